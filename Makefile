@@ -1,0 +1,58 @@
+# SPDX-License-Identifier: GPL-2.0-only
+
+# A variant of the build is this file with another BUILD, CC and flags.
+BUILD      ?= build
+BPF_BUILD  ?= build/bpf
+CLANG      ?= clang
+LLVM_STRIP ?= llvm-strip
+PKG_CONFIG ?= pkg-config
+CFLAGS     ?= -O2 -g
+BPF_CFLAGS ?= -O2
+# WERROR=1 makes every warning an error.
+WERROR     ?=
+
+PACKAGES := libxdp libbpf libnl-route-3.0 libnl-genl-3.0 json-c inih
+WARNINGS := -Wall -Wextra -Wshadow -Wundef -Wvla -Wformat=2 -Wwrite-strings \
+	-Wstrict-prototypes -Wpointer-arith $(if $(WERROR),-Werror)
+
+HOST_FLAGS = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Iinclude \
+	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES))) \
+	$(WARNINGS) -Wmissing-prototypes
+LDLIBS ?= $(shell $(PKG_CONFIG) --libs $(PACKAGES))
+
+# v3 has the 32-bit operations that halve the cost on i386, whose JIT does not
+# know all of v4. The objects are the same for every little-endian machine.
+BPF_FLAGS = -target bpfel -mcpu=v3 -std=gnu11 -g -ffreestanding -Iinclude \
+	-idirafter /usr/include/$(shell $(CLANG) -print-multiarch) \
+	-fdebug-prefix-map=$(CURDIR)=. $(WARNINGS)
+
+BPF_OBJECTS    := $(patsubst bpf/%.c,$(BPF_BUILD)/%.o,$(wildcard bpf/*.bpf.c))
+LOADER_SOURCES := $(wildcard loader/*.c loader/*/*.c)
+LOADER_OBJECTS := $(LOADER_SOURCES:%.c=$(BUILD)/%.o)
+
+.PHONY: all clean
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/xnat
+
+$(BUILD)/xnat: $(LOADER_OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+
+$(BUILD)/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(HOST_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/loader/datapath/objects.o: $(BPF_OBJECTS)
+$(BUILD)/loader/datapath/objects.o: HOST_FLAGS += -DBPF_BUILD='"$(BPF_BUILD)"'
+
+# Stripping drops DWARF and keeps BTF.
+$(BPF_BUILD)/%.bpf.o: bpf/%.bpf.c
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_FLAGS) $(BPF_CFLAGS) -MMD -MP -c -o $@ $<
+	$(LLVM_STRIP) -g $@
+
+clean:
+	rm -rf build
+
+include $(wildcard scripts/*.mk scripts/*/*.mk tests/*/*.mk)
+-include $(LOADER_OBJECTS:.o=.d) $(BPF_OBJECTS:.o=.d)
