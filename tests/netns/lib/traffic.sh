@@ -1,0 +1,160 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+#
+# Traffic, by ping and by the probe in ../tool. Each ARGUMENT is a NAME=VALUE of
+# the probe's, and overrides the default.
+
+readonly ROUNDS=20
+# The first packet each way, and one more if a SYN is sent again.
+readonly OPENING=3
+
+# serve HOST [PORT]: answers on UDP and TCP, by default on port 7.
+serve() {
+	spawn "serve-$1-${2-7}" "$1" "$TOOLS/probe" serve "name=$1" "port=${2-7}"
+	await_output "serve-$1-${2-7}" ready
+}
+
+# ask HOST udp|tcp ADDRESS [ARGUMENT...]: every question must be answered. Sets
+# ANSWER to "SERVER ADDRESS:PORT", as the server saw the asker; a line for each,
+# if it saw several.
+ask() {
+	succeeds on "$1" "$TOOLS/probe" talk "proto=$2" "dst=$3" "${@:4}"
+	ANSWER=$(sort -u <<<"$OUT")
+}
+
+# unanswered HOST udp|tcp ADDRESS [ARGUMENT...]
+unanswered() {
+	exits 1 on "$1" "$TOOLS/probe" talk "proto=$2" "dst=$3" wait=500 "${@:4}"
+}
+
+# talk HOST udp|tcp ADDRESS [ARGUMENT...]: asks on one flow, which xnat must
+# carry once it is open. Sets ANSWER, and PORT to the port in it.
+talk() {
+	mark
+	ask "$@" "rounds=$ROUNDS"
+	expect "ways that $1 was seen" "$(wc -l <<<"$ANSWER")" -eq 1
+	# shellcheck disable=SC2034 # For the topics.
+	PORT=${ANSWER##*:}
+	expect_carried "$((2 * ROUNDS - 2))" "$OPENING"
+}
+
+# pings HOST ADDRESS [OPTION...]: every echo must be answered.
+pings() {
+	succeeds on "$1" ping -n -A -c "$ROUNDS" -w "$PATIENCE" "${@:3}" "$2"
+	expect_match "ping from $1" "$OUT" " $ROUNDS received"
+}
+
+# talk_all HOST ADDRESS SEEN-AS: by UDP, TCP and ping, each carried by xnat.
+talk_all() {
+	local protocol
+	for protocol in udp tcp; do
+		talk "$1" "$protocol" "$2"
+		expect_match "$1 by $protocol" "$ANSWER" " $3:"
+	done
+	mark
+	pings "$1" "$2"
+	# ping asks again when the first answer is slow.
+	expect_carried "$((2 * ROUNDS - 2 * OPENING))" "$((2 * OPENING))"
+}
+
+# stream NAME HOST udp|tcp ADDRESS [ARGUMENT...]: a flow that asks fifty times a
+# second until it is stopped. Returns once it is open, and conntrack has
+# forgotten it if the variant says so. UDP goes on through losses.
+stream() {
+	local wait=200
+	[[ $3 == udp ]] || wait=$((3000 * PATIENCE))
+	spawn "$1" "$2" "$TOOLS/probe" talk "proto=$3" "dst=$4" \
+		rounds=10000 gap=20 lossy=1 "wait=$wait" "${@:5}"
+	moving 3 "$1"
+	forget
+}
+
+# answers NAME: how many a stream has had.
+answers() {
+	grep -c '^[A-Z][A-Z0-9]* [0-9.]*:' "$WORK/$1" || true
+}
+
+# last_answer NAME
+last_answer() {
+	awk '/:/ { last = $0 } END { print last }' "$WORK/$1"
+}
+
+# seen_as NAME: each different answer that a stream has had.
+seen_as() {
+	grep : "$WORK/$1" | sort -u
+}
+
+# moving ANSWERS NAME...: waits for each stream to have so many more.
+moving() {
+	local name
+	local -A goal
+	for name in "${@:2}"; do
+		goal[$name]=$(($(answers "$name") + $1))
+	done
+	for name in "${@:2}"; do
+		wait_for "answers on $name" \
+			yields -ge "${goal[$name]}" answers "$name"
+	done
+}
+
+# flowing NAME...: the streams move, and xnat carries all of their packets.
+flowing() {
+	moving 2 "$@"
+	mark
+	moving "$((ROUNDS / 2 + 1))" "$@"
+	expect_carried "$((ROUNDS * $#))"
+}
+
+# stalled NAME...: the streams have no answer for a second.
+stalled() {
+	local name
+	local -A before
+	# An answer may be on its way.
+	elapse 0.3
+	for name; do
+		before[$name]=$(answers "$name")
+	done
+	elapse 1
+	for name; do
+		expect "answers on $name" "$(answers "$name")" -eq "${before[$name]}"
+	done
+}
+
+# Opens the streams udp and tcp, from C1's ports 4000 and 4001 to S1.
+open_streams() {
+	stream udp C1 udp "$S1" sport=4000
+	stream tcp C1 tcp "$S1" sport=4001
+	flowing udp tcp
+}
+
+# frame C1|C2|C3|G ARGUMENT...: a crafted frame to R. By default it is UDP, from
+# the client's port 4000 to S1's port 7, or from G as the answer to that.
+frame() {
+	local way
+	case $1 in
+	C1 | C2) way=("dmac=${MAC[lan0]}" "src=${!1}" "dst=$S1") ;;
+	C3) way=("dmac=${MAC[lan1]}" "src=$C3" "dst=$S1") ;;
+	G) way=("dmac=${MAC[wan0]}" "src=$S1" "dst=$W" sport=7 dport=4000) ;;
+	esac
+	on "$1" "$TOOLS/probe" frame "dev=$(device_of "$1")" "smac=${MAC[$1]}" \
+		"${way[@]}" "${@:2}"
+}
+
+# Returns once all that R was sent has gone wherever it will go: a frame cannot
+# overtake another on these links. A count of zero means nothing before that.
+drain() {
+	succeeds on R ping -nq -c 1 -w "$PATIENCE" "$C1"
+	succeeds on R ping -nq -c 1 -w "$PATIENCE" "$G"
+}
+
+# copy_file CLIENT SERVER: 8 MiB to the server and back, by socat, intact.
+copy_file() {
+	need socat
+	head -c 8M /dev/urandom >"$WORK/original"
+	spawn mirror "$2" socat -t "$PATIENCE" TCP-LISTEN:5001,reuseaddr EXEC:cat
+	await_listener "$2" 5001
+	on "$1" socat -t "$PATIENCE" -T "$PATIENCE" - "TCP:${!2}:5001" \
+		<"$WORK/original" >"$WORK/copy"
+	finish mirror
+	cmp "$WORK/original" "$WORK/copy"
+}

@@ -1,0 +1,153 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+#
+# The xnat in R, and what it says of itself.
+
+# xnat ARGUMENT...: the way that people run it, with a fresh /sys and no bpffs.
+xnat() {
+	ip netns exec R "$XNAT" "$@"
+}
+
+# load [OPTION...]: on both LANs, in the variant's mode.
+load() {
+	succeeds xnat load --mode "$MODE" "$@" lan0 lan1 wan0
+}
+
+# query VERB FILTER: the verb's JSON, through jq.
+query() {
+	xnat "$1" -j | jq -rc "$2"
+}
+
+# interface NAME FIELD: from xnat status.
+interface() {
+	query status ".interfaces[] | select(.name == \"$1\").$2"
+}
+
+# flow PROTOCOL INSIDE-PORT FILTER: from xnat flows; empty if there is none.
+flow() {
+	query flows ".[] | select(.protocol == \"$1\" and .inside.port == $2) | $3"
+}
+
+# xdp_mode DEVICE: native, generic or tc, as the kernel has it.
+xdp_mode() {
+	case $(on R ip link show "$1") in
+	*" xdpgeneric "*) echo generic ;;
+	*" xdp "*) echo native ;;
+	*) echo tc ;;
+	esac
+}
+
+monitor_pid() {
+	query status .monitor.pid
+}
+
+# The case has its own PID namespace, so any xnat in sight is its own.
+monitors() {
+	pgrep --runstates D,R,S,T --exact xnat || true
+}
+
+no_monitor() {
+	[[ -z $(monitors) ]]
+}
+
+kill_monitor() {
+	kill -KILL "$(monitor_pid)"
+	wait_for "the monitor to die" no_monitor
+}
+
+# Prints the packets by XDP, TC, the kernel and dropped, then the kernel's own
+# count of what it forwarded.
+totals() {
+	local ours
+	ours=$(query stats '[.xdp, .tc, .kernel, .dropped] | map(.packets) | join(" ")')
+	echo "$ours $(kernel_count R IpForwDatagrams)"
+}
+
+# mark: starts a measurement.
+mark() {
+	local now
+	now=$(totals)
+	read -ra MARK <<<"$now"
+}
+
+# measure: sets BY_XDP, BY_TC, BY_KERNEL, DROPPED and FORWARDED since the mark.
+measure() {
+	local before=("${MARK[@]}") MARK
+	mark
+	BY_XDP=$((MARK[0] - before[0])) BY_TC=$((MARK[1] - before[1]))
+	BY_KERNEL=$((MARK[2] - before[2])) DROPPED=$((MARK[3] - before[3]))
+	FORWARDED=$((MARK[4] - before[4]))
+}
+
+# expect_carried PACKETS [BY-KERNEL]: since the mark, xnat carried at least so
+# many, and the kernel at most so many (default: none). In an XDP mode, XDP must
+# have carried half: TC takes one now and then to keep ARP going, and on a busy
+# machine now and then is a larger share.
+expect_carried() {
+	measure
+	expect "packets carried" "$((BY_XDP + BY_TC))" -ge "$1"
+	if [[ $MODE == tc ]]; then
+		expect "packets by XDP" "$BY_XDP" -eq 0
+	else
+		expect "packets by XDP" "$BY_XDP" -ge "$((($1 + 1) / 2))"
+	fi
+	expect "packets by the kernel" "$BY_KERNEL" -le "${2-0}"
+	expect "packets that the kernel forwarded" "$FORWARDED" -le "${2-0}"
+}
+
+# expect_in_kernel PACKETS: since the mark, the kernel forwarded at least so
+# many, and xnat carried none.
+expect_in_kernel() {
+	measure
+	expect "packets carried" "$((BY_XDP + BY_TC))" -eq 0
+	expect "packets that the kernel forwarded" "$FORWARDED" -ge "$1"
+}
+
+dropped_since_mark() {
+	measure
+	echo "$DROPPED"
+}
+
+# expect_dropped PACKETS: exactly, since the mark.
+expect_dropped() {
+	wait_for "$1 drops" yields -ge "$1" dropped_since_mark
+	expect "packets dropped" "$(dropped_since_mark)" -eq "$1"
+}
+
+# Prints all in R that a load might change.
+router_state() {
+	local device
+	on R ip -details link | sed 's/gc_timer *[0-9.]*//'
+	on R ip rule
+	on R ip route show table all
+	on R tc qdisc
+	on R nft --stateless list ruleset
+	on R sysctl -a -r '^net\.ipv4\.(conf|ip_forward)'
+	for device in lan0 lan1 wan0; do
+		on R ethtool -k "$device"
+		on R tc filter show dev "$device" ingress
+		on R tc filter show dev "$device" egress
+	done
+	monitors
+}
+
+# refused STATUS REGEX COMMAND...: it fails with one line, and changes nothing.
+refused() {
+	local before
+	before=$(router_state)
+	exits "$1" "${@:3}"
+	expect "standard output of ${*:3}" "$OUT" = ""
+	expect "lines in '$ERR'" "$(wc -l <<<"$ERR")" -eq 1
+	expect_match "error from ${*:3}" "$ERR" "^xnat: .*($2)"
+	expect_same "R after ${*:3}" "$before" "$(router_state)"
+}
+
+# attach_foreign_xdp DEVICE
+attach_foreign_xdp() {
+	on R ip link set "$1" xdpdrv object "$TOOLS/foreign.bpf.o" section xdp
+}
+
+# For the log of a failed case.
+describe_xnat() {
+	xnat status && xnat stats && xnat flows | head -n 12
+}

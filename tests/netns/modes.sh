@@ -1,0 +1,106 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+#
+# How packets are carried: the four modes, on good links and on plain veth.
+
+# expect_mode MODE: xnat and the kernel agree on it, for every interface.
+expect_mode() {
+	local device
+	for device in lan0 lan1 wan0; do
+		expect "$device's mode" "$(interface "$device" mode)" = "$1"
+		expect "$device's attachment" "$(xdp_mode "$device")" = "$1"
+	done
+}
+
+variants attaches_as_asked "$EACH_MODE"
+test_attaches_as_asked() {
+	load
+	expect_mode "$MODE"
+	talk C1 udp "$S1"
+}
+
+test_auto_takes_native() {
+	succeeds xnat load lan0 lan1 wan0
+	expect_mode native
+	talk C1 udp "$S1"
+}
+
+test_auto_takes_generic_when_frames_could_not_leave() {
+	offload G isp gro off
+	succeeds xnat load lan0 lan1 wan0
+	expect "lan0's mode" "$(xdp_mode lan0)" = generic
+	expect "a reason" "$(interface lan0 'reason | length')" -gt 0
+	talk_all C1 "$S1" "$W"
+}
+
+test_native_warns_when_frames_could_not_leave() {
+	offload G isp gro off
+	load
+	expect_match "load" "$ERR" '^xnat: warning: .*wan0'
+	mark
+	ask C1 udp "$S1" "rounds=$ROUNDS"
+	measure
+	expect "packets by TC" "$BY_TC" -ge "$((ROUNDS - 1))"
+}
+
+# Nothing here has a finished checksum, so it is TC's to carry in every mode.
+variants plain_veth auto-open auto-stateful native-open tc-open
+test_plain_veth() {
+	local protocol
+	default_offloads
+	load
+	mark
+	copy_file C1 S1
+	copy_file C3 S2
+	for protocol in udp tcp; do
+		ask C1 "$protocol" "$S1" "rounds=$ROUNDS"
+		expect_match "C1 by $protocol" "$ANSWER" " $W:"
+	done
+	pings C1 "$S1"
+	measure
+	expect "packets by TC" "$BY_TC" -ge 300
+	expect "packets by the kernel" "$BY_KERNEL" -le "$((6 * OPENING))"
+	[[ $MODE == tc ]] ||
+		expect_match "status" "$(xnat status)" 'checksum'
+}
+
+# The same frames every time: a handshake, data and a close, datagrams with and
+# without a checksum, and echoes. PSH keeps GRO from merging any.
+send_script() {
+	local out=(C1 "dst=$VOID") in=(G "src=$VOID") step size
+	for step in "flags=S size=0 seq=0" "flags=AP size="{1,100,1460} "flags=FA"; do
+		# shellcheck disable=SC2086 # Several arguments.
+		frame "${out[@]}" proto=tcp $step
+		# shellcheck disable=SC2086
+		frame "${in[@]}" proto=tcp ${step/=S/=SA}
+	done
+	for size in 18 0 1 1472; do
+		frame "${out[@]}" "size=$size" tos=0xb9 frag=0x4000 ttl=2
+		frame "${in[@]}" "size=$size" ttl=255
+		frame "${out[@]}" "size=$size" nosum=1
+		frame "${in[@]}" "size=$size" nosum=1
+		frame "${out[@]}" "size=$size" proto=icmp
+		frame "${in[@]}" "size=$size" proto=icmp type=0 sport=4000
+	done
+}
+
+test_same_bytes() {
+	local MODE frames=17
+	local -A wire
+	forbid C1 input "ip saddr $VOID"
+	drain
+	for MODE in tc native generic; do
+		load
+		capture outward G "$frames" "host $VOID"
+		capture inward C1 "$frames" "host $VOID"
+		mark
+		send_script
+		captured outward -qxx
+		wire[$MODE]=$OUT
+		captured inward -qxx
+		wire[$MODE]+=$OUT
+		expect_carried 26 6
+		expect_same "what $MODE and tc sent" "${wire[tc]}" "${wire[$MODE]}"
+		succeeds xnat unload
+	done
+}

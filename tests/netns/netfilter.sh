@@ -1,0 +1,170 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+#
+# Living with the owner's rules, with conntrack, and with netfilter's own NAT.
+
+variants refused_flows_do_not_pass "$EVERYWHERE"
+test_refused_flows_do_not_pass() {
+	local target
+	forbid R forward "ip saddr $C1 ip daddr { $S2, $C3 }"
+	load
+	count outside G "ip daddr $S2"
+	count across C3 "ip saddr $C1"
+	for target in "$S2" "$C3"; do
+		frame C1 "dst=$target" rounds=5
+		frame C1 "dst=$target" rounds=5 proto=icmp
+		frame C1 "dst=$target" rounds=2 proto=tcp flags=S
+		frame C1 "dst=$target" rounds=5 proto=tcp
+	done
+	talk_all C1 "$S1" "$W"
+	expect_count outside 0
+	expect_count across 0
+}
+
+variants refused_answers_do_not_pass "$EACH_MODE"
+test_refused_answers_do_not_pass() {
+	forbid R forward "ip saddr $S2"
+	load
+	count answers C1 "ip saddr $S2"
+	ask C1 udp "$S2" lossy=1 rounds=5 wait=50
+	unanswered C1 tcp "$S2"
+	talk C1 udp "$S1"
+	expect_count answers 0
+}
+
+variants new_syn_is_judged_again "$EACH_FIREWALL" tc-open
+test_new_syn_is_judged_again() {
+	load
+	talk C1 tcp "$S1" sport=5000
+	forbid R forward "ip saddr $C1"
+	count syns G "tcp flags syn"
+	unanswered C1 tcp "$S1" sport=5000
+	expect_count syns 0
+}
+
+variants ban_and_flush native-stateful tc-open
+test_ban_and_flush() {
+	load
+	open_streams
+	forbid R forward "ip saddr $C1"
+	flowing udp tcp
+	succeeds xnat flush
+	stalled udp tcp
+}
+
+# Conntrack's 30 s are cut to 5, so an answer after 9 s stands for one after 34.
+variants late_first_answer native-stateful tc-stateful native-open
+test_late_first_answer() {
+	[[ $FIREWALL == open ]] || tune R netfilter.nf_conntrack_udp_timeout=5
+	load
+	count answer C1 "ip saddr $VOID udp dport 4000"
+	mark
+	frame C1 "dst=$VOID" rounds=90 gap=100000
+	frame G "src=$VOID"
+	expect_count answer 1
+	expect_carried 60 10
+}
+
+# The size of conntrack's table is the machine's to set, not a namespace's. A
+# small one copes as long as it may evict, which it may unless ASSURED.
+variants many_short_connections native-stateful tc-stateful native-open
+test_many_short_connections() {
+	local table
+	load
+	mark
+	ask C1 tcp "$S1" sport=10000 flows=10000 ports=3000
+	expect "connections" "$(wc -l <<<"$OUT")" -eq 10000
+	measure
+	expect "packets carried" "$((BY_XDP + BY_TC))" -ge 50000
+	expect "packets by the kernel" "$BY_KERNEL" -le 21000
+	[[ $FIREWALL != open ]] || return 0
+	table=$(on R conntrack -L -p tcp 2>/dev/null)
+	expect_match "conntrack" "$table" "dst=$S1"
+	expect "entries that cannot be evicted" \
+		"$(grep -c ASSURED <<<"$table" || true)" -eq 0
+	expect "the longest timeout" \
+		"$(awk '$3 > most { most = $3 } END { print most }' <<<"$table")" -le 300
+}
+
+# dnat RULE
+dnat() {
+	rules R <<-EOF
+		table ip nat {
+			chain prerouting { type nat hook prerouting priority dstnat; $1; }
+		}
+	EOF
+}
+
+variants dns_is_redirected_to_the_router "$EACH_FIREWALL" tc-stateful
+test_dns_is_redirected_to_the_router() {
+	local protocol
+	dnat "iifname lan0 meta l4proto { tcp, udp } th dport 53 redirect"
+	serve R 53
+	load
+	mark
+	for protocol in udp tcp; do
+		ask C1 "$protocol" "$S1" dport=53 sport=5000 "rounds=$ROUNDS"
+		expect "by $protocol" "$ANSWER" = "R $C1:5000"
+	done
+	expect_in_kernel 0
+}
+
+variants dns_is_redirected_to_a_server "$EACH_FIREWALL" tc-stateful
+test_dns_is_redirected_to_a_server() {
+	local protocol
+	dnat "iifname lan0 meta l4proto { tcp, udp } th dport 53 dnat to $S2"
+	serve S2 53
+	load
+	count undone C1 "ip saddr $S2"
+	mark
+	for protocol in udp tcp; do
+		ask C1 "$protocol" "$S1" dport=53 sport=5000 "rounds=$ROUNDS"
+		expect "by $protocol" "$ANSWER" = "S2 $W:5000"
+	done
+	expect_in_kernel "$((4 * ROUNDS))"
+	expect_count undone 0
+}
+
+# forwarded_to HOST ADDRESS: netfilter forwards W's port 8080 there.
+forwarded_to() {
+	local protocol
+	dnat "iifname wan0 meta l4proto { tcp, udp } th dport 8080 dnat to $2:7"
+	permit forward "ct status dnat"
+	serve "$1"
+	load
+	mark
+	for protocol in udp tcp; do
+		ask S1 "$protocol" "$W" dport=8080 sport=5000 "rounds=$ROUNDS"
+		expect "by $protocol" "$ANSWER" = "$1 $S1:5000"
+	done
+	expect_in_kernel "$((4 * ROUNDS))"
+}
+
+variants port_is_forwarded_to_a_lan_host "$EACH_FIREWALL" tc-stateful
+test_port_is_forwarded_to_a_lan_host() {
+	forwarded_to C1 "$C1"
+}
+
+# As Docker sets one up.
+variants container "$EACH_FIREWALL" tc-stateful
+test_container() {
+	add_host BOX
+	cable R docker0 BOX eth0
+	address R docker0 192.168.9.1
+	address BOX eth0 192.168.9.2 192.168.9.1
+	permit forward "iifname docker0"
+	rules R <<-EOF
+		table ip nat {
+			chain postrouting {
+				type nat hook postrouting priority srcnat
+				ip saddr 192.168.9.0/24 oifname != docker0 masquerade
+			}
+		}
+	EOF
+	forwarded_to BOX 192.168.9.2
+	mark
+	ask BOX tcp "$S1" "rounds=$ROUNDS"
+	expect_match "the container's own flow" "$ANSWER" "^S1 $W:"
+	expect_in_kernel "$((2 * ROUNDS))"
+	talk C1 tcp "$S1"
+}

@@ -1,0 +1,129 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+#
+# A second load replaces the settings in place, under traffic.
+
+# C2 holds the ports, so C1's are random: a flow made anew would show.
+start_traffic() {
+	load "$@"
+	ask C2 udp "$S1" sport=4000
+	ask C2 tcp "$S1" sport=4001
+	open_streams
+	SEEN=$(seen_as udp)
+}
+
+expect_traffic_survived() {
+	flowing udp tcp
+	expect "the UDP flow" "$(seen_as udp)" = "$SEEN"
+	wait_for "one monitor" yields = "$(monitor_pid)" monitors
+}
+
+variants same_settings native-forgetful
+test_same_settings() {
+	local before
+	start_traffic
+	before=$(query stats .xdp.packets)
+	load
+	expect "packets by XDP" "$(query stats .xdp.packets)" -ge "$before"
+	expect_traffic_survived
+}
+
+variants timeouts native-forgetful
+test_timeouts() {
+	start_traffic
+	load --udp-timeout 90s --tcp-timeout 2h --icmp-timeout 7 \
+		--tcp-transitory-timeout 5m
+	expect "timeouts" "$(query status \
+		'.timeouts | [.udp, .tcp, .icmp, .tcp_transitory]')" = "[90,7200,7,300]"
+	expect_traffic_survived
+	ask C1 udp "$S2" sport=5000
+	expect "time left" "$(flow udp 5000 .expires)" -le 91
+	load
+	expect "a timeout that was not given" "$(query status .timeouts.udp)" -eq 300
+}
+
+variants mode native-forgetful
+test_mode() {
+	start_traffic
+	for MODE in generic tc native tc generic native; do
+		load
+		expect "wan0's mode" "$(xdp_mode wan0)" = "$MODE"
+		expect_traffic_survived
+	done
+}
+
+variants max_flows native-forgetful tc-open
+test_max_flows() {
+	local room
+	start_traffic --max-flows 1024
+	for room in 4096 256; do
+		load --max-flows "$room"
+		expect "room" "$(query status .flows.max)" -eq "$room"
+		expect_traffic_survived
+	done
+	frame C2 "dst=$VOID" sport=10000 flows=400 gap=100
+	expect "flows" "$(query status .flows.used)" -eq 256
+}
+
+variants lans native-forgetful tc-open
+test_lans() {
+	start_traffic
+	succeeds xnat load --mode "$MODE" lan0 wan0
+	expect "interfaces" "$(query status '[.interfaces[].name] | sort')" \
+		= '["lan0","wan0"]'
+	expect_no_match "lan1" "$(on R ip link show lan1; on R tc qdisc show dev lan1)" \
+		'xdp|clsact'
+	expect_traffic_survived
+	load
+	expect_traffic_survived
+	stop udp tcp
+	talk_all C3 "$S1" "$W"
+}
+
+test_another_wan() {
+	serve C3
+	load
+	succeeds xnat load lan0 lan1
+	expect "wan0's mode" "$(xdp_mode wan0)" = tc
+	talk_all C1 "$C3" "$R_LAN1"
+}
+
+test_nat_off_and_on() {
+	route_lans_from_wan
+	allow_leaks
+	load
+	stream udp C1 udp "$S1" sport=4000
+	load --no-nat
+	wait_for "plain routing" yields = "S1 $C1:4000" last_answer udp
+	load --no-nat --stateless
+	flowing udp
+	load
+	drain
+	count untranslated G "ip saddr $C1"
+	wait_for "translation" yields = "S1 $W:4000" last_answer udp
+	flowing udp
+	expect_count untranslated 0
+}
+
+variants failure_keeps_the_old_settings native-forgetful
+test_failure_keeps_the_old_settings() {
+	local before
+	configure R "link add bridge up type bridge mcast_snooping 0"
+	start_traffic
+	before=$(query status 'del(.flows.used)')
+	refused 1 nosuch xnat load --udp-timeout 9 lan0 nosuch wan0
+	refused 1 bridge xnat load --mode native --udp-timeout 9 --max-flows 512 \
+		lan0 bridge wan0
+	expect_same "status" "$before" "$(query status 'del(.flows.used)')"
+	expect_traffic_survived
+}
+
+test_unload_restores_the_first_state() {
+	local before
+	before=$(router_state)
+	load
+	succeeds xnat load --mode generic --max-flows 512 lan1 wan0
+	succeeds xnat unload
+	wait_for "the monitor to end" no_monitor
+	expect_same "R after unload" "$before" "$(router_state)"
+}

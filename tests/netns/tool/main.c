@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * probe: the traffic that ordinary programs cannot make, or not cheaply.
+ * Each verb's arguments are described at the top of its file.
+ */
+#include <arpa/inet.h>
+#include <err.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "probe.h"
+
+static char **args;
+static int arg_count;
+
+/* The last of a name wins, so that a caller can override a helper's default. */
+static const char *take(const char *name)
+{
+	size_t length = strlen(name);
+	const char *value = NULL;
+
+	for (int i = 0; i < arg_count; i++) {
+		if (args[i] && !strncmp(args[i], name, length) &&
+		    args[i][length] == '=') {
+			value = args[i] + length + 1;
+			args[i] = NULL;
+		}
+	}
+	return value;
+}
+
+const char *arg_text(const char *name, const char *fallback)
+{
+	const char *value = take(name);
+
+	if (!value && !fallback)
+		errx(EXIT_BROKEN, "%s= is missing", name);
+	return value ? value : fallback;
+}
+
+long arg_number(const char *name, long fallback)
+{
+	const char *value = take(name);
+	long number;
+	char *end;
+
+	if (!value)
+		return fallback;
+	number = strtol(value, &end, 0);
+	if (end == value || *end)
+		errx(EXIT_BROKEN, "%s=%s is not a number", name, value);
+	return number;
+}
+
+struct in_addr arg_address(const char *name, const char *fallback)
+{
+	const char *value = arg_text(name, fallback);
+	struct in_addr address;
+
+	if (inet_pton(AF_INET, value, &address) != 1)
+		errx(EXIT_BROKEN, "%s=%s is not an address", name, value);
+	return address;
+}
+
+void args_done(void)
+{
+	for (int i = 0; i < arg_count; i++)
+		if (args[i])
+			errx(EXIT_BROKEN, "unknown argument %s", args[i]);
+}
+
+long must(long result, const char *what)
+{
+	if (result < 0)
+		err(EXIT_BROKEN, "%s", what);
+	return result;
+}
+
+int bound_socket(int type, long port)
+{
+	struct sockaddr_in local = { .sin_family = AF_INET,
+				     .sin_port = htons(port) };
+	int fd = (int)must(socket(AF_INET, type, 0), "socket");
+	int on = 1;
+
+	must(setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)),
+	     "SO_REUSEADDR");
+	must(bind(fd, (struct sockaddr *)&local, sizeof(local)), "bind");
+	return fd;
+}
+
+int main(int argc, char **argv)
+{
+	const char *verb = argc > 2 ? argv[1] : "";
+
+	args = argv + 2;
+	arg_count = argc - 2;
+	if (!strcmp(verb, "serve"))
+		return serve();
+	if (!strcmp(verb, "talk"))
+		return talk();
+	if (!strcmp(verb, "frame"))
+		return frame();
+	if (!strcmp(verb, "without-bpf"))
+		return without_bpf(args);
+	errx(EXIT_BROKEN,
+	     "usage: probe serve|talk|frame NAME=VALUE... | without-bpf COMMAND");
+}

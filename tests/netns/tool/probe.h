@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef PROBE_H
+#define PROBE_H
+
+#include <netinet/in.h>
+
+/* The probe's own failure, as distinct from 1: the network did not answer. */
+#define EXIT_BROKEN 2
+
+#define MESSAGE_SIZE 96
+/* Asks the server to close first, so that the client's port is free at once. */
+#define GOODBYE "bye\n"
+
+/* Arguments are NAME=VALUE. A NULL fallback makes one mandatory. */
+const char *arg_text(const char *name, const char *fallback);
+long arg_number(const char *name, long fallback);
+struct in_addr arg_address(const char *name, const char *fallback);
+/* Refuses any argument that was not asked for: a typo must not pass a test. */
+void args_done(void);
+
+/* Returns a system call's result, or exits if it failed. */
+long must(long result, const char *what);
+int bound_socket(int type, long port);
+
+int serve(void);
+int talk(void);
+int frame(void);
+int without_bpf(char **command);
+
+#endif

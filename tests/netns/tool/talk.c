@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * probe talk proto=udp|tcp dst=ADDRESS [NAME=VALUE...]
+ *
+ * Questions a `probe serve` and prints each answer as "NAME ADDRESS:PORT".
+ *
+ *   dport=7     the server's port
+ *   sport=0     the first flow's source port; 0 lets the kernel choose
+ *   flows=1     how many flows, one after another, on consecutive ports
+ *   ports=N     start again from sport after this many
+ *   rounds=1    questions on each flow
+ *   gap=0       milliseconds between questions
+ *   wait=10000  milliseconds to wait for an answer
+ *   lossy=0     1 prints "lost" for a missing UDP answer, instead of failing
+ */
+#include <err.h>
+#include <errno.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#include "probe.h"
+
+struct conversation {
+	struct sockaddr_in server;
+	bool tcp, lossy;
+	long rounds, gap, wait;
+};
+
+static int open_flow(const struct conversation *c, long port)
+{
+	struct timeval wait = { c->wait / 1000, c->wait % 1000 * 1000 };
+	int fd = bound_socket(c->tcp ? SOCK_STREAM : SOCK_DGRAM, port);
+
+	must(setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &wait, sizeof(wait)),
+	     "SO_RCVTIMEO");
+	must(setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &wait, sizeof(wait)),
+	     "SO_SNDTIMEO");
+	/* UDP stays unconnected, so that an ICMP error does not end it. */
+	if (c->tcp &&
+	    connect(fd, (const struct sockaddr *)&c->server, sizeof(c->server)))
+		err(1, "no connection from port %ld", port);
+	return fd;
+}
+
+/* A wait with a timeout is not restarted after SIGSTOP and SIGCONT. */
+static ssize_t receive(int fd, char *message)
+{
+	ssize_t length;
+
+	do
+		length = recv(fd, message, MESSAGE_SIZE - 1, 0);
+	while (length < 0 && errno == EINTR);
+	message[length > 0 ? length : 0] = '\0';
+	return length;
+}
+
+static bool ask(const struct conversation *c, int fd)
+{
+	static unsigned int serial;
+	char token[MESSAGE_SIZE], reply[MESSAGE_SIZE];
+	int length = snprintf(token, sizeof(token), "%08x.%08x ", getpid(),
+			      ++serial);
+
+	if (sendto(fd, token, length, MSG_NOSIGNAL,
+		   (const struct sockaddr *)&c->server, sizeof(c->server)) < 0)
+		return false;
+	/* Late answers to earlier questions bear other tokens. */
+	while (receive(fd, reply) > 0) {
+		if (!strncmp(reply, token, length)) {
+			fputs(reply + length, stdout);
+			return true;
+		}
+	}
+	return false;
+}
+
+static void converse(const struct conversation *c, long port)
+{
+	char rest[MESSAGE_SIZE];
+	int fd = open_flow(c, port);
+
+	for (long round = 0; round < c->rounds; round++) {
+		if (round && c->gap)
+			usleep(c->gap * 1000);
+		if (ask(c, fd))
+			continue;
+		if (c->tcp || !c->lossy)
+			err(1, "no answer in round %ld from port %ld", round,
+			    port);
+		puts("lost");
+	}
+	if (c->tcp && (send(fd, GOODBYE, strlen(GOODBYE), MSG_NOSIGNAL) < 0 ||
+		       receive(fd, rest) != 0))
+		err(1, "no orderly close on port %ld", port);
+	close(fd);
+}
+
+int talk(void)
+{
+	struct conversation c = {
+		.server.sin_family = AF_INET,
+		.server.sin_addr = arg_address("dst", NULL),
+		.server.sin_port = htons(arg_number("dport", 7)),
+		.tcp = !strcmp(arg_text("proto", NULL), "tcp"),
+		.lossy = arg_number("lossy", 0),
+		.rounds = arg_number("rounds", 1),
+		.gap = arg_number("gap", 0),
+		.wait = arg_number("wait", 10000),
+	};
+	long first = arg_number("sport", 0);
+	long flows = arg_number("flows", 1);
+	long ports = arg_number("ports", flows);
+
+	args_done();
+	setlinebuf(stdout);
+	for (long flow = 0; flow < flows; flow++)
+		converse(&c, first ? first + flow % ports : 0);
+	return 0;
+}

@@ -1,0 +1,121 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+#
+# The WAN's address and link come and go, and the monitor follows.
+
+readonly W2=203.0.113.77
+
+# await_address ADDRESS|null
+await_address() {
+	wait_for "xnat to see $1" yields = "$1" interface wan0 address
+}
+
+variants address_is_replaced "$EVERYWHERE"
+test_address_is_replaced() {
+	load
+	stream udp C1 udp "$S1" sport=4000
+	flowing udp
+	configure R "address flush dev wan0"
+	address_wan "$W2"
+	elapse 2
+	count stale G "ip saddr $W"
+	moving 3 udp
+	expect "the flow" "$(last_answer udp)" = "S1 $W2:4000"
+	flowing udp
+	expect_count stale 0
+	stop udp
+	talk_all C2 "$S1" "$W2"
+}
+
+# C1's ports were moved at random, so flows that were made anew would differ.
+variants address_is_renewed native-forgetful tc-open
+test_address_is_renewed() {
+	local before
+	load
+	ask C2 udp "$S1" sport=4000
+	ask C2 tcp "$S1" sport=4001
+	open_streams
+	before=$(seen_as udp)
+	configure R "address replace $W/24 dev wan0 valid_lft 600 preferred_lft 600"
+	elapse 1
+	flowing udp tcp
+	# Some DHCP clients renew like this.
+	configure R "address flush dev wan0" "address add $W/24 dev wan0" \
+		"route add default via $G"
+	elapse 1
+	flowing udp tcp
+	expect "the flow" "$(seen_as udp)" = "$before"
+}
+
+variants no_address_at_load "$EACH_FIREWALL" tc-open
+test_no_address_at_load() {
+	configure R "address flush dev wan0" "route add default via $G dev wan0 onlink"
+	configure R "neighbour add $G dev wan0 lladdr ${MAC[G]}"
+	load
+	expect "the address" "$(interface wan0 address)" = null
+	mark
+	frame C1 rounds=3
+	expect_dropped 3
+	configure R "address add $W/24 dev wan0"
+	await_address "$W"
+	talk_all C1 "$S1" "$W"
+}
+
+variants link_flaps "$EVERYWHERE"
+test_link_flaps() {
+	load
+	open_streams
+	configure R "link set wan0 down"
+	stalled udp tcp
+	configure R "link set wan0 up" "route add default via $G"
+	flowing udp tcp
+	configure G "link set isp down"
+	stalled udp tcp
+	configure G "link set isp up"
+	flowing udp tcp
+}
+
+variants link_is_made_anew "$EVERYWHERE"
+test_link_is_made_anew() {
+	load
+	stream udp C1 udp "$S1" sport=4000
+	configure R "link delete wan0"
+	wait_for "xnat to miss wan0" yields = false interface wan0 present
+	plug_wan
+	address_wan "$W2"
+	await_address "$W2"
+	wait_for "$MODE on wan0" yields = "$MODE" xdp_mode wan0
+	wait_for "the new address" yields = "S1 $W2:4000" last_answer udp
+	stop udp
+	talk_all C1 "$S1" "$W2"
+}
+
+variants monitor_is_killed "$EACH_FIREWALL" tc-open
+test_monitor_is_killed() {
+	load --udp-timeout 3
+	open_streams
+	kill_monitor
+	expect "the monitor in status" "$(query status .monitor.running)" = false
+	flowing udp tcp
+	stop udp tcp
+	talk_all C2 "$S2" "$W"
+
+	elapse 4
+	count late C1 "udp dport 4000"
+	frame G
+	drain
+	expect_count late 0
+	talk C2 udp "$S1" sport=4000
+	expect "the expired flow's port" "$PORT" -eq 4000
+}
+
+test_load_revives_the_monitor() {
+	load
+	kill_monitor
+	load
+	expect "monitors" "$(monitors)" = "$(monitor_pid)"
+	configure R "address flush dev wan0"
+	address_wan "$W2"
+	await_address "$W2"
+	talk_all C1 "$S1" "$W2"
+}
