@@ -1,0 +1,157 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+#
+# What the host and board benchmarks share: the rows, the checks that a sample
+# must pass, the sample files and the tables.
+
+bench=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+top=${bench%/tests/bench}
+build=$(realpath -m "${BUILD:-$top/build}")
+export LC_ALL=C
+
+# ROW: what the sink must see, who must carry it, xnat's mode, the title.
+# "bypass" is whatever goes round the kernel's forwarding without xnat.
+declare -A catalogue=(
+	[bare-xdp]='untranslated bypass - bare XDP redirect'
+	[bare-tc]='untranslated bypass - bare TC redirect'
+	[forward]='untranslated kernel - kernel forwarding'
+	[masquerade]='translated kernel - nftables masquerade'
+	[flowtable]='translated bypass - nftables flowtable'
+	[xnat-default]='translated xdp generic xnat NAT, default mode (generic XDP)'
+	[xnat-native]='translated xdp native xnat NAT, native XDP'
+	[xnat-generic]='translated xdp generic xnat NAT, generic XDP'
+	[xnat-tc]='translated tc tc xnat NAT, TC'
+	[xnat-routed]='untranslated xdp native xnat routed, native XDP'
+	[xnat-stateless]='untranslated xdp native xnat stateless, native XDP'
+)
+
+die() {
+	echo "${0##*/}: $*" >&2
+	exit 1
+}
+
+wrong_usage() {
+	echo "${0##*/}: $*; see --help" >&2
+	exit 2
+}
+
+# The help is the comment at the head of the script.
+show_help() {
+	sed -n '4,/^[^#]/s/^# \?//p' "$0"
+	exit 0
+}
+
+require_programs() {
+	local program
+
+	for program; do
+		command -v "$program" >/dev/null ||
+			die "$program is missing; tests/bench/packages lists what to install"
+	done
+}
+
+require_numbers() {
+	local number
+
+	for number; do
+		[[ $number =~ ^[1-9][0-9]{0,8}$ ]] ||
+			wrong_usage "'$number' is not a positive number"
+	done
+}
+
+# require_rows "KNOWN..." ROW...
+require_rows() {
+	local row
+
+	for row in "${@:2}"; do
+		[[ " $1 " == *" $row "* ]] || wrong_usage "no such row: $row"
+	done
+}
+
+# samples_file DIRECTORY ROW COLUMN
+samples_file() {
+	echo "$1/$2.$3.txt"
+}
+
+# record FILE ROW: reads the router's counters, a meter's report and the
+# counters again, and appends the cost per packet to FILE if the sample is sound.
+record() {
+	local arrival carrier mode cost
+
+	read -r arrival carrier mode _ <<<"${catalogue[$2]}"
+	cost=$(jq --slurp --from-file "$bench/sample.jq" --arg arrival "$arrival" \
+		--arg carrier "$carrier" --arg mode "$mode") ||
+		die "row $2 did not measure what it names"
+	printf '%.1f\n' "$cost" >>"$1"
+	printf '%-32s %9.1f\n' "$(basename "$1" .txt)" "$cost" >&2
+}
+
+best() {
+	sort -n "$1" | sed -n 1p
+}
+
+median() {
+	sort -n "$1" | awk '{ v[NR] = $1 }
+		END { print (v[int((NR + 1) / 2)] + v[int(NR / 2) + 1]) / 2 }'
+}
+
+# grouped NUMBER: rounded, with commas between the thousands.
+grouped() {
+	printf '%.0f\n' "$1" | sed -E ':a; s/([0-9])([0-9]{3})(,|$)/\1,\2\3/; ta'
+}
+
+# ratio speed|cost DIRECTORY ROW COLUMN: of the medians, against masquerade.
+ratio() {
+	awk -v kind="$1" -v row="$(median "$(samples_file "$2" "$3" "$4")")" \
+		-v peer="$(median "$(samples_file "$2" masquerade "$4")")" \
+		'BEGIN { print kind == "speed" ? peer / row : row / peer }'
+}
+
+# table speed|cost DIRECTORY COLUMN HEADING ROW...
+table() {
+	local kind=$1 directory=$2 column=$3 heading=$4 row title file versus
+	local rows=("${@:5}")
+
+	printf '\n| %s | best | median | %s against masquerade |\n' "$heading" "$kind"
+	echo '|---|--:|--:|--:|'
+	for row in "${rows[@]}"; do
+		read -r _ _ _ title <<<"${catalogue[$row]}"
+		file=$(samples_file "$directory" "$row" "$column")
+		versus='not measured'
+		if [[ " ${rows[*]} " == *" masquerade "* ]]; then
+			printf -v versus '%.2fx' "$(ratio "$kind" "$directory" "$row" "$column")"
+		fi
+		echo "| $title | $(grouped "$(best "$file")") |" \
+			"$(grouped "$(median "$file")") | $versus |"
+	done
+}
+
+# target speed|cost DIRECTORY ROW COLUMN LIMIT SUBJECT
+target() {
+	local kind=$1 directory=$2 row=$3 column=$4 limit=$5 bound='at least'
+
+	[[ $kind == speed ]] || bound='at most'
+	printf '\nTarget: %s, %s %sx the %s of masquerade: ' "$6" "$bound" "$limit" "$kind"
+	if [[ ! -s $(samples_file "$directory" "$row" "$column") ||
+		! -s $(samples_file "$directory" masquerade "$column") ]]; then
+		echo 'not measured in this run.'
+		return
+	fi
+	awk -v kind="$kind" -v limit="$limit" \
+		-v ratio="$(ratio "$kind" "$directory" "$row" "$column")" 'BEGIN {
+		met = kind == "speed" ? ratio >= limit : ratio <= limit
+		printf "**%s** (%.2fx).\n", met ? "met" : "missed", ratio
+	}'
+}
+
+# new_results NAME: prints a fresh directory for this run's samples, which
+# NAME-latest then points to. Earlier runs stay, for ministat to compare.
+new_results() {
+	local directory
+
+	mkdir -p "$build/bench/results"
+	directory=$(mktemp -d "$build/bench/results/$1-$(date +%Y%m%d-%H%M%S)-XXX")
+	chmod 755 "$directory"
+	ln -sfn "${directory##*/}" "$build/bench/results/$1-latest"
+	echo "$directory"
+}

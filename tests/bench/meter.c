@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <err.h>
+#include <net/if.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <linux/if_packet.h>
+
+#include "frame.h"
+#include "meter.h"
+
+/* A prime: it visits every flow, in an order that no prefetcher follows. */
+#define FLOW_STRIDE 2654435761ULL
+
+__u32 meter_number(const char *text, __u32 min, __u32 max)
+{
+	char *end;
+	__u64 value = strtoull(text, &end, 10);
+
+	if (end == text || *end || value < min || value > max)
+		errx(2, "'%s' is not a number from %u to %u", text, min, max);
+	return (__u32)value;
+}
+
+struct load meter_load(char *const arguments[LOAD_ARGUMENTS])
+{
+	struct load load = {
+		.answered = strcmp(arguments[0], "answer") == 0,
+		.flows = meter_number(arguments[1], 1, 10000000),
+		.bytes = meter_number(arguments[2], ETH_ZLEN, ETH_FRAME_LEN),
+		.packets = meter_number(arguments[3], 1, 100000000),
+	};
+
+	if (!load.answered && strcmp(arguments[0], "drop") != 0)
+		errx(2, "'%s' is neither answer nor drop", arguments[0]);
+	return load;
+}
+
+__u32 meter_ifindex(const char *interface)
+{
+	__u32 ifindex = if_nametoindex(interface);
+
+	if (!ifindex)
+		err(1, "%s", interface);
+	return ifindex;
+}
+
+int meter_socket(const char *interface, __u16 ethertype)
+{
+	struct sockaddr_ll address = {
+		.sll_family = AF_PACKET,
+		.sll_protocol = bpf_htons(ethertype),
+		.sll_ifindex = (int)meter_ifindex(interface),
+	};
+	int fd = socket(AF_PACKET, SOCK_RAW, 0);
+
+	if (fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof(address)))
+		err(1, "cannot open a packet socket on %s", interface);
+	return fd;
+}
+
+void meter_send(int fd, const struct load *load, __u64 first, __u32 count)
+{
+	static struct frame frames[MAX_BURST];
+	static struct iovec vectors[MAX_BURST];
+	static struct mmsghdr messages[MAX_BURST];
+
+	for (__u32 i = 0; i < count; i++) {
+		__u32 flow = (__u32)((first + i) * FLOW_STRIDE % load->flows);
+
+		frame_build(&frames[i], flow, load->bytes);
+		vectors[i].iov_base = &frames[i];
+		vectors[i].iov_len = load->bytes;
+		messages[i].msg_hdr.msg_iov = &vectors[i];
+		messages[i].msg_hdr.msg_iovlen = 1;
+	}
+	if (sendmmsg(fd, messages, count, 0) != (int)count)
+		err(1, "cannot send a whole burst");
+}
+
+void meter_report(__u64 cost, __u64 sent, const __u64 arrivals[ARRIVAL_KINDS])
+{
+	printf("{\"cost\":%llu,\"sent\":%llu,\"translated\":%llu,"
+	       "\"untranslated\":%llu,\"damaged\":%llu}\n",
+	       cost, sent, arrivals[ARRIVAL_TRANSLATED],
+	       arrivals[ARRIVAL_UNTRANSLATED], arrivals[ARRIVAL_DAMAGED]);
+}

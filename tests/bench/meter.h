@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * What both meters have in common. A failure ends the process with a message,
+ * since a meter holds nothing that outlives it.
+ */
+#ifndef BENCH_METER_H
+#define BENCH_METER_H
+
+#include <stdbool.h>
+
+#include "datagram.h"
+
+/* A veth's ring holds 256 frames. */
+#define MAX_BURST 240
+
+#define LOAD_USAGE "answer|drop FLOWS BYTES PACKETS"
+#define LOAD_ARGUMENTS 4
+
+struct load {
+	/* Whether the sink sends each packet back. */
+	bool answered;
+	__u32 flows;
+	__u32 bytes;
+	__u32 packets;
+};
+
+__u32 meter_number(const char *text, __u32 min, __u32 max);
+struct load meter_load(char *const arguments[LOAD_ARGUMENTS]);
+__u32 meter_ifindex(const char *interface);
+
+/* A packet socket that receives one EtherType, or nothing if that is 0. */
+int meter_socket(const char *interface, __u16 ethertype);
+
+/* Sends the load's packets from number @first on, in one system call. */
+void meter_send(int fd, const struct load *load, __u64 first, __u32 count);
+
+/* Prints one sample as a line of JSON; the cost is that of all its packets. */
+void meter_report(__u64 cost, __u64 sent, const __u64 arrivals[ARRIVAL_KINDS]);
+
+#endif

@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <err.h>
+#include <sys/socket.h>
+#include <sys/time.h>
+#include <sys/un.h>
+#include <json.h>
+
+#include "qmp.h"
+
+/* Returns the command's result, skipping the greeting and any events. */
+static struct json_object *execute(FILE *qmp, const char *command)
+{
+	char line[1024];
+
+	if (dprintf(fileno(qmp), "{\"execute\":\"%s\"}\n", command) < 0)
+		err(1, "cannot write to QEMU");
+	while (fgets(line, sizeof(line), qmp)) {
+		struct json_object *message = json_tokener_parse(line);
+		struct json_object *result = json_object_get(
+			json_object_object_get(message, "return"));
+
+		if (json_object_object_get(message, "error"))
+			errx(1, "QEMU refused %s: %s", command, line);
+		json_object_put(message);
+		if (result)
+			return result;
+	}
+	errx(1, "QEMU did not answer %s", command);
+}
+
+FILE *qmp_connect(const char *path)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	struct timeval patience = { .tv_sec = 10 };
+	int fd = socket(AF_UNIX, SOCK_STREAM, 0);
+	FILE *qmp;
+
+	if ((size_t)snprintf(address.sun_path, sizeof(address.sun_path), "%s",
+			     path) >= sizeof(address.sun_path))
+		errx(1, "%s is too long a name for a socket", path);
+	if (fd < 0 ||
+	    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience,
+		       sizeof(patience)) ||
+	    connect(fd, (struct sockaddr *)&address, sizeof(address)))
+		err(1, "%s", path);
+	qmp = fdopen(fd, "r");
+	if (!qmp)
+		err(1, "%s", path);
+
+	json_object_put(execute(qmp, "qmp_capabilities"));
+	return qmp;
+}
+
+__u64 qmp_instructions(FILE *qmp)
+{
+	struct json_object *result = execute(qmp, "query-replay");
+	__u64 count = json_object_get_uint64(
+		json_object_object_get(result, "icount"));
+
+	json_object_put(result);
+	if (!count)
+		errx(1, "QEMU is not counting instructions");
+	return count;
+}

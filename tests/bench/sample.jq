@@ -1,0 +1,33 @@
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# From [the router's counters, a meter's report, the counters again] to the cost
+# per packet received, or to an error if the wrong thing was measured.
+
+def require(condition; message): if condition then . else error(message) end;
+
+def carried:
+	if $carrier == "kernel" or $carrier == "bypass" then .forwarded
+	else .stats[$carrier].packets end;
+
+require(length == 3; "expected three reports, got \(length)")
+| . as [$before, $meter, $after]
+| $meter[$arrival] as $received
+| (($after | carried) - ($before | carried)) as $carried
+| require($meter.translated + $meter.untranslated + $meter.damaged == $received;
+	"the sink should see only \($arrival) packets: \($meter)")
+| require($received >= 0.99 * $meter.sent;
+	"the sink received \($received) of \($meter.sent) packets")
+# Not all: xnat sends one packet in a while the slow way, to keep ARP fresh.
+| if $carrier == "bypass" then
+	require($carried <= 0.01 * $received;
+		"the kernel forwarded \($carried) of \($received) packets")
+else
+	require($carried >= 0.99 * $received;
+		"\($carrier) carried \($carried) of \($received) packets: \($after.stats)")
+end
+| require($mode == "-" or all($after.status.interfaces[]; .mode == $mode);
+	"xnat is not attached in \($mode) mode: \($after.status.interfaces)")
+| require($mode == "-" or all($after.status.programs[]; .jited);
+	"xnat's programs are not all JIT-compiled")
+| require($meter.cost > 0; "the meter saw no cost")
+| $meter.cost / $received
