@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * What every program starts from. The i386 JIT sets the rules: no atomics, no
+ * 64-bit division, and no BPF-to-BPF calls, so every function is inlined.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include <linux/bpf.h>
+#include <linux/errno.h>
+#include <linux/in.h>
+#include <linux/ip.h>
+#include <linux/pkt_cls.h>
+
+#include <bpf/bpf_endian.h>
+#include <bpf/bpf_helpers.h>
+
+#include <xnat/config.h>
+#include <xnat/outcomes.h>
+
+#define INLINE static __always_inline __attribute__((unused))
+
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+
+/* For fields that another CPU changes, where the number of accesses matters. */
+#define ONCE(field) (*(volatile typeof(field) *)&(field))
+
+#define AF_INET 2
+
+/* In a section of its own, which the loader fills whole. */
+const volatile struct xnat_features features SEC(".rodata.xnat");
+
+/* What one run of a program has to hand, once it leaves the fast path. */
+struct run {
+	void *ctx;
+	const struct xnat_config *config;
+	__u32 now;
+};
+
+INLINE __u32 clock_now(void)
+{
+	return (__u32)bpf_jiffies64();
+}
+
+/*
+ * Whether more than `span` has passed since `then`. Another CPU may have
+ * stamped `then` just after `now` was read; the slack keeps that from looking
+ * like a whole turn of the clock.
+ */
+INLINE bool older_than(__u32 then, __u32 span, __u32 now)
+{
+	const __u32 slack = 1U << 16;
+
+	return now - then + slack > span + slack;
+}

@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Internet checksums (RFC 1071, 1624). They are sums modulo 0xffff of 16-bit
+ * words in whichever byte order, so nothing here swaps bytes. A delta is what
+ * a change adds to a checksum field, from 0 to 0xfffe.
+ */
+#pragma once
+
+#include "base.h"
+
+/* The TTL shares a word with the protocol, and comes first in it. */
+#define TTL_DELTA bpf_htons(0x0100)
+
+INLINE __u32 sum_halves(__u32 word)
+{
+	return (word & 0xffff) + (word >> 16);
+}
+
+INLINE __u16 sum_fold(__u32 sum)
+{
+	return (__u16)sum_halves(sum_halves(sum));
+}
+
+/* For a sum of a few words, not all zero. */
+INLINE bool sum_is_zero(__u32 sum)
+{
+	return (__u16)(sum + (sum >> 16)) == 0xffff;
+}
+
+/* Gives 0 for zero, as a checksum computed afresh does. */
+INLINE __u16 checksum_add(__u32 checksum, __u32 delta)
+{
+	const __u32 sum = checksum + delta + 1;
+
+	return (__u16)(sum + (sum >> 16) - 1);
+}
+
+/* Gives 0xffff for zero: in UDP, 0 means that there is no checksum. */
+INLINE __u16 udp_checksum_add(__u32 checksum, __u32 delta)
+{
+	const __u32 sum = checksum + delta;
+
+	return (__u16)(sum + (sum >> 16));
+}
+
+INLINE __u16 delta_between(__u32 old_sum, __u32 new_sum)
+{
+	return checksum_add(sum_fold(old_sum + (__u16)~sum_fold(new_sum)), 0);
+}
+
+INLINE __u32 address_sum(const struct xnat_tuple *tuple)
+{
+	return sum_halves(tuple->saddr) + sum_halves(tuple->daddr);
+}
+
+INLINE __u16 address_delta(const struct xnat_tuple *from,
+			   const struct xnat_tuple *to)
+{
+	return delta_between(address_sum(from), address_sum(to));
+}
+
+INLINE __u16 port_delta(const struct xnat_tuple *from,
+			const struct xnat_tuple *to)
+{
+	return delta_between(from->sport + from->dport, to->sport + to->dport);
+}
+
+/* ICMP's checksum covers no addresses. */
+INLINE __u16 transport_delta(const struct xnat_key *from,
+			     const struct xnat_tuple *to)
+{
+	const __u16 ports = port_delta(&from->tuple, to);
+
+	if (from->protocol == IPPROTO_ICMP)
+		return ports;
+	return checksum_add(ports, address_delta(&from->tuple, to));
+}

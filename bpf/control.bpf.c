@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The loader's hands in the flow table. It is run on request, never attached. */
+#include <xnat/control.h>
+
+#include "table.h"
+
+char LICENSE[] SEC("license") = "GPL";
+
+/* Short, since every command that reads flows pays to have this verified. */
+#define SWEEP_BATCH 32
+
+INLINE __u32 sweep(const struct run *run, struct xnat_table *table, __u32 hand)
+{
+	const __u32 touched = table->touched;
+	__u32 steps = touched - hand;
+
+	if (hand >= touched)
+		return 0;
+	if (steps > SWEEP_BATCH)
+		steps = SWEEP_BATCH;
+	table_reap(run, table, table_scan(run, table, &hand, steps));
+	return hand;
+}
+
+INLINE bool kill(const struct run *run, struct xnat_table *table,
+		 const struct xnat_request *request)
+{
+	struct xnat_flow *flow = map_at(&xnat_flows, request->index);
+
+	return flow &&
+	       key_equal(&flow->key[XNAT_INSIDE],
+			 &request->flow.key[XNAT_INSIDE]) &&
+	       flow_kill(run, table, flow);
+}
+
+INLINE enum xnat_outcome adopt(struct xnat_table *table,
+			       const struct xnat_flow *given)
+{
+	const struct xnat_key *key = &given->key[XNAT_INSIDE];
+	const struct xnat_tuple *outside = &given->key[XNAT_OUTSIDE].tuple;
+	struct xnat_flow *flow;
+	__u32 index;
+
+	if (bpf_map_lookup_elem(&xnat_halves, key))
+		return XNAT_CONTINUE;
+	index = slot_take(table, given->kind);
+	flow = map_at(&xnat_flows, index);
+	if (!flow)
+		return XNAT_DROP_TABLE_FULL;
+	if (given->kind != XNAT_ROUTED) {
+		if (!binding_hold(table, key, outside->daddr, outside->dport)) {
+			slot_free(table, index);
+			return XNAT_DROP_NO_PORT;
+		}
+		binding_publish(key, outside->daddr, outside->dport,
+				BPF_NOEXIST);
+	}
+	*flow = *given;
+	return table_enter(table, flow, index) ? XNAT_DROP_INTERNAL
+					       : XNAT_CONTINUE;
+}
+
+SEC("tc")
+int xnat_control(struct __sk_buff *skb)
+{
+	struct xnat_table *table = map_at(&xnat_table, 0);
+	struct xnat_request request;
+	struct run run;
+
+	if (!table || !run_start(&run, skb, clock_now()) ||
+	    bpf_skb_load_bytes(skb, 0, &request, sizeof(request)))
+		return 0;
+
+	switch (request.operation) {
+	case XNAT_SWEEP:
+		return (int)sweep(&run, table, request.index);
+	case XNAT_KILL:
+		return kill(&run, table, &request);
+	case XNAT_ADOPT:
+		request.flow.life = XNAT_BUSY;
+		return adopt(table, &request.flow);
+	default:
+		return (int)run.now;
+	}
+}

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The one place that counts an outcome, and says what it does to a packet. */
+#pragma once
+
+#include "maps.h"
+
+INLINE void count(enum xnat_outcome outcome, __u32 packets, __u32 bytes)
+{
+	struct xnat_count *total = map_at(&xnat_counters, outcome);
+
+	if (likely(total)) {
+		total->packets += packets;
+		total->bytes += bytes;
+	}
+}
+
+#define TC_ACTION_XDP TC_ACT_REDIRECT
+#define TC_ACTION_TC TC_ACT_REDIRECT
+#define TC_ACTION_DROPPED TC_ACT_SHOT
+/* UNSPEC lets the owner's other filters run. */
+#define TC_ACTION_KERNEL TC_ACT_UNSPEC
+#define TC_ACTION_PASSED TC_ACT_UNSPEC
+
+INLINE int tc_action(enum xnat_outcome outcome)
+{
+#define X(constant, name, group, meaning) \
+	| (__u64)(TC_ACTION_##group == WANTED) << XNAT_##constant
+#define WANTED TC_ACT_REDIRECT
+	const __u64 redirected = 0 XNAT_OUTCOMES(X);
+#undef WANTED
+#define WANTED TC_ACT_UNSPEC
+	const __u64 passed = 0 XNAT_OUTCOMES(X);
+#undef WANTED
+#undef X
+
+	if (redirected >> outcome & 1)
+		return TC_ACT_REDIRECT;
+	return passed >> outcome & 1 ? TC_ACT_UNSPEC : TC_ACT_SHOT;
+}

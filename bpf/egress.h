@@ -1,0 +1,319 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * TC egress: sees what the kernel has routed and its firewall has accepted.
+ * It opens flows, translates their source, and learns which may be carried.
+ */
+#pragma once
+
+#include "guard.h"
+#include "port.h"
+#include "rewrite.h"
+#include "table.h"
+
+struct departure {
+	struct run run;
+	struct packet packet;
+	struct view view;
+	struct xnat_tuple to;
+	const struct xnat_link *link;
+	const struct xnat_link *from; /* NULL for an interface not xnat's */
+	__u32 ifindex;
+	__u32 from_ifindex; /* 0 for a packet that the router made */
+	enum xnat_kind kind; /* of the flow that the packet needs */
+};
+
+INLINE enum xnat_outcome departure_as_is(const struct departure *out)
+{
+	return out->from_ifindex ? XNAT_BY_KERNEL : XNAT_OUT_ROUTER;
+}
+
+INLINE bool is_from_wan(const struct departure *out)
+{
+	return out->from && out->from->role == XNAT_WAN;
+}
+
+/* Whether the short cut would have sent this packet to the same next hop. */
+INLINE bool fib_agrees(const struct departure *out)
+{
+	__u8 dmac[ETH_ALEN];
+	struct route route;
+	__u8 differs = 0;
+
+	if (!flow_route(&route, &out->run, out->view.flow, out->view.side,
+			out->from_ifindex, out->packet.tos) ||
+	    !route.resolved || route.fib.ifindex != out->ifindex ||
+	    bpf_skb_load_bytes(out->run.ctx, 0, dmac, sizeof(dmac)))
+		return false;
+#pragma unroll
+	for (int i = 0; i < ETH_ALEN; i++)
+		differs |= dmac[i] ^ route.fib.dmac[i];
+	if (differs)
+		return false;
+	route_note_probe(&out->run, &route);
+	return true;
+}
+
+/*
+ * The kernel has forwarded this packet. Had netfilter rewritten it, it would
+ * have arrived under another key than it leaves by, and the flow that it
+ * belongs to here would never have heard from that side at ingress.
+ */
+INLINE void departure_confirm(const struct departure *out)
+{
+	const struct view *view = &out->view;
+	struct xnat_end *end = near_end(view);
+	const bool agrees = out->from && out->from->role == end->role &&
+			    out->from->ethernet && out->link->ethernet &&
+			    view->flow->kind != XNAT_ROUTER && end->heard &&
+			    fib_agrees(out);
+
+	/* A carried flow is never handed back: conntrack has forgotten it. */
+	if (agrees || !flow_is_carried(view->flow))
+		end->ifindex = agrees ? out->from_ifindex : 0;
+	view->flow->judged = out->run.now;
+}
+
+INLINE void flow_fill(struct xnat_flow *flow, const struct departure *out)
+{
+	const struct xnat_key *key = &out->packet.key;
+
+	*flow = (struct xnat_flow){
+		.key = { *key, key_reversed(key) },
+		.end = { { .role = XNAT_LAN }, { .role = out->link->role } },
+		.seen = out->run.now,
+		.life = XNAT_BUSY,
+		.kind = out->kind,
+		.timer = protocol_timer(key->protocol),
+		.foreign = out->from_ifindex && !out->from,
+	};
+	flow->key[XNAT_OUTSIDE].tuple = tuple_reversed(&out->to);
+	if (out->kind == XNAT_ROUTED && out->from)
+		flow->end[XNAT_INSIDE].role = out->from->role;
+}
+
+/* Sets `out->to`, and enters a flow for it unless another CPU just has. */
+INLINE enum xnat_outcome departure_open(struct departure *out,
+					struct xnat_table *table)
+{
+	const __u32 index = slot_take(table, out->kind);
+	struct xnat_flow *flow = map_at(&xnat_flows, index);
+	long error;
+
+	if (!flow)
+		return XNAT_DROP_TABLE_FULL;
+	if (out->kind != XNAT_ROUTED) {
+		/* The router keeps the address that it chose. */
+		if (out->kind == XNAT_NAT)
+			out->to.saddr = out->link->addr;
+		if (!port_choose(&out->run, table, &out->packet.key,
+				 out->to.saddr, &out->to.sport)) {
+			slot_free(table, index);
+			return XNAT_DROP_NO_PORT;
+		}
+	}
+	flow_fill(flow, out);
+	error = table_enter(table, flow, index);
+	return error && error != -EEXIST ? XNAT_DROP_INTERNAL : XNAT_CONTINUE;
+}
+
+/* Whether the flow that was found is the one that this packet needs. */
+INLINE bool view_suits(const struct departure *out)
+{
+	const struct view *view = &out->view;
+
+	if (view->flow->kind != out->kind)
+		return false;
+	if (out->kind == XNAT_ROUTED)
+		return true;
+	return view->side == XNAT_INSIDE &&
+	       (out->kind == XNAT_ROUTER ||
+		flow_outside_addr(view->flow) == out->link->addr);
+}
+
+/* Finds or opens the packet's flow, and sets `out->to`. */
+INLINE enum xnat_outcome departure_need_flow(struct departure *out)
+{
+	struct xnat_table *table = map_at(&xnat_table, 0);
+	const struct view *view = &out->view;
+	__u32 spent = NO_SLOT;
+
+	if (!table)
+		return XNAT_DROP_INTERNAL;
+	if (view_find(&out->view, &out->packet.key)) {
+		if (flow_is_spent(&out->run, out->run.config->lifetime,
+				  view->flow)) {
+			spent = view->half->flow;
+		} else if (view->flow->life != XNAT_DEAD && view_suits(out)) {
+			out->to = view->half->to;
+			return XNAT_CONTINUE;
+		} else {
+			flow_kill(&out->run, table, view->flow);
+			return XNAT_DROP_FLOW_ENDED;
+		}
+	}
+	if (!packet_opens_flow(&out->packet))
+		return XNAT_DROP_NO_FLOW;
+
+	if (spent == NO_SLOT)
+		spent = table_find_spent(&out->run, table);
+	table_reap(&out->run, table, spent);
+	return departure_open(out, table);
+}
+
+INLINE enum xnat_outcome departure_of_flow(struct departure *out)
+{
+	const struct packet *packet = &out->packet;
+	enum xnat_outcome outcome;
+
+	out->to = packet->key.tuple;
+	outcome = departure_need_flow(out);
+	if (outcome != XNAT_CONTINUE) {
+		if (out->kind != XNAT_ROUTED)
+			return outcome;
+		return outcome == XNAT_DROP_TABLE_FULL ? XNAT_BY_KERNEL_FULL
+						       : XNAT_BY_KERNEL;
+	}
+
+	if (view_find(&out->view, &packet->key) &&
+	    out->view.flow->life == XNAT_LIVE) {
+		/* An answer counts only if ingress heard it: see confirm. */
+		if (out->view.side == XNAT_INSIDE)
+			flow_track(&out->run, &out->view, packet->tcp_flags);
+		view_count(&out->view, packet->segments, packet->bytes);
+		departure_confirm(out);
+	}
+	if (out->kind != XNAT_ROUTED &&
+	    !packet_rewrite(out->run.ctx, packet, &out->to))
+		return XNAT_DROP_INTERNAL;
+	return departure_as_is(out);
+}
+
+/*
+ * Whether the source is one that the outside can answer: the router's, or
+ * given by netfilter's own NAT.
+ */
+INLINE bool source_is_routers(const struct departure *out)
+{
+	const struct xnat_tuple *tuple = &out->packet.key.tuple;
+	const struct xnat_addr *own;
+
+	if (!out->from_ifindex)
+		return !is_inside(&out->run, out->ifindex, out->link,
+				  tuple->saddr, tuple->daddr);
+	own = map_at(&xnat_addrs, tuple->saddr);
+	return own && own->role != XNAT_LAN;
+}
+
+/* An ICMP error on its way out quotes a packet as the inside saw it. */
+INLINE enum xnat_outcome departure_of_error(struct departure *out, bool routers)
+{
+	const struct packet *packet = &out->packet;
+	const struct xnat_key key = key_reversed(&packet->quote);
+	const struct view *view = &out->view;
+
+	if (!view_find_live(&out->view, &out->run, &key) ||
+	    view->side != XNAT_INSIDE || view->flow->kind == XNAT_ROUTED) {
+		if (!routers || is_inside(&out->run, out->ifindex, out->link,
+					  key.tuple.saddr, key.tuple.daddr))
+			return XNAT_DROP_NO_FLOW;
+		return departure_as_is(out);
+	}
+	if (packet->icmp_type == ICMP_REDIRECT ||
+	    packet->key.tuple.daddr != key.tuple.daddr)
+		return XNAT_DROP_NO_FLOW;
+	if (!error_rewrite(out->run.ctx, packet, view->half, &view->half->to))
+		return XNAT_DROP_INTERNAL;
+	return departure_as_is(out);
+}
+
+/* The router's packet needs a flow only if a host holds its very tuple. */
+INLINE bool router_must_move(struct departure *out)
+{
+	const struct packet *packet = &out->packet;
+	const struct xnat_key reply = key_reversed(&packet->key);
+
+	if (packet->kind != PACKET_FLOW)
+		return false;
+	if (view_find_live(&out->view, &out->run, &packet->key))
+		return out->view.flow->kind == XNAT_ROUTER;
+	if (view_find_live(&out->view, &out->run, &reply))
+		return out->view.flow->kind == XNAT_NAT;
+	/* Anyone can draw these two from any port. */
+	if (!(packet->tcp_flags & TCP_RST) &&
+	    packet->key.echo != XNAT_ECHO_REPLY)
+		own_port_note(&out->run, &packet->key);
+	return false;
+}
+
+/* Returns XNAT_CONTINUE, with `kind` set, for a packet that needs a flow. */
+INLINE enum xnat_outcome leave_by_nat(struct departure *out)
+{
+	const struct packet *packet = &out->packet;
+	const bool routers = source_is_routers(out);
+
+	if (!routers && is_from_wan(out))
+		return XNAT_DROP_WAN_TO_WAN;
+	if (packet->kind == PACKET_ERROR)
+		return departure_of_error(out, routers);
+	if (routers) {
+		out->kind = XNAT_ROUTER;
+		return router_must_move(out) ? XNAT_CONTINUE
+					     : departure_as_is(out);
+	}
+
+	if (packet->kind == PACKET_FRAGMENT)
+		return XNAT_DROP_FRAGMENT;
+	if (packet->kind == PACKET_TRUNCATED)
+		return XNAT_DROP_MALFORMED;
+	if (packet->kind != PACKET_FLOW || !is_unicast(packet->key.tuple.daddr))
+		return XNAT_DROP_PROTOCOL;
+	out->kind = XNAT_NAT;
+	return out->link->addr ? XNAT_CONTINUE : XNAT_DROP_NO_ADDRESS;
+}
+
+/* An answer from the WAN, which ingress has translated already. */
+INLINE void departure_of_answer(struct departure *out)
+{
+	const struct xnat_key key = key_reversed(&out->packet.key);
+
+	if (view_find_live(&out->view, &out->run, &key) &&
+	    out->view.flow->kind == XNAT_NAT && out->view.side == XNAT_INSIDE) {
+		out->view.side = XNAT_OUTSIDE;
+		departure_confirm(out);
+	}
+}
+
+/* The same as leave_by_nat, for an interface that translates nothing. */
+INLINE enum xnat_outcome leave_by_route(struct departure *out)
+{
+	if (!out->from_ifindex)
+		return XNAT_OUT_ROUTER;
+	if (!out->from)
+		return features.nat && is_stranger(out->from_ifindex) &&
+				       wan_is_missing(&out->run)
+			       ? XNAT_DROP_WAN_MISSING
+			       : XNAT_BY_KERNEL;
+	if (features.stateless || out->packet.kind != PACKET_FLOW)
+		return XNAT_BY_KERNEL;
+	if (features.nat && is_from_wan(out)) {
+		departure_of_answer(out);
+		return XNAT_BY_KERNEL;
+	}
+	/* What goes back where it came from is the kernel's, to redirect. */
+	if (out->from_ifindex == out->ifindex ||
+	    !(out->from->ethernet & out->link->ethernet) ||
+	    !is_unicast(out->packet.key.tuple.daddr))
+		return XNAT_BY_KERNEL;
+	out->kind = XNAT_ROUTED;
+	return XNAT_CONTINUE;
+}
+
+INLINE enum xnat_outcome departure_handle(struct departure *out)
+{
+	const enum xnat_outcome outcome =
+		features.nat && out->link->role == XNAT_WAN
+			? leave_by_nat(out)
+			: leave_by_route(out);
+
+	return outcome == XNAT_CONTINUE ? departure_of_flow(out) : outcome;
+}

@@ -1,0 +1,204 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* One flow: finding it, its TCP state and timer, and who may carry it. */
+#pragma once
+
+#include "route.h"
+
+/* A flow as one of its packets sees it. */
+struct view {
+	struct xnat_half *half;
+	struct xnat_flow *flow;
+	__u32 side;
+};
+
+INLINE struct xnat_end *flow_end(struct xnat_flow *flow, __u32 side)
+{
+	/* Hides the range from the compiler, so the mask stays for the verifier. */
+	barrier_var(side);
+	return &flow->end[side & 1];
+}
+
+INLINE struct xnat_end *near_end(const struct view *view)
+{
+	return flow_end(view->flow, view->side);
+}
+
+INLINE struct xnat_end *far_end(const struct view *view)
+{
+	return flow_end(view->flow, view->side ^ 1);
+}
+
+INLINE bool view_of_half(struct view *view, struct xnat_half *half)
+{
+	view->half = half;
+	view->side = half->side;
+	view->flow = map_at(&xnat_flows, half->flow);
+	return view->flow;
+}
+
+/* Finds a flow in any stage of its life. */
+INLINE bool view_find(struct view *view, const struct xnat_key *key)
+{
+	struct xnat_half *half = bpf_map_lookup_elem(&xnat_halves, key);
+
+	return half && view_of_half(view, half);
+}
+
+INLINE bool flow_is_live(const struct run *run, const struct xnat_flow *flow)
+{
+	return flow->life == XNAT_LIVE &&
+	       !older_than(flow->seen,
+			   run->config->lifetime[flow->timer % XNAT_TIMERS],
+			   run->now);
+}
+
+INLINE bool view_find_live(struct view *view, const struct run *run,
+			   const struct xnat_key *key)
+{
+	return view_find(view, key) && flow_is_live(run, view->flow);
+}
+
+INLINE __be32 flow_outside_addr(const struct xnat_flow *flow)
+{
+	return flow->key[XNAT_OUTSIDE].tuple.daddr;
+}
+
+INLINE void flow_revoke_leases(const struct xnat_flow *flow)
+{
+#pragma unroll
+	for (int side = 0; side < XNAT_SIDES; side++) {
+		struct xnat_half *half =
+			bpf_map_lookup_elem(&xnat_halves, &flow->key[side]);
+
+		if (half)
+			hop_revoke(&half->hop);
+	}
+}
+
+/*
+ * RFC 7857 section 2. A connection that is half closed is still established.
+ * Anyone outside can forge a RST, so that never makes a live one reclaimable.
+ */
+INLINE enum xnat_timer tcp_timer(struct xnat_flow *flow)
+{
+	const bool established = flow_end(flow, flow->opener)->acked &
+				 flow_end(flow, flow->opener ^ 1)->heard;
+
+	if (flow->end[XNAT_INSIDE].fin & flow->end[XNAT_OUTSIDE].fin)
+		return XNAT_TIMER_CLOSED;
+	if (flow->reset == 1 + XNAT_OUTSIDE && established)
+		return XNAT_TIMER_TRANSITORY;
+	if (flow->reset)
+		return XNAT_TIMER_CLOSED;
+	return established ? XNAT_TIMER_TCP : XNAT_TIMER_TRANSITORY;
+}
+
+INLINE void flow_note(const struct run *run, const struct view *view,
+		      __u8 tcp_flags)
+{
+	struct xnat_flow *flow = view->flow;
+	struct xnat_end *end = near_end(view);
+
+	flow->seen = run->now;
+	end->heard = 1;
+	if (flow->key[XNAT_INSIDE].protocol != IPPROTO_TCP)
+		return;
+
+	end->acked |= !(tcp_flags & (TCP_SYN | TCP_RST));
+	end->fin |= tcp_flags & TCP_FIN;
+	flow->reset = !!(tcp_flags & TCP_RST) << view->side;
+	flow->timer = tcp_timer(flow);
+}
+
+/*
+ * A new connection on a known tuple starts over, and is the kernel's again. A
+ * SYN from the far side does that only to a closed one, as it may be forged.
+ */
+INLINE bool syn_starts_over(const struct view *view, __u8 tcp_flags)
+{
+	return (tcp_flags & (TCP_SYN | TCP_ACK | TCP_RST)) == TCP_SYN &&
+	       (view->side == view->flow->opener ||
+		view->flow->timer == XNAT_TIMER_CLOSED);
+}
+
+/* flow_note, for a packet that may be a SYN or a RST. */
+INLINE void flow_track(const struct run *run, const struct view *view,
+		       __u8 tcp_flags)
+{
+	struct xnat_flow *flow = view->flow;
+
+	if (syn_starts_over(view, tcp_flags)) {
+#pragma unroll
+		for (int side = 0; side < XNAT_SIDES; side++)
+			flow->end[side] = (struct xnat_end){
+				.role = flow->end[side].role,
+			};
+		flow->opener = view->side;
+	}
+	flow_note(run, view, tcp_flags);
+	/* The next packet must be noted too: it shows that a RST was stray. */
+	if (tcp_flags & (TCP_SYN | TCP_RST))
+		flow_revoke_leases(flow);
+}
+
+/* The kernel has forwarded a packet each way, so conntrack is left behind. */
+INLINE bool flow_is_carried(const struct xnat_flow *flow)
+{
+	return flow->end[XNAT_INSIDE].ifindex &&
+	       flow->end[XNAT_OUTSIDE].ifindex;
+}
+
+/*
+ * Unanswered UDP is carried too. Conntrack still gets a packet now and then,
+ * or it would refuse a first answer that comes late.
+ */
+INLINE bool view_is_carried(const struct run *run, const struct view *view)
+{
+	const struct xnat_flow *flow = view->flow;
+
+	if (flow_is_carried(flow))
+		return true;
+	return flow->timer == XNAT_TIMER_UDP && near_end(view)->ifindex &&
+	       !far_end(view)->heard &&
+	       !older_than(flow->judged, run->config->judge_interval, run->now);
+}
+
+/* The kernel routes by the inside addresses, whichever way a packet goes. */
+INLINE bool flow_route(struct route *route, const struct run *run,
+		       const struct xnat_flow *flow, __u32 side, __u32 ifindex,
+		       __u8 tos)
+{
+	const struct xnat_key *inside = &flow->key[XNAT_INSIDE];
+	const struct xnat_tuple tuple =
+		side == XNAT_INSIDE ? inside->tuple
+				    : tuple_reversed(&inside->tuple);
+
+	return route_find(route, run->ctx, ifindex, &tuple, inside->protocol,
+			  tos);
+}
+
+/* A flow follows its route to any interface of the same role and address. */
+INLINE bool view_may_leave_by(const struct view *view,
+			      const struct xnat_link *to)
+{
+	if (!to->ethernet || to->role != far_end(view)->role)
+		return false;
+	return view->flow->kind == XNAT_ROUTED || view->side == XNAT_OUTSIDE ||
+	       to->addr == flow_outside_addr(view->flow);
+}
+
+INLINE void view_lease(const struct view *view, const struct run *run,
+		       const struct route *route, __u32 ifindex,
+		       const struct xnat_link *from, const struct xnat_link *to)
+{
+	hop_lease(&view->half->hop, run, route, ifindex, from, to);
+	/* It may have been ended while the FIB was asked. */
+	if (ONCE(view->flow->life) != XNAT_LIVE)
+		hop_revoke(&view->half->hop);
+}
+
+INLINE void view_count(const struct view *view, __u32 packets, __u32 bytes)
+{
+	view->half->packets += packets;
+	view->half->bytes += bytes;
+}

@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The maps. The loader sets the sizes that follow max-flows. */
+#pragma once
+
+#include <xnat/instance.h>
+
+#include "base.h"
+
+#define MAP(name, kind, key_type, value_type, entries, flags) \
+	struct {                                              \
+		__uint(type, BPF_MAP_TYPE_##kind);            \
+		__type(key, key_type);                        \
+		__type(value, value_type);                    \
+		__uint(max_entries, entries);                 \
+		__uint(map_flags, flags);                     \
+	} name SEC(".maps")
+
+MAP(xnat_halves, HASH, struct xnat_key, struct xnat_half, 1, 0);
+MAP(xnat_flows, ARRAY, __u32, struct xnat_flow, 1, 0);
+MAP(xnat_bindings, HASH, struct xnat_binding_key, struct xnat_binding, 1, 0);
+MAP(xnat_table, ARRAY, __u32, struct xnat_table, 1, 0);
+
+/* Slots of xnat_flows that were used and are free again. */
+struct {
+	__uint(type, BPF_MAP_TYPE_QUEUE);
+	__type(value, __u32);
+	__uint(max_entries, 1);
+} xnat_free SEC(".maps");
+
+MAP(xnat_own_ports, LRU_HASH, struct xnat_binding_key, struct xnat_own_port,
+    2048, 0);
+MAP(xnat_probes, ARRAY, __u32, struct xnat_probe, 1 << XNAT_PROBE_BITS, 0);
+MAP(xnat_routes, PERCPU_ARRAY, __u32, struct xnat_route, 1 << XNAT_ROUTE_BITS,
+    0);
+MAP(xnat_counters, PERCPU_ARRAY, __u32, struct xnat_count, XNAT_OUTCOME_SLOTS,
+    0);
+
+MAP(xnat_config, ARRAY, __u32, struct xnat_config, 1, 0);
+/* Twice the room: a load holds the old interfaces and the new for a moment. */
+MAP(xnat_links, HASH, __u32, struct xnat_link, 2 * XNAT_MAX_LINKS, 0);
+MAP(xnat_addrs, HASH, __be32, struct xnat_addr, 4096, BPF_F_NO_PREALLOC);
+/* The ifindexes that are known not to be a WAN made anew. */
+MAP(xnat_others, HASH, __u32, __u8, 4096, BPF_F_NO_PREALLOC);
+
+MAP(xnat_instance, ARRAY, __u32, struct xnat_instance, 1, 0);
+MAP(xnat_settings, ARRAY, __u32, struct xnat_settings, 1, 0);
+
+INLINE void *map_at(void *map, __u32 key)
+{
+	return bpf_map_lookup_elem(map, &key);
+}
+
+INLINE const struct xnat_link *link_find(__u32 ifindex)
+{
+	return map_at(&xnat_links, ifindex);
+}
+
+INLINE bool run_start(struct run *run, void *ctx, __u32 now)
+{
+	run->ctx = ctx;
+	run->now = now;
+	run->config = map_at(&xnat_config, 0);
+	return run->config;
+}

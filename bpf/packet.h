@@ -1,0 +1,208 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Parsing at TC, where a packet may have IP options, lie in several pieces, or
+ * stand for many segments. Headers are copied out, and described once.
+ */
+#pragma once
+
+#include "checksum.h"
+#include "wire.h"
+
+#define IP_MAX_HEADER 60
+
+enum packet_kind {
+	PACKET_FLOW, /* TCP, UDP or an echo: `key` names its flow */
+	PACKET_ERROR, /* an ICMP error: `quote` is the packet it is about */
+	PACKET_FRAGMENT, /* the first has its ports in `key` */
+	PACKET_TRUNCATED, /* a transport header or a quote is cut short */
+	PACKET_OTHER,
+};
+
+struct packet {
+	struct xnat_key key;
+	struct xnat_key quote;
+	__u32 l3; /* offsets in the skb */
+	__u32 l4;
+	__u32 quote_l4;
+	__u32 end;
+	__u32 segments; /* as they are on the wire */
+	__u32 bytes;
+	__u32 largest;
+	__u8 kind;
+	__u8 tos;
+	__u8 ttl;
+	__u8 tcp_flags;
+	__u8 icmp_type;
+};
+
+/* The kernel takes a frame with VLAN 0 for an untagged one. */
+INLINE bool is_on_vlan(const struct __sk_buff *skb)
+{
+	return skb->vlan_present && (skb->vlan_tci & 0xfff);
+}
+
+INLINE bool packet_has_options(const struct packet *packet)
+{
+	return packet->l4 - packet->l3 != sizeof(struct iphdr);
+}
+
+INLINE bool packet_opens_flow(const struct packet *packet)
+{
+	if (packet->key.protocol == IPPROTO_TCP)
+		return (packet->tcp_flags &
+			(TCP_SYN | TCP_ACK | TCP_RST | TCP_FIN)) == TCP_SYN;
+	return packet->key.echo != XNAT_ECHO_REPLY;
+}
+
+/* Reads and checks an IP header; returns its size, or 0. */
+INLINE __u32 ip_read(struct __sk_buff *skb, __u32 offset, struct iphdr *ip)
+{
+	__be32 options[(IP_MAX_HEADER - sizeof(*ip)) / 4] = {};
+	__u64 extra;
+	__u32 sum;
+
+	if (bpf_skb_load_bytes(skb, offset, ip, sizeof(*ip)) ||
+	    ip->version != 4 || ip->ihl < 5)
+		return 0;
+	sum = bpf_csum_diff(NULL, 0, (__be32 *)ip, sizeof(*ip), 0);
+
+	extra = ip->ihl * 4 - sizeof(*ip);
+	barrier_var(extra);
+	if (extra >= 4 && extra <= sizeof(options)) {
+		if (bpf_skb_load_bytes(skb, offset + sizeof(*ip), options,
+				       extra))
+			return 0;
+		sum = bpf_csum_diff(NULL, 0, options, sizeof(options), sum);
+	}
+	return sum_fold(sum) == 0xffff ? ip->ihl * 4 : 0;
+}
+
+INLINE bool packet_read(struct __sk_buff *skb, const struct packet *packet,
+			__u32 offset, void *to, __u32 size)
+{
+	return offset + size <= packet->end &&
+	       !bpf_skb_load_bytes(skb, offset, to, size);
+}
+
+INLINE bool key_set_transport(struct xnat_key *key, const union transport *l4)
+{
+	if (key->protocol == IPPROTO_ICMP)
+		return key_set_echo(key, &l4->icmp);
+	key->tuple.sport = l4->udp.sport;
+	key->tuple.dport = l4->udp.dport;
+	return true;
+}
+
+INLINE bool has_flows(__u8 protocol)
+{
+	return protocol == IPPROTO_TCP || protocol == IPPROTO_UDP ||
+	       protocol == IPPROTO_ICMP;
+}
+
+/*
+ * RFC 5508 REQ-3: the quoted header must be sound, and may have options. A
+ * quote that has no ports leaves them 0, and so matches no flow.
+ */
+INLINE enum packet_kind quote_parse(struct __sk_buff *skb,
+				    struct packet *packet)
+{
+	const __u32 offset = packet->l4 + sizeof(struct icmp_header);
+	union transport l4;
+	struct iphdr ip;
+	const __u32 size = ip_read(skb, offset, &ip);
+
+	packet->quote_l4 = offset + size;
+	if (!size ||
+	    !packet_read(skb, packet, packet->quote_l4, &l4, sizeof(l4.udp)))
+		return PACKET_TRUNCATED;
+	key_set_addresses(&packet->quote, &ip);
+	if (has_flows(ip.protocol) && !(ip.frag_off & IP_OFFSET))
+		key_set_transport(&packet->quote, &l4);
+	return PACKET_ERROR;
+}
+
+INLINE bool icmp_has_quote(__u8 type)
+{
+	return type == ICMP_UNREACHABLE || type == ICMP_TIME_EXCEEDED ||
+	       type == ICMP_PARAMETER_PROBLEM || type == ICMP_REDIRECT;
+}
+
+INLINE void packet_measure(const struct __sk_buff *skb, struct packet *packet,
+			   __u32 l4_size)
+{
+	const __u32 headers = packet->l4 - packet->l3 + l4_size;
+	const __u32 size = skb->gso_size;
+
+	if (!size || packet->bytes <= headers + size)
+		return;
+	packet->segments = (packet->bytes - headers + size - 1) / size;
+	packet->bytes += (packet->segments - 1) * headers;
+	packet->largest = headers + size;
+}
+
+INLINE enum packet_kind transport_parse(struct __sk_buff *skb,
+					struct packet *packet)
+{
+	union transport l4;
+	__u32 size = sizeof(l4.udp);
+
+	if (packet->key.protocol == IPPROTO_TCP) {
+		if (!packet_read(skb, packet, packet->l4, &l4, sizeof(l4.tcp)))
+			return PACKET_TRUNCATED;
+		packet->tcp_flags = l4.tcp.flags;
+		size = (l4.tcp.offset >> 4) * 4;
+	} else if (!has_flows(packet->key.protocol)) {
+		return PACKET_OTHER;
+	} else if (!packet_read(skb, packet, packet->l4, &l4, size)) {
+		return PACKET_TRUNCATED;
+	}
+	packet_measure(skb, packet, size);
+	if (key_set_transport(&packet->key, &l4))
+		return PACKET_FLOW;
+	packet->icmp_type = l4.icmp.type;
+	return icmp_has_quote(l4.icmp.type) ? quote_parse(skb, packet)
+					    : PACKET_OTHER;
+}
+
+/* Enough of a description to count any frame by. */
+INLINE void packet_start(struct packet *packet, const struct __sk_buff *skb,
+			 const struct xnat_link *link)
+{
+	const __u32 l3 = link->ethernet * ETH_HLEN;
+
+	*packet = (struct packet){
+		.l3 = l3,
+		.segments = 1,
+		.bytes = skb->len - l3,
+	};
+}
+
+/* Fails for just the IP headers that the kernel would refuse. */
+INLINE bool packet_parse(struct packet *packet, struct __sk_buff *skb)
+{
+	struct iphdr ip;
+	const __u32 size = ip_read(skb, packet->l3, &ip);
+	__u32 length;
+
+	if (!size)
+		return false;
+	length = bpf_ntohs(ip.tot_len);
+	/* A train of segments beyond 64 KiB has no room for its length. */
+	if (!length && skb->gso_size)
+		length = packet->bytes;
+	if (length < size || length > packet->bytes)
+		return false;
+
+	key_set_addresses(&packet->key, &ip);
+	packet->l4 = packet->l3 + size;
+	packet->end = packet->l3 + length;
+	packet->bytes = length;
+	packet->largest = length;
+	packet->tos = ip.tos;
+	packet->ttl = ip.ttl;
+	if (!(ip.frag_off & IP_OFFSET))
+		packet->kind = transport_parse(skb, packet);
+	if (ip.frag_off & (IP_MF | IP_OFFSET))
+		packet->kind = PACKET_FRAGMENT;
+	return true;
+}

@@ -1,0 +1,133 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Rewriting at TC, through the helpers that know about offloaded checksums.
+ * A helper fails only for want of memory, and the packet must then be dropped.
+ */
+#pragma once
+
+#include "packet.h"
+
+#define IP_FIELD(packet, field) ((packet)->l3 + offsetof(struct iphdr, field))
+
+INLINE __u32 checksum_offset(__u8 protocol)
+{
+	if (protocol == IPPROTO_TCP)
+		return offsetof(struct tcp_header, checksum);
+	return protocol == IPPROTO_UDP ? offsetof(struct udp_header, checksum)
+				       : offsetof(struct icmp_header, checksum);
+}
+
+/* Replacing `delta` by 0 adds it to the checksum. */
+INLINE long l3_checksum_add(struct __sk_buff *skb, __u32 offset, __u16 delta)
+{
+	return bpf_l3_csum_replace(skb, offset, delta, 0, sizeof(delta));
+}
+
+INLINE long l4_checksum_add(struct __sk_buff *skb, __u32 offset, __u16 delta,
+			    __u64 flags)
+{
+	return bpf_l4_csum_replace(skb, offset, delta, 0,
+				   flags | sizeof(delta));
+}
+
+INLINE long addresses_rewrite(struct __sk_buff *skb, __u32 l3,
+			      const struct xnat_tuple *from,
+			      const struct xnat_tuple *to)
+{
+	return l3_checksum_add(skb, l3 + offsetof(struct iphdr, check),
+			       address_delta(from, to)) |
+	       bpf_skb_store_bytes(skb, l3 + offsetof(struct iphdr, saddr),
+				   &to->saddr, 2 * sizeof(to->saddr), 0);
+}
+
+INLINE long ports_store(struct __sk_buff *skb, __u32 l4, __u8 protocol,
+			const struct xnat_tuple *to)
+{
+	const __be16 id = echo_id(to);
+
+	if (protocol == IPPROTO_ICMP)
+		return bpf_skb_store_bytes(
+			skb, l4 + offsetof(struct icmp_header, id), &id,
+			sizeof(id), 0);
+	return bpf_skb_store_bytes(skb, l4, &to->sport, 2 * sizeof(to->sport),
+				   0);
+}
+
+INLINE bool packet_rewrite(struct __sk_buff *skb, const struct packet *packet,
+			   const struct xnat_tuple *to)
+{
+	const struct xnat_tuple *from = &packet->key.tuple;
+	const __u8 protocol = packet->key.protocol;
+	const __u32 checksum = packet->l4 + checksum_offset(protocol);
+	const __u64 flags = protocol == IPPROTO_UDP ? BPF_F_MARK_MANGLED_0 : 0;
+	long error = addresses_rewrite(skb, packet->l3, from, to);
+
+	if (protocol != IPPROTO_ICMP)
+		error |= l4_checksum_add(skb, checksum, address_delta(from, to),
+					 flags | BPF_F_PSEUDO_HDR);
+	error |= l4_checksum_add(skb, checksum, port_delta(from, to), flags);
+	return !(error | ports_store(skb, packet->l4, protocol, to));
+}
+
+/*
+ * Mends the quoted transport checksum, if the quote reaches that far, and adds
+ * to `*delta` what that does to the error's own checksum.
+ */
+INLINE long quote_checksum_rewrite(struct __sk_buff *skb,
+				   const struct packet *packet,
+				   const struct xnat_tuple *to, __u16 *delta)
+{
+	const bool udp = packet->quote.protocol == IPPROTO_UDP;
+	const __u32 offset =
+		packet->quote_l4 + checksum_offset(packet->quote.protocol);
+	const __u16 change = transport_delta(&packet->quote, to);
+	__u16 checksum;
+
+	if (!packet_read(skb, packet, offset, &checksum, sizeof(checksum)) ||
+	    (udp && !checksum))
+		return 0;
+	checksum = udp ? udp_checksum_add(checksum, change)
+		       : checksum_add(checksum, change);
+	*delta = delta_between(*delta, change);
+	return bpf_skb_store_bytes(skb, offset, &checksum, sizeof(checksum), 0);
+}
+
+/*
+ * Rewrites an ICMP error as its quote's `half` rewrites packets that travel
+ * the same way (RFC 5508 REQ-4, REQ-5). `outer` has its new addresses.
+ */
+INLINE bool error_rewrite(struct __sk_buff *skb, const struct packet *packet,
+			  const struct xnat_half *half,
+			  const struct xnat_tuple *outer)
+{
+	const struct xnat_tuple to = tuple_reversed(&half->to);
+	const struct xnat_tuple *from = &packet->quote.tuple;
+	/* The quoted IP header sums to zero, before and after. */
+	__u16 delta = port_delta(from, &to);
+	long error = quote_checksum_rewrite(skb, packet, &to, &delta);
+
+	error |= addresses_rewrite(skb, packet->l4 + sizeof(struct icmp_header),
+				   from, &to);
+	error |=
+		ports_store(skb, packet->quote_l4, packet->quote.protocol, &to);
+	error |= l4_checksum_add(
+		skb, packet->l4 + offsetof(struct icmp_header, checksum), delta,
+		0);
+	return !(error |
+		 addresses_rewrite(skb, packet->l3, &packet->key.tuple, outer));
+}
+
+/* Does to a packet what the kernel's forwarding would. */
+INLINE bool packet_forward(struct __sk_buff *skb, const struct packet *packet)
+{
+	const __u8 ttl = packet->ttl - 1;
+	long error = l3_checksum_add(skb, IP_FIELD(packet, check), TTL_DELTA);
+
+	error |= bpf_skb_store_bytes(skb, IP_FIELD(packet, ttl), &ttl,
+				     sizeof(ttl), 0);
+	if (skb->len > packet->end && skb->len > ETH_ZLEN)
+		error |= bpf_skb_change_tail(skb, packet->end, 0);
+	if (skb->vlan_present)
+		error |= bpf_skb_vlan_pop(skb);
+	return !error;
+}

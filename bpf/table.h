@@ -1,0 +1,200 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The flow table: entering flows, ending them, and reclaiming their room.
+ *
+ * The board's BPF has no timers and cannot walk a hash, so flows lie in an
+ * array that each new flow sweeps a little. A deleted hash element is reused
+ * at once; a flow's halves are therefore deleted only a quarantine after its
+ * last lease, when no running program can still be writing to them.
+ */
+#pragma once
+
+#include "binding.h"
+#include "checksum.h"
+#include "flow.h"
+
+#define SWEEP_STEP 4
+#define SWEEP_MOST 256
+#define NO_SLOT 0xffffffffU
+
+INLINE bool room_is_short(const struct xnat_table *table)
+{
+	return table->used >= table->max_flows - table->max_flows / 8;
+}
+
+INLINE const __u32 *table_lifetimes(const struct run *run,
+				    const struct xnat_table *table)
+{
+	return room_is_short(table) ? run->config->short_lifetime
+				    : run->config->lifetime;
+}
+
+INLINE bool flow_is_spent(const struct run *run, const __u32 *lifetimes,
+			  const struct xnat_flow *flow)
+{
+	const enum xnat_life life = flow->life;
+	__u32 span = run->config->quarantine;
+
+	if (life == XNAT_LIVE)
+		span += lifetimes[flow->timer % XNAT_TIMERS];
+	else if (life != XNAT_DEAD)
+		return false;
+	return older_than(flow->seen, span, run->now);
+}
+
+INLINE bool flow_kill(const struct run *run, struct xnat_table *table,
+		      struct xnat_flow *flow)
+{
+	bool live;
+
+	bpf_spin_lock(&table->lock);
+	live = flow->life == XNAT_LIVE;
+	if (live) {
+		flow->seen = run->now;
+		flow->life = XNAT_DEAD;
+	}
+	bpf_spin_unlock(&table->lock);
+	if (live)
+		flow_revoke_leases(flow);
+	return live;
+}
+
+INLINE __u32 slot_take(struct xnat_table *table, enum xnat_kind kind)
+{
+	const __u32 most = table->max_flows +
+			   (kind == XNAT_ROUTER ? XNAT_ROUTER_SLOTS : 0);
+	__u32 index = NO_SLOT;
+
+	bpf_map_pop_elem(&xnat_free, &index);
+	bpf_spin_lock(&table->lock);
+	if (table->used < most) {
+		table->used++;
+		if (index == NO_SLOT)
+			index = table->touched++;
+		bpf_spin_unlock(&table->lock);
+		return index;
+	}
+	bpf_spin_unlock(&table->lock);
+	if (index != NO_SLOT)
+		bpf_map_push_elem(&xnat_free, &index, 0);
+	return NO_SLOT;
+}
+
+INLINE void slot_free(struct xnat_table *table, __u32 index)
+{
+	bpf_map_push_elem(&xnat_free, &index, 0);
+	bpf_spin_lock(&table->lock);
+	table->used--;
+	bpf_spin_unlock(&table->lock);
+}
+
+INLINE void flow_release_port(struct xnat_table *table,
+			      const struct xnat_flow *flow)
+{
+	if (flow->kind != XNAT_ROUTED)
+		binding_release(table, &flow->key[XNAT_INSIDE],
+				flow_outside_addr(flow),
+				flow->key[XNAT_OUTSIDE].tuple.dport);
+}
+
+/* Reclaims a slot, if it is still spent and no other CPU has begun to. */
+INLINE void table_reap(const struct run *run, struct xnat_table *table,
+		       __u32 index)
+{
+	const __u32 *lifetimes = table_lifetimes(run, table);
+	struct xnat_flow *flow = map_at(&xnat_flows, index);
+
+	if (!flow)
+		return;
+	bpf_spin_lock(&table->lock);
+	if (!flow_is_spent(run, lifetimes, flow)) {
+		bpf_spin_unlock(&table->lock);
+		return;
+	}
+	flow->life = XNAT_BUSY;
+	bpf_spin_unlock(&table->lock);
+
+	bpf_map_delete_elem(&xnat_halves, &flow->key[XNAT_OUTSIDE]);
+	bpf_map_delete_elem(&xnat_halves, &flow->key[XNAT_INSIDE]);
+	flow_release_port(table, flow);
+	ONCE(flow->life) = XNAT_FREE;
+	slot_free(table, index);
+}
+
+/* Returns the first spent slot of up to `steps`, and moves `*hand` past it. */
+INLINE __u32 table_scan(const struct run *run, const struct xnat_table *table,
+			__u32 *hand, __u32 steps)
+{
+	const __u32 *lifetimes = table_lifetimes(run, table);
+
+	for (__u32 i = 0; i < SWEEP_MOST && i < steps; i++) {
+		const __u32 index = ONCE(*hand) % table->touched;
+		const struct xnat_flow *flow = map_at(&xnat_flows, index);
+
+		ONCE(*hand) = index + 1;
+		if (flow && flow_is_spent(run, lifetimes, flow))
+			return index;
+	}
+	return NO_SLOT;
+}
+
+/*
+ * A full table is searched harder. After a whole lap in vain that rests for a
+ * lease, so a flood of refused flows does not pay for it with every packet.
+ */
+INLINE __u32 table_find_spent(const struct run *run, struct xnat_table *table)
+{
+	__u32 steps = SWEEP_STEP;
+	__u32 index;
+
+	if (!table->touched)
+		return NO_SLOT;
+	if (older_than(table->lap_start, run->config->lease, run->now)) {
+		table->lap_start = run->now;
+		table->misses = 0;
+	}
+	if (table->used >= table->max_flows && table->misses < table->touched)
+		steps = SWEEP_MOST;
+	index = table_scan(run, table, &table->hand, steps);
+	table->misses = index == NO_SLOT ? table->misses + steps : 0;
+	return index;
+}
+
+INLINE long half_insert(const struct xnat_flow *flow, __u32 index, __u32 side)
+{
+	const struct xnat_key *key = &flow->key[side];
+	struct xnat_half half = {
+		.hop.address_sum = sum_fold(address_sum(&key->tuple)),
+		.to = tuple_reversed(&flow->key[side ^ 1].tuple),
+		.flow = index,
+		.side = side,
+	};
+
+	half.ip_delta =
+		checksum_add(address_delta(&key->tuple, &half.to), TTL_DELTA);
+	half.l4_delta = transport_delta(key, &half.to);
+	return bpf_map_update_elem(&xnat_halves, key, &half, BPF_NOEXIST);
+}
+
+/*
+ * Brings a filled slot to life with both halves, or frees it and its port with
+ * neither. -EEXIST means that another flow has one of its keys.
+ */
+INLINE long table_enter(struct xnat_table *table, struct xnat_flow *flow,
+			__u32 index)
+{
+	long error = half_insert(flow, index, XNAT_INSIDE);
+
+	if (!error) {
+		error = half_insert(flow, index, XNAT_OUTSIDE);
+		if (!error) {
+			ONCE(flow->life) = XNAT_LIVE;
+			return 0;
+		}
+		bpf_map_delete_elem(&xnat_halves, &flow->key[XNAT_INSIDE]);
+	}
+	flow_release_port(table, flow);
+	ONCE(flow->life) = XNAT_FREE;
+	slot_free(table, index);
+	return error;
+}

@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The complete NAT, correct with no XDP program attached. */
+#include "count.h"
+#include "egress.h"
+#include "ingress.h"
+#include "stateless.h"
+
+#define PACKET_HOST 0
+
+char LICENSE[] SEC("license") = "GPL";
+
+INLINE bool flow_carry(const struct frame *frame, const void *end,
+		       const struct __sk_buff *skb, __u32 *egress)
+{
+	struct xnat_half *half;
+	struct xnat_key key;
+
+	if (unlikely(!frame_key(frame, end, &key)))
+		return false;
+	half = bpf_map_lookup_elem(&xnat_halves, &key);
+	if (unlikely(!half ||
+		     !hop_is_leased(&half->hop, skb->ifindex, clock_now())))
+		return false;
+	*egress = half->hop.egress;
+	return frame_carry(frame, end, half, half->hop.mtu) == XNAT_CONTINUE;
+}
+
+/* Returns where a rewritten frame is to go, or 0 for an untouched one. */
+INLINE __u32 fast_path(struct __sk_buff *skb, bool stateless)
+{
+	const void *end = (void *)(long)skb->data_end;
+	struct frame frame;
+	__u32 egress = 0;
+
+	if (unlikely(skb->vlan_present || skb->gso_size ||
+		     !frame_parse(&frame, (void *)(long)skb->data, end,
+				  skb->len)))
+		return 0;
+	if (unlikely(stateless
+			     ? stateless_carry(&frame, end, skb, skb->ifindex,
+					       false, &egress) != XNAT_CONTINUE
+			     : !flow_carry(&frame, end, skb, &egress)))
+		return 0;
+	count(XNAT_BY_TC, 1, frame.length);
+	return egress;
+}
+
+INLINE enum xnat_outcome stateless_handle(struct arrival *in)
+{
+	const struct packet *packet = &in->packet;
+	const enum xnat_outcome outcome = packet_needs_kernel(packet);
+	struct xnat_key key = packet->key;
+
+	if (packet->kind == PACKET_FRAGMENT)
+		key.tuple.sport = key.tuple.dport = 0;
+	if (!stateless_route(&in->route, &in->run, in->link, in->ifindex, &key,
+			     packet->tos))
+		return XNAT_UP_NO_ROUTE;
+	if (outcome != XNAT_CONTINUE)
+		return outcome;
+	if (packet->largest > in->route.fib.mtu_result)
+		return XNAT_UP_TOO_BIG;
+	return packet_send(&in->run, packet, &in->route,
+			   route_needs_probe(&in->run, &in->route))
+		       ? XNAT_BY_TC
+		       : XNAT_DROP_INTERNAL;
+}
+
+INLINE enum xnat_outcome arrive(struct arrival *in, struct __sk_buff *skb,
+				bool stateless)
+{
+	const __u32 protocol = skb->protocol;
+
+	if (skb->pkt_type != PACKET_HOST || is_on_vlan(skb))
+		return XNAT_UP_NOT_IPV4;
+	/* The kernel would strip a run of VLAN 0 tags and not come here again. */
+	if (features.nat && (protocol == bpf_htons(ETH_P_8021Q) ||
+			     protocol == bpf_htons(ETH_P_8021AD)))
+		return XNAT_DROP_MALFORMED;
+	if (protocol != bpf_htons(ETH_P_IP))
+		return XNAT_UP_NOT_IPV4;
+	if (!packet_parse(&in->packet, skb))
+		return XNAT_DROP_MALFORMED;
+	return stateless ? stateless_handle(in) : arrival_handle(in);
+}
+
+INLINE int ingress(struct __sk_buff *skb, bool stateless)
+{
+	const __u32 egress = fast_path(skb, stateless);
+	enum xnat_outcome outcome;
+	struct arrival in;
+
+	if (likely(egress))
+		return skb_redirect(skb, egress);
+
+	in.ifindex = skb->ifindex;
+	in.link = link_find(in.ifindex);
+	in.probe = false;
+	if (!in.link || !run_start(&in.run, skb, clock_now()))
+		return TC_ACT_UNSPEC;
+	packet_start(&in.packet, skb, in.link);
+	outcome = arrive(&in, skb, stateless);
+	count(outcome, in.packet.segments, in.packet.bytes);
+	return tc_action(outcome);
+}
+
+SEC("tc")
+int xnat_ingress(struct __sk_buff *skb)
+{
+	return ingress(skb, false);
+}
+
+SEC("tc")
+int xnat_route(struct __sk_buff *skb)
+{
+	return ingress(skb, true);
+}
+
+INLINE enum xnat_outcome depart(struct departure *out, struct __sk_buff *skb)
+{
+	if (skb->protocol != bpf_htons(ETH_P_IP) || is_on_vlan(skb))
+		return XNAT_OUT_NOT_IPV4;
+	out->from_ifindex = skb->ingress_ifindex;
+	if (!packet_parse(&out->packet, skb))
+		return out->from_ifindex ? XNAT_DROP_MALFORMED
+					 : XNAT_OUT_ROUTER;
+	out->from = link_find(out->from_ifindex);
+	return departure_handle(out);
+}
+
+SEC("tc")
+int xnat_egress(struct __sk_buff *skb)
+{
+	enum xnat_outcome outcome;
+	struct departure out;
+
+	if (likely(skb_take_tag(skb)))
+		return TC_ACT_UNSPEC;
+
+	out.ifindex = skb->ifindex;
+	out.link = link_find(out.ifindex);
+	if (!out.link || !run_start(&out.run, skb, clock_now()))
+		return TC_ACT_UNSPEC;
+	packet_start(&out.packet, skb, out.link);
+	outcome = depart(&out, skb);
+	count(outcome, out.packet.segments, out.packet.bytes);
+	return tc_action(outcome);
+}

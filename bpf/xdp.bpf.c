@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The accelerator. It carries a packet whole or passes it on untouched, and
+ * is an object of its own because libxdp loads all that an object holds.
+ */
+#include "count.h"
+#include "flow.h"
+#include "frame.h"
+#include "stateless.h"
+
+char LICENSE[] SEC("license") = "GPL";
+
+/* Twice a second, a busy half shows its flow that it lives, and asks the FIB. */
+INLINE enum xnat_outcome renew(struct xdp_md *ctx, struct xnat_half *half,
+			       __u32 now, __u8 tos)
+{
+	const __u32 ifindex = ctx->ingress_ifindex;
+	const struct xnat_link *from, *to;
+	struct route route;
+	struct view view;
+	struct run run;
+
+	if (!run_start(&run, ctx, now) || !view_of_half(&view, half) ||
+	    !flow_is_live(&run, view.flow))
+		return XNAT_PASS_NO_FLOW;
+	if (near_end(&view)->ifindex != ifindex ||
+	    !view_is_carried(&run, &view))
+		return XNAT_PASS_NOT_CARRIED;
+	if (!flow_route(&route, &run, view.flow, view.side, ifindex, tos))
+		return XNAT_PASS_NEXT_HOP;
+	from = link_find(ifindex);
+	to = link_find(route.fib.ifindex);
+	if (!from || !to || !view_may_leave_by(&view, to) ||
+	    route_needs_probe(&run, &route))
+		return XNAT_PASS_NEXT_HOP;
+
+	flow_note(&run, &view, 0);
+	view_lease(&view, &run, &route, ifindex, from, to);
+	return XNAT_CONTINUE;
+}
+
+INLINE enum xnat_outcome flow_carry(const struct frame *frame, const void *end,
+				    struct xdp_md *ctx, __u32 *egress)
+{
+	enum xnat_outcome outcome;
+	struct xnat_half *half;
+	struct xnat_key key;
+	__u32 now;
+
+	if (unlikely(!frame_key(frame, end, &key)))
+		return XNAT_PASS_UNUSUAL;
+	half = bpf_map_lookup_elem(&xnat_halves, &key);
+	if (unlikely(!half))
+		return XNAT_PASS_NO_FLOW;
+
+	now = clock_now();
+	if (unlikely(!hop_is_leased(&half->hop, ctx->ingress_ifindex, now))) {
+		outcome = renew(ctx, half, now, frame->ip->tos);
+		if (outcome != XNAT_CONTINUE)
+			return outcome;
+	}
+	*egress = half->hop.egress;
+	return frame_carry(frame, end, half, half->hop.xdp_mtu);
+}
+
+INLINE int accelerate(struct xdp_md *ctx, bool stateless)
+{
+	void *data = (void *)(long)ctx->data;
+	const void *end = (void *)(long)ctx->data_end;
+	enum xnat_outcome outcome = XNAT_PASS_UNUSUAL;
+	struct frame frame;
+	__u32 egress = 0;
+
+	if (likely(frame_parse(&frame, data, end, end - data)))
+		outcome = stateless ? stateless_carry(&frame, end, ctx,
+						      ctx->ingress_ifindex,
+						      true, &egress)
+				    : flow_carry(&frame, end, ctx, &egress);
+	if (unlikely(outcome != XNAT_CONTINUE)) {
+		count(outcome, 1, end - data - ETH_HLEN);
+		return XDP_PASS;
+	}
+	count(XNAT_BY_XDP, 1, frame.length);
+	return (int)bpf_redirect(egress, 0);
+}
+
+SEC("xdp")
+int xnat_xdp(struct xdp_md *ctx)
+{
+	return accelerate(ctx, false);
+}
+
+SEC("xdp")
+int xnat_xdp_route(struct xdp_md *ctx)
+{
+	return accelerate(ctx, true);
+}

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Requests to the control program. Changing the flow table takes a lock that
+ * only BPF can hold, so the loader asks, with a request as a test-run packet.
+ */
+#ifndef XNAT_CONTROL_H
+#define XNAT_CONTROL_H
+
+#include <xnat/flow.h>
+
+enum xnat_operation {
+	XNAT_CLOCK, /* returns the time */
+	XNAT_SWEEP, /* reclaims from `index` on; returns where to go on, or 0 */
+	XNAT_KILL, /* ends `flow` if it is still at `index`; returns 1 if so */
+	XNAT_ADOPT, /* enters `flow` on its own ports; returns an outcome */
+};
+
+struct xnat_request {
+	__u8 ethernet[16]; /* the kernel takes these bytes for a header */
+	__u32 operation;
+	__u32 index;
+	struct xnat_flow flow;
+};
+XNAT_ASSERT_SIZE(struct xnat_request, 88);
+
+#endif

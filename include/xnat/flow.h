@@ -1,0 +1,176 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The layout of the flow table. i386 aligns a __u64 to 4 and BPF to 8, so
+ * padding is spelled out and every size asserted. Times are jiffies, cut to
+ * 32 bits.
+ */
+#ifndef XNAT_FLOW_H
+#define XNAT_FLOW_H
+
+#include <linux/bpf.h>
+#include <linux/if_ether.h>
+#include <linux/types.h>
+
+#define XNAT_ASSERT_SIZE(type, size) \
+	_Static_assert(sizeof(type) == (size), "the size of " #type " changed")
+
+#define XNAT_BYTE __attribute__((packed))
+
+/* An echo's identifier stands as the port of the host that asks. */
+enum XNAT_BYTE xnat_echo {
+	XNAT_NOT_ECHO,
+	XNAT_ECHO_REQUEST,
+	XNAT_ECHO_REPLY
+};
+
+struct xnat_tuple {
+	__be32 saddr;
+	__be32 daddr;
+	__be16 sport;
+	__be16 dport;
+};
+
+/* A packet as it arrives. */
+struct xnat_key {
+	struct xnat_tuple tuple;
+	__u8 protocol;
+	enum xnat_echo echo;
+	__u16 pad;
+};
+XNAT_ASSERT_SIZE(struct xnat_key, 16);
+
+/*
+ * A lease on the short cut: until `lease_end`, packets that arrive on `gate`
+ * may be sent to this next hop with no further question.
+ */
+struct xnat_hop {
+	__u32 gate; /* an ifindex; 0 revokes the lease */
+	__u32 lease_end;
+	__u32 egress;
+	__u16 mtu;
+	__u16 xdp_mtu; /* 0 where only TC may send to `egress` */
+	__u8 dmac[ETH_ALEN];
+	__u8 smac[ETH_ALEN];
+	__u8 gate_mac[ETH_ALEN];
+	__u16 address_sum; /* of the arriving addresses, to check headers with */
+};
+XNAT_ASSERT_SIZE(struct xnat_hop, 36);
+
+/* Where a packet comes from. A routed flow's first speaker is its inside. */
+enum xnat_side {
+	XNAT_INSIDE,
+	XNAT_OUTSIDE,
+	XNAT_SIDES
+};
+
+/* One direction of a flow: all that an established packet reads. */
+struct xnat_half {
+	struct xnat_hop hop;
+	struct xnat_tuple to;
+	__u16 ip_delta; /* what the rewrite adds to each checksum */
+	__u16 l4_delta;
+	__u32 flow : 31; /* index into xnat_flows */
+	__u32 side : 1;
+	__u64 packets; /* approximate when several CPUs carry one flow */
+	__u64 bytes;
+};
+XNAT_ASSERT_SIZE(struct xnat_half, 72);
+
+enum XNAT_BYTE xnat_life {
+	XNAT_FREE,
+	XNAT_BUSY, /* one CPU is building it or taking it apart */
+	XNAT_LIVE,
+	XNAT_DEAD, /* ended, and waiting out the quarantine */
+};
+
+enum XNAT_BYTE xnat_kind {
+	XNAT_NAT,
+	XNAT_ROUTED, /* not translated */
+	XNAT_ROUTER, /* the router's own, moved off a tuple that a host holds */
+};
+
+enum XNAT_BYTE xnat_role {
+	XNAT_NO_ROLE,
+	XNAT_LAN,
+	XNAT_WAN
+};
+
+enum XNAT_BYTE xnat_timer {
+	XNAT_TIMER_UDP,
+	XNAT_TIMER_ICMP,
+	XNAT_TIMER_TCP,
+	XNAT_TIMER_TRANSITORY,
+	XNAT_TIMER_CLOSED, /* transitory, but given up when room is short */
+	XNAT_TIMERS = 8,
+};
+
+/* Each fact has its own byte, so that CPUs can write them without a lock. */
+struct xnat_end {
+	__u32 ifindex; /* where its packets arrive; 0 until the kernel agrees */
+	enum xnat_role role;
+	__u8 heard;
+	__u8 acked; /* sent TCP other than a SYN */
+	__u8 fin;
+};
+
+struct xnat_flow {
+	struct xnat_key key[XNAT_SIDES];
+	struct xnat_end end[XNAT_SIDES];
+	__u32 seen; /* the last packet, to within one lease */
+	__u32 judged; /* when the kernel last forwarded the opener's packet */
+	enum xnat_life life;
+	enum xnat_kind kind;
+	enum xnat_timer timer;
+	__u8 opener; /* enum xnat_side */
+	__u8 reset; /* 1 + the side whose RST was the last packet, or 0 */
+	__u8 foreign; /* the inside is behind an interface that is not xnat's */
+	__u16 pad;
+};
+XNAT_ASSERT_SIZE(struct xnat_flow, 64);
+
+/*
+ * A binding ties an inside address and port to an outside port for all of its
+ * flows (RFC 4787 REQ-1). It has an entry under each of the two.
+ */
+struct xnat_binding_key {
+	__be32 outside_addr;
+	__be32 inside_addr; /* 0 in the entry under the outside port */
+	__be16 port;
+	__u8 protocol;
+	__u8 pad;
+};
+XNAT_ASSERT_SIZE(struct xnat_binding_key, 12);
+
+struct xnat_binding {
+	__be32 inside_addr;
+	__be16 inside_port;
+	__be16 outside_port;
+	__u32 flows; /* counted in the entry under the outside port */
+};
+XNAT_ASSERT_SIZE(struct xnat_binding, 12);
+
+/* The last use that the router itself made of an outside port. */
+struct xnat_own_port {
+	__u32 seen;
+	__be32 remote_addr;
+	__be16 remote_port;
+	__u16 pad;
+};
+XNAT_ASSERT_SIZE(struct xnat_own_port, 12);
+
+/* Slots beyond max-flows, so that a full table never refuses the router. */
+#define XNAT_ROUTER_SLOTS 32
+
+struct xnat_table {
+	struct bpf_spin_lock lock; /* also guards `life` and bindings' counts */
+	__u32 max_flows;
+	__u32 used;
+	__u32 touched; /* slots from here on have never been used */
+	__u32 hand; /* the next slot to sweep */
+	__u32 misses; /* slots swept in vain since `lap_start` */
+	__u32 lap_start;
+	__u32 pad;
+};
+XNAT_ASSERT_SIZE(struct xnat_table, 32);
+
+#endif

@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * What one xnat command leaves for the next. It lives in a map that the
+ * programs hold but never read, and so lasts exactly as long as they do.
+ */
+#ifndef XNAT_INSTANCE_H
+#define XNAT_INSTANCE_H
+
+#include <xnat/config.h>
+
+/* Raised by any change to the layout or meaning of a map. */
+#define XNAT_LAYOUT_VERSION 1
+
+#define XNAT_NAME_SIZE 16
+#define XNAT_MAX_SYSCTLS 96
+
+enum XNAT_BYTE xnat_mode {
+	XNAT_MODE_AUTO,
+	XNAT_MODE_NATIVE,
+	XNAT_MODE_GENERIC,
+	XNAT_MODE_TC,
+};
+
+struct xnat_attachment {
+	char name[XNAT_NAME_SIZE];
+	__u32 ifindex; /* 0 while the interface is missing */
+	__u32 xdp_id; /* of the program attached there, or 0 */
+	enum xnat_role role;
+	enum xnat_mode mode; /* as attached, so never auto */
+	__u8 reason; /* why that mode: enum mode_reason in the loader */
+	__u8 made_clsact;
+};
+XNAT_ASSERT_SIZE(struct xnat_attachment, 28);
+
+/* A value that `unload` puts back. */
+struct xnat_sysctl {
+	char path[60]; /* under /proc/sys/net */
+	__s32 value;
+};
+
+struct xnat_instance {
+	__u32 layout_version; /* first in every version */
+	__u32 generation; /* changes at each load and unload */
+	__u32 carried_tag;
+	__u32 secret;
+	__u32 ingress_id;
+	__u32 egress_id;
+	__u32 xdp_build; /* a digest of the XDP object and its maps */
+	__u32 attachment_count;
+	__u32 sysctl_count;
+	__u32 pad;
+	struct xnat_attachment attachments[XNAT_MAX_LINKS];
+	struct xnat_sysctl sysctls[XNAT_MAX_SYSCTLS];
+};
+XNAT_ASSERT_SIZE(struct xnat_instance, 7080);
+
+/* The settings in force, as the text of a config file. */
+struct xnat_settings {
+	char text[32768];
+};
+
+#endif

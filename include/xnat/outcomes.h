@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * All that can become of a packet. A transit packet ends in one outcome of the
+ * first four groups. PASSED outcomes say why a hook left a packet to the next.
+ */
+#ifndef XNAT_OUTCOMES_H
+#define XNAT_OUTCOMES_H
+
+#include <xnat/flow.h>
+
+enum xnat_group {
+	XNAT_GROUP_XDP,
+	XNAT_GROUP_TC,
+	XNAT_GROUP_KERNEL,
+	XNAT_GROUP_DROPPED,
+	XNAT_GROUP_PASSED,
+};
+
+/*
+ * X(constant, name, group, meaning). The place in the list is the key in
+ * xnat_counters, so a new outcome goes at the end.
+ */
+/* clang-format off */
+#define XNAT_OUTCOMES(X) \
+	X(BY_XDP, "xdp_forwarded", XDP, "carried by XDP") \
+	X(BY_TC, "tc_forwarded", TC, "carried by TC") \
+	X(BY_TC_ERROR, "tc_icmp_error", TC, "ICMP error about a carried flow") \
+	X(BY_KERNEL, "kernel_forwarded", KERNEL, "forwarded by the kernel") \
+	X(BY_KERNEL_FULL, "kernel_table_full", KERNEL, "routed flow with no room in the table") \
+	X(DROP_MALFORMED, "malformed", DROPPED, "bad header, length or checksum") \
+	X(DROP_TABLE_FULL, "table_full", DROPPED, "new flow with no room in the table") \
+	X(DROP_NO_PORT, "no_port", DROPPED, "new flow with no free outside port") \
+	X(DROP_NO_ADDRESS, "no_address", DROPPED, "the WAN has no address") \
+	X(DROP_NO_FLOW, "no_flow", DROPPED, "has no flow and cannot open one") \
+	X(DROP_PROTOCOL, "protocol", DROPPED, "protocol that is not translated") \
+	X(DROP_FRAGMENT, "fragment", DROPPED, "fragment that is not translated") \
+	X(DROP_FLOW_ENDED, "flow_ended", DROPPED, "its flow has just been ended") \
+	X(DROP_NO_ROUTE, "no_route", DROPPED, "reply with no route to the LAN") \
+	X(DROP_WAN_TO_LAN, "wan_to_lan", DROPPED, "addressed straight to the LAN") \
+	X(DROP_WAN_TO_WAN, "wan_to_wan", DROPPED, "from the WAN, routed back to it") \
+	X(DROP_WAN_MISSING, "wan_missing", DROPPED, "new interface while a WAN is missing") \
+	X(DROP_INTERNAL, "internal", DROPPED, "the kernel refused a rewrite or insert") \
+	X(PASS_UNUSUAL, "xdp_unusual", PASSED, "not plain TCP data, UDP or echo") \
+	X(PASS_NO_FLOW, "xdp_no_flow", PASSED, "new flow, or for the router") \
+	X(PASS_NOT_CARRIED, "xdp_not_carried", PASSED, "the kernel must see it") \
+	X(PASS_NEXT_HOP, "xdp_next_hop", PASSED, "next hop unknown or due for ARP") \
+	X(PASS_TOO_BIG, "xdp_too_big", PASSED, "larger than the MTU") \
+	X(PASS_UNFINISHED, "xdp_unfinished_checksum", PASSED, "checksum left to offload") \
+	X(PASS_TC_EGRESS, "xdp_tc_egress", PASSED, "only TC can send on its way out") \
+	X(UP_NOT_IPV4, "up_not_ipv4", PASSED, "not unicast IPv4 for this interface") \
+	X(UP_NO_FLOW, "up_no_flow", PASSED, "new flow, or for the router") \
+	X(UP_NOT_CARRIED, "up_not_carried", PASSED, "the kernel must see it") \
+	X(UP_TTL, "up_ttl", PASSED, "its TTL ran out") \
+	X(UP_TOO_BIG, "up_too_big", PASSED, "larger than the MTU") \
+	X(UP_OPTIONS, "up_options", PASSED, "has IP options") \
+	X(UP_NO_ROUTE, "up_no_route", PASSED, "no route to an interface of xnat's") \
+	X(OUT_NOT_IPV4, "out_not_ipv4", PASSED, "not IPv4 from this interface") \
+	X(OUT_ROUTER, "out_router", PASSED, "sent by the router")
+
+enum xnat_outcome {
+#define X(constant, name, group, meaning) XNAT_##constant,
+	XNAT_OUTCOMES(X)
+#undef X
+	XNAT_OUTCOME_COUNT,
+	XNAT_CONTINUE, /* not an outcome: a stage found nothing to object to */
+};
+/* clang-format on */
+
+/* Room for outcomes to come, so that the map keeps its size. */
+#define XNAT_OUTCOME_SLOTS 64
+_Static_assert(XNAT_OUTCOME_COUNT <= XNAT_OUTCOME_SLOTS, "too many outcomes");
+
+struct xnat_count {
+	__u64 packets;
+	__u64 bytes; /* IP lengths */
+};
+
+#endif
