@@ -11,13 +11,13 @@ BPF_CFLAGS ?= -O2
 # WERROR=1 makes every warning an error.
 WERROR     ?=
 
-PACKAGES := libxdp libbpf libnl-route-3.0 libnl-genl-3.0 json-c inih
+PACKAGES := libxdp libbpf libnl-route-3.0 libnl-genl-3.0 json-c inih zlib
 WARNINGS := -Wall -Wextra -Wshadow -Wundef -Wvla -Wformat=2 -Wwrite-strings \
-	-Wstrict-prototypes -Wpointer-arith $(if $(WERROR),-Werror)
+	-Wstrict-prototypes $(if $(WERROR),-Werror)
 
-HOST_FLAGS = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Iinclude \
+HOST_FLAGS = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Iinclude -Iloader \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES))) \
-	$(WARNINGS) -Wmissing-prototypes
+	$(WARNINGS) -Wmissing-prototypes -Wpointer-arith
 LDLIBS ?= $(shell $(PKG_CONFIG) --libs $(PACKAGES))
 
 # v3 has the 32-bit operations that halve the cost on i386, whose JIT does not

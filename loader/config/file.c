@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "config/file.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+#include <ini.h>
+
+#include "config/suggest.h"
+#include "report.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+struct parser {
+	struct settings *settings;
+	struct problem *problem;
+	const char *next, *end;
+	int line;
+	int given_at[MAX_SETTINGS];
+	bool failed;
+};
+
+static bool is_blank(char c)
+{
+	return c == ' ' || c == '\t';
+}
+
+/* Takes the next line, less its indent, comment and line ending. */
+static size_t take_line(struct parser *parser, const char **start)
+{
+	const char *c = parser->next, *stop = NULL;
+
+	while (c < parser->end && is_blank(*c))
+		c++;
+	for (*start = c; c < parser->end && *c != '\n' && *c != '\r'; c++)
+		if (!stop && (*c == '#' || *c == ';') &&
+		    (c == *start || is_blank(c[-1])))
+			stop = c;
+	if (!stop)
+		stop = c;
+	while (stop > *start && is_blank(stop[-1]))
+		stop--;
+
+	if (parser->end - c > 1 && c[0] == '\r' && c[1] == '\n')
+		c++;
+	parser->next = c < parser->end ? c + 1 : c;
+	parser->line++;
+	return (size_t)(stop - *start);
+}
+
+/*
+ * Feeds inih, which would take an indented line for a continuation and cut a
+ * long one in silence. A name alone gets an empty value.
+ */
+static char *read_line(char *buffer, int size, void *context)
+{
+	struct parser *parser = context;
+	const size_t most = (size_t)size - sizeof("=\n");
+	const char *start;
+	size_t length;
+
+	if (parser->failed || parser->next == parser->end)
+		return NULL;
+	length = take_line(parser, &start);
+	if (length > most)
+		parser->failed = !refuse(
+			parser->problem,
+			"the line is too long: %zu bytes, and the limit is %zu",
+			length, most);
+	else if (memchr(start, '\0', length))
+		parser->failed = !refuse(
+			parser->problem,
+			"the line holds a NUL byte; save the file as UTF-8");
+	else if (length && *start == '[')
+		parser->failed = !refuse(
+			parser->problem,
+			"there are no [sections]; write 'name = value'");
+	if (parser->failed)
+		return NULL;
+	snprintf(buffer, (size_t)size, "%.*s%s\n", (int)length, start,
+		 length && !memchr(start, '=', length) ? "=" : "");
+	return buffer;
+}
+
+static const struct setting *find_setting(const char *name)
+{
+	for (const struct setting *s = setting_table; s->name; s++)
+		if (strcasecmp(s->name, name) == 0)
+			return s;
+	return NULL;
+}
+
+static bool apply(struct parser *parser, const char *name, const char *value)
+{
+	const struct setting *setting = find_setting(name);
+	int *given_at;
+
+	if (!setting && strpbrk(name, " \t"))
+		return refuse(parser->problem, "'%s': write 'name = value'",
+			      name);
+	if (!setting)
+		return refuse(parser->problem,
+			      "unknown setting '%s'; did you mean '%s'?", name,
+			      nearest_setting(name));
+
+	given_at = &parser->given_at[setting - setting_table];
+	if (*given_at && !setting->type->repeatable)
+		return refuse(parser->problem, "%s is already set on line %d",
+			      setting->name, *given_at);
+	*given_at = parser->line;
+	if (!*value && setting->argument)
+		return refuse(parser->problem, "%s needs a value: %s",
+			      setting->name, setting->argument);
+	return setting->type->parse(setting, parser->settings,
+				    *value ? value : "yes", parser->problem);
+}
+
+static int handle(void *context, const char *section, const char *name,
+		  const char *value)
+{
+	struct parser *parser = context;
+
+	(void)section;
+	parser->failed = !apply(parser, name, value);
+	return !parser->failed;
+}
+
+bool settings_parse(struct settings *settings, const char *text, size_t size,
+		    int *line, struct problem *problem)
+{
+	const size_t mark = strlen(BYTE_ORDER_MARK);
+	struct parser parser = {
+		.settings = settings,
+		.problem = problem,
+		.next = text,
+		.end = text + size,
+	};
+
+	if (size >= mark && memcmp(text, BYTE_ORDER_MARK, mark) == 0)
+		parser.next += mark;
+	*line = ini_parse_stream(read_line, &parser, handle, &parser);
+	if (parser.failed) {
+		*line = parser.line;
+		return false;
+	}
+	return !*line || refuse(problem, "write 'name = value'");
+}
+
+int settings_to_text(const struct settings *settings, char *text, size_t size)
+{
+	FILE *stream = fmemopen(text, size, "w");
+	bool fits;
+
+	if (!stream)
+		return fail_with(-errno, "cannot write the settings out");
+	settings_print(settings, stream);
+	fits = ftell(stream) < (long)size - 1 && !ferror(stream);
+	if (fclose(stream) || !fits)
+		return fail(-E2BIG,
+			    "the settings exceed the limit of %zu bytes",
+			    size - 2);
+	return 0;
+}

@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "datapath/clock.h"
+
+#include <time.h>
+
+#define NS_PER_MS 1000000L
+#define NS_PER_SECOND 1000000000L
+
+/* A changed route is followed within this. */
+#define LEASE_MS 500
+/* A program runs for microseconds, unless a hypervisor stops its CPU. */
+#define QUARANTINE_MS 100
+#define PROBE_INTERVAL_MS 2000
+/* Well within conntrack's 30 s, and most shortened settings of it. */
+#define JUDGE_INTERVAL_MS 3000
+/* Long enough for the last ACK. */
+#define CLOSED_LINGER_MS 1000
+
+/* The coarse clock ticks once a jiffy. */
+uint32_t jiffies_per_second(void)
+{
+	struct timespec tick;
+
+	clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+	return (uint32_t)((NS_PER_SECOND + tick.tv_nsec / 2) / tick.tv_nsec);
+}
+
+void config_set_times(struct xnat_config *config,
+		      const struct settings *settings)
+{
+	const uint32_t hz = jiffies_per_second();
+	const uint32_t seconds[XNAT_TIMERS] = {
+		[XNAT_TIMER_UDP] = settings->udp_timeout,
+		[XNAT_TIMER_ICMP] = settings->icmp_timeout,
+		[XNAT_TIMER_TCP] = settings->tcp_timeout,
+		[XNAT_TIMER_TRANSITORY] = settings->tcp_transitory_timeout,
+		[XNAT_TIMER_CLOSED] = settings->tcp_transitory_timeout,
+	};
+
+	config->lease = LEASE_MS * hz / 1000;
+	config->quarantine = QUARANTINE_MS * hz / 1000;
+	config->probe_interval = PROBE_INTERVAL_MS * hz / 1000;
+	config->judge_interval = JUDGE_INTERVAL_MS * hz / 1000;
+	for (int timer = 0; timer < XNAT_TIMERS; timer++) {
+		/* A flow's last packet may be a lease later than its stamp. */
+		config->lifetime[timer] = seconds[timer] * hz + config->lease;
+		config->short_lifetime[timer] = config->lifetime[timer];
+	}
+	config->short_lifetime[XNAT_TIMER_CLOSED] =
+		CLOSED_LINGER_MS * hz / 1000;
+}
+
+void wait_out_quarantine(void)
+{
+	const struct timespec span = {
+		.tv_nsec = QUARANTINE_MS * NS_PER_MS +
+			   3 * (NS_PER_SECOND / jiffies_per_second()),
+	};
+
+	nanosleep(&span, NULL);
+}

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The datapath's times, which are in jiffies. */
+#pragma once
+
+#include "config/settings.h"
+
+uint32_t jiffies_per_second(void);
+
+/* Fills the times in `config`. */
+void config_set_times(struct xnat_config *config,
+		      const struct settings *settings);
+
+/* Sleeps until flows that have just been ended may be reclaimed. */
+void wait_out_quarantine(void);

@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "datapath/counters.h"
+
+#include <bpf/libbpf.h>
+
+#include "report.h"
+
+#define DESCRIBE(constant, name, group, meaning) \
+	{ name, XNAT_GROUP_##group, meaning },
+
+const struct outcome_info outcomes[XNAT_OUTCOME_COUNT] = { XNAT_OUTCOMES(
+	DESCRIBE) };
+
+const char *const group_names[XNAT_GROUP_PASSED] = { "xdp", "tc", "kernel",
+						     "dropped" };
+
+static void add(struct xnat_count *total, const struct xnat_count *part)
+{
+	total->packets += part->packets;
+	total->bytes += part->bytes;
+}
+
+int counters_read(const struct maps *maps, struct counters *counters)
+{
+	const int cpus = libbpf_num_possible_cpus();
+	AUTO_FREE struct xnat_count *parts = NULL;
+
+	if (cpus < 0)
+		return fail_with(cpus, "cannot count the CPUs in /sys");
+	parts = calloc((size_t)cpus, sizeof(*parts));
+	if (!parts)
+		return fail_with(-ENOMEM, "cannot read the counters");
+
+	*counters = (struct counters){};
+	for (uint32_t i = 0; i < XNAT_OUTCOME_COUNT; i++) {
+		const int error = map_read(maps, MAP_COUNTERS, i, parts);
+
+		if (error)
+			return fail_with(error, "cannot read the counters");
+		for (int cpu = 0; cpu < cpus; cpu++)
+			add(&counters->outcome[i], &parts[cpu]);
+		add(&counters->group[outcomes[i].group], &counters->outcome[i]);
+	}
+	return 0;
+}

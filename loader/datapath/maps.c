@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "datapath/maps.h"
+
+#include <fcntl.h>
+
+#include <bpf/bpf.h>
+
+#include "report.h"
+
+const char *const map_names[MAP_COUNT] = {
+	[MAP_HALVES] = "xnat_halves",	  [MAP_FLOWS] = "xnat_flows",
+	[MAP_BINDINGS] = "xnat_bindings", [MAP_TABLE] = "xnat_table",
+	[MAP_FREE] = "xnat_free",	  [MAP_OWN_PORTS] = "xnat_own_ports",
+	[MAP_PROBES] = "xnat_probes",	  [MAP_ROUTES] = "xnat_routes",
+	[MAP_COUNTERS] = "xnat_counters", [MAP_CONFIG] = "xnat_config",
+	[MAP_LINKS] = "xnat_links",	  [MAP_ADDRS] = "xnat_addrs",
+	[MAP_OTHERS] = "xnat_others",	  [MAP_INSTANCE] = "xnat_instance",
+	[MAP_SETTINGS] = "xnat_settings",
+};
+
+void maps_init(struct maps *maps)
+{
+	for (int map = 0; map < MAP_COUNT; map++)
+		maps->fd[map] = -1;
+}
+
+void maps_close(struct maps *maps)
+{
+	for (int map = 0; map < MAP_COUNT; map++)
+		close_fd(&maps->fd[map]);
+}
+
+int map_named(const char *name)
+{
+	for (int map = 0; map < MAP_COUNT; map++)
+		if (strcmp(name, map_names[map]) == 0)
+			return map;
+	return -1;
+}
+
+static struct bpf_map_info map_info(int fd)
+{
+	struct bpf_map_info info = {};
+	uint32_t size = sizeof(info);
+
+	bpf_obj_get_info_by_fd(fd, &info, &size);
+	return info;
+}
+
+uint32_t map_id(int fd)
+{
+	return map_info(fd).id;
+}
+
+int maps_open(struct maps *maps, const struct program_info *program)
+{
+	for (uint32_t i = 0; i < program->map_count; i++) {
+		const int fd = bpf_map_get_fd_by_id(program->map_ids[i]);
+		struct bpf_map_info info;
+		int map;
+
+		if (fd < 0)
+			return fail_with(fd, "cannot open a map of %s",
+					 program->name);
+		info = map_info(fd);
+		map = map_named(info.name);
+		if (map >= 0 && maps->fd[map] < 0)
+			maps->fd[map] = fd;
+		else
+			close(fd);
+	}
+	return 0;
+}
+
+int maps_share(struct maps *to, const struct maps *from, enum map first)
+{
+	for (int map = first; map < MAP_COUNT; map++) {
+		if (from->fd[map] < 0)
+			continue;
+		to->fd[map] = fcntl(from->fd[map], F_DUPFD_CLOEXEC, 0);
+		if (to->fd[map] < 0)
+			return fail_with(-errno, "cannot open %s",
+					 map_names[map]);
+	}
+	return 0;
+}
+
+int maps_bind(const struct maps *maps, int program_fd)
+{
+	for (int map = 0; map < MAP_COUNT; map++) {
+		const int error =
+			bpf_prog_bind_map(program_fd, maps->fd[map], NULL);
+
+		if (error)
+			return fail_with(error, "cannot bind %s to a program",
+					 map_names[map]);
+	}
+	return 0;
+}
+
+int map_read(const struct maps *maps, enum map map, uint32_t key, void *value)
+{
+	return bpf_map_lookup_elem(maps->fd[map], &key, value);
+}
+
+int map_write(const struct maps *maps, enum map map, uint32_t key,
+	      const void *value)
+{
+	const int error =
+		bpf_map_update_elem(maps->fd[map], &key, value, BPF_ANY);
+
+	return error ? fail_with(error, "cannot write to %s", map_names[map])
+		     : 0;
+}
+
+/* Steps past a key before deleting it, or the walk would start again. */
+void map_prune(const struct maps *maps, enum map map,
+	       bool (*keep)(uint32_t key, const void *context),
+	       const void *context)
+{
+	const int fd = maps->fd[map];
+	uint32_t next;
+	bool more = !bpf_map_get_next_key(fd, NULL, &next);
+
+	while (more) {
+		const uint32_t key = next;
+
+		more = !bpf_map_get_next_key(fd, &key, &next);
+		if (!keep(key, context))
+			bpf_map_delete_elem(fd, &key);
+	}
+}

@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* An instance's maps, as file descriptors. */
+#pragma once
+
+#include "kernel/program.h"
+
+enum map {
+	/* These follow max-flows, and are made anew together. */
+	MAP_HALVES,
+	MAP_FLOWS,
+	MAP_BINDINGS,
+	MAP_TABLE,
+	MAP_FREE,
+	TABLE_MAP_COUNT,
+
+	MAP_OWN_PORTS = TABLE_MAP_COUNT,
+	MAP_PROBES,
+	MAP_ROUTES,
+	MAP_COUNTERS,
+	MAP_CONFIG,
+	MAP_LINKS,
+	MAP_ADDRS,
+	MAP_OTHERS,
+	MAP_INSTANCE,
+	MAP_SETTINGS,
+	MAP_COUNT,
+};
+
+struct maps {
+	int fd[MAP_COUNT]; /* -1 where there is none */
+};
+
+extern const char *const map_names[MAP_COUNT];
+
+void maps_init(struct maps *maps);
+void maps_close(struct maps *maps);
+
+/* Returns the map with this name, or -1. */
+int map_named(const char *name);
+uint32_t map_id(int fd);
+
+/* Opens those of a program's maps that are xnat's. */
+int maps_open(struct maps *maps, const struct program_info *program);
+/* Opens in `to` the maps of `from`, starting at `first`. */
+int maps_share(struct maps *to, const struct maps *from, enum map first);
+/* Makes a program hold every map, so that any one program leads to them all. */
+int maps_bind(const struct maps *maps, int program_fd);
+
+/* For maps with 32-bit keys. Only writing reports a failure. */
+int map_read(const struct maps *maps, enum map map, uint32_t key, void *value);
+int map_write(const struct maps *maps, enum map map, uint32_t key,
+	      const void *value);
+/* Deletes each key that `keep` turns down. */
+void map_prune(const struct maps *maps, enum map map,
+	       bool (*keep)(uint32_t key, const void *context),
+	       const void *context);

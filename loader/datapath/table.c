@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "datapath/table.h"
+
+#include <bpf/bpf.h>
+
+#include <xnat/control.h>
+#include <xnat/outcomes.h>
+
+#include "datapath/clock.h"
+#include "report.h"
+
+#define WALK_BATCH 256
+
+static int ask(const struct table *table, const struct xnat_request *request,
+	       uint32_t *answer)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, run, .data_in = request,
+		    .data_size_in = sizeof(*request));
+	const int error = bpf_prog_test_run_opts(table->control_fd, &run);
+
+	*answer = run.retval;
+	return error ? fail_with(error, "cannot run the control program") : 0;
+}
+
+int table_state(const struct table *table, struct xnat_table *state)
+{
+	const int error = map_read(table->maps, MAP_TABLE, 0, state);
+
+	return error ? fail_with(error, "cannot read the flow table") : 0;
+}
+
+struct walk {
+	const struct table *table;
+	table_visitor *visit;
+	void *context;
+	struct xnat_config config;
+	struct xnat_flow flows[WALK_BATCH];
+	uint32_t indexes[WALK_BATCH];
+};
+
+static int visit_batch(const struct walk *walk, uint32_t count)
+{
+	const struct xnat_request request = { .operation = XNAT_CLOCK };
+	struct table_entry entry;
+	/* Read after the flows, so that no stamp lies in the future. */
+	int result = ask(walk->table, &request, &entry.now);
+
+	for (uint32_t i = 0; i < count && !result; i++) {
+		const struct xnat_flow *flow = &walk->flows[i];
+		const uint32_t lifetime =
+			walk->config.lifetime[flow->timer % XNAT_TIMERS];
+
+		if (flow->life != XNAT_LIVE ||
+		    entry.now - flow->seen > lifetime)
+			continue;
+		entry.flow = flow;
+		entry.index = walk->indexes[i];
+		entry.jiffies_left = lifetime - (entry.now - flow->seen);
+		result = walk->visit(walk->table, &entry, walk->context);
+	}
+	return result;
+}
+
+int table_walk(const struct table *table, table_visitor *visit, void *context)
+{
+	struct walk walk = { .table = table,
+			     .visit = visit,
+			     .context = context };
+	struct xnat_table state;
+	uint32_t place = 0;
+	int result = table_state(table, &state);
+
+	map_read(table->maps, MAP_CONFIG, 0, &walk.config);
+	for (uint32_t done = 0; !result && done < state.touched;
+	     done += WALK_BATCH) {
+		uint32_t count = WALK_BATCH;
+
+		result = bpf_map_lookup_batch(
+			table->maps->fd[MAP_FLOWS], done ? &place : NULL,
+			&place, walk.indexes, walk.flows, &count, NULL);
+		if (result && result != -ENOENT)
+			return fail_with(result, "cannot read the flows");
+		result = visit_batch(&walk, count);
+	}
+	return result;
+}
+
+int table_sweep(const struct table *table)
+{
+	struct xnat_request request = { .operation = XNAT_SWEEP };
+	int error;
+
+	do
+		error = ask(table, &request, &request.index);
+	while (!error && request.index);
+	return error;
+}
+
+struct flush {
+	flow_test *test;
+	const void *context;
+	int count;
+};
+
+static int kill_if_picked(const struct table *table,
+			  const struct table_entry *entry, void *context)
+{
+	const struct xnat_request request = {
+		.operation = XNAT_KILL,
+		.index = entry->index,
+		.flow = *entry->flow,
+	};
+	struct flush *flush = context;
+	uint32_t killed = 0;
+	int error = 0;
+
+	if (!flush->test || flush->test(entry->flow, flush->context))
+		error = ask(table, &request, &killed);
+	flush->count += killed != 0;
+	return error;
+}
+
+int table_flush(const struct table *table, flow_test *test, const void *context)
+{
+	struct flush flush = { .test = test, .context = context };
+	int error = table_walk(table, kill_if_picked, &flush);
+
+	if (!error && flush.count) {
+		wait_out_quarantine();
+		error = table_sweep(table);
+	}
+	return error ? error : flush.count;
+}
+
+/* The halves are new, and start from the counts of the old. */
+static void copy_counts(const struct table *to, const struct table *from,
+			const struct xnat_key *key)
+{
+	struct xnat_half old, new;
+
+	if (bpf_map_lookup_elem(from->maps->fd[MAP_HALVES], key, &old) ||
+	    bpf_map_lookup_elem(to->maps->fd[MAP_HALVES], key, &new) ||
+	    new.packets)
+		return;
+	new.packets = old.packets;
+	new.bytes = old.bytes;
+	bpf_map_update_elem(to->maps->fd[MAP_HALVES], key, &new, BPF_EXIST);
+}
+
+static int adopt(const struct table *from, const struct table_entry *entry,
+		 void *context)
+{
+	const struct table *to = context;
+	const struct xnat_request request = {
+		.operation = XNAT_ADOPT,
+		.flow = *entry->flow,
+	};
+	uint32_t outcome;
+	const int error = ask(to, &request, &outcome);
+
+	if (error)
+		return error;
+	if (outcome == XNAT_DROP_TABLE_FULL)
+		return fail(
+			-ENOSPC,
+			"max-flows is less than the flows that are live; raise it, or run 'xnat flush' first");
+	for (int side = 0; side < XNAT_SIDES; side++)
+		copy_counts(to, from, &entry->flow->key[side]);
+	return 0;
+}
+
+int table_copy(const struct table *to, const struct table *from)
+{
+	struct table target = *to;
+
+	return table_walk(from, adopt, &target);
+}

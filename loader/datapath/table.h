@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The flow table from outside: walking it, and asking the control program. */
+#pragma once
+
+#include <xnat/config.h>
+
+#include "datapath/maps.h"
+
+struct table {
+	const struct maps *maps;
+	int control_fd;
+};
+
+struct table_entry {
+	const struct xnat_flow *flow;
+	uint32_t index;
+	uint32_t now;
+	uint32_t jiffies_left;
+};
+
+/* A result other than 0 ends the walk, and is the walk's result. */
+typedef int table_visitor(const struct table *table,
+			  const struct table_entry *entry, void *context);
+typedef bool flow_test(const struct xnat_flow *flow, const void *context);
+
+int table_state(const struct table *table, struct xnat_table *state);
+/* Visits the live flows, in constant memory. */
+int table_walk(const struct table *table, table_visitor *visit, void *context);
+/* Reclaims every flow whose time has come. */
+int table_sweep(const struct table *table);
+/* Ends and reclaims the flows that `test` picks, or all. Returns how many. */
+int table_flush(const struct table *table, flow_test *test,
+		const void *context);
+/* Enters the live flows of `from` that `to` lacks, each on its own port. */
+int table_copy(const struct table *to, const struct table *from);

@@ -1,0 +1,201 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "instance/attach.h"
+
+#include <bpf/libbpf.h>
+#include <xdp/libxdp.h>
+
+#include "instance/modes.h"
+#include "kernel/tc.h"
+#include "kernel/xdp.h"
+#include "report.h"
+
+/* Egress goes first: it is what keeps inside addresses off a WAN. */
+int attach_tc(const struct instance *instance,
+	      struct xnat_attachment *attachment, const struct device *device)
+{
+	bool made = false;
+	int error = tc_add_clsact(device, &made);
+
+	attachment->made_clsact |= made;
+	if (!error &&
+	    tc_program(device, TC_EGRESS) != instance->record.egress_id)
+		error = tc_attach(device, TC_EGRESS,
+				  instance->programs.egress_fd);
+	if (!error &&
+	    tc_program(device, TC_INGRESS) != instance->record.ingress_id)
+		error = tc_attach(device, TC_INGRESS,
+				  instance->programs.ingress_fd);
+	return error;
+}
+
+/* One program for all interfaces. libxdp loads it at the first attach. */
+struct accelerator {
+	struct bpf_object *object;
+	struct xdp_program *program;
+};
+
+static void accelerator_close(struct accelerator *accelerator)
+{
+	if (accelerator->program)
+		xdp_program__close(accelerator->program);
+	bpf_object__close(accelerator->object);
+}
+
+static int accelerator_open(struct accelerator *accelerator,
+			    const struct instance *instance)
+{
+	const struct xnat_features features = instance_features(instance);
+	DECLARE_LIBXDP_OPTS(xdp_program_opts, options,
+			    .prog_name = xdp_program_name(&features));
+	struct xdp_program *program;
+	int error;
+
+	if (accelerator->program)
+		return 0;
+	error = object_open(&accelerator->object, OBJECT_XDP, &instance->maps,
+			    &features);
+	if (error)
+		return error;
+	options.obj = accelerator->object;
+	program = xdp_program__create(&options);
+	error = (int)libxdp_get_error(program);
+	if (error)
+		return fail_with(error, "cannot prepare the XDP program");
+	accelerator->program = program;
+	return 0;
+}
+
+/* Returns a reported error, or the errno of a refusal for the caller to judge. */
+static int attach_xdp(const struct instance *instance,
+		      struct accelerator *accelerator,
+		      struct xnat_attachment *attachment,
+		      const struct device *device)
+{
+	struct xdp_state state;
+	int error;
+
+	xdp_query(device, &state);
+	if (state.id && state.id == attachment->xdp_id &&
+	    state.mode == attachment->mode)
+		return 0;
+	attachment->xdp_id = 0;
+	/* TC carries the packets in between. */
+	error = xdp_detach(device);
+	if (error || attachment->mode == XNAT_MODE_TC)
+		return error;
+
+	error = accelerator_open(accelerator, instance);
+	if (error)
+		return error;
+	error = xdp_attach(device, accelerator->program, attachment->mode);
+	if (error)
+		return -error;
+	xdp_query(device, &state);
+	attachment->xdp_id = state.id;
+	return maps_bind(&instance->maps,
+			 xdp_program__fd(accelerator->program));
+}
+
+static int fail_refusal(const struct xnat_attachment *attachment, int refusal)
+{
+	if (attachment->mode == XNAT_MODE_NATIVE)
+		return fail(
+			-refusal,
+			"%s: its driver refuses native XDP (%s); use --mode generic or auto",
+			attachment->name, strerror(refusal));
+	return fail(
+		-refusal,
+		"%s: cannot attach generic XDP (%s); -v shows more, and --mode tc needs none",
+		attachment->name, strerror(refusal));
+}
+
+/* Returns 1 if `auto` has had to turn from native XDP, and must start again. */
+static int attach_xdp_round(struct instance *instance,
+			    struct accelerator *accelerator,
+			    const struct network *network)
+{
+	struct xnat_attachment *attachment;
+
+	for_each_attachment(attachment, instance) {
+		const struct device *device =
+			network_device(network, attachment->ifindex);
+		const bool trial = instance->settings.mode == XNAT_MODE_AUTO &&
+				   attachment->mode == XNAT_MODE_NATIVE;
+		int result;
+
+		if (!device)
+			continue;
+		result = attach_xdp(instance, accelerator, attachment, device);
+		if (result < 0)
+			return result;
+		if (trial &&
+		    (result || !takes_native_frames(instance, device))) {
+			modes_give_up_native(instance, attachment,
+					     result ? REASON_NATIVE_REFUSED
+						    : REASON_DRIVER);
+			return 1;
+		}
+		if (result)
+			return fail_refusal(attachment, result);
+	}
+	return 0;
+}
+
+int attach_xdp_all(struct instance *instance, const struct network *network)
+{
+	struct accelerator accelerator CLEANUP(accelerator_close) = {};
+	int result;
+
+	do
+		result = attach_xdp_round(instance, &accelerator, network);
+	while (result > 0);
+	return result;
+}
+
+void attach_xdp_again(struct instance *instance,
+		      struct xnat_attachment *attachment,
+		      const struct device *device)
+{
+	struct accelerator accelerator CLEANUP(accelerator_close) = {};
+
+	if (!device_is_ethernet(device)) {
+		attachment->mode = XNAT_MODE_TC;
+		attachment->reason = REASON_NOT_ETHERNET;
+	}
+	while (attach_xdp(instance, &accelerator, attachment, device) &&
+	       attachment->mode != XNAT_MODE_TC) {
+		const bool native = attachment->mode == XNAT_MODE_NATIVE;
+
+		attachment->mode = native ? XNAT_MODE_GENERIC : XNAT_MODE_TC;
+		attachment->reason =
+			native ? REASON_NATIVE_REFUSED : REASON_XDP_REFUSED;
+	}
+}
+
+int detach(const struct device *device, bool and_clsact)
+{
+	const int error = xdp_detach(device);
+
+	return error ? error : tc_detach(device, and_clsact);
+}
+
+int detach_all(const struct instance *from, const struct instance *kept,
+	       const struct network *network)
+{
+	int first_error = 0;
+
+	/* Every device, as a load that was killed may have left its record short. */
+	for (size_t i = 0; i < network->device_count; i++) {
+		const struct device *device = &network->devices[i];
+		const struct xnat_attachment *attachment =
+			instance_attachment(from, device->ifindex);
+		int error = 0;
+
+		if ((attachment || device->has_clsact) &&
+		    !(kept && instance_attachment(kept, device->ifindex)))
+			error = detach(device,
+				       attachment && attachment->made_clsact);
+		first_error = first_error ?: error;
+	}
+	return first_error;
+}

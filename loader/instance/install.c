@@ -1,0 +1,237 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "instance/install.h"
+
+#include <sys/random.h>
+
+#include "instance/attach.h"
+#include "instance/modes.h"
+#include "instance/publish.h"
+#include "instance/switches.h"
+#include "instance/vet.h"
+#include "report.h"
+
+/* A router at boot may lack entropy for minutes, and must not wait for it. */
+static uint32_t random_word(void)
+{
+	uint32_t word = 0;
+
+	while (!word)
+		if (getrandom(&word, sizeof(word), GRND_INSECURE) < 0)
+			return (uint32_t)getpid();
+	return word;
+}
+
+/* WANs come first, so that they are guarded before anything is sent to them. */
+static void list_attachments(struct instance *next, const struct instance *old,
+			     const struct network *network, enum xnat_role role)
+{
+	for (uint32_t i = 0; i < next->settings.interface_count; i++) {
+		const struct interface *interface =
+			&next->settings.interfaces[i];
+		const struct xnat_attachment *before;
+		struct xnat_attachment *attachment;
+
+		if (interface->role != role)
+			continue;
+		attachment =
+			&next->record
+				 .attachments[next->record.attachment_count++];
+		*attachment = (struct xnat_attachment){
+			.ifindex =
+				network_device_named(network, interface->name)
+					->ifindex,
+			.role = role,
+		};
+		SET_TEXT(attachment->name, interface->name);
+		before = instance_attachment(old, attachment->ifindex);
+		if (before) {
+			attachment->xdp_id = before->xdp_id;
+			attachment->made_clsact = before->made_clsact;
+		}
+	}
+}
+
+static void begin_record(struct instance *next, const struct instance *old,
+			 const struct network *network)
+{
+	next->record = old->record;
+	next->record.layout_version = XNAT_LAYOUT_VERSION;
+	next->record.generation++;
+	if (!old->loaded) {
+		next->record.carried_tag = random_word();
+		next->record.secret = random_word();
+	}
+	next->record.attachment_count = 0;
+	list_attachments(next, old, network, XNAT_WAN);
+	list_attachments(next, old, network, XNAT_LAN);
+	modes_plan(next, network);
+}
+
+static bool has_new_table(const struct instance *next,
+			  const struct instance *old)
+{
+	return old->loaded && map_id(next->maps.fd[MAP_TABLE]) !=
+				      map_id(old->maps.fd[MAP_TABLE]);
+}
+
+static int copy_flows(struct instance *next, struct instance *old)
+{
+	int error;
+
+	if (!has_new_table(next, old) || next->settings.stateless)
+		return 0;
+	error = instance_open_table(old);
+	return error ? error : table_copy(&next->table, &old->table);
+}
+
+static int prepare_maps(struct instance *next, const struct instance *old)
+{
+	const uint32_t max_flows = max_flows_for(&next->settings);
+	struct xnat_table table = {};
+	int error = old->loaded ? table_state(&old->table, &table) : 0;
+	const bool same = old->loaded && table.max_flows == max_flows;
+
+	if (!error && !same)
+		error = vet_memory(max_flows);
+	if (!error)
+		error = maps_share(&next->maps, &old->maps,
+				   same ? 0 : TABLE_MAP_COUNT);
+	if (error)
+		return error;
+	next->table.control_fd = control_load(&next->maps, max_flows);
+	return next->table.control_fd < 0 ? next->table.control_fd : 0;
+}
+
+static uint32_t id_of(int program_fd)
+{
+	struct program_info info;
+
+	program_info_by_fd(program_fd, &info);
+	return info.id;
+}
+
+static int prepare_programs(struct instance *next)
+{
+	const struct xnat_features features = instance_features(next);
+	const uint32_t digest = xdp_digest(&next->maps, &features);
+	struct xnat_attachment *attachment;
+	const int error =
+		tc_programs_load(&next->programs, &next->maps, &features);
+
+	if (error)
+		return error;
+	next->record.ingress_id = id_of(next->programs.ingress_fd);
+	next->record.egress_id = id_of(next->programs.egress_fd);
+	/* Replacing native XDP resets a NIC, so one that still fits is kept. */
+	if (digest != next->record.xdp_build)
+		for_each_attachment(attachment, next)
+			attachment->xdp_id = 0;
+	next->record.xdp_build = digest;
+	return 0;
+}
+
+/* Nothing here is seen by a packet. */
+static int prepare(struct instance *next, struct instance *old)
+{
+	int error = switch_jit_on(&next->record);
+
+	if (!error)
+		error = prepare_maps(next, old);
+	if (!error)
+		error = prepare_programs(next);
+	return error ? error : copy_flows(next, old);
+}
+
+/* While modes change, a native program may face a port that is not ready. */
+static bool xdp_stays(const struct instance *next, const struct instance *old)
+{
+	const struct xnat_attachment *attachment;
+
+	for_each_attachment(attachment, next) {
+		const struct xnat_attachment *before =
+			instance_attachment(old, attachment->ifindex);
+
+		if (!before || before->mode != attachment->mode ||
+		    !attachment->xdp_id)
+			return false;
+	}
+	return true;
+}
+
+static int store(const struct instance *instance)
+{
+	const int error = instance_write_settings(instance);
+
+	return error ? error : instance_write_record(instance);
+}
+
+static int attach_all(struct instance *instance, const struct network *network,
+		      bool xdp_is_settled)
+{
+	struct xnat_attachment *attachment;
+	int result = store(instance);
+
+	if (!result)
+		result = publish(instance, network, xdp_is_settled);
+	for_each_attachment(attachment, instance) {
+		const struct device *device =
+			network_device(network, attachment->ifindex);
+
+		if (result >= 0 && device)
+			result = attach_tc(instance, attachment, device);
+	}
+	if (result >= 0)
+		result = attach_xdp_all(instance, network);
+	if (result >= 0)
+		result = publish(instance, network, true);
+	return result < 0 ? result : instance_write_record(instance);
+}
+
+static void undo(struct instance *next, struct instance *old,
+		 const struct network *network)
+{
+	switches_restore(&next->record, old->record.sysctl_count);
+	detach_all(next, old, network);
+	if (old->loaded) {
+		attach_all(old, network, false);
+		publish_prune(old);
+	}
+}
+
+/* The new instance runs. A failure here costs some flows, and not the load. */
+static void finish(struct instance *next, struct instance *old,
+		   const struct network *network)
+{
+	next->loaded = true;
+	if (!old->loaded)
+		return;
+	detach_all(old, next, network);
+	publish_prune(next);
+	/* Those that opened in the old table while the programs were swapped. */
+	copy_flows(next, old);
+	retire_flows(next);
+}
+
+int install(struct instance *next, struct instance *old,
+	    const struct network *network)
+{
+	int error = vet_interfaces(&next->settings, network);
+
+	if (error)
+		return error;
+	begin_record(next, old, network);
+	error = prepare(next, old);
+	if (error) {
+		switches_restore(&next->record, old->record.sysctl_count);
+		return error;
+	}
+
+	error = attach_all(next, network, xdp_stays(next, old));
+	if (!error)
+		error = switch_forwarding_on(next, network);
+	if (error)
+		undo(next, old, network);
+	else
+		finish(next, old, network);
+	return error;
+}

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#pragma once
+
+#include "instance/instance.h"
+
+/*
+ * Makes `next`, which has only its settings, the running instance, in place of
+ * `old` if that is loaded. On failure everything is as it was. The caller has
+ * the turn.
+ */
+int install(struct instance *next, struct instance *old,
+	    const struct network *network);

@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "instance/instance.h"
+
+#include <bpf/bpf.h>
+
+#include "config/file.h"
+#include "kernel/privilege.h"
+#include "kernel/tc.h"
+#include "kernel/xdp.h"
+#include "report.h"
+
+struct instance *instance_new(void)
+{
+	struct instance *instance = calloc(1, sizeof(*instance));
+
+	if (!instance) {
+		report_error("out of memory");
+		return NULL;
+	}
+	maps_init(&instance->maps);
+	instance->programs = (struct tc_programs){ -1, -1 };
+	instance->table = (struct table){ &instance->maps, -1 };
+	return instance;
+}
+
+void instance_free(struct instance *instance)
+{
+	maps_close(&instance->maps);
+	close_fd(&instance->programs.ingress_fd);
+	close_fd(&instance->programs.egress_fd);
+	close_fd(&instance->table.control_fd);
+	free(instance);
+}
+
+static bool is_ours(uint32_t id, struct program_info *program)
+{
+	return id && !program_info_by_id(id, program) &&
+	       is_xnat_name(program->name);
+}
+
+/* XDP is asked last: it is alone only if someone has removed every filter. */
+static bool find_program(const struct network *network,
+			 struct program_info *program)
+{
+	for (size_t i = 0; i < network->device_count; i++) {
+		const struct device *device = &network->devices[i];
+
+		if (device->has_clsact &&
+		    (is_ours(tc_program(device, TC_EGRESS), program) ||
+		     is_ours(tc_program(device, TC_INGRESS), program)))
+			return true;
+	}
+	for (size_t i = 0; i < network->device_count; i++) {
+		struct xdp_state xdp;
+
+		xdp_query(&network->devices[i], &xdp);
+		if (is_ours(xdp.id, program))
+			return true;
+	}
+	return false;
+}
+
+/* Another version's record may have another size, but starts the same. */
+static int check_layout(const struct maps *maps)
+{
+	struct bpf_map_info info = {};
+	uint32_t size = sizeof(info);
+	AUTO_FREE uint32_t *record = NULL;
+
+	if (!bpf_obj_get_info_by_fd(maps->fd[MAP_INSTANCE], &info, &size))
+		record = calloc(1, info.value_size + sizeof(*record));
+	if (!record || map_read(maps, MAP_INSTANCE, 0, record))
+		return fail(
+			-EPROTO,
+			"a program named like xnat's is attached, but has no readable %s map",
+			map_names[MAP_INSTANCE]);
+	if (*record != XNAT_LAYOUT_VERSION)
+		return fail(
+			-EPROTO,
+			"the running xnat has map layout %u, and this one knows %d; use the xnat that loaded it, or a newer one",
+			*record, XNAT_LAYOUT_VERSION);
+	return 0;
+}
+
+static int read_settings(struct instance *instance)
+{
+	AUTO_FREE struct xnat_settings *stored = malloc(sizeof(*stored));
+	struct problem problem;
+	int line;
+
+	if (!stored || map_read(&instance->maps, MAP_SETTINGS, 0, stored))
+		return fail(-EIO, "cannot read the running xnat's settings");
+	settings_init(&instance->settings);
+	if (!settings_parse(&instance->settings, stored->text,
+			    strnlen(stored->text, sizeof(stored->text)), &line,
+			    &problem))
+		return fail(
+			-EPROTO,
+			"the running xnat is newer than this one, which cannot read its settings: %s",
+			problem.text);
+	return 0;
+}
+
+int instance_read_record(struct instance *instance)
+{
+	int error = check_layout(&instance->maps);
+
+	if (error)
+		return error;
+	error = map_read(&instance->maps, MAP_INSTANCE, 0, &instance->record);
+	if (error)
+		return fail_with(error,
+				 "cannot read the running xnat's record");
+	return read_settings(instance);
+}
+
+static int open_program(uint32_t id)
+{
+	const int fd = bpf_prog_get_fd_by_id(id);
+
+	return fd < 0 ? -1 : fd;
+}
+
+int instance_find(struct instance **found, struct network *network)
+{
+	struct instance *instance = *found = instance_new();
+	struct program_info program;
+	int error = instance ? network_read(network) : -ENOMEM;
+
+	if (error || !find_program(network, &program))
+		return error;
+	error = maps_open(&instance->maps, &program);
+	if (!error)
+		error = instance_read_record(instance);
+	if (error)
+		return error;
+	instance->programs.ingress_fd =
+		open_program(instance->record.ingress_id);
+	instance->programs.egress_fd = open_program(instance->record.egress_id);
+	instance->loaded = true;
+	return 0;
+}
+
+int instance_require(struct instance **instance, struct network *network)
+{
+	int error = privilege_check();
+
+	if (!error)
+		error = instance_find(instance, network);
+	if (!error && !(*instance)->loaded)
+		return fail(
+			-ENOENT,
+			"not loaded in this network namespace; start it with 'xnat load LAN WAN'");
+	return error;
+}
+
+int instance_write_record(const struct instance *instance)
+{
+	return map_write(&instance->maps, MAP_INSTANCE, 0, &instance->record);
+}
+
+int instance_write_settings(const struct instance *instance)
+{
+	AUTO_FREE struct xnat_settings *stored = calloc(1, sizeof(*stored));
+	int error;
+
+	if (!stored)
+		return fail_with(-ENOMEM, "cannot store the settings");
+	error = settings_to_text(&instance->settings, stored->text,
+				 sizeof(stored->text));
+	return error ? error
+		     : map_write(&instance->maps, MAP_SETTINGS, 0, stored);
+}
+
+int instance_open_table(struct instance *instance)
+{
+	if (instance->table.control_fd < 0)
+		instance->table.control_fd = control_load(&instance->maps, 0);
+	return instance->table.control_fd < 0 ? instance->table.control_fd : 0;
+}
+
+struct xnat_features instance_features(const struct instance *instance)
+{
+	return (struct xnat_features){
+		.carried_tag = instance->record.carried_tag,
+		.nat = !instance->settings.no_nat,
+		.stateless = instance->settings.stateless,
+	};
+}
+
+const struct xnat_attachment *
+instance_attachment(const struct instance *instance, uint32_t ifindex)
+{
+	const struct xnat_attachment *attachment;
+
+	for_each_attachment(attachment, instance)
+		if (attachment->ifindex == ifindex)
+			return attachment;
+	return NULL;
+}

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The running xnat of this network namespace: finding it, and its record. */
+#pragma once
+
+#include "config/settings.h"
+#include "datapath/objects.h"
+#include "datapath/table.h"
+#include "kernel/network.h"
+
+struct instance {
+	bool loaded;
+	struct xnat_instance record;
+	struct settings settings;
+	struct maps maps;
+	struct tc_programs
+		programs; /* -1 for one that nothing holds any more */
+	struct table table; /* after instance_open_table */
+};
+
+/* Made by instance_new, so that it can be cleaned up from the start. */
+struct instance *instance_new(void);
+void instance_free(struct instance *instance);
+DEFINE_CLEANUP(free_instance, struct instance, instance_free)
+#define AUTO_INSTANCE CLEANUP(free_instance)
+
+/* Looks through the attached programs. Finding none is no error. */
+int instance_find(struct instance **instance, struct network *network);
+/* The same for a verb that needs one, after checking privileges. */
+int instance_require(struct instance **instance, struct network *network);
+
+int instance_read_record(struct instance *instance);
+int instance_write_record(const struct instance *instance);
+int instance_write_settings(const struct instance *instance);
+int instance_open_table(struct instance *instance);
+
+struct xnat_features instance_features(const struct instance *instance);
+const struct xnat_attachment *
+instance_attachment(const struct instance *instance, uint32_t ifindex);
+
+#define for_each_attachment(attachment, instance)                        \
+	for ((attachment) = (instance)->record.attachments;              \
+	     (attachment) < (instance)->record.attachments +             \
+				    (instance)->record.attachment_count; \
+	     (attachment)++)

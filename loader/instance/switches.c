@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "instance/switches.h"
+
+#include "kernel/sysctl.h"
+#include "report.h"
+
+#define JIT "core/bpf_jit_enable"
+#define FORWARDING "ipv4/ip_forward"
+
+static int remember(struct xnat_instance *record, const char *path,
+		    int32_t value)
+{
+	struct xnat_sysctl *saved;
+
+	if (record->sysctl_count == XNAT_MAX_SYSCTLS)
+		return fail(
+			-E2BIG,
+			"more than %d sysctls would need restoring at unload; set net.ipv4.ip_forward=1 first",
+			XNAT_MAX_SYSCTLS);
+	saved = &record->sysctls[record->sysctl_count++];
+	SET_TEXT(saved->path, path);
+	saved->value = value;
+	return 0;
+}
+
+static int turn_on(const char *path)
+{
+	const int error = sysctl_write(path, 1);
+
+	return error ? fail_with(error, "cannot set /proc/sys/net/%s to 1",
+				 path)
+		     : 0;
+}
+
+int switch_jit_on(struct xnat_instance *record)
+{
+	int32_t value;
+	int error;
+
+	if (sysctl_read(JIT, &value) || value)
+		return 0;
+	error = remember(record, JIT, value);
+	return error ? error : turn_on(JIT);
+}
+
+/* Remembers a setting that turning ip_forward off again would not leave as is. */
+static int remember_unless(struct xnat_instance *record, const char *device,
+			   const char *name, int32_t left_as)
+{
+	const int32_t value = sysctl_ipv4(device, name);
+	char path[SYSCTL_PATH_SIZE];
+
+	sysctl_ipv4_path(path, device, name);
+	return value == left_as ? 0 : remember(record, path, value);
+}
+
+/* Writing ip_forward overwrites all of these. */
+static int remember_global(struct xnat_instance *record,
+			   const struct network *network)
+{
+	int error = remember_unless(record, "all", "accept_redirects", 1);
+
+	for (size_t i = 0; i < network->device_count && !error; i++)
+		error = remember_unless(record, network->devices[i].name,
+					"forwarding", 0);
+	if (!error)
+		error = remember_unless(record, "default", "forwarding", 0);
+	return error ? error : remember(record, FORWARDING, 0);
+}
+
+/* The record is stored first, so `unload` can undo even a load that is killed. */
+static int forward_on_device(struct instance *instance,
+			     const struct network *network, const char *device)
+{
+	char path[SYSCTL_PATH_SIZE] = FORWARDING;
+	int error;
+
+	if (sysctl_ipv4(device, "forwarding"))
+		return 0;
+	if (sysctl_ipv4("all", "forwarding")) {
+		sysctl_ipv4_path(path, device, "forwarding");
+		error = remember(&instance->record, path, 0);
+	} else {
+		error = remember_global(&instance->record, network);
+	}
+	if (!error)
+		error = instance_write_record(instance);
+	return error ? error : turn_on(path);
+}
+
+int switch_forwarding_on(struct instance *instance,
+			 const struct network *network)
+{
+	const struct xnat_attachment *attachment;
+	int error = 0;
+
+	for_each_attachment(attachment, instance)
+		if (!error && attachment->ifindex)
+			error = forward_on_device(instance, network,
+						  attachment->name);
+	return error;
+}
+
+void switches_restore(struct xnat_instance *record, uint32_t keep)
+{
+	while (record->sysctl_count > keep) {
+		const struct xnat_sysctl *saved =
+			&record->sysctls[--record->sysctl_count];
+		int32_t value;
+		int error;
+
+		/* Its interface may be gone. */
+		if (sysctl_read(saved->path, &value) || value == saved->value)
+			continue;
+		error = sysctl_write(saved->path, saved->value);
+		if (error)
+			warn("cannot set /proc/sys/net/%s back to %d: %s",
+			     saved->path, saved->value, strerror(-error));
+	}
+}

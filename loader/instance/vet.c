@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "instance/vet.h"
+
+#include <arpa/inet.h>
+#include <sys/sysinfo.h>
+
+#include <linux/if_arp.h>
+
+#include "instance/modes.h"
+#include "kernel/driver.h"
+#include "kernel/masquerade.h"
+#include "kernel/xdp.h"
+#include "report.h"
+
+/* A flow's slot, halves and binding, with a 64-bit kernel's overhead. */
+#define BYTES_PER_FLOW 640
+#define MEMORY_PER_DEFAULT_FLOW 4096
+#define FEWEST_DEFAULT_FLOWS 1024
+#define MOST_DEFAULT_FLOWS 262144
+
+/* Those whose packets start with an Ethernet header, or with none. */
+bool device_is_supported(const struct device *device)
+{
+	return device_is_ethernet(device) || device->arp_type == ARPHRD_PPP ||
+	       device->arp_type == ARPHRD_NONE ||
+	       device->arp_type == ARPHRD_RAWIP;
+}
+
+static int vet_device(const struct settings *settings,
+		      const struct network *network,
+		      const struct device *device)
+{
+	const struct device *master = network_device(network, device->master);
+	struct xdp_state xdp;
+
+	if (!device_is_supported(device))
+		return fail(-EINVAL,
+			    "%s is not an Ethernet, PPP or plain IP interface",
+			    device->name);
+	if (master)
+		return fail(-EINVAL, "%s is a port of %s; name %s instead",
+			    device->name, master->name, master->name);
+	if (settings->mode == XNAT_MODE_TC || !device_is_ethernet(device))
+		return 0;
+	xdp_query(device, &xdp);
+	if (xdp.other_id)
+		return fail(
+			-EBUSY,
+			"%s already runs another XDP program (%s, id %u); remove it, or use --mode tc",
+			device->name, xdp.other_name, xdp.other_id);
+	return 0;
+}
+
+int vet_interfaces(const struct settings *settings,
+		   const struct network *network)
+{
+	int error = 0;
+
+	for (uint32_t i = 0; i < settings->interface_count && !error; i++) {
+		const char *name = settings->interfaces[i].name;
+		const struct device *device =
+			network_device_named(network, name);
+
+		error = device ? vet_device(settings, network, device)
+			       : fail(-ENODEV,
+				      "no such interface: %s ('ip link' lists them)",
+				      name);
+	}
+	return error;
+}
+
+static uint64_t total_memory(void)
+{
+	struct sysinfo info = {};
+
+	sysinfo(&info);
+	return (uint64_t)info.totalram * info.mem_unit;
+}
+
+uint32_t max_flows_for(const struct settings *settings)
+{
+	const uint64_t affordable = total_memory() / MEMORY_PER_DEFAULT_FLOW;
+	uint32_t flows = MOST_DEFAULT_FLOWS;
+
+	if (settings->stateless)
+		return 0;
+	if (settings->max_flows)
+		return settings->max_flows;
+	while (flows > affordable && flows > FEWEST_DEFAULT_FLOWS)
+		flows /= 2;
+	return flows;
+}
+
+/* The kernel would sooner kill processes than refuse the maps. */
+int vet_memory(uint32_t max_flows)
+{
+	const uint64_t most = total_memory() / 2 / BYTES_PER_FLOW;
+
+	if (max_flows > most)
+		return fail(
+			-ENOMEM,
+			"max-flows: %u would take over half of this machine's memory; the limit here is %ju",
+			max_flows, (uintmax_t)most);
+	return 0;
+}
+
+static bool is_private(__be32 addr)
+{
+	const uint32_t host = ntohl(addr);
+
+	return host >> 24 == 10 || host >> 20 == 0xac1 || host >> 16 == 0xc0a8;
+}
+
+static void warn_if_swapped(const struct instance *instance,
+			    const struct network *network,
+			    const struct device *lan, const struct device *wan)
+{
+	const uint32_t uplink = network_default_route(network);
+	const __be32 lan_addr = network_address(network, lan->ifindex, 0);
+
+	if (uplink == lan->ifindex)
+		warn("LAN and WAN look swapped: the default route is on %s, not %s; the WAN goes last",
+		     lan->name, wan->name);
+	else if (!uplink && !instance->settings.no_nat && lan_addr &&
+		 !is_private(lan_addr) &&
+		 is_private(network_address(network, wan->ifindex, 0)))
+		warn("LAN and WAN look swapped: %s has a public address and %s a private one; the WAN goes last",
+		     lan->name, wan->name);
+}
+
+static bool warn_if_shadowed(const struct network *network,
+			     const struct device *lan, const struct device *wan)
+{
+	const struct sample_packet packet = {
+		.lan = lan,
+		.wan = wan,
+		.saddr = network_address(network, lan->ifindex, 0),
+	};
+	struct rule_place place;
+
+	if (!masquerade_find(&packet, &place))
+		return false;
+	warn("a masquerade or SNAT rule in table %s, chain %s shadows xnat: what it translates from %s stays in the kernel; remove it",
+	     place.table, place.chain, lan->name);
+	return true;
+}
+
+static void warn_of_lan(const struct instance *instance,
+			const struct network *network, const struct device *lan)
+{
+	const struct xnat_attachment *attachment;
+
+	for_each_attachment(attachment, instance) {
+		const struct device *wan =
+			network_device(network, attachment->ifindex);
+
+		if (!wan || attachment->role != XNAT_WAN)
+			continue;
+		warn_if_swapped(instance, network, lan, wan);
+		if (warn_if_shadowed(network, lan, wan))
+			return;
+	}
+}
+
+void warn_of_doubts(const struct instance *instance,
+		    const struct network *network)
+{
+	const struct xnat_attachment *attachment;
+
+	for_each_attachment(attachment, instance) {
+		const struct device *device =
+			network_device(network, attachment->ifindex);
+
+		if (!device)
+			continue;
+		if (attachment->role == XNAT_LAN)
+			warn_of_lan(instance, network, device);
+		if (attachment->mode == XNAT_MODE_NATIVE &&
+		    !takes_native_frames(instance, device))
+			warn("native XDP cannot send to %s%s, so TC carries what leaves there",
+			     device->name,
+			     device_is_veth(device)
+				     ? " until its veth peer has GRO or XDP on"
+				     : "");
+	}
+}

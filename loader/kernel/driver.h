@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * What an interface's driver can do for native XDP. A native redirect to one
+ * that cannot send such frames drops them without a word.
+ */
+#pragma once
+
+#include "kernel/network.h"
+
+enum answer {
+	NO,
+	YES,
+	UNKNOWN
+};
+
+struct driver {
+	bool runs_xdp; /* and can redirect from it */
+	enum answer
+		sends_xdp; /* often YES only once it runs a program itself */
+};
+
+void driver_query(const struct device *device, struct driver *driver);
+
+/* The generic netlink group that tells of changes to the above, or -1. */
+int driver_event_group(void);
+
+bool device_is_veth(const struct device *device);

@@ -1,0 +1,5 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#pragma once
+
+/* Fails, with the remedy, unless this process may manage BPF and the network. */
+int privilege_check(void);

@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "kernel/sysctl.h"
+
+#include <fcntl.h>
+
+static int sysctl_open(const char *path, int flags)
+{
+	char full[SYSCTL_PATH_SIZE + sizeof("/proc/sys/net/")];
+	int fd;
+
+	snprintf(full, sizeof(full), "/proc/sys/net/%s", path);
+	fd = open(full, flags | O_CLOEXEC);
+	return fd < 0 ? -errno : fd;
+}
+
+int sysctl_read(const char *path, int32_t *value)
+{
+	AUTO_CLOSE int fd = sysctl_open(path, O_RDONLY);
+	char text[16] = "";
+
+	if (fd < 0)
+		return fd;
+	if (read(fd, text, sizeof(text) - 1) < 0)
+		return -errno;
+	*value = (int32_t)strtol(text, NULL, 10);
+	return 0;
+}
+
+int sysctl_write(const char *path, int32_t value)
+{
+	AUTO_CLOSE int fd = sysctl_open(path, O_WRONLY);
+
+	if (fd < 0)
+		return fd;
+	return dprintf(fd, "%d\n", value) < 0 ? -errno : 0;
+}
+
+void sysctl_ipv4_path(char path[SYSCTL_PATH_SIZE], const char *device,
+		      const char *name)
+{
+	snprintf(path, SYSCTL_PATH_SIZE, "ipv4/conf/%s/%s", device, name);
+}
+
+int32_t sysctl_ipv4(const char *device, const char *name)
+{
+	char path[SYSCTL_PATH_SIZE];
+	int32_t value = 0;
+
+	sysctl_ipv4_path(path, device, name);
+	sysctl_read(path, &value);
+	return value;
+}

@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "kernel/tc.h"
+
+#include <bpf/libbpf.h>
+#include <linux/pkt_sched.h>
+#include <netlink/route/classifier.h>
+
+#include "kernel/netlink.h"
+#include "report.h"
+
+/* A filter ahead of xnat's could end the chain, and let packets leak past. */
+#define PRIORITY 1
+#define HANDLE 0x786e
+
+static const char *const side_names[] = { "ingress", "egress" };
+
+static struct bpf_tc_hook hook_at(const struct device *device,
+				  enum bpf_tc_attach_point point)
+{
+	LIBBPF_OPTS(bpf_tc_hook, hook, .ifindex = (int)device->ifindex,
+		    .attach_point = point);
+
+	return hook;
+}
+
+static struct bpf_tc_hook hook_of(const struct device *device,
+				  enum tc_side side)
+{
+	return hook_at(device,
+		       side == TC_INGRESS ? BPF_TC_INGRESS : BPF_TC_EGRESS);
+}
+
+uint32_t tc_program(const struct device *device, enum tc_side side)
+{
+	const struct bpf_tc_hook hook = hook_of(device, side);
+	LIBBPF_OPTS(bpf_tc_opts, filter, .handle = HANDLE,
+		    .priority = PRIORITY);
+
+	if (device->has_plain_ingress || bpf_tc_query(&hook, &filter))
+		return 0;
+	return filter.prog_id;
+}
+
+int tc_add_clsact(const struct device *device, bool *made)
+{
+	struct bpf_tc_hook hook =
+		hook_at(device, BPF_TC_INGRESS | BPF_TC_EGRESS);
+	int error;
+
+	/* It would take an egress filter too, and run it on ingress. */
+	if (device->has_plain_ingress)
+		return fail(
+			-EEXIST,
+			"%s has a plain ingress qdisc; replace it with clsact ('tc qdisc del dev %s ingress; tc qdisc add dev %s clsact') and add its filters again",
+			device->name, device->name, device->name);
+
+	error = bpf_tc_hook_create(&hook);
+	*made = !error;
+	if (error == -ENOENT || error == -EOPNOTSUPP)
+		return fail(
+			error,
+			"this kernel lacks the clsact qdisc (CONFIG_NET_SCH_INGRESS); install its sch_ingress module");
+	if (error && error != -EEXIST)
+		return fail_with(error, "%s: cannot add a clsact qdisc",
+				 device->name);
+	return 0;
+}
+
+int tc_attach(const struct device *device, enum tc_side side, int program_fd)
+{
+	const struct bpf_tc_hook hook = hook_of(device, side);
+	LIBBPF_OPTS(bpf_tc_opts, filter, .handle = HANDLE, .priority = PRIORITY,
+		    .prog_fd = program_fd, .flags = BPF_TC_F_REPLACE);
+	const int error = bpf_tc_attach(&hook, &filter);
+
+	if (error == -ENOENT)
+		return fail(
+			error,
+			"this kernel lacks the BPF classifier (CONFIG_NET_CLS_BPF); install its cls_bpf module");
+	if (error == -EINVAL)
+		return fail(
+			error,
+			"%s: another %s filter has priority %d, and xnat must run first; give it a later one (see 'tc filter show dev %s %s')",
+			device->name, side_names[side], PRIORITY, device->name,
+			side_names[side]);
+	if (error)
+		return fail_with(error, "%s: cannot attach the %s filter",
+				 device->name, side_names[side]);
+	return 0;
+}
+
+static bool may_have_filters(const struct device *device, uint32_t minor)
+{
+	struct nl_sock *socket CLEANUP(free_socket) =
+		netlink_connect(NETLINK_ROUTE);
+	struct nl_cache *cache CLEANUP(free_cache) = NULL;
+
+	return !socket ||
+	       rtnl_cls_alloc_cache(socket, (int)device->ifindex,
+				    TC_H_MAKE(TC_H_CLSACT, minor), &cache) ||
+	       !nl_cache_is_empty(cache);
+}
+
+static int detach_side(const struct device *device, enum tc_side side)
+{
+	const struct bpf_tc_hook hook = hook_of(device, side);
+	LIBBPF_OPTS(bpf_tc_opts, filter, .handle = HANDLE,
+		    .priority = PRIORITY);
+	const int error =
+		tc_program(device, side) ? bpf_tc_detach(&hook, &filter) : 0;
+
+	if (error && error != -ENODEV)
+		return fail_with(error, "%s: cannot remove the %s filter",
+				 device->name, side_names[side]);
+	return 0;
+}
+
+int tc_detach(const struct device *device, bool and_clsact)
+{
+	struct bpf_tc_hook hook =
+		hook_at(device, BPF_TC_INGRESS | BPF_TC_EGRESS);
+	int error = detach_side(device, TC_INGRESS);
+
+	if (!error)
+		error = detach_side(device, TC_EGRESS);
+	if (!error && and_clsact && !device->has_plain_ingress &&
+	    !may_have_filters(device, TC_H_MIN_INGRESS) &&
+	    !may_have_filters(device, TC_H_MIN_EGRESS))
+		bpf_tc_hook_destroy(&hook);
+	return error;
+}

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* xnat's two filters in an interface's clsact qdisc. */
+#pragma once
+
+#include "kernel/network.h"
+
+enum tc_side {
+	TC_INGRESS,
+	TC_EGRESS
+};
+
+/* The id of the program in xnat's filter, or 0. */
+uint32_t tc_program(const struct device *device, enum tc_side side);
+
+/* Sets `*made` if there was no clsact before. */
+int tc_add_clsact(const struct device *device, bool *made);
+
+/* Adds the filter, or replaces its program with no gap. */
+int tc_attach(const struct device *device, enum tc_side side, int program_fd);
+
+/* With `and_clsact`, the qdisc goes too unless others have filters in it. */
+int tc_detach(const struct device *device, bool and_clsact);

@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "kernel/xdp.h"
+
+#include <xdp/libxdp.h>
+
+#include "kernel/program.h"
+#include "report.h"
+
+DEFINE_CLEANUP(close_hook, struct xdp_multiprog, xdp_multiprog__close)
+
+static struct xdp_multiprog *open_hook(const struct device *device)
+{
+	struct xdp_multiprog *hook =
+		xdp_multiprog__get_from_ifindex((int)device->ifindex);
+
+	return libxdp_get_error(hook) ? NULL : hook;
+}
+
+static struct xdp_program *find_ours(struct xdp_multiprog *hook)
+{
+	struct xdp_program *program = NULL;
+
+	if (xdp_multiprog__is_legacy(hook)) {
+		program = xdp_multiprog__main_prog(hook);
+		return program && is_xnat_name(xdp_program__name(program))
+			       ? program
+			       : NULL;
+	}
+	do
+		program = xdp_multiprog__next_prog(program, hook);
+	while (program && !is_xnat_name(xdp_program__name(program)));
+	return program;
+}
+
+void xdp_query(const struct device *device, struct xdp_state *state)
+{
+	struct xdp_multiprog *hook CLEANUP(close_hook) = open_hook(device);
+	const struct xdp_program *program;
+
+	*state = (struct xdp_state){ .mode = XNAT_MODE_TC };
+	if (!hook || !xdp_multiprog__main_prog(hook))
+		return;
+	state->mode = xdp_multiprog__attach_mode(hook) == XDP_MODE_SKB
+			      ? XNAT_MODE_GENERIC
+			      : XNAT_MODE_NATIVE;
+	program = find_ours(hook);
+	if (program) {
+		state->id = xdp_program__id(program);
+	} else if (xdp_multiprog__is_legacy(hook)) {
+		program = xdp_multiprog__main_prog(hook);
+		state->other_id = xdp_program__id(program);
+		SET_TEXT(state->other_name, xdp_program__name(program));
+	}
+}
+
+int xdp_attach(const struct device *device, struct xdp_program *program,
+	       enum xnat_mode mode)
+{
+	return xdp_program__attach(
+		program, (int)device->ifindex,
+		mode == XNAT_MODE_NATIVE ? XDP_MODE_NATIVE : XDP_MODE_SKB, 0);
+}
+
+int xdp_detach(const struct device *device)
+{
+	struct xdp_multiprog *hook CLEANUP(close_hook) = open_hook(device);
+	struct xdp_program *program = hook ? find_ours(hook) : NULL;
+	int error;
+
+	if (!program)
+		return 0;
+	error = xdp_program__detach(program, (int)device->ifindex,
+				    xdp_multiprog__attach_mode(hook), 0);
+	if (error && error != -ENODEV)
+		return fail_with(error, "%s: cannot detach the XDP program",
+				 device->name);
+	return 0;
+}

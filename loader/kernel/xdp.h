@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* An interface's XDP hook, through libxdp, which shares it where it can. */
+#pragma once
+
+#include <linux/bpf.h>
+
+#include "kernel/network.h"
+
+struct xdp_program;
+
+struct xdp_state {
+	uint32_t id; /* of xnat's program, or 0 */
+	enum xnat_mode
+		mode; /* of whatever is attached; XNAT_MODE_TC if nothing */
+	uint32_t other_id; /* a program that has the hook to itself, or 0 */
+	char other_name[BPF_OBJ_NAME_LEN];
+};
+
+void xdp_query(const struct device *device, struct xdp_state *state);
+
+/* Does not report: the caller may have another mode to try. */
+int xdp_attach(const struct device *device, struct xdp_program *program,
+	       enum xnat_mode mode);
+
+/* Removes xnat's program, if it is there. */
+int xdp_detach(const struct device *device);

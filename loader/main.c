@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "config/suggest.h"
+#include "instance/monitor.h"
+#include "report.h"
+#include "verbs/verbs.h"
+
+#define EXIT_USAGE 2
+
+static int verb_monitor(const struct command *command)
+{
+	(void)command;
+	return monitor_run();
+}
+
+static const struct verb {
+	const char *name;
+	const char *operands;
+	int (*run)(const struct command *command);
+	const char *help;
+} verbs[] = {
+	{ "load", "[SETTINGS] LAN... WAN", verb_load,
+	  "start, or replace the settings in place" },
+	{ "unload", "", verb_unload, "stop, and restore what load changed" },
+	{ "status", "", verb_status,
+	  "interfaces, modes, table use (the default)" },
+	{ "stats", "", verb_stats, "packets, by who carried them" },
+	{ "flows", "", verb_flows, "list the flows" },
+	{ "flush", "", verb_flush, "end every flow" },
+	{ "monitor", "", verb_monitor,
+	  "follow addresses and links (load starts it)" },
+};
+
+static int print_help(void)
+{
+	puts("usage: xnat [-j] [-v] [VERB]\n\nverbs:");
+	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++) {
+		char usage[64];
+
+		snprintf(usage, sizeof(usage), "%s %s", verbs[i].name,
+			 verbs[i].operands);
+		printf("  %-31s%s\n", usage, verbs[i].help);
+	}
+	printf("\noptions:\n  %-31s%s\n  %-31s%s\n  %-31s%s\n", "-j, --json",
+	       "print JSON", "-v, --verbose", "show library and verifier logs",
+	       "-h, --help", "show this help");
+	puts("\nsettings (a TIME is like 90, 90s, 5m or 2h):");
+	command_print_settings_help(stdout);
+	return 0;
+}
+
+static int run_verb(const struct verb *verb, int argc, char **argv)
+{
+	static struct command command;
+	int error;
+
+	command.verb = verb->name;
+	error = command_parse(&command, argc, argv, verb->run == verb_load);
+	if (error || command.help)
+		return error ? error : print_help();
+	if (command.operand_count && !*verb->operands)
+		return fail(-EUSAGE, "%s takes no argument, but got '%s'",
+			    verb->name, command.operands[0]);
+	report_set_verbose(command.verbose);
+	return verb->run(&command);
+}
+
+/* Takes the verb out of the arguments. Options may stand before it. */
+static const char *take_verb(int *argc, char **argv)
+{
+	for (int i = 1; i < *argc; i++) {
+		const char *word = argv[i];
+
+		if (*word == '-')
+			continue;
+		memmove(&argv[i], &argv[i + 1],
+			(size_t)((*argc)-- - i) * sizeof(*argv));
+		return word;
+	}
+	return "status";
+}
+
+static int dispatch(int argc, char **argv)
+{
+	struct suggestion suggestion = { .typed = take_verb(&argc, argv) };
+
+	if (strcmp(suggestion.typed, "help") == 0)
+		return print_help();
+	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++) {
+		if (strcmp(suggestion.typed, verbs[i].name) == 0)
+			return run_verb(&verbs[i], argc, argv);
+		suggestion_consider(&suggestion, verbs[i].name);
+	}
+	return fail(
+		-EUSAGE,
+		"unknown verb '%s'; did you mean '%s'? 'xnat --help' lists them",
+		suggestion.typed, suggestion.nearest);
+}
+
+int main(int argc, char **argv)
+{
+	int error = dispatch(argc, argv);
+
+	if (!error && (fflush(stdout) || ferror(stdout)))
+		error = fail_with(-errno, "cannot write the output");
+	if (error == -EUSAGE)
+		return EXIT_USAGE;
+	return error ? EXIT_FAILURE : EXIT_SUCCESS;
+}

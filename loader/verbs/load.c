@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "instance/install.h"
+#include "instance/lock.h"
+#include "instance/monitor.h"
+#include "instance/pins.h"
+#include "instance/vet.h"
+#include "report.h"
+#include "verbs/summary.h"
+#include "verbs/verbs.h"
+
+static void print_switches(const struct instance *next,
+			   const struct instance *old)
+{
+	for (uint32_t i = old->record.sysctl_count;
+	     i < next->record.sysctl_count; i++) {
+		const struct xnat_sysctl *saved = &next->record.sysctls[i];
+
+		/* The others were only noted, for `unload`. */
+		if (!saved->value && !strstr(saved->path, "redirects"))
+			printf("turned on /proc/sys/net/%s until 'xnat unload'\n",
+			       saved->path);
+	}
+}
+
+static void print_firewall_notice(const struct settings *settings)
+{
+	if (settings->stateless)
+		puts("Stateless forwarding goes round the firewall: forward rules do not apply.");
+	else if (settings->no_nat)
+		puts("xnat is no firewall: use nftables to guard the router and the LANs.");
+	else
+		puts("xnat is no firewall for the router itself or between LANs: use nftables.");
+}
+
+static int announce(const struct command *command, const struct instance *next,
+		    const struct instance *old, int lock_fd)
+{
+	struct network network AUTO_NETWORK = {};
+	struct summary summary;
+	int error = network_read(&network);
+
+	if (!error)
+		error = summary_gather(&summary, next, &network,
+				       lock_monitor_pid(lock_fd));
+	if (error)
+		return error;
+	if (command->json) {
+		summary_print_json(&summary);
+	} else {
+		summary_print(&summary);
+		print_switches(next, old);
+		print_firewall_notice(&next->settings);
+	}
+	if (!summary.jit)
+		warn("the programs are interpreted, which is slow; set net.core.bpf_jit_enable=1 in the first network namespace (CONFIG_BPF_JIT) and load again");
+	warn_of_doubts(next, &network);
+	return 0;
+}
+
+static int load(const struct command *command, int lock_fd)
+{
+	struct instance *next AUTO_INSTANCE = instance_new();
+	struct instance *old AUTO_INSTANCE = NULL;
+	struct network network AUTO_NETWORK = {};
+	int error = next ? instance_find(&old, &network) : -ENOMEM;
+
+	if (error)
+		return error;
+	next->settings = command->settings;
+	error = install(next, old, &network);
+	if (error) {
+		if (!old->loaded && !lock_monitor_pid(lock_fd))
+			lock_remove();
+		return error;
+	}
+
+	pins_add(&next->maps);
+	monitor_stop(lock_fd);
+	if (monitor_start())
+		warn("cannot start the monitor, so changes of address are not followed; 'xnat monitor' shows why");
+	/* The load stands, even if it cannot be described. */
+	announce(command, next, old, lock_fd);
+	return 0;
+}
+
+int verb_load(const struct command *command)
+{
+	AUTO_CLOSE int lock_fd = lock_for_change();
+
+	return lock_fd < 0 ? lock_fd : load(command, lock_fd);
+}

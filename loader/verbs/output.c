@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "verbs/output.h"
+
+#include <arpa/inet.h>
+
+struct address_text address_text(__be32 addr)
+{
+	struct address_text address;
+
+	inet_ntop(AF_INET, &addr, address.text, sizeof(address.text));
+	return address;
+}
+
+static struct json_object *put(struct json_object *object, const char *key,
+			       struct json_object *value)
+{
+	json_object_object_add(object, key, value);
+	return value;
+}
+
+void put_text(struct json_object *object, const char *key, const char *text)
+{
+	put(object, key, text ? json_object_new_string(text) : NULL);
+}
+
+void put_number(struct json_object *object, const char *key, uint64_t number)
+{
+	put(object, key, json_object_new_uint64(number));
+}
+
+void put_bool(struct json_object *object, const char *key, bool value)
+{
+	put(object, key, json_object_new_boolean(value));
+}
+
+struct json_object *put_object(struct json_object *object, const char *key)
+{
+	return put(object, key, json_object_new_object());
+}
+
+struct json_object *put_array(struct json_object *object, const char *key)
+{
+	return put(object, key, json_object_new_array());
+}
+
+struct json_object *append_object(struct json_object *array)
+{
+	struct json_object *object = json_object_new_object();
+
+	json_object_array_add(array, object);
+	return object;
+}
+
+void put_count(struct json_object *object, const char *key,
+	       const struct xnat_count *count)
+{
+	struct json_object *member = put_object(object, key);
+
+	put_number(member, "packets", count->packets);
+	put_number(member, "bytes", count->bytes);
+}
+
+void print_json(struct json_object *object, const char *ending)
+{
+	printf("%s%s",
+	       json_object_to_json_string_ext(object,
+					      JSON_C_TO_STRING_NOSLASHESCAPE),
+	       ending);
+	json_object_put(object);
+}

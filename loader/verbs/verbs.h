@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Each returns 0 or a negative errno that has been reported. */
+#pragma once
+
+#include "config/command.h"
+
+int verb_load(const struct command *command);
+int verb_unload(const struct command *command);
+int verb_status(const struct command *command);
+int verb_stats(const struct command *command);
+int verb_flows(const struct command *command);
+int verb_flush(const struct command *command);
