@@ -61,21 +61,21 @@ INLINE bool flow_kill(const struct run *run, struct xnat_table *table,
 
 INLINE __u32 slot_take(struct xnat_table *table, enum xnat_kind kind)
 {
-	const __u32 most = table->max_flows +
-			   (kind == XNAT_ROUTER ? XNAT_ROUTER_SLOTS : 0);
-	__u32 index = NO_SLOT;
+	const __u32 slots = table->max_flows + XNAT_ROUTER_SLOTS;
+	const __u32 most = kind == XNAT_ROUTER ? slots : table->max_flows;
+	__u32 index;
+	const bool reused = !bpf_map_pop_elem(&xnat_free, &index);
 
-	bpf_map_pop_elem(&xnat_free, &index);
 	bpf_spin_lock(&table->lock);
-	if (table->used < most) {
+	if (table->used < most && (reused || table->touched < slots)) {
 		table->used++;
-		if (index == NO_SLOT)
+		if (!reused)
 			index = table->touched++;
 		bpf_spin_unlock(&table->lock);
 		return index;
 	}
 	bpf_spin_unlock(&table->lock);
-	if (index != NO_SLOT)
+	if (reused)
 		bpf_map_push_elem(&xnat_free, &index, 0);
 	return NO_SLOT;
 }
