@@ -9,6 +9,9 @@ BOARD_CROSS  ?= i686-linux-gnu-
 BOARD_CFLAGS ?= -O2 -g
 # Debian has no static cmocka. scripts/board/boot brings shared libraries along.
 BOARD_DYNAMIC += %-test
+# libnl sets its tc tables up when the first kind of qdisc registers, and crashes
+# on reading any qdisc if none has. A static link must ask for one by name.
+BOARD_STATIC := -static -Wl,--undefined=rtnl_qdisc_fifo_get_limit
 
 BOARD_PKG_CONFIG = env PKG_CONFIG_PATH= PKG_CONFIG_SYSROOT_DIR=$(BOARD_ROOT) \
 	PKG_CONFIG_LIBDIR=$(BOARD_ROOT)/usr/lib/i386-linux-gnu/pkgconfig \
@@ -16,7 +19,7 @@ BOARD_PKG_CONFIG = env PKG_CONFIG_PATH= PKG_CONFIG_SYSROOT_DIR=$(BOARD_ROOT) \
 BOARD_VARIANT = BUILD=$(BOARD_BUILD) PKG_CONFIG='$(BOARD_PKG_CONFIG)' \
 	CC='$(BOARD_CROSS)gcc --sysroot=$(BOARD_ROOT)' \
 	CFLAGS='$(BOARD_CFLAGS) -march=i586 -fcf-protection=none' \
-	LDFLAGS='$(if $(filter $(BOARD_DYNAMIC),$@),,-static)'
+	LDFLAGS='$(if $(filter $(BOARD_DYNAMIC),$@),,$(BOARD_STATIC))'
 
 .PHONY: board board-force
 board: build/geode/xnat
