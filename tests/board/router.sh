@@ -1,0 +1,154 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+#
+# Tests of xnat on the running board; lib.sh draws the network. They run in
+# order, as an owner would: load, use, unload.
+: "${work:?}" "${client:?}" "${public:?}" "${server:?}" "${udp_flows:?}"
+
+# expect WHAT ACTUAL WANTED
+expect() {
+	[[ $2 == "$3" ]] || fail "$1: expected \"$3\", got \"$2\""
+}
+
+# expect_json JSON JQ_ARGUMENT...
+expect_json() {
+	[[ $1 ]] || fail "no JSON to test ${*:2} on"
+	jq -e "${@:2}" <<<"$1" >/dev/null || fail "not ${*:2} in $(jq -c . <<<"$1")"
+}
+
+# Each kind of traffic takes the address that the server should see.
+
+traffic_tcp() {
+	head -c 1M /dev/urandom >"$work/sent"
+	lan timeout "${patience:?}" socat -t "$patience" - \
+		"TCP4:$server:7000" <"$work/sent" >"$work/echoed"
+	expect "the server saw" "$(head -n 1 "$work/echoed")" "$1"
+	tail -n +2 "$work/echoed" | cmp - "$work/sent"
+}
+
+traffic_udp() {
+	lan "$udp_flows" ask "$server" 7000 "$client" 5000 1 200 >"$work/answers"
+	expect "the server saw" "$(sort -u "$work/answers")" "$1:5000"
+}
+
+# ping cannot say what the server saw, so the server has no way to answer
+# anyone else.
+traffic_ping() {
+	local other=$client status=0
+
+	[[ $1 == "$public" ]] || other=$public
+	wan ip rule add to "$other" ipproto icmp blackhole
+	lan ping -q -A -c 200 -w "$patience" "$server" >"$work/ping" || status=$?
+	wan ip rule delete to "$other" ipproto icmp blackhole
+	cat "$work/ping"
+	return $status
+}
+
+# carries xdp|tc tcp|udp|ping ADDRESS: each kind of traffic is 400 packets or
+# more. A flow's first packets and those that refresh ARP take other paths.
+carries() {
+	local before after
+
+	before=$(board xnat stats -j)
+	"traffic_$2" "$3"
+	after=$(board xnat stats -j)
+	# shellcheck disable=SC2016 # jq's variables
+	expect_json "$(jq -s '. as [$before, $after] |
+		[("xdp", "tc", "kernel", "dropped") |
+		{(.): ($after[.].packets - $before[.].packets)}] | add' \
+		<<<"$before$after")" --arg by "$1" '.[$by] >= 360 and
+		.[$by] >= 0.9 * add and .dropped == 0 and ($by == "xdp" or .xdp == 0)'
+}
+
+sysctls() {
+	board "sysctl -a 2>/dev/null | grep '^net\.'"
+}
+
+board_starts_unprepared() {
+	sysctls >"$work/sysctls"
+	grep -x 'net.core.bpf_jit_enable = 0' "$work/sysctls"
+	grep -x 'net.ipv4.ip_forward = 0' "$work/sysctls"
+}
+
+# loads generic|tc OPTION...: from nothing, with the JIT off.
+loads() {
+	board "xnat unload && xnat load ${*:2} eth0 eth1"
+	expect_json "$(board xnat status -j)" \
+		"[.interfaces[].mode] == [\"$1\", \"$1\"] and .jit"
+}
+
+# all_compiled TYPE...: asks the kernel, whose only programs are xnat's.
+all_compiled() {
+	local programs
+
+	programs=$(board bpftool -j prog show)
+	expect "program types" "$(jq -r '[.[].type] | unique | join(" ")' \
+		<<<"$programs")" "$*"
+	expect_json "$programs" 'all(.jited and .bytes_jited > 0)'
+}
+
+# The second round shows that no flow was evicted to make room for another.
+holds_flows() {
+	local before
+
+	board xnat flush
+	open_flows "$1" >"$work/first"
+	expect "distinct translations" \
+		"$(sort -u "$work/first" | grep -c "^$public:")" "$1"
+	expect_json "$(board xnat status -j)" ".flows.used >= $1"
+	before=$(board xnat stats -j | jq .kernel.packets)
+	open_flows "$1" | cmp - "$work/first"
+	expect "packets of known flows through the kernel" \
+		$(($(board xnat stats -j | jq .kernel.packets) - before)) 0
+}
+
+nothing_loaded() {
+	[[ $(board bpftool -j prog show) == '[]' ]] && ! board pidof xnat
+}
+
+unload_restores() {
+	expect "the sysctls while loaded" \
+		"$(board sysctl -n net.core.bpf_jit_enable net.ipv4.ip_forward)" $'1\n1'
+	board xnat unload
+	sysctls | diff "$work/sysctls" -
+	patience=20 await "the programs and the monitor to go" nothing_loaded
+}
+
+kernel_is_quiet() {
+	board dmesg >"$work/dmesg"
+	! grep -E 'BUG|WARNING:|Oops|traps:|segfault|Out of memory|allocation fail' \
+		"$work/dmesg"
+}
+
+# test_traffic TITLE xdp|tc ADDRESS
+test_traffic() {
+	local kind
+
+	for kind in tcp udp ping; do
+		check "$1: ${2^^} carries $kind, seen from $3" carries "$2" $kind "$3"
+	done
+}
+
+test_router() {
+	check "the board starts with JIT and forwarding off" board_starts_unprepared
+
+	check "default: loads in generic XDP" loads generic
+	check "default: every program is JIT-compiled" all_compiled sched_cls xdp
+	test_traffic default xdp "$public"
+	check "default: the table holds 16384 flows" holds_flows 16384
+	check "default: unload restores the sysctls" unload_restores
+
+	check "--mode tc: loads" loads tc --mode tc
+	check "--mode tc: every program is JIT-compiled" all_compiled sched_cls
+	test_traffic "--mode tc" tc "$public"
+
+	check "--no-nat: loads" loads generic --no-nat
+	check "--no-nat: every program is JIT-compiled" all_compiled sched_cls xdp
+	test_traffic --no-nat xdp "$client"
+
+	check "--stateless: loads" loads generic --no-nat --stateless
+	check "--stateless: every program is JIT-compiled" \
+		all_compiled sched_cls xdp
+	test_traffic --stateless xdp "$client"
+	check "--stateless: unload restores the sysctls" unload_restores
+}

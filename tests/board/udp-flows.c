@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * udp-flows serve ADDRESS PORT
+ *	Answers each datagram with the address and port that it came from.
+ * udp-flows ask SERVER PORT SOURCE FIRST_PORT FLOWS ROUNDS
+ *	Asks ROUNDS times from each of FLOWS source ports, and prints the answers.
+ *
+ * One datagram is in flight at a time, so however slowly the emulator runs, its
+ * receive ring cannot overflow. Its NIC still loses a frame in some tens of
+ * thousands, with or without xnat, so a run may repeat a few questions.
+ */
+#include <arpa/inet.h>
+#include <err.h>
+#include <errno.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#define ANSWER_SIZE sizeof("255.255.255.255:65535")
+#define MAX_REPEATS 10
+
+static const struct timeval patience = { .tv_sec = 2 };
+static unsigned int repeats;
+
+static unsigned int number(const char *text)
+{
+	char *end;
+	unsigned long value = strtoul(text, &end, 10);
+
+	if (*end || !value || value > UINT16_MAX)
+		errx(2, "%s is not a number from 1 to 65535", text);
+	return value;
+}
+
+static struct sockaddr_in endpoint(const char *address, unsigned int port)
+{
+	struct sockaddr_in result = { .sin_family = AF_INET,
+				      .sin_port = htons(port) };
+
+	if (inet_pton(AF_INET, address, &result.sin_addr) != 1)
+		errx(2, "%s is not an IPv4 address", address);
+	return result;
+}
+
+static int bound_socket(struct sockaddr_in local)
+{
+	int fd = socket(AF_INET, SOCK_DGRAM, 0);
+
+	if (fd < 0 || bind(fd, (struct sockaddr *)&local, sizeof(local)))
+		err(1, "binding port %u", ntohs(local.sin_port));
+	return fd;
+}
+
+static void answer_one(int fd)
+{
+	struct sockaddr_in peer = {};
+	socklen_t size = sizeof(peer);
+	char text[ANSWER_SIZE];
+	int length;
+
+	if (recvfrom(fd, text, 1, 0, (struct sockaddr *)&peer, &size) < 0)
+		err(1, "receiving");
+	length = snprintf(text, sizeof(text), "%s:%u", inet_ntoa(peer.sin_addr),
+			  ntohs(peer.sin_port));
+	if (sendto(fd, text, length, 0, (struct sockaddr *)&peer, size) < 0)
+		err(1, "answering %s", text);
+}
+
+static int ask_once(int fd)
+{
+	char text[ANSWER_SIZE] = {};
+
+	if (send(fd, "?", 1, 0) < 0 || recv(fd, text, sizeof(text) - 1, 0) < 0)
+		return -errno;
+	puts(text);
+	return 0;
+}
+
+static void ask(struct sockaddr_in local, struct sockaddr_in server,
+		unsigned int rounds)
+{
+	int fd = bound_socket(local);
+
+	if (setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience,
+		       sizeof(patience)) ||
+	    connect(fd, (struct sockaddr *)&server, sizeof(server)))
+		err(1, "connecting");
+	for (unsigned int round = 1; round <= rounds; round++) {
+		int error = ask_once(fd);
+
+		while (error == -EAGAIN && repeats++ < MAX_REPEATS)
+			error = ask_once(fd);
+		if (error)
+			errx(1, "no answer to port %u in round %u: %s",
+			     ntohs(local.sin_port), round, strerror(-error));
+	}
+	close(fd);
+}
+
+int main(int argc, char **argv)
+{
+	if (argc == 4 && !strcmp(argv[1], "serve")) {
+		int fd = bound_socket(endpoint(argv[2], number(argv[3])));
+
+		for (;;)
+			answer_one(fd);
+	}
+	if (argc != 8 || strcmp(argv[1], "ask") != 0)
+		errx(2, "usage: serve ADDRESS PORT | "
+			"ask SERVER PORT SOURCE FIRST_PORT FLOWS ROUNDS");
+
+	for (unsigned int flow = 0; flow < number(argv[6]); flow++)
+		ask(endpoint(argv[4], number(argv[5]) + flow),
+		    endpoint(argv[2], number(argv[3])), number(argv[7]));
+	return 0;
+}
