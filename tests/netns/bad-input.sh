@@ -72,11 +72,14 @@ test_another_xdp_program() {
 }
 
 # veth refuses native XDP only at the attach, when its peer's frames are too big.
-test_second_interface_fails_to_attach() {
-	configure C3 "link set eth0 mtu 65000"
-	configure G "link set isp mtu 65000"
-	refused 1 lan1 xnat load --mode native lan0 lan1 wan0
-	refused 1 wan0 xnat load --mode native lan0 wan0
+test_one_interface_fails_to_attach() {
+	local row device host peer
+	for row in "lan0 SW uplink" "lan1 C3 eth0" "wan0 G isp"; do
+		read -r device host peer <<<"$row"
+		configure "$host" "link set $peer mtu 65000"
+		refused 1 "$device" xnat load --mode native lan0 lan1 wan0
+		configure "$host" "link set $peer mtu 1500"
+	done
 	exits 1 xnat status
 }
 

@@ -13,6 +13,8 @@ start_traffic() {
 }
 
 expect_traffic_survived() {
+	# A next hop that was cached in the middle of the change may say to use TC.
+	elapse 0.6
 	flowing udp tcp
 	expect "the UDP flow" "$(seen_as udp)" = "$SEEN"
 	wait_for "one monitor" yields = "$(monitor_pid)" monitors
@@ -110,11 +112,11 @@ test_failure_keeps_the_old_settings() {
 	local before
 	configure R "link add bridge up type bridge mcast_snooping 0"
 	start_traffic
-	before=$(query status 'del(.flows.used)')
+	before=$(query status 'del(.flows.used, .programs[].id)')
 	refused 1 nosuch xnat load --udp-timeout 9 lan0 nosuch wan0
 	refused 1 bridge xnat load --mode native --udp-timeout 9 --max-flows 512 \
 		lan0 bridge wan0
-	expect_same "status" "$before" "$(query status 'del(.flows.used)')"
+	expect_same "status" "$before" "$(query status 'del(.flows.used, .programs[].id)')"
 	expect_traffic_survived
 }
 

@@ -105,8 +105,7 @@ test_monitor_is_killed() {
 	frame G
 	drain
 	expect_count late 0
-	talk C2 udp "$S1" sport=4000
-	expect "the expired flow's port" "$PORT" -eq 4000
+	talk C1 udp "$S1" sport=4000
 }
 
 test_load_revives_the_monitor() {

@@ -62,7 +62,7 @@ exits() {
 	"${@:2}" >"$WORK/stdout" 2>"$WORK/stderr" || status=$?
 	OUT=$(<"$WORK/stdout") ERR=$(<"$WORK/stderr")
 	((status == $1)) ||
-		fail "${*:2}: status $status, wanted $1"$'\n'"$OUT"$'\n'"$ERR"
+		fail "${*:2}: status $status, wanted $1"$'\n'"$(tail "$WORK"/std{out,err})"
 }
 
 # succeeds COMMAND...

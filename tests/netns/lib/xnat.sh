@@ -114,10 +114,12 @@ expect_dropped() {
 	expect "packets dropped" "$(dropped_since_mark)" -eq "$1"
 }
 
-# Prints all in R that a load might change.
+# Prints all in R that a load might change. An XDP program is known by its name
+# and tag, since libxdp can put one back only by loading it again.
 router_state() {
 	local device
-	on R ip -details link | sed 's/gc_timer *[0-9.]*//'
+	on R ip -details link |
+		sed -E 's/(gc_timer|xdp id|load_time|btf_id) +[0-9.]+//g'
 	on R ip rule
 	on R ip route show table all
 	on R tc qdisc
