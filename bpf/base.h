@@ -40,6 +40,22 @@ struct run {
 	__u32 now;
 };
 
+/*
+ * Whether `*size` is from 1 to `most`, tested so that the verifier knows it:
+ * left alone, the compiler would test a copy.
+ */
+INLINE bool is_size(__u64 *size, __u64 most)
+{
+	__u64 less = *size - 1;
+
+	barrier_var(less);
+	if (less >= most)
+		return false;
+	barrier_var(less);
+	*size = less + 1;
+	return true;
+}
+
 INLINE __u32 clock_now(void)
 {
 	return (__u32)bpf_jiffies64();

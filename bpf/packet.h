@@ -67,9 +67,9 @@ INLINE __u32 ip_read(struct __sk_buff *skb, __u32 offset, struct iphdr *ip)
 	sum = bpf_csum_diff(NULL, 0, (__be32 *)ip, sizeof(*ip), 0);
 
 	extra = ip->ihl * 4 - sizeof(*ip);
-	barrier_var(extra);
-	if (extra >= 4 && extra <= sizeof(options)) {
-		if (bpf_skb_load_bytes(skb, offset + sizeof(*ip), options,
+	if (extra) {
+		if (!is_size(&extra, sizeof(options)) ||
+		    bpf_skb_load_bytes(skb, offset + sizeof(*ip), options,
 				       extra))
 			return 0;
 		sum = bpf_csum_diff(NULL, 0, options, sizeof(options), sum);

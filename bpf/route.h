@@ -18,6 +18,7 @@ INLINE bool route_find(struct route *route, void *ctx, __u32 ifindex,
 		       const struct xnat_tuple *tuple, __u8 protocol, __u8 tos)
 {
 	const __be16 port_mask = protocol == IPPROTO_ICMP ? 0 : 0xffff;
+	__u32 mtu = 0;
 	long result;
 
 	route->fib = (struct bpf_fib_lookup){
@@ -34,7 +35,13 @@ INLINE bool route_find(struct route *route, void *ctx, __u32 ifindex,
 	};
 	result = bpf_fib_lookup(ctx, &route->fib, sizeof(route->fib), 0);
 	route->resolved = result == BPF_FIB_LKUP_RET_SUCCESS;
-	return route->resolved || result == BPF_FIB_LKUP_RET_NO_NEIGH;
+	if (result != BPF_FIB_LKUP_RET_NO_NEIGH)
+		return route->resolved;
+
+	/* With no neighbour, the lookup stops before it reports the MTU. */
+	bpf_check_mtu(ctx, route->fib.ifindex, &mtu, 0, 0);
+	route->fib.mtu_result = mtu > 0xffff ? 0xffff : mtu;
+	return true;
 }
 
 INLINE __u32 probe_name(const struct route *route)

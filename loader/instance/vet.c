@@ -32,6 +32,7 @@ static int vet_device(const struct settings *settings,
 {
 	const struct device *master = network_device(network, device->master);
 	struct xdp_state xdp;
+	struct driver driver;
 
 	if (!device_is_supported(device))
 		return fail(-EINVAL,
@@ -42,6 +43,13 @@ static int vet_device(const struct settings *settings,
 			    device->name, master->name, master->name);
 	if (settings->mode == XNAT_MODE_TC || !device_is_ethernet(device))
 		return 0;
+	driver_query(device, &driver);
+	if (settings->mode == XNAT_MODE_NATIVE && driver.certain &&
+	    !driver.runs_xdp)
+		return fail(
+			-EOPNOTSUPP,
+			"%s: its driver has no native XDP; use --mode generic or auto",
+			device->name);
 	xdp_query(device, &xdp);
 	if (xdp.other_id)
 		return fail(

@@ -79,7 +79,8 @@ void driver_query(const struct device *device, struct driver *driver)
 {
 	bool known;
 
-	if (ask_kernel(device, driver))
+	driver->certain = ask_kernel(device, driver);
+	if (driver->certain)
 		return;
 	known = is_known_driver(device);
 	driver->runs_xdp = known || device_is_veth(device);

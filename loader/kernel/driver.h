@@ -14,6 +14,7 @@ enum answer {
 };
 
 struct driver {
+	bool certain; /* the kernel said so; else this is a guess by name */
 	bool runs_xdp; /* and can redirect from it */
 	enum answer
 		sends_xdp; /* often YES only once it runs a program itself */
