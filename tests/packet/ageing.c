@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "ageing.h"
+
+#include <bpf/bpf.h>
+
+#include <xnat/control.h>
+
+#include "datapath/clock.h"
+#include "entries.h"
+#include "router.h"
+
+#define HOLD_MS 50
+
+/* The reading of the kernel's clock that stands for the present. */
+static uint32_t present;
+static uint32_t shift;
+
+static uint32_t kernel_clock(void)
+{
+	const struct xnat_request request = { .operation = XNAT_CLOCK };
+	LIBBPF_OPTS(bpf_test_run_opts, run, .data_in = &request,
+		    .data_size_in = sizeof(request));
+
+	must(bpf_prog_test_run_opts(router.table.control_fd, &run));
+	return run.retval;
+}
+
+static uint32_t jiffies(uint32_t ms)
+{
+	return (uint32_t)((uint64_t)ms * jiffies_per_second() / SECONDS);
+}
+
+/* A stamp made since `present` was read counts as made at that moment. */
+static void move(uint32_t *stamp, uint32_t ahead)
+{
+	if ((int32_t)(*stamp - present - ahead) > 0)
+		*stamp = present + ahead;
+	*stamp += shift;
+}
+
+static void move_flow(void *value)
+{
+	struct xnat_flow *flow = value;
+
+	if (flow->life != XNAT_FREE) {
+		move(&flow->seen, 0);
+		move(&flow->judged, 0);
+	}
+}
+
+/* A half and a remembered route both begin with their hop. */
+static void move_hop(void *value)
+{
+	struct xnat_hop *hop = value;
+
+	if (hop->gate)
+		move(&hop->lease_end, router.config.lease);
+}
+
+static void move_probe(void *value)
+{
+	struct xnat_probe *probe = value;
+
+	if (probe->hop)
+		move(&probe->when, 0);
+}
+
+static void move_own_port(void *value)
+{
+	move(&((struct xnat_own_port *)value)->seen, 0);
+}
+
+static void move_lap(void *value)
+{
+	move(&((struct xnat_table *)value)->lap_start, 0);
+}
+
+void time_start(void)
+{
+	present = kernel_clock();
+}
+
+void time_advance(uint32_t ms)
+{
+	const uint32_t now = kernel_clock();
+
+	shift = now - present - jiffies(ms);
+	entries_edit(MAP_FLOWS, move_flow);
+	entries_edit(MAP_HALVES, move_hop);
+	entries_edit(MAP_ROUTES, move_hop);
+	entries_edit(MAP_PROBES, move_probe);
+	entries_edit(MAP_OWN_PORTS, move_own_port);
+	entries_edit(MAP_TABLE, move_lap);
+	present = now;
+}
+
+void time_hold(void)
+{
+	if (kernel_clock() - present > jiffies(HOLD_MS))
+		time_advance(0);
+}

@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "entries.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+
+#include "router.h"
+
+struct entries {
+	int fd;
+	struct bpf_map_info info;
+	size_t stride; /* of a value, with all its CPUs' copies */
+	uint32_t count;
+	uint8_t *keys, *values;
+};
+
+static void entries_free(struct entries *entries)
+{
+	free(entries->keys);
+	free(entries->values);
+}
+
+#define AUTO_ENTRIES struct entries CLEANUP(entries_free)
+
+static struct entries entries_read(enum map map)
+{
+	struct entries all = { .fd = router.maps.fd[map] };
+	uint32_t size = sizeof(all.info), place;
+	int error;
+
+	must(bpf_obj_get_info_by_fd(all.fd, &all.info, &size));
+	if (all.info.type == BPF_MAP_TYPE_QUEUE)
+		return all;
+	all.stride = all.info.value_size;
+	if (all.info.type == BPF_MAP_TYPE_PERCPU_ARRAY) {
+		assert_int_equal(all.stride % 8, 0);
+		all.stride *= (size_t)libbpf_num_possible_cpus();
+	}
+	all.count = all.info.max_entries;
+	all.keys = calloc(all.count, all.info.key_size);
+	all.values = calloc(all.count, all.stride);
+	error = bpf_map_lookup_batch(all.fd, NULL, &place, all.keys, all.values,
+				     &all.count, NULL);
+	must(error == -ENOENT ? 0 : error);
+	return all;
+}
+
+static void *key_at(const struct entries *all, uint32_t i)
+{
+	return all->keys + i * all->info.key_size;
+}
+
+void entries_edit(enum map map, void (*edit)(void *value))
+{
+	AUTO_ENTRIES all = entries_read(map);
+	AUTO_FREE uint8_t *before = malloc(all.stride + 1);
+
+	for (uint32_t i = 0; i < all.count; i++) {
+		uint8_t *value = all.values + i * all.stride;
+
+		memcpy(before, value, all.stride);
+		for (size_t at = 0; at < all.stride; at += all.info.value_size)
+			edit(value + at);
+		if (memcmp(before, value, all.stride) != 0)
+			must(bpf_map_update_elem(all.fd, key_at(&all, i), value,
+						 BPF_EXIST));
+	}
+}
+
+void entries_clear(enum map map)
+{
+	AUTO_ENTRIES all = entries_read(map);
+	uint32_t slot;
+
+	if (all.info.type == BPF_MAP_TYPE_QUEUE) {
+		while (!bpf_map_lookup_and_delete_elem(all.fd, NULL, &slot))
+			;
+	} else if (all.info.type == BPF_MAP_TYPE_ARRAY ||
+		   all.info.type == BPF_MAP_TYPE_PERCPU_ARRAY) {
+		memset(all.values, 0, all.count * all.stride);
+		must(bpf_map_update_batch(all.fd, all.keys, all.values,
+					  &all.count, NULL));
+	} else {
+		must(bpf_map_delete_batch(all.fd, all.keys, &all.count, NULL));
+	}
+}
+
+uint32_t entries_count(enum map map)
+{
+	AUTO_ENTRIES all = entries_read(map);
+
+	return all.count;
+}
+
+void entries_fill(enum map map, uint32_t room)
+{
+	AUTO_ENTRIES all = entries_read(map);
+
+	for (uint32_t i = all.count; i + room < all.info.max_entries; i++) {
+		const uint32_t key[8] = { i, UINT32_MAX, UINT32_MAX };
+
+		must(bpf_map_update_elem(all.fd, key, all.values, BPF_NOEXIST));
+	}
+}

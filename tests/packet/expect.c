@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "expect.h"
+
+static const char *const fate_names[] = { "sent", "dropped",
+					  "kept by the kernel" };
+
+bool trip_ended_as(const struct trip *trip, enum fate fate,
+		   const struct packet *wanted)
+{
+	struct frame frame, arrived;
+
+	if (trip->fate != fate) {
+		print_error("the packet was %s, not %s\n",
+			    fate_names[trip->fate], fate_names[fate]);
+		return false;
+	}
+	if (fate == DROPPED)
+		return true;
+	frame_leaving(&frame, wanted);
+	if (fate == KEPT) {
+		frame_arriving(&arrived, &trip->packet);
+		memcpy(frame.bytes, arrived.bytes, ETH_ALEN + ETH_ALEN);
+	}
+	return frames_match(&trip->frame, &frame);
+}
+
+/* A train of segments counts as what it will be on the wire. */
+static struct xnat_count wire_count(const struct packet *packet)
+{
+	const uint32_t size = packet->gso_size;
+	const uint32_t segments =
+		size ? (packet->payload + size - 1) / size : 1;
+
+	return (struct xnat_count){
+		.packets = segments,
+		.bytes = packet_length(packet) +
+			 (segments - 1) * packet_headers(packet),
+	};
+}
+
+static bool counters_match(const struct trip *trip, const struct way *way)
+{
+	const struct packet *packet = &trip->packet;
+	struct xnat_count wanted[XNAT_NONE + 1] = {};
+	bool match = true;
+
+	if (stage.path == PATH_XDP && way->xdp == XNAT_BY_XDP) {
+		wanted[XNAT_BY_XDP] = wire_count(packet);
+	} else {
+		/* XDP counts what it passes by the frame, having read no length. */
+		if (stage.path == PATH_XDP)
+			wanted[way->xdp] = (struct xnat_count){
+				1, packet_length(packet) + packet->trailer
+			};
+		wanted[way->ingress] = wanted[way->egress] = wire_count(packet);
+	}
+
+	for (int i = 0; i < XNAT_OUTCOME_COUNT; i++) {
+		const struct xnat_count *got = &trip->counted.outcome[i];
+
+		if (got->packets == wanted[i].packets &&
+		    got->bytes == wanted[i].bytes)
+			continue;
+		print_error("%s counted %llu (%llu bytes), not %llu (%llu)\n",
+			    outcomes[i].name, got->packets, got->bytes,
+			    wanted[i].packets, wanted[i].bytes);
+		match = false;
+	}
+	return match;
+}
+
+void trip_check(const struct trip *trip, struct way way, enum fate fate,
+		const struct packet *wanted)
+{
+	const bool counted = counters_match(trip, &way);
+
+	if (trip_ended_as(trip, fate, wanted) && counted)
+		return;
+	print_error("at packet %u of this test\n", stage.trips);
+	_fail(way.file, way.line);
+}
+
+struct packet forwarded(struct packet packet)
+{
+	packet.ttl -= packet.link != ROUTER;
+	packet.trailer = 0;
+	return packet;
+}
+
+void expect(struct packet packet, struct way way, enum fate fate,
+	    struct packet wanted)
+{
+	struct trip trip;
+
+	travel(&trip, &packet);
+	trip_check(&trip, way, fate, &wanted);
+}
+
+void expect_forwarded(struct packet packet, struct way way)
+{
+	expect(packet, way, SENT, forwarded(packet));
+}
+
+void expect_dropped(struct packet packet, struct way way)
+{
+	expect(packet, way, DROPPED, packet);
+}
+
+void expect_kept(struct packet packet, struct way way)
+{
+	expect(packet, way, KEPT, packet);
+}

@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "flow.h"
+
+#include "router.h"
+
+struct flow flow_between(uint8_t protocol, uint32_t host, uint16_t port,
+			 uint32_t server)
+{
+	const bool translated = router.variant == VARIANT_NAT &&
+				next_hop_to(server).link == WAN;
+
+	return (struct flow){
+		.protocol = protocol,
+		.inside = { host, port },
+		.outside = { translated ? W : host, port },
+		.remote = { server, 443 },
+	};
+}
+
+struct packet outward(const struct flow *flow)
+{
+	return packet_between(flow->protocol, flow->inside, flow->remote);
+}
+
+struct packet inward(const struct flow *flow)
+{
+	struct packet packet =
+		packet_between(flow->protocol, flow->remote, flow->outside);
+
+	packet.type = ECHO_REPLY;
+	return packet;
+}
+
+struct packet flagged(struct packet packet, uint8_t flags)
+{
+	packet.flags = flags;
+	return packet;
+}
+
+struct packet opener(const struct flow *flow)
+{
+	return flagged(outward(flow), SYN);
+}
+
+struct packet sent_out(const struct flow *flow, struct packet packet)
+{
+	if (flow->outside.addr != flow->inside.addr)
+		packet.from.addr = flow->outside.addr;
+	packet.from.port = flow->outside.port;
+	return forwarded(packet);
+}
+
+struct packet sent_in(const struct flow *flow, struct packet packet)
+{
+	packet.to = flow->inside;
+	return forwarded(packet);
+}
+
+static void expect_sent(struct packet packet, struct way way,
+			struct packet wanted, const struct packet *quote)
+{
+	wanted.quote = packet.quote ? quote : NULL;
+	expect(packet, way, SENT, wanted);
+}
+
+void expect_out(const struct flow *flow, struct packet packet, struct way way)
+{
+	struct packet quote = packet.quote ? *packet.quote : packet;
+
+	quote.to = flow->outside;
+	expect_sent(packet, way, sent_out(flow, packet), &quote);
+}
+
+void expect_in(const struct flow *flow, struct packet packet, struct way way)
+{
+	struct packet quote = packet.quote ? *packet.quote : packet;
+
+	quote.from = flow->inside;
+	expect_sent(packet, way, sent_in(flow, packet), &quote);
+}
+
+void expect_exchange(const struct flow *flow, struct way way)
+{
+	expect_out(flow, outward(flow), way);
+	expect_in(flow, inward(flow), way);
+}
+
+uint16_t port_taken(const struct trip *trip)
+{
+	const struct packet *packet = &trip->packet;
+
+	return get16(trip->frame.bytes + ETH_HLEN + IP_HEADER +
+		     packet->options +
+		     (packet->protocol == IPPROTO_ICMP ? 4 : 0));
+}
+
+void flow_open(const struct flow *flow)
+{
+	expect_out(flow, opener(flow), OPENING(flow, BY_KERNEL));
+}
+
+void flow_open_moved(struct flow *flow)
+{
+	const struct packet packet = opener(flow);
+	struct packet wanted;
+	struct trip trip;
+
+	travel(&trip, &packet);
+	flow->outside.port = port_taken(&trip);
+	wanted = sent_out(flow, packet);
+	trip_check(&trip,
+		   packet.link == ROUTER ? AT_EGRESS(OUT_ROUTER)
+					 : OPENING(flow, BY_KERNEL),
+		   SENT, &wanted);
+	assert_int_not_equal(flow->outside.port, flow->inside.port);
+}
+
+void flow_answer(const struct flow *flow)
+{
+	expect_in(flow, flagged(inward(flow), SYN | ACK),
+		  flow->protocol == IPPROTO_TCP ? UNUSUAL_JUDGED : JUDGED);
+}
+
+void flow_establish(const struct flow *flow)
+{
+	flow_open(flow);
+	flow_answer(flow);
+	expect_exchange(flow, CARRIED);
+}
+
+void flow_establish_moved(struct flow *flow)
+{
+	const struct flow rival =
+		flow_between(flow->protocol, C2, flow->inside.port, S2);
+
+	flow_open(&rival);
+	flow_open_moved(flow);
+	flow_answer(flow);
+	expect_exchange(flow, CARRIED);
+}

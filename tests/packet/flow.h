@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A conversation as a test sees it, and the steps that most tests share. */
+#pragma once
+
+#include "expect.h"
+
+struct flow {
+	uint8_t protocol;
+	struct endpoint inside;
+	struct endpoint
+		outside; /* the same as `inside`, if it is only routed */
+	struct endpoint remote;
+};
+
+/* A flow that keeps its port, or is routed if it is not to be translated. */
+struct flow flow_between(uint8_t protocol, uint32_t host, uint16_t port,
+			 uint32_t server);
+
+/* Plain data as it reaches the router, from the inside and from the outside. */
+struct packet outward(const struct flow *flow);
+struct packet inward(const struct flow *flow);
+struct packet flagged(struct packet packet, uint8_t flags);
+/* The first packet of a flow, and its way to the outcome `egress`. */
+struct packet opener(const struct flow *flow);
+#define OPENING(flow, egress)                                      \
+	((flow)->protocol == IPPROTO_TCP ? UNUSUAL_NO_FLOW(egress) \
+					 : NO_FLOW(egress))
+
+/* A packet of the flow, translated and forwarded. */
+struct packet sent_out(const struct flow *flow, struct packet packet);
+struct packet sent_in(const struct flow *flow, struct packet packet);
+
+/* These take an ICMP error about the flow too. */
+void expect_out(const struct flow *flow, struct packet packet, struct way way);
+void expect_in(const struct flow *flow, struct packet packet, struct way way);
+/* Plain data, out and then in. */
+void expect_exchange(const struct flow *flow, struct way way);
+
+/* The source port, or echo identifier, that a trip's packet left with. */
+uint16_t port_taken(const struct trip *trip);
+
+void flow_open(const struct flow *flow);
+/* Opens a flow that cannot keep its port, and notes the one that it gets. */
+void flow_open_moved(struct flow *flow);
+void flow_answer(const struct flow *flow);
+/* Opens and answers it, and sees it carried both ways. */
+void flow_establish(const struct flow *flow);
+/* The same, after C2 has taken its port, so that ports are rewritten too. */
+void flow_establish_moved(struct flow *flow);

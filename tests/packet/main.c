@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Usage: packet-test [PATTERN]
+ *
+ * Runs the rows whose name/protocol/path matches PATTERN, or all. It needs
+ * root, or else an empty network namespace with CAP_BPF, CAP_PERFMON and
+ * CAP_NET_ADMIN.
+ */
+#include <fnmatch.h>
+
+#include "row.h"
+
+#define MAX_TESTS 2048
+
+struct test {
+	const struct row *row;
+	uint8_t protocol;
+	enum path path;
+	char name[112];
+};
+
+static const struct {
+	uint32_t trait;
+	uint8_t number;
+	const char *name;
+} protocols[] = {
+	{ UDP, IPPROTO_UDP, "udp" },
+	{ TCP, IPPROTO_TCP, "tcp" },
+	{ ECHO, IPPROTO_ICMP, "echo" },
+};
+
+static const char *const path_names[PATHS] = { "xdp", "tc-fast", "tc-helpers" };
+
+static struct test tests[MAX_TESTS];
+static size_t test_count;
+
+static void test_add(const struct row *row, size_t protocol, enum path path)
+{
+	struct test *test;
+
+	assert_in_range(test_count, 0, MAX_TESTS - 1);
+	test = &tests[test_count++];
+	test->row = row;
+	test->protocol = protocols[protocol].number;
+	test->path = path;
+	snprintf(test->name, sizeof(test->name), "%s/%s/%s", row->name,
+		 protocols[protocol].name, path_names[path]);
+}
+
+void row_add(const struct row *row)
+{
+	assert_true(row->traits & EACH_PROTOCOL);
+	for (size_t i = 0; i < ARRAY_SIZE(protocols); i++)
+		for (int path = 0; path < PATHS; path++)
+			if (row->traits & protocols[i].trait)
+				test_add(row, i, path);
+}
+
+static enum variant variant_of(const struct row *row)
+{
+	if (row->traits & STATELESS)
+		return VARIANT_STATELESS;
+	return row->traits & NO_NAT ? VARIANT_NO_NAT : VARIANT_NAT;
+}
+
+static void tell_row(void **state)
+{
+	const struct test *test = *state;
+	struct flow flow;
+
+	network_reset();
+	router_reset(variant_of(test->row));
+	stage = (struct stage){ .path = test->path };
+	flow = flow_between(test->protocol, C1, 40000, S1);
+	test->row->run(&flow);
+}
+
+static bool run_matching(const char *pattern)
+{
+	static struct CMUnitTest chosen[MAX_TESTS];
+	size_t count = 0;
+
+	for (size_t i = 0; i < test_count; i++)
+		if (fnmatch(pattern, tests[i].name, 0) == 0)
+			chosen[count++] = (struct CMUnitTest){
+				.name = tests[i].name,
+				.test_func = tell_row,
+				.initial_state = &tests[i],
+			};
+	if (!count)
+		print_error("no test matches '%s'\n", pattern);
+	return count &&
+	       !_cmocka_run_group_tests("packet", chosen, count, NULL, NULL);
+}
+
+int main(int argc, char **argv)
+{
+	const bool passed = network_create() && router_create() &&
+			    run_matching(argc > 1 ? argv[1] : "*");
+
+	router_destroy();
+	network_destroy();
+	return passed ? EXIT_SUCCESS : EXIT_FAILURE;
+}

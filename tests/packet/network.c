@@ -1,0 +1,240 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "network.h"
+
+#include <arpa/inet.h>
+#include <net/if.h>
+#include <sched.h>
+
+#include <linux/ip.h>
+#include <netlink/route/addr.h>
+#include <netlink/route/link/inet.h>
+#include <netlink/route/link/veth.h>
+#include <netlink/route/neighbour.h>
+#include <netlink/route/route.h>
+
+#define PREFIX 24
+
+struct link_info links[LINKS] = {
+	[LAN] = { .name = "lan", .addr = R_LAN, .mtu = 1500 },
+	[LAN2] = { .name = "lan2", .addr = IP(192, 168, 2, 1), .mtu = 1500 },
+	[WAN] = { .name = "wan", .addr = W, .mtu = WAN_MTU },
+	[OTHER] = { .name = "other", .addr = IP(172, 17, 0, 1), .mtu = 1500 },
+};
+
+static const uint32_t neighbours[] = { C1, C2, C3, GUEST, GATEWAY, GATEWAY2 };
+
+static struct {
+	uint32_t host, via;
+} routes[8];
+static size_t route_count;
+static struct nl_sock *netlink;
+
+DEFINE_CLEANUP(put_addr, struct nl_addr, nl_addr_put)
+#define AUTO_ADDR struct nl_addr CLEANUP(put_addr)
+
+void mac_of(uint32_t addr, uint8_t mac[ETH_ALEN])
+{
+	const uint32_t wire = htonl(addr);
+
+	mac[0] = 2;
+	mac[1] = 0;
+	memcpy(mac + 2, &wire, sizeof(wire));
+}
+
+static enum link link_on(uint32_t addr)
+{
+	enum link link = LAN;
+
+	while (link < LINKS && (links[link].addr ^ addr) >> (32 - PREFIX))
+		link++;
+	return link;
+}
+
+bool is_routers(uint32_t addr)
+{
+	const enum link link = link_on(addr);
+
+	return link < LINKS && links[link].addr == addr;
+}
+
+struct next_hop next_hop_to(uint32_t addr)
+{
+	uint32_t via = link_on(addr) < LINKS ? addr : GATEWAY;
+
+	for (size_t i = 0; i < route_count; i++)
+		if (routes[i].host == addr)
+			via = routes[i].via;
+	return (struct next_hop){ link_on(via), via };
+}
+
+static struct nl_addr *ip_addr(uint32_t addr, int prefix)
+{
+	const uint32_t wire = htonl(addr);
+	struct nl_addr *result = nl_addr_build(AF_INET, &wire, sizeof(wire));
+
+	nl_addr_set_prefixlen(result, prefix);
+	return result;
+}
+
+static struct nl_addr *mac_addr(uint32_t addr)
+{
+	uint8_t mac[ETH_ALEN];
+
+	mac_of(addr, mac);
+	return nl_addr_build(AF_LLC, mac, sizeof(mac));
+}
+
+static int add_veth(struct link_info *info)
+{
+	AUTO_ADDR *mac = mac_addr(info->addr);
+	struct rtnl_link *link = rtnl_link_veth_alloc();
+	int error;
+
+	rtnl_link_set_name(link, info->name);
+	rtnl_link_set_addr(link, mac);
+	rtnl_link_set_mtu(link, info->mtu);
+	rtnl_link_set_flags(link, IFF_UP);
+	error = rtnl_link_add(netlink, link, NLM_F_CREATE | NLM_F_EXCL);
+	rtnl_link_put(link);
+	info->ifindex = error ? 0 : if_nametoindex(info->name);
+	return error;
+}
+
+/* By netlink, since a container's /proc/sys is read-only. */
+static int enable_forwarding(const struct link_info *info)
+{
+	struct rtnl_link *link = rtnl_link_alloc();
+	int error;
+
+	rtnl_link_set_ifindex(link, (int)info->ifindex);
+	error = rtnl_link_inet_set_conf(link, IPV4_DEVCONF_FORWARDING, 1)
+			?: rtnl_link_change(netlink, link, link, 0);
+	rtnl_link_put(link);
+	return error;
+}
+
+static int add_address(const struct link_info *info)
+{
+	AUTO_ADDR *local = ip_addr(info->addr, PREFIX);
+	struct rtnl_addr *addr = rtnl_addr_alloc();
+	int error;
+
+	rtnl_addr_set_ifindex(addr, (int)info->ifindex);
+	rtnl_addr_set_local(addr, local);
+	error = rtnl_addr_add(netlink, addr, 0);
+	rtnl_addr_put(addr);
+	return error;
+}
+
+static int add_neighbour(uint32_t addr)
+{
+	AUTO_ADDR *ip = ip_addr(addr, 32);
+	AUTO_ADDR *mac = mac_addr(addr);
+	struct rtnl_neigh *neighbour = rtnl_neigh_alloc();
+	int error;
+
+	rtnl_neigh_set_ifindex(neighbour,
+			       (int)links[next_hop_to(addr).link].ifindex);
+	rtnl_neigh_set_dst(neighbour, ip);
+	rtnl_neigh_set_lladdr(neighbour, mac);
+	rtnl_neigh_set_state(neighbour, NUD_PERMANENT);
+	error = rtnl_neigh_add(netlink, neighbour, NLM_F_CREATE);
+	rtnl_neigh_put(neighbour);
+	return error;
+}
+
+/* Host 0 is the default route, and a `via` of 0 deletes. */
+static int set_route(uint32_t host, uint32_t via)
+{
+	AUTO_ADDR *to = ip_addr(host, host ? 32 : 0);
+	AUTO_ADDR *gateway = ip_addr(via, 32);
+	struct rtnl_route *route = rtnl_route_alloc();
+	int error;
+
+	rtnl_route_set_dst(route, to);
+	if (via) {
+		struct rtnl_nexthop *hop = rtnl_route_nh_alloc();
+
+		rtnl_route_nh_set_gateway(hop, gateway);
+		rtnl_route_add_nexthop(route, hop);
+	}
+	rtnl_route_set_scope(route, RT_SCOPE_UNIVERSE);
+	error = via ? rtnl_route_add(netlink, route, NLM_F_REPLACE)
+		    : rtnl_route_delete(netlink, route, 0);
+	rtnl_route_put(route);
+	return error;
+}
+
+void route_host(uint32_t host, uint32_t via)
+{
+	size_t i = 0;
+
+	while (i < route_count && routes[i].host != host)
+		i++;
+	assert_in_range(i, 0, ARRAY_SIZE(routes) - 1);
+	assert_int_equal(set_route(host, via), 0);
+	routes[i].host = host;
+	routes[i].via = via;
+	route_count += i == route_count;
+}
+
+void network_reset(void)
+{
+	while (route_count)
+		assert_int_equal(set_route(routes[--route_count].host, 0), 0);
+	route_host(FAR, C2);
+}
+
+static bool namespace_is_empty(void)
+{
+	struct if_nameindex *names = if_nameindex();
+	const bool empty = names && names[0].if_name && !names[1].if_name;
+
+	if (names)
+		if_freenameindex(names);
+	return empty;
+}
+
+static int build(void)
+{
+	int error = nl_connect(netlink, NETLINK_ROUTE);
+
+	for (int i = 0; i < LINKS && !error; i++)
+		error = add_veth(&links[i])
+				?: enable_forwarding(&links[i])
+				?: add_address(&links[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(neighbours) && !error; i++)
+		error = add_neighbour(neighbours[i]);
+	return error ?: set_route(0, GATEWAY);
+}
+
+bool network_create(void)
+{
+	int error;
+
+	if (unshare(CLONE_NEWNET) && !namespace_is_empty()) {
+		print_error(
+			"cannot make a network namespace, and this one has interfaces besides lo: run as root, or in an empty namespace\n");
+		return false;
+	}
+	netlink = nl_socket_alloc();
+	error = build();
+	if (error)
+		print_error(
+			"cannot build the test network, which takes CAP_NET_ADMIN and veth: %s\n",
+			nl_geterror(error));
+	return !error;
+}
+
+/* A container's namespace outlives the tests, and must stay empty. */
+void network_destroy(void)
+{
+	for (int i = 0; i < LINKS && links[i].ifindex; i++) {
+		struct rtnl_link *link = rtnl_link_alloc();
+
+		rtnl_link_set_ifindex(link, (int)links[i].ifindex);
+		rtnl_link_delete(netlink, link);
+		rtnl_link_put(link);
+	}
+	nl_socket_free(netlink);
+}

@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "router.h"
+
+#include <arpa/inet.h>
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+
+#include "ageing.h"
+#include "datapath/clock.h"
+#include "entries.h"
+
+struct router router;
+
+static struct programs variants[VARIANTS];
+
+bool router_create(void)
+{
+	maps_init(&router.maps);
+	router.table.maps = &router.maps;
+	router.table.control_fd = control_load(&router.maps, MAX_FLOWS);
+	return router.table.control_fd >= 0;
+}
+
+void router_destroy(void)
+{
+	for (int variant = 0; variant < VARIANTS; variant++)
+		bpf_object__close(variants[variant].xdp_object);
+}
+
+static void load(struct programs *programs, enum variant variant)
+{
+	const struct xnat_features features = {
+		.carried_tag = 0x7a67c0de,
+		.nat = variant == VARIANT_NAT,
+		.stateless = variant == VARIANT_STATELESS,
+	};
+
+	must(tc_programs_load(&programs->tc, &router.maps, &features));
+	must(object_open(&programs->xdp_object, OBJECT_XDP, &router.maps,
+			 &features));
+	must(bpf_object__load(programs->xdp_object));
+	programs->xdp_fd = bpf_program__fd(bpf_object__find_program_by_name(
+		programs->xdp_object, xdp_program_name(&features)));
+}
+
+void router_publish(void)
+{
+	must(map_write(&router.maps, MAP_CONFIG, 0, &router.config));
+	for (int link = 0; link < OTHER; link++)
+		must(map_write(&router.maps, MAP_LINKS, links[link].ifindex,
+			       &router.links[link]));
+}
+
+static void configure(void)
+{
+	const uint8_t present = 1;
+	struct settings settings;
+
+	settings_init(&settings);
+	router.config = (struct xnat_config){ .wans = { links[WAN].ifindex } };
+	config_set_times(&router.config, &settings);
+	for (int link = 0; link < LINKS; link++) {
+		struct xnat_addr own = { .ifindex = links[link].ifindex };
+
+		if (link != OTHER) {
+			own.role = link == WAN ? XNAT_WAN : XNAT_LAN;
+			router.links[link] = (struct xnat_link){
+				.addr = link == WAN ? htonl(W) : 0,
+				.role = own.role,
+				.ethernet = 1,
+				.xdp_egress = 1,
+			};
+			mac_of(links[link].addr, router.links[link].mac);
+		}
+		must(map_write(&router.maps, MAP_ADDRS, htonl(links[link].addr),
+			       &own));
+	}
+	must(map_write(&router.maps, MAP_OTHERS, links[OTHER].ifindex,
+		       &present));
+	router_publish();
+}
+
+void router_reset(enum variant variant)
+{
+	if (!variants[variant].xdp_fd)
+		load(&variants[variant], variant);
+	router.variant = variant;
+	router.programs = &variants[variant];
+
+	for (int map = 0; map < MAP_COUNT; map++)
+		if (map != MAP_INSTANCE && map != MAP_SETTINGS)
+			entries_clear(map);
+	set_max_flows(MAX_FLOWS);
+	configure();
+	time_start();
+}
+
+void set_max_flows(uint32_t max_flows)
+{
+	struct xnat_table table;
+
+	must(table_state(&router.table, &table));
+	table.max_flows = max_flows;
+	must(map_write(&router.maps, MAP_TABLE, 0, &table));
+}
+
+uint32_t flows_used(void)
+{
+	struct xnat_table table;
+
+	must(table_state(&router.table, &table));
+	return table.used;
+}

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The datapath under test: its programs, and the maps that they share. */
+#pragma once
+
+#include "datapath/objects.h"
+#include "datapath/table.h"
+#include "network.h"
+
+#define MAX_FLOWS 256
+
+/* Each needs programs of its own, which take the board seconds to load. */
+enum variant {
+	VARIANT_NAT,
+	VARIANT_NO_NAT,
+	VARIANT_STATELESS,
+	VARIANTS,
+};
+
+struct programs {
+	struct bpf_object *xdp_object;
+	int xdp_fd;
+	struct tc_programs tc;
+};
+
+struct router {
+	struct maps maps;
+	struct table table;
+	enum variant variant;
+	const struct programs *programs;
+	/* A test may change these two, and then calls router_publish. */
+	struct xnat_config config;
+	struct xnat_link links[OTHER];
+};
+
+extern struct router router;
+
+/* Says why, if the kernel refuses. */
+bool router_create(void);
+void router_destroy(void);
+/* Empties the maps, and configures them as a load with defaults would. */
+void router_reset(enum variant variant);
+void router_publish(void);
+
+void set_max_flows(uint32_t max_flows);
+uint32_t flows_used(void);

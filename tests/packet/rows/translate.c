@@ -1,0 +1,220 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Plain packets of a flow: every field that is rewritten, and all that is not. */
+#include "row.h"
+
+ROW(flow_is_judged_each_way_then_carried, EACH_PROTOCOL)
+{
+	flow_establish(flow);
+	/* The first carried packets took the leases that these ones use. */
+	expect_exchange(flow, CARRIED);
+	assert_int_equal(flows_used(), 1);
+}
+
+ROW(changed_port_is_rewritten_both_ways, EACH_PROTOCOL)
+{
+	flow_establish_moved(flow);
+	expect_exchange(flow, CARRIED);
+}
+
+static int note_age(const struct table *table, const struct table_entry *entry,
+		    void *age)
+{
+	(void)table;
+	*(uint32_t *)age = entry->now - entry->flow->seen;
+	return 0;
+}
+
+/* TC's two paths share a counter, but only the helpers stamp every packet. */
+ROW(each_path_is_the_one_it_claims_to_be, UDP)
+{
+	uint32_t age = 0;
+
+	flow_establish(flow);
+	time_advance(200);
+	expect_out(flow, outward(flow), CARRIED);
+	time_advance(0);
+	must(table_walk(&router.table, note_age, &age));
+	assert_int_equal(age < router.config.lease * 2 / 5,
+			 stage.path == PATH_TC_HELPERS);
+}
+
+ROW(other_header_fields_are_left_alone, EACH_PROTOCOL)
+{
+	struct packet packet = outward(flow);
+
+	flow_establish(flow);
+	packet.tos = 0xbb;
+	packet.id = 0xffff;
+	packet.fragment = 0;
+	packet.ttl = 255;
+	packet.flags = ACK | 0xe8;
+	expect_out(flow, packet, CARRIED);
+}
+
+ROW(zero_udp_checksum_stays_zero, UDP)
+{
+	struct packet out = outward(flow), in = inward(flow);
+
+	out.checksum = in.checksum = CHECKSUM_NONE;
+	expect_out(flow, out, NO_FLOW(BY_KERNEL));
+	expect_in(flow, in, JUDGED);
+	for (int i = 0; i < 2; i++) {
+		expect_out(flow, out, CARRIED);
+		expect_in(flow, in, CARRIED);
+	}
+}
+
+/* In UDP, 0 is then sent as 0xffff. */
+static const uint16_t edges[] = { 0, 1, 0xfffe, 0x00ff, 0xff00 };
+
+ROW(transport_checksum_at_its_edges, EACH_PROTOCOL)
+{
+	struct packet out, in;
+
+	flow_establish_moved(flow);
+	out = outward(flow);
+	in = inward(flow);
+	for (size_t i = 0; i < ARRAY_SIZE(edges); i++) {
+		out.filler = filler_for_checksum(out, edges[i]);
+		expect_out(flow, out, CARRIED);
+		out.filler = filler_for_checksum(sent_out(flow, out), edges[i]);
+		expect_out(flow, out, CARRIED);
+		in.filler = filler_for_checksum(sent_in(flow, in), edges[i]);
+		expect_in(flow, in, CARRIED);
+	}
+}
+
+ROW(ip_checksum_at_its_edges, UDP)
+{
+	struct packet out = outward(flow);
+
+	flow_establish(flow);
+	for (size_t i = 0; i < ARRAY_SIZE(edges); i++) {
+		out.id = id_for_ip_checksum(out, edges[i]);
+		expect_out(flow, out, CARRIED);
+		out.id = id_for_ip_checksum(sent_out(flow, out), edges[i]);
+		expect_out(flow, out, CARRIED);
+	}
+}
+
+ROW(first_packet_has_checksums_of_zero, EACH_PROTOCOL)
+{
+	struct packet packet = opener(flow);
+
+	packet.filler = filler_for_checksum(sent_out(flow, packet), 0);
+	packet.id = id_for_ip_checksum(sent_out(flow, packet), 0);
+	expect_out(flow, packet, OPENING(flow, BY_KERNEL));
+}
+
+/* The one packet whose checksum must be 0xffff: 0 fails the receiver's test. */
+ROW(echo_reply_of_all_zeros_keeps_a_valid_checksum, ECHO)
+{
+	struct packet reply;
+
+	*flow = flow_between(IPPROTO_ICMP, C1, 0, S1);
+	reply = inward(flow);
+	reply.sequence = reply.payload = 0;
+	flow_open(flow);
+	expect_in(flow, reply, JUDGED);
+	expect_in(flow, reply, CARRIED);
+	expect_in(flow, reply, CARRIED);
+}
+
+ROW(wrong_transport_checksum_stays_wrong, EACH_PROTOCOL)
+{
+	struct packet packet = outward(flow);
+
+	flow_establish_moved(flow);
+	packet.checksum = CHECKSUM_WRONG;
+	expect_out(flow, packet, CARRIED);
+}
+
+/*
+ * A test run cannot mark a checksum as offloaded. A finished one that equals
+ * the pseudo-header's sum looks the same to XDP, and must come out right.
+ */
+ROW(checksum_that_looks_unfinished_is_left_to_tc, UDP | TCP)
+{
+	struct packet out = outward(flow), in = inward(flow);
+
+	flow_establish(flow);
+	out.filler = filler_for_checksum(out, pseudo_header_sum(&out));
+	expect_out(flow, out, WAY(PASS_UNFINISHED, BY_TC, NONE));
+	in.filler = filler_for_checksum(in, pseudo_header_sum(&in));
+	expect_in(flow, in, WAY(PASS_UNFINISHED, BY_TC, NONE));
+}
+
+ROW(ethernet_padding_is_carried_and_not_counted, EACH_PROTOCOL)
+{
+	struct packet packet = outward(flow), wanted;
+
+	flow_establish(flow);
+	packet.payload = 0;
+	expect_out(flow, packet, CARRIED);
+	wanted = sent_out(flow, packet);
+	wanted.trailer = packet.trailer =
+		ETH_ZLEN - ETH_HLEN - packet_length(&packet);
+	expect(packet, CARRIED, SENT, wanted);
+}
+
+ROW(longer_trailer_is_cut_off, EACH_PROTOCOL)
+{
+	struct packet packet = outward(flow);
+
+	flow_establish(flow);
+	packet.trailer = 9;
+	expect_out(flow, packet, CARRIED_BY_TC);
+}
+
+ROW(last_hop_of_ttl_is_the_kernels_to_answer, EACH_PROTOCOL)
+{
+	struct packet out = outward(flow), in = inward(flow), wanted;
+
+	flow_establish(flow);
+	out.ttl = 2;
+	expect_out(flow, out, CARRIED);
+	for (uint8_t ttl = 0; ttl <= 1; ttl++) {
+		wanted = in;
+		wanted.to = flow->inside;
+		out.ttl = in.ttl = wanted.ttl = ttl;
+		expect_kept(out, WAY(PASS_UNUSUAL, UP_TTL, NONE));
+		expect(in, WAY(PASS_UNUSUAL, UP_TTL, NONE), KEPT, wanted);
+	}
+}
+
+ROW(packet_over_the_mtu_is_the_kernels_to_answer, EACH_PROTOCOL)
+{
+	struct packet packet = outward(flow);
+
+	flow_establish(flow);
+	packet.payload = WAN_MTU - packet_headers(&packet);
+	expect_out(flow, packet, CARRIED);
+	packet.payload++;
+	expect_kept(packet, WAY(PASS_TOO_BIG, UP_TOO_BIG, NONE));
+}
+
+ROW(train_of_segments_is_measured_by_the_segment, UDP | TCP)
+{
+	struct packet packet = outward(flow);
+
+	flow_establish(flow);
+	packet.payload = 3000;
+	packet.gso_size = WAN_MTU - packet_headers(&packet);
+	expect_out(flow, packet, WAY(PASS_TOO_BIG, BY_TC, NONE));
+	packet.gso_size++;
+	expect_kept(packet, WAY(PASS_TOO_BIG, UP_TOO_BIG, NONE));
+}
+
+ROW(ip_options_are_translated_through_the_kernel, EACH_PROTOCOL)
+{
+	struct packet out, in;
+
+	flow_establish_moved(flow);
+	out = outward(flow);
+	in = inward(flow);
+	for (uint8_t size = 4; size <= 40; size += 36) {
+		out.options = in.options = size;
+		expect_out(flow, out, WAY(PASS_UNUSUAL, UP_OPTIONS, BY_KERNEL));
+		expect_in(flow, in, WAY(PASS_UNUSUAL, UP_OPTIONS, BY_KERNEL));
+	}
+}

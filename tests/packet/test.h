@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* cmocka, after the headers that it takes for granted. */
+#pragma once
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+
+#include "util.h"
+
+#include <cmocka.h>
+
+/* For the calls that set a test's stage, and return a negative errno. */
+#define must(call) assert_return_code(call, errno)

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * A packet's trip through the hooks, with the kernel's part played between:
+ *
+ *   XDP -> TC ingress -> route, TTL, MACs -> TC egress
+ *
+ * BPF_PROG_TEST_RUN has its limits. It knows no driver, so native and generic
+ * XDP are one to it. It carries out no redirect, so the source MAC has to stand
+ * for the egress. It cannot mark a checksum as offloaded, or a VLAN tag as
+ * stripped. Those are for the namespace and board tests.
+ */
+#pragma once
+
+#include "datapath/counters.h"
+#include "packet.h"
+
+/* The three pieces of code that can rewrite a carried packet. */
+enum path {
+	PATH_XDP, /* with TC behind it */
+	PATH_TC_FAST,
+	PATH_TC_HELPERS,
+	PATHS,
+};
+
+enum fate {
+	SENT,
+	DROPPED,
+	KEPT, /* by the kernel: to receive, answer, fragment or refuse */
+};
+
+struct trip {
+	struct packet packet;
+	enum fate fate;
+	struct frame frame; /* as it was last seen */
+	struct counters counted;
+};
+
+/* The stage for trips. It is reset before each test. */
+extern struct stage {
+	enum path path;
+	bool firewall_refuses;
+	uint32_t trips;
+} stage;
+
+/* Fails the test if XDP changes a packet that it passes. */
+void travel(struct trip *trip, const struct packet *packet);
+
+/* The frames that bring a packet to the router, and take one away. */
+void frame_arriving(struct frame *frame, const struct packet *packet);
+void frame_leaving(struct frame *frame, const struct packet *packet);
+/* Prints both, if they differ. */
+bool frames_match(const struct frame *got, const struct frame *wanted);
