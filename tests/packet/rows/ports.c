@@ -1,0 +1,215 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Which outside port a flow gets, and who may answer to it (RFC 4787). */
+#include <arpa/inet.h>
+
+#include "entries.h"
+#include "row.h"
+
+static struct flow same_port(const struct flow *flow, uint32_t host,
+			     uint32_t server)
+{
+	return flow_between(flow->protocol, host, flow->inside.port, server);
+}
+
+ROW(free_port_is_kept, EACH_PROTOCOL)
+{
+	static const uint16_t ports[] = { 1, 123, 1023, 1024, 65535 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(ports); i++) {
+		*flow = flow_between(flow->protocol, C1, ports[i], S1);
+		flow_establish(flow);
+	}
+}
+
+ROW(protocols_do_not_share_ports, UDP)
+{
+	const struct flow tcp = flow_between(IPPROTO_TCP, C2, 40000, S1);
+	const struct flow echo = flow_between(IPPROTO_ICMP, C3, 40000, S1);
+
+	flow_establish(flow);
+	flow_establish(&tcp);
+	flow_establish(&echo);
+}
+
+ROW(hosts_on_one_port_each_get_their_own_replies, EACH_PROTOCOL)
+{
+	struct flow second = same_port(flow, C3, S1);
+
+	flow_establish(flow);
+	flow_open_moved(&second);
+	flow_answer(&second);
+	expect_exchange(&second, CARRIED);
+	expect_exchange(flow, CARRIED);
+}
+
+/* REQ-3a and REQ-4. */
+ROW(changed_port_keeps_its_parity_and_range, UDP)
+{
+	for (uint16_t port = 1016; port < 1032; port++) {
+		/* A new port may land on one that this test has yet to use. */
+		struct flow first = flow_between(IPPROTO_UDP, C2, port, S1);
+		struct flow second = same_port(&first, C1, S1);
+
+		router_reset(VARIANT_NAT);
+		flow_open(&first);
+		flow_open_moved(&second);
+		assert_int_equal(second.outside.port % 2, port % 2);
+		assert_int_equal(second.outside.port < 1024, port < 1024);
+	}
+}
+
+/* By chance, this fails about once in 2^45 runs. */
+ROW(changed_port_differs_each_time, UDP)
+{
+	const struct flow rival = same_port(flow, C2, S2);
+	uint16_t previous = 0;
+	int repeats = 0;
+
+	for (int i = 0; i < 4; i++) {
+		router_reset(VARIANT_NAT);
+		flow_open(&rival);
+		flow_open_moved(flow);
+		repeats += flow->outside.port == previous;
+		previous = flow->outside.port;
+	}
+	assert_in_range(repeats, 0, 2);
+}
+
+/* REQ-1. */
+ROW(mapping_is_endpoint_independent, EACH_PROTOCOL)
+{
+	struct flow second;
+
+	flow_establish_moved(flow);
+	second = *flow;
+	second.remote = (struct endpoint){ S2, 53 };
+	flow_establish(&second);
+	expect_exchange(flow, CARRIED);
+}
+
+ROW(mapping_lasts_until_its_last_flow_ends, UDP)
+{
+	struct flow second, third;
+
+	flow_establish_moved(flow);
+	second = third = *flow;
+	second.remote.port = 53;
+	third.remote.port = 54;
+	time_advance(200 * SECONDS);
+	flow_open(&second);
+	time_advance(200 * SECONDS);
+	must(table_sweep(&router.table));
+	assert_int_equal(flows_used(), 1);
+	flow_open(&third);
+
+	time_advance(301 * SECONDS);
+	must(table_sweep(&router.table));
+	assert_int_equal(entries_count(MAP_BINDINGS), 0);
+	flow->outside.port = flow->inside.port;
+	flow_open(flow);
+}
+
+ROW(only_the_address_and_port_asked_may_answer, UDP | TCP)
+{
+	struct packet other_host = inward(flow), other_port = inward(flow);
+
+	flow_establish(flow);
+	other_host.from.addr = S2;
+	other_port.from.port++;
+	expect_kept(other_host, NO_FLOW(NONE));
+	expect_kept(other_port, NO_FLOW(NONE));
+}
+
+ROW(ping_of_the_router_is_not_taken_for_a_reply, ECHO)
+{
+	const struct endpoint asker = { S1, flow->outside.port };
+	struct packet reply =
+		packet_between(IPPROTO_ICMP, flow->outside, asker);
+
+	flow_establish(flow);
+	expect_kept(packet_between(IPPROTO_ICMP, asker, flow->outside),
+		    NO_FLOW(NONE));
+	reply.type = ECHO_REPLY;
+	expect_forwarded(reply, AT_EGRESS(OUT_ROUTER));
+}
+
+/* Outlives a failed row, so the rows that follow must not mind its port. */
+#define SERVICE_PORT 51820
+
+ROW(port_that_the_router_listens_on_is_not_given_out, UDP | TCP)
+{
+	const bool tcp = flow->protocol == IPPROTO_TCP;
+	const struct sockaddr_in any = { .sin_family = AF_INET,
+					 .sin_port = htons(SERVICE_PORT) };
+	AUTO_CLOSE int fd = socket(AF_INET, tcp ? SOCK_STREAM : SOCK_DGRAM, 0);
+	struct packet to_service;
+
+	must(bind(fd, (const struct sockaddr *)&any, sizeof(any)));
+	if (tcp)
+		must(listen(fd, 1));
+	*flow = flow_between(flow->protocol, C1, SERVICE_PORT, S1);
+	to_service = inward(flow);
+	flow_open_moved(flow);
+	flow_answer(flow);
+	expect_kept(to_service, NO_FLOW(NONE));
+}
+
+ROW(port_that_the_router_sent_from_is_not_given_out, EACH_PROTOCOL)
+{
+	const struct flow own = same_port(flow, W, S2);
+
+	expect_forwarded(opener(&own), AT_EGRESS(OUT_ROUTER));
+	assert_int_equal(flows_used(), 0);
+	flow_open_moved(flow);
+	expect_kept(inward(&own), NO_FLOW(NONE));
+}
+
+ROW(router_gives_its_port_back_after_the_timeout, UDP)
+{
+	const struct flow own = same_port(flow, W, S2);
+	struct flow early = same_port(flow, C2, S1);
+
+	expect_forwarded(opener(&own), AT_EGRESS(OUT_ROUTER));
+	time_advance(300 * SECONDS);
+	flow_open_moved(&early);
+	time_advance(1 * SECONDS);
+	flow_open(flow);
+}
+
+ROW(routers_reset_reserves_no_port, TCP)
+{
+	const struct flow own = same_port(flow, W, S2);
+
+	expect_forwarded(flagged(outward(&own), RST | ACK),
+			 AT_EGRESS(OUT_ROUTER));
+	flow_open(flow);
+}
+
+ROW(router_moves_only_off_the_very_tuple_of_a_host, EACH_PROTOCOL)
+{
+	const struct flow elsewhere = same_port(flow, W, S2);
+	struct flow own = same_port(flow, W, S1);
+	struct packet reply;
+
+	flow_establish(flow);
+	/* Not even a full table refuses the router. */
+	set_max_flows(1);
+	expect_forwarded(opener(&elsewhere), AT_EGRESS(OUT_ROUTER));
+	flow_open_moved(&own);
+	expect_out(&own, outward(&own), AT_EGRESS(OUT_ROUTER));
+
+	reply = inward(&own);
+	reply.to = own.inside;
+	expect(inward(&own), WAY(PASS_NOT_CARRIED, UP_NOT_CARRIED, NONE), KEPT,
+	       reply);
+	expect_exchange(flow, CARRIED);
+}
+
+/* Every outside port taken would need 64,000 flows: a full map stands in. */
+ROW(flow_with_no_port_is_refused_and_leaves_nothing, UDP)
+{
+	entries_fill(MAP_BINDINGS, 0);
+	expect_dropped(opener(flow), NO_FLOW(DROP_NO_PORT));
+	assert_int_equal(flows_used(), 0);
+	assert_int_equal(entries_count(MAP_HALVES), 0);
+}

@@ -1,0 +1,219 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* TCP's states, and when each kind of flow expires. */
+#include "row.h"
+
+/* RFC 4787 REQ-5, RFC 5508 REQ-2 and RFC 5382 REQ-5. */
+#define UDP_TIMEOUT (300 * SECONDS)
+#define ECHO_TIMEOUT (60 * SECONDS)
+#define ESTABLISHED (7440 * SECONDS)
+#define TRANSITORY (240 * SECONDS)
+/* A flow is stamped only once a lease, and gets that much grace. */
+#define GRACE 520
+
+static uint32_t timeout_of(const struct flow *flow)
+{
+	if (flow->protocol == IPPROTO_TCP)
+		return ESTABLISHED;
+	return flow->protocol == IPPROTO_UDP ? UDP_TIMEOUT : ECHO_TIMEOUT;
+}
+
+/* An error is delivered only while its flow lives, and does not refresh it. */
+static void expect_expiry_after(const struct flow *flow, uint32_t timeout)
+{
+	const struct packet quote = sent_out(flow, outward(flow));
+	const struct packet error = error_about(&quote, GATEWAY);
+	struct trip trip;
+
+	time_advance(timeout);
+	travel(&trip, &error);
+	if (trip.fate != SENT)
+		fail_msg("the flow did not last %u s", timeout / SECONDS);
+	time_advance(GRACE);
+	expect_kept(inward(flow), NO_FLOW(NONE));
+}
+
+static void send_out(const struct flow *flow, uint8_t flags)
+{
+	expect_out(flow, flagged(outward(flow), flags), CARRIED_BY_TC);
+}
+
+static void send_in(const struct flow *flow, uint8_t flags)
+{
+	expect_in(flow, flagged(inward(flow), flags), CARRIED_BY_TC);
+}
+
+static void establish_and_close(const struct flow *flow)
+{
+	flow_establish(flow);
+	send_out(flow, FIN | ACK);
+	send_in(flow, FIN | ACK);
+	expect_out(flow, outward(flow), CARRIED);
+}
+
+ROW(idle_flow_expires_at_its_timeout, EACH_PROTOCOL)
+{
+	flow_establish(flow);
+	expect_expiry_after(flow, timeout_of(flow));
+}
+
+ROW(unanswered_flow_expires_at_its_timeout, EACH_PROTOCOL)
+{
+	flow_open(flow);
+	expect_expiry_after(flow, flow->protocol == IPPROTO_TCP
+					  ? TRANSITORY
+					  : timeout_of(flow));
+}
+
+ROW(packet_late_in_a_lease_earns_the_whole_timeout, UDP)
+{
+	flow_establish(flow);
+	time_advance(200);
+	expect_out(flow, outward(flow), CARRIED);
+	time_advance(UDP_TIMEOUT);
+	expect_in(flow, inward(flow), PROBING);
+}
+
+ROW(packet_either_way_restarts_the_timer, EACH_PROTOCOL)
+{
+	flow_establish(flow);
+	time_advance(timeout_of(flow));
+	expect_out(flow, outward(flow), PROBING);
+	time_advance(timeout_of(flow));
+	expect_in(flow, inward(flow), PROBING);
+	time_advance(1 * SECONDS);
+	expect_in(flow, inward(flow), CARRIED);
+	expect_expiry_after(flow, timeout_of(flow));
+}
+
+ROW(expired_flow_opens_again_through_the_kernel, EACH_PROTOCOL)
+{
+	flow_establish(flow);
+	time_advance(timeout_of(flow) + 1 * SECONDS);
+	flow_establish(flow);
+	assert_int_equal(flows_used(), 1);
+}
+
+ROW(expired_connection_does_not_resume, TCP)
+{
+	flow_establish(flow);
+	time_advance(ESTABLISHED + 1 * SECONDS);
+	expect_dropped(outward(flow), NO_FLOW(DROP_NO_FLOW));
+}
+
+ROW(handshake_without_its_last_ack_is_transitory, TCP)
+{
+	flow_open(flow);
+	flow_answer(flow);
+	expect_expiry_after(flow, TRANSITORY);
+}
+
+ROW(ack_with_no_answer_does_not_establish, TCP)
+{
+	flow_open(flow);
+	expect_out(flow, outward(flow), JUDGED);
+	expect_expiry_after(flow, TRANSITORY);
+}
+
+ROW(simultaneous_open_establishes, TCP)
+{
+	flow_open(flow);
+	expect_in(flow, flagged(inward(flow), SYN), UNUSUAL_JUDGED);
+	expect_out(flow, flagged(outward(flow), SYN | ACK), UNUSUAL_JUDGED);
+	flow_answer(flow);
+	expect_exchange(flow, CARRIED);
+	expect_expiry_after(flow, ESTABLISHED);
+}
+
+ROW(half_closed_connection_stays_established, TCP)
+{
+	flow_establish(flow);
+	send_out(flow, FIN | ACK);
+	expect_in(flow, inward(flow), CARRIED);
+	expect_expiry_after(flow, ESTABLISHED);
+}
+
+ROW(closed_connection_is_transitory, TCP)
+{
+	establish_and_close(flow);
+	expect_expiry_after(flow, TRANSITORY);
+}
+
+ROW(reset_from_the_inside_is_transitory, TCP)
+{
+	flow_establish(flow);
+	send_out(flow, RST);
+	expect_expiry_after(flow, TRANSITORY);
+}
+
+ROW(reset_from_the_outside_is_transitory, TCP)
+{
+	flow_establish(flow);
+	send_in(flow, RST | ACK);
+	expect_expiry_after(flow, TRANSITORY);
+}
+
+ROW(refused_connection_is_transitory, TCP)
+{
+	flow_open(flow);
+	expect_in(flow, flagged(inward(flow), RST | ACK), UNUSUAL_JUDGED);
+	expect_expiry_after(flow, TRANSITORY);
+}
+
+/* RFC 7857 section 2.2. */
+ROW(data_after_a_stray_reset_restores_the_connection, TCP)
+{
+	flow_establish(flow);
+	send_in(flow, RST);
+	expect_out(flow, outward(flow), CARRIED);
+	expect_expiry_after(flow, ESTABLISHED);
+}
+
+ROW(new_syn_on_a_known_tuple_is_judged_anew, TCP)
+{
+	flow_establish_moved(flow);
+	expect_out(flow, opener(flow), UNUSUAL_JUDGED);
+	expect_out(flow, outward(flow), JUDGED);
+	expect_expiry_after(flow, TRANSITORY);
+}
+
+ROW(new_connection_forgets_the_fins_of_the_last, TCP)
+{
+	establish_and_close(flow);
+	expect_out(flow, opener(flow), UNUSUAL_JUDGED);
+	flow_answer(flow);
+	expect_exchange(flow, CARRIED);
+	assert_int_equal(flows_used(), 1);
+	expect_expiry_after(flow, ESTABLISHED);
+}
+
+ROW(syn_from_the_outside_does_not_disturb_a_connection, TCP)
+{
+	flow_establish(flow);
+	expect_in(flow, flagged(inward(flow), SYN), UNUSUAL_JUDGED);
+	expect_exchange(flow, CARRIED);
+	expect_expiry_after(flow, ESTABLISHED);
+}
+
+/* Conntrack must see a packet now and then, or it would refuse a late answer. */
+ROW(unanswered_udp_is_carried_and_judged_every_three_seconds, UDP)
+{
+	flow_open(flow);
+	for (int round = 0; round < 2; round++) {
+		expect_out(flow, outward(flow), CARRIED);
+		time_advance(2500);
+		expect_out(flow, outward(flow), PROBING);
+		time_advance(520);
+		expect_out(flow, outward(flow), JUDGED);
+	}
+	time_advance(34 * SECONDS);
+	flow_answer(flow);
+	expect_out(flow, outward(flow), PROBING);
+	expect_exchange(flow, CARRIED);
+}
+
+ROW(unanswered_echo_is_never_carried, ECHO)
+{
+	flow_open(flow);
+	expect_out(flow, outward(flow), JUDGED);
+	expect_out(flow, outward(flow), JUDGED);
+}
