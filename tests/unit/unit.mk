@@ -1,0 +1,10 @@
+# SPDX-License-Identifier: GPL-2.0-only
+
+UNIT_TEST_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))
+
+$(BUILD)/tests/unit-test: $(UNIT_TEST_OBJECTS) \
+		$(filter-out %/main.o,$(LOADER_OBJECTS))
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) \
+		$(shell $(PKG_CONFIG) --libs cmocka)
+
+-include $(UNIT_TEST_OBJECTS:.o=.d)
