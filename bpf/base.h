@@ -29,6 +29,7 @@
 #define ONCE(field) (*(volatile typeof(field) *)&(field))
 
 #define AF_INET 2
+#define CLOCK_SLACK (1U << 16)
 
 /* In a section of its own, which the loader fills whole. */
 const volatile struct xnat_features features SEC(".rodata.xnat");
@@ -68,7 +69,5 @@ INLINE __u32 clock_now(void)
  */
 INLINE bool older_than(__u32 then, __u32 span, __u32 now)
 {
-	const __u32 slack = 1U << 16;
-
-	return now - then + slack > span + slack;
+	return now - then + CLOCK_SLACK > span + CLOCK_SLACK;
 }

@@ -9,17 +9,17 @@ char LICENSE[] SEC("license") = "GPL";
 /* Short, since every command that reads flows pays to have this verified. */
 #define SWEEP_BATCH 32
 
-INLINE __u32 sweep(const struct run *run, struct xnat_table *table, __u32 hand)
+INLINE __u32 sweep_from(const struct run *run, struct xnat_table *table,
+			__u32 index)
 {
 	const __u32 touched = table->touched;
-	__u32 steps = touched - hand;
+	struct sweep sweep = { .hand = index - 1, .steps = touched - index };
 
-	if (hand >= touched)
+	if (index >= touched)
 		return 0;
-	if (steps > SWEEP_BATCH)
-		steps = SWEEP_BATCH;
-	table_reap(run, table, table_scan(run, table, &hand, steps));
-	return hand;
+	table_scan(run, table, &sweep, SWEEP_BATCH);
+	table_reap(run, table, sweep.hand);
+	return sweep.hand + 1;
 }
 
 INLINE bool kill(const struct run *run, struct xnat_table *table,
@@ -73,7 +73,7 @@ int xnat_control(struct __sk_buff *skb)
 
 	switch (request.operation) {
 	case XNAT_SWEEP:
-		return (int)sweep(&run, table, request.index);
+		return (int)sweep_from(&run, table, request.index);
 	case XNAT_KILL:
 		return kill(&run, table, &request);
 	case XNAT_ADOPT:

@@ -10,21 +10,12 @@
 #include "guard.h"
 #include "send.h"
 #include "table.h"
-
-struct arrival {
-	struct run run;
-	struct packet packet;
-	struct view view;
-	struct route route;
-	const struct xnat_link *link;
-	__u32 ifindex;
-	bool probe;
-};
+#include "visit.h"
 
 /* An error belongs to a flow if it goes back to the quoted packet's sender. */
-INLINE bool arrival_find_flow(struct arrival *in)
+INLINE bool arrival_find_flow(struct visit *in)
 {
-	const struct packet *packet = &in->packet;
+	const struct packet *packet = &in->work->packet;
 	struct xnat_key key = packet->key;
 
 	if (packet->kind == PACKET_ERROR) {
@@ -36,31 +27,32 @@ INLINE bool arrival_find_flow(struct arrival *in)
 		return false;
 	}
 	return view_find_live(&in->view, &in->run, &key) &&
-	       near_end(&in->view)->role == in->link->role;
+	       near_end(&in->view)->role == in->work->link.role;
 }
 
 /*
  * A flow's packets count only on the interface where the kernel accepted
  * them, or on the one that the route back to their sender has moved to.
  */
-INLINE bool arrival_is_expected(struct arrival *in)
+INLINE bool arrival_is_expected(struct visit *in)
 {
 	struct xnat_end *end = near_end(&in->view);
 	const __u32 expected = end->ifindex;
 
-	if (!expected || expected == in->ifindex)
+	if (!expected || expected == in->work->ifindex)
 		return true;
-	if (!in->link->ethernet ||
-	    !flow_route(&in->route, &in->run, in->view.flow, in->view.side ^ 1,
-			far_end(&in->view)->ifindex, in->packet.tos) ||
-	    in->route.fib.ifindex != in->ifindex)
+	if (!in->work->link.ethernet ||
+	    !flow_route(&in->work->route, &in->run, in->view.flow,
+			in->view.side ^ 1, far_end(&in->view)->ifindex,
+			in->work->packet.tos) ||
+	    in->work->route.fib.ifindex != in->work->ifindex)
 		return false;
-	end->ifindex = in->ifindex;
+	end->ifindex = in->work->ifindex;
 	return true;
 }
 
 /* The route has left the flow's interfaces, for now or for good. */
-INLINE enum xnat_outcome arrival_lost_route(struct arrival *in,
+INLINE enum xnat_outcome arrival_lost_route(struct visit *in,
 					    const struct xnat_link *to)
 {
 	struct xnat_table *table = map_at(&xnat_table, 0);
@@ -79,35 +71,35 @@ INLINE enum xnat_outcome arrival_lost_route(struct arrival *in,
 }
 
 /* Finds the next hop of a carried flow's packet, and leases it. */
-INLINE enum xnat_outcome arrival_route(struct arrival *in)
+INLINE enum xnat_outcome arrival_route(struct visit *in)
 {
 	const struct view *view = &in->view;
 	const struct xnat_link *to;
 
-	if (hop_is_leased(&view->half->hop, in->ifindex, in->run.now)) {
-		route_from_hop(&in->route, &view->half->hop);
+	if (hop_is_leased(&view->half->hop, in->work->ifindex, in->run.now)) {
+		route_from_hop(&in->work->route, &view->half->hop);
 		return XNAT_CONTINUE;
 	}
-	if (!flow_route(&in->route, &in->run, view->flow, view->side,
-			in->ifindex, in->packet.tos))
+	if (!flow_route(&in->work->route, &in->run, view->flow, view->side,
+			in->work->ifindex, in->work->packet.tos))
 		return XNAT_UP_NO_ROUTE;
-	to = link_find(in->route.fib.ifindex);
+	to = link_find(in->work->route.fib.ifindex);
 	if (!to || !view_may_leave_by(view, to))
 		return arrival_lost_route(in, to);
 
-	in->probe = route_needs_probe(&in->run, &in->route);
+	in->work->probe = route_needs_probe(&in->run, &in->work->route);
 	/* A lease would hide the packets after an error or a RST from the timer. */
-	if (in->route.resolved && in->packet.kind == PACKET_FLOW &&
-	    !(in->packet.tcp_flags & TCP_RST))
-		view_lease(view, &in->run, &in->route, in->ifindex, in->link,
-			   to);
+	if (in->work->route.resolved && in->work->packet.kind == PACKET_FLOW &&
+	    !(in->work->packet.tcp_flags & TCP_RST))
+		view_lease(view, &in->run, &in->work->route, in->work->ifindex,
+			   &in->work->link, to);
 	return XNAT_CONTINUE;
 }
 
 /* Returns XNAT_CONTINUE if the packet is to go round the kernel. */
-INLINE enum xnat_outcome arrival_decide(struct arrival *in)
+INLINE enum xnat_outcome arrival_decide(struct visit *in)
 {
-	const struct packet *packet = &in->packet;
+	const struct packet *packet = &in->work->packet;
 	enum xnat_outcome outcome;
 
 	if (!arrival_is_expected(in))
@@ -128,35 +120,37 @@ INLINE enum xnat_outcome arrival_decide(struct arrival *in)
 	if (outcome == XNAT_CONTINUE)
 		outcome = arrival_route(in);
 	if (outcome == XNAT_CONTINUE &&
-	    packet->largest > in->route.fib.mtu_result)
+	    packet->largest > in->work->route.fib.mtu_result)
 		return XNAT_UP_TOO_BIG;
 	return outcome;
 }
 
-INLINE bool arrival_translate(const struct arrival *in)
+INLINE bool arrival_translate(const struct visit *in)
 {
 	const struct xnat_half *half = in->view.half;
 	struct xnat_tuple outer = half->to;
 
-	if (in->packet.kind == PACKET_FLOW)
-		return packet_rewrite(in->run.ctx, &in->packet, &half->to);
+	if (in->work->packet.kind == PACKET_FLOW)
+		return packet_rewrite(in->run.ctx, &in->work->packet,
+				      &half->to);
 	if (in->view.flow->kind == XNAT_ROUTED)
 		return true;
 	/* An error keeps its sender, unless that is on the inside. */
 	if (in->view.side == XNAT_OUTSIDE)
-		outer.saddr = in->packet.key.tuple.saddr;
-	return error_rewrite(in->run.ctx, &in->packet, half, &outer);
+		outer.saddr = in->work->packet.key.tuple.saddr;
+	return error_rewrite(in->run.ctx, &in->work->packet, half, &outer);
 }
 
-INLINE enum xnat_outcome arrival_of_flow(struct arrival *in)
+INLINE enum xnat_outcome arrival_of_flow(struct visit *in)
 {
-	const bool from_nat_wan = features.nat && in->link->role == XNAT_WAN;
-	const bool error = in->packet.kind == PACKET_ERROR;
+	const bool from_nat_wan =
+		features.nat && in->work->link.role == XNAT_WAN;
+	const bool error = in->work->packet.kind == PACKET_ERROR;
 	enum xnat_outcome outcome;
 
-	if (from_nat_wan && in->packet.kind == PACKET_FRAGMENT)
+	if (from_nat_wan && in->work->packet.kind == PACKET_FRAGMENT)
 		return XNAT_DROP_FRAGMENT;
-	outcome = arrival_decide(in);
+	outcome = settle(in->work, arrival_decide(in));
 	if (outcome != XNAT_CONTINUE &&
 	    (!from_nat_wan || tc_action(outcome) == TC_ACT_SHOT))
 		return outcome;
@@ -164,30 +158,34 @@ INLINE enum xnat_outcome arrival_of_flow(struct arrival *in)
 	if (!arrival_translate(in))
 		return XNAT_DROP_INTERNAL;
 	if (!error)
-		view_count(&in->view, in->packet.segments, in->packet.bytes);
+		view_count(&in->view, in->work->packet.segments,
+			   in->work->packet.bytes);
 	if (outcome != XNAT_CONTINUE)
 		/* No egress program will count it on a foreign interface. */
 		return in->view.flow->foreign ? XNAT_BY_KERNEL : outcome;
 
-	if (!packet_send(&in->run, &in->packet, &in->route, in->probe))
+	if (!packet_send(&in->run, &in->work->packet, &in->work->route,
+			 in->work->probe))
 		return XNAT_DROP_INTERNAL;
 	return error ? XNAT_BY_TC_ERROR : XNAT_BY_TC;
 }
 
-INLINE enum xnat_outcome arrival_handle(struct arrival *in)
+INLINE enum xnat_outcome arrival_handle(struct visit *in)
 {
-	const struct xnat_tuple *tuple = &in->packet.key.tuple;
+	const struct xnat_tuple *tuple = &in->work->packet.key.tuple;
 	enum xnat_outcome outcome = XNAT_UP_NO_FLOW;
 
 	if (arrival_find_flow(in))
 		outcome = arrival_of_flow(in);
-	else if (features.nat && in->link->role == XNAT_WAN &&
-		 is_inside(&in->run, in->ifindex, in->link, tuple->daddr,
-			   tuple->saddr))
+	else if (features.nat && in->work->link.role == XNAT_WAN &&
+		 is_inside(&in->run, in->work->ifindex, &in->work->link,
+			   tuple->daddr, tuple->saddr))
 		return XNAT_DROP_WAN_TO_LAN;
 
-	if (tc_action(outcome) == TC_ACT_UNSPEC && in->link->role == XNAT_LAN &&
-	    may_leak(&in->run, &in->packet, in->ifindex))
+	outcome = settle(in->work, outcome);
+	if (tc_action(outcome) == TC_ACT_UNSPEC &&
+	    in->work->link.role == XNAT_LAN &&
+	    may_leak(&in->run, &in->work->packet, in->work->ifindex))
 		return XNAT_DROP_WAN_MISSING;
 	return outcome;
 }

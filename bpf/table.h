@@ -29,17 +29,18 @@ INLINE const __u32 *table_lifetimes(const struct run *run,
 				    : run->config->lifetime;
 }
 
+/* Has no branch, as the verifier walks it once for each step of a sweep. */
 INLINE bool flow_is_spent(const struct run *run, const __u32 *lifetimes,
 			  const struct xnat_flow *flow)
 {
-	const enum xnat_life life = flow->life;
-	__u32 span = run->config->quarantine;
+	const __u32 life = flow->life;
+	/* All ones for XNAT_LIVE, and for that or XNAT_DEAD. */
+	const __u32 if_live = (life & 1) - 1, if_entered = -(life >> 1);
+	const __u32 span = run->config->quarantine +
+			   (lifetimes[flow->timer % XNAT_TIMERS] & if_live);
 
-	if (life == XNAT_LIVE)
-		span += lifetimes[flow->timer % XNAT_TIMERS];
-	else if (life != XNAT_DEAD)
-		return false;
-	return older_than(flow->seen, span, run->now);
+	return ((run->now - flow->seen + CLOCK_SLACK) & if_entered) >
+	       span + CLOCK_SLACK;
 }
 
 INLINE bool flow_kill(const struct run *run, struct xnat_table *table,
@@ -97,19 +98,19 @@ INLINE void flow_release_port(struct xnat_table *table,
 				flow->key[XNAT_OUTSIDE].tuple.dport);
 }
 
-/* Reclaims a slot, if it is still spent and no other CPU has begun to. */
-INLINE void table_reap(const struct run *run, struct xnat_table *table,
+/* Reclaims a slot, if it is spent and no other CPU has begun to. */
+INLINE bool table_reap(const struct run *run, struct xnat_table *table,
 		       __u32 index)
 {
 	const __u32 *lifetimes = table_lifetimes(run, table);
 	struct xnat_flow *flow = map_at(&xnat_flows, index);
 
 	if (!flow)
-		return;
+		return false;
 	bpf_spin_lock(&table->lock);
 	if (!flow_is_spent(run, lifetimes, flow)) {
 		bpf_spin_unlock(&table->lock);
-		return;
+		return false;
 	}
 	flow->life = XNAT_BUSY;
 	bpf_spin_unlock(&table->lock);
@@ -119,45 +120,54 @@ INLINE void table_reap(const struct run *run, struct xnat_table *table,
 	flow_release_port(table, flow);
 	ONCE(flow->life) = XNAT_FREE;
 	slot_free(table, index);
+	return true;
 }
 
-/* Returns the first spent slot of up to `steps`, and moves `*hand` past it. */
-INLINE __u32 table_scan(const struct run *run, const struct xnat_table *table,
-			__u32 *hand, __u32 steps)
+struct sweep {
+	__u32 hand;
+	__u32 steps;
+};
+
+/* Moves the hand on, up to `most` steps, until it is on a spent slot. */
+INLINE void table_scan(const struct run *run, const struct xnat_table *table,
+		       struct sweep *sweep, __u32 most)
 {
 	const __u32 *lifetimes = table_lifetimes(run, table);
 
-	for (__u32 i = 0; i < SWEEP_MOST && i < steps; i++) {
-		const __u32 index = ONCE(*hand) % table->touched;
-		const struct xnat_flow *flow = map_at(&xnat_flows, index);
+	for (__u32 i = 0; i < most; i++) {
+		const struct xnat_flow *flow;
 
-		ONCE(*hand) = index + 1;
-		if (flow && flow_is_spent(run, lifetimes, flow))
-			return index;
+		sweep->hand = (sweep->hand + 1) % table->touched;
+		flow = bpf_map_lookup_elem(&xnat_flows, &sweep->hand);
+		if (!flow || flow_is_spent(run, lifetimes, flow) ||
+		    !--sweep->steps)
+			return;
 	}
-	return NO_SLOT;
 }
 
 /*
  * A full table is searched harder. After a whole lap in vain that rests for a
  * lease, so a flood of refused flows does not pay for it with every packet.
  */
-INLINE __u32 table_find_spent(const struct run *run, struct xnat_table *table)
+INLINE void table_find_spent(const struct run *run, struct xnat_table *table,
+			     struct sweep *sweep)
 {
-	__u32 steps = SWEEP_STEP;
-	__u32 index;
-
-	if (!table->touched)
-		return NO_SLOT;
 	if (older_than(table->lap_start, run->config->lease, run->now)) {
 		table->lap_start = run->now;
 		table->misses = 0;
 	}
+	sweep->hand = table->hand;
+	sweep->steps = SWEEP_STEP;
 	if (table->used >= table->max_flows && table->misses < table->touched)
-		steps = SWEEP_MOST;
-	index = table_scan(run, table, &table->hand, steps);
-	table->misses = index == NO_SLOT ? table->misses + steps : 0;
-	return index;
+		sweep->steps = SWEEP_MOST;
+	table->misses += sweep->steps;
+	barrier();
+	if (table->touched)
+		table_scan(run, table, sweep, SWEEP_MOST);
+	barrier();
+	table->hand = sweep->hand;
+	if (sweep->steps)
+		table->misses = 0;
 }
 
 INLINE long half_insert(const struct xnat_flow *flow, __u32 index, __u32 side)

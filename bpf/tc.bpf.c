@@ -45,28 +45,28 @@ INLINE __u32 fast_path(struct __sk_buff *skb, bool stateless)
 	return egress;
 }
 
-INLINE enum xnat_outcome stateless_handle(struct arrival *in)
+INLINE enum xnat_outcome stateless_handle(struct visit *in)
 {
-	const struct packet *packet = &in->packet;
+	const struct packet *packet = &in->work->packet;
 	const enum xnat_outcome outcome = packet_needs_kernel(packet);
 	struct xnat_key key = packet->key;
 
 	if (packet->kind == PACKET_FRAGMENT)
 		key.tuple.sport = key.tuple.dport = 0;
-	if (!stateless_route(&in->route, &in->run, in->link, in->ifindex, &key,
-			     packet->tos))
+	if (!stateless_route(&in->work->route, &in->run, &in->work->link,
+			     in->work->ifindex, &key, packet->tos))
 		return XNAT_UP_NO_ROUTE;
 	if (outcome != XNAT_CONTINUE)
 		return outcome;
-	if (packet->largest > in->route.fib.mtu_result)
+	if (packet->largest > in->work->route.fib.mtu_result)
 		return XNAT_UP_TOO_BIG;
-	return packet_send(&in->run, packet, &in->route,
-			   route_needs_probe(&in->run, &in->route))
+	return packet_send(&in->run, packet, &in->work->route,
+			   route_needs_probe(&in->run, &in->work->route))
 		       ? XNAT_BY_TC
 		       : XNAT_DROP_INTERNAL;
 }
 
-INLINE enum xnat_outcome arrive(struct arrival *in, struct __sk_buff *skb,
+INLINE enum xnat_outcome arrive(struct visit *in, struct __sk_buff *skb,
 				bool stateless)
 {
 	const __u32 protocol = skb->protocol;
@@ -79,29 +79,30 @@ INLINE enum xnat_outcome arrive(struct arrival *in, struct __sk_buff *skb,
 		return XNAT_DROP_MALFORMED;
 	if (protocol != bpf_htons(ETH_P_IP))
 		return XNAT_UP_NOT_IPV4;
-	if (!packet_parse(&in->packet, skb))
+	if (!packet_parse(&in->work->packet, skb))
 		return XNAT_DROP_MALFORMED;
+	barrier();
 	return stateless ? stateless_handle(in) : arrival_handle(in);
+}
+
+INLINE int conclude(struct work *work, enum xnat_outcome outcome)
+{
+	outcome = settle(work, outcome);
+	count(outcome, work->packet.segments, work->packet.bytes);
+	return tc_action(outcome);
 }
 
 INLINE int ingress(struct __sk_buff *skb, bool stateless)
 {
 	const __u32 egress = fast_path(skb, stateless);
-	enum xnat_outcome outcome;
-	struct arrival in;
+	struct visit in;
 
 	if (likely(egress))
 		return skb_redirect(skb, egress);
 
-	in.ifindex = skb->ifindex;
-	in.link = link_find(in.ifindex);
-	in.probe = false;
-	if (!in.link || !run_start(&in.run, skb, clock_now()))
+	if (!visit_start(&in, skb, HOOK_INGRESS))
 		return TC_ACT_UNSPEC;
-	packet_start(&in.packet, skb, in.link);
-	outcome = arrive(&in, skb, stateless);
-	count(outcome, in.packet.segments, in.packet.bytes);
-	return tc_action(outcome);
+	return conclude(in.work, arrive(&in, skb, stateless));
 }
 
 SEC("tc")
@@ -116,33 +117,32 @@ int xnat_route(struct __sk_buff *skb)
 	return ingress(skb, true);
 }
 
-INLINE enum xnat_outcome depart(struct departure *out, struct __sk_buff *skb)
+INLINE enum xnat_outcome depart(struct visit *out, struct __sk_buff *skb)
 {
+	const struct xnat_link *from;
+
 	if (skb->protocol != bpf_htons(ETH_P_IP) || is_on_vlan(skb))
 		return XNAT_OUT_NOT_IPV4;
-	out->from_ifindex = skb->ingress_ifindex;
-	if (!packet_parse(&out->packet, skb))
-		return out->from_ifindex ? XNAT_DROP_MALFORMED
-					 : XNAT_OUT_ROUTER;
-	out->from = link_find(out->from_ifindex);
+	out->work->from_ifindex = skb->ingress_ifindex;
+	if (!packet_parse(&out->work->packet, skb))
+		return out->work->from_ifindex ? XNAT_DROP_MALFORMED
+					       : XNAT_OUT_ROUTER;
+	barrier();
+	from = link_find(out->work->from_ifindex);
+	out->work->from = from ? *from : (struct xnat_link){};
+	barrier();
 	return departure_handle(out);
 }
 
 SEC("tc")
 int xnat_egress(struct __sk_buff *skb)
 {
-	enum xnat_outcome outcome;
-	struct departure out;
+	struct visit out;
 
 	if (likely(skb_take_tag(skb)))
 		return TC_ACT_UNSPEC;
 
-	out.ifindex = skb->ifindex;
-	out.link = link_find(out.ifindex);
-	if (!out.link || !run_start(&out.run, skb, clock_now()))
+	if (!visit_start(&out, skb, HOOK_EGRESS))
 		return TC_ACT_UNSPEC;
-	packet_start(&out.packet, skb, out.link);
-	outcome = depart(&out, skb);
-	count(outcome, out.packet.segments, out.packet.bytes);
-	return tc_action(outcome);
+	return conclude(out.work, depart(&out, skb));
 }

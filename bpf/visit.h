@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * One packet's visit to the slow path of a TC program.
+ *
+ * What is learnt about it is kept in a map, not on the stack. The verifier
+ * tracks the stack, and would walk each stage once for every way through the
+ * stages before; of a map it knows nothing, and so walks each about once. On
+ * the board that is the difference between loading in 2 s and in 20.
+ */
+#pragma once
+
+#include "packet.h"
+#include "table.h"
+
+struct work {
+	struct packet packet;
+	struct route route;
+	struct xnat_link link; /* where the program runs */
+	struct xnat_link from; /* at egress; has no role if it is not xnat's */
+	struct xnat_tuple to;
+
+	__u32 ifindex;
+	__u32 from_ifindex; /* at egress; 0 for a packet that the router made */
+	__u32 outcome;
+	struct sweep sweep;
+	enum xnat_kind kind; /* of the flow that the packet needs */
+	bool probe;
+	bool routers; /* the source address is the router's */
+};
+
+enum hook {
+	HOOK_INGRESS,
+	HOOK_EGRESS,
+	HOOKS
+};
+
+MAP(xnat_work, PERCPU_ARRAY, __u32, struct work, HOOKS, 0);
+
+struct visit {
+	struct run run;
+	struct view view;
+	struct work *work;
+};
+
+INLINE bool visit_start(struct visit *visit, struct __sk_buff *skb,
+			enum hook hook)
+{
+	const struct xnat_link *link = link_find(skb->ifindex);
+	struct work *work = map_at(&xnat_work, hook);
+
+	if (!link || !work || !run_start(&visit->run, skb, clock_now()))
+		return false;
+	visit->work = work;
+	work->link = *link;
+	work->ifindex = skb->ifindex;
+	work->probe = false;
+	packet_start(&work->packet, skb, link);
+	return true;
+}
+
+/* Ends a stage: the next knows only what the map says. */
+INLINE enum xnat_outcome settle(struct work *work, enum xnat_outcome outcome)
+{
+	work->outcome = outcome;
+	barrier();
+	return work->outcome;
+}
