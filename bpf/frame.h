@@ -82,16 +82,16 @@ INLINE bool hop_is_leased(const struct xnat_hop *hop, __u32 ifindex, __u32 now)
 }
 
 /* What the kernel checks before it forwards, and XDP runs ahead of. */
-INLINE bool frame_is_sound(const struct frame *frame,
-			   const struct xnat_hop *hop)
+INLINE bool frame_is_sound(const struct frame *frame, const __u8 *mac,
+			   __u32 address_sum)
 {
 	const struct mac *to = (const void *)frame->eth;
-	const struct mac *ours = (const void *)hop->gate_mac;
+	const struct mac *ours = (const void *)mac;
 	const __u16 *word = (const void *)frame->ip;
 
 	return to->head == ours->head && to->tail == ours->tail &&
 	       sum_is_zero(word[0] + word[1] + word[2] + word[3] + word[4] +
-			   word[5] + hop->address_sum);
+			   word[5] + address_sum);
 }
 
 /*
@@ -152,9 +152,9 @@ INLINE enum xnat_outcome frame_translate_l4(const struct frame *frame,
 		l4->tcp.checksum = checksum_add(checksum, half->l4_delta);
 		frame_set_ports(frame, half);
 	} else {
-		l4->icmp.checksum =
-			checksum_add(l4->icmp.checksum, half->l4_delta);
 		l4->icmp.id = echo_id(&half->to);
+		checksum = checksum_add(l4->icmp.checksum, half->l4_delta);
+		l4->icmp.checksum = checksum || l4->icmp.id ? checksum : 0xffff;
 	}
 	return XNAT_CONTINUE;
 }
@@ -187,7 +187,8 @@ INLINE enum xnat_outcome frame_carry(const struct frame *frame, const void *end,
 {
 	enum xnat_outcome outcome;
 
-	if (unlikely(!frame_is_sound(frame, &half->hop)))
+	if (unlikely(!frame_is_sound(frame, half->hop.gate_mac,
+				     half->hop.address_sum)))
 		return XNAT_PASS_UNUSUAL;
 	if (unlikely(frame->length > mtu))
 		return frame_misfit(frame, end, &half->hop, mtu);

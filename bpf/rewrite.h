@@ -53,13 +53,21 @@ INLINE long ports_store(struct __sk_buff *skb, __u32 l4, __u8 protocol,
 				   0);
 }
 
+/* Where a checksum of zero must be written as 0xffff. */
+INLINE __u64 zero_flags(__u8 protocol, const struct xnat_tuple *to)
+{
+	if (protocol == IPPROTO_ICMP && !echo_id(to))
+		return BPF_F_MARK_MANGLED_0 | BPF_F_MARK_ENFORCE;
+	return protocol == IPPROTO_UDP ? BPF_F_MARK_MANGLED_0 : 0;
+}
+
 INLINE bool packet_rewrite(struct __sk_buff *skb, const struct packet *packet,
 			   const struct xnat_tuple *to)
 {
 	const struct xnat_tuple *from = &packet->key.tuple;
 	const __u8 protocol = packet->key.protocol;
 	const __u32 checksum = packet->l4 + checksum_offset(protocol);
-	const __u64 flags = protocol == IPPROTO_UDP ? BPF_F_MARK_MANGLED_0 : 0;
+	const __u64 flags = zero_flags(protocol, to);
 	long error = addresses_rewrite(skb, packet->l3, from, to);
 
 	if (protocol != IPPROTO_ICMP)

@@ -111,7 +111,8 @@ INLINE enum xnat_outcome stateless_carry(struct frame *frame, const void *end,
 		return XNAT_PASS_NEXT_HOP;
 
 	mtu = xdp ? known->hop.xdp_mtu : known->hop.mtu;
-	if (unlikely(!frame_is_sound(frame, &known->hop)))
+	if (unlikely(!frame_is_sound(frame, known->hop.gate_mac,
+				     known->hop.address_sum)))
 		return XNAT_PASS_UNUSUAL;
 	if (unlikely(frame->length > mtu ||
 		     frame_is_unfinished(frame, end, &known->hop)))

@@ -83,6 +83,7 @@ INLINE bool key_set_echo(struct xnat_key *key, const struct icmp_header *icmp)
 	return false;
 }
 
+/* A reply whose id is 0 may be all zeros, and only 0xffff is its checksum. */
 INLINE __be16 echo_id(const struct xnat_tuple *tuple)
 {
 	return tuple->sport | tuple->dport;

@@ -12,7 +12,7 @@ char LICENSE[] SEC("license") = "GPL";
 
 /* Twice a second, a busy half shows its flow that it lives, and asks the FIB. */
 INLINE enum xnat_outcome renew(struct xdp_md *ctx, struct xnat_half *half,
-			       __u32 now, __u8 tos)
+			       const struct frame *frame, __u32 now)
 {
 	const __u32 ifindex = ctx->ingress_ifindex;
 	const struct xnat_link *from, *to;
@@ -26,13 +26,17 @@ INLINE enum xnat_outcome renew(struct xdp_md *ctx, struct xnat_half *half,
 	if (near_end(&view)->ifindex != ifindex ||
 	    !view_is_carried(&run, &view))
 		return XNAT_PASS_NOT_CARRIED;
-	if (!flow_route(&route, &run, view.flow, view.side, ifindex, tos))
+	if (!flow_route(&route, &run, view.flow, view.side, ifindex,
+			frame->ip->tos))
 		return XNAT_PASS_NEXT_HOP;
 	from = link_find(ifindex);
 	to = link_find(route.fib.ifindex);
 	if (!from || !to || !view_may_leave_by(&view, to) ||
 	    route_needs_probe(&run, &route))
 		return XNAT_PASS_NEXT_HOP;
+
+	if (!frame_is_sound(frame, from->mac, half->hop.address_sum))
+		return XNAT_PASS_UNUSUAL;
 
 	flow_note(&run, &view, 0);
 	view_lease(&view, &run, &route, ifindex, from, to);
@@ -55,7 +59,7 @@ INLINE enum xnat_outcome flow_carry(const struct frame *frame, const void *end,
 
 	now = clock_now();
 	if (unlikely(!hop_is_leased(&half->hop, ctx->ingress_ifindex, now))) {
-		outcome = renew(ctx, half, now, frame->ip->tos);
+		outcome = renew(ctx, half, frame, now);
 		if (outcome != XNAT_CONTINUE)
 			return outcome;
 	}

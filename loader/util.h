@@ -37,10 +37,16 @@ static inline void free_pointer(void *pointer)
 #define AUTO_CLOSE CLEANUP(close_fd)
 #define AUTO_FREE CLEANUP(free_pointer)
 
+static inline void copy_text(char *to, size_t size, const char *text)
+{
+	const size_t length = strnlen(text, size - 1);
+
+	memmove(to, text, length);
+	memset(to + length, 0, size - length);
+}
+
 /* Copies text into an array, cutting it to fit. */
-#define SET_TEXT(array, text)                                                 \
-	((void)snprintf(array, sizeof(array), "%.*s", (int)sizeof(array) - 1, \
-			text))
+#define SET_TEXT(array, text) copy_text(array, sizeof(array), text)
 
 static inline bool is_one_of(const char *text, const char *const *list)
 {

@@ -36,9 +36,11 @@ static int fail_option(const struct command *command,
 	char name[64];
 	struct suggestion suggestion = { .typed = name };
 
-	if (optopt >= FIRST_SETTING)
-		return fail(-EUSAGE, "--%s takes no value",
-			    setting_table[optopt - FIRST_SETTING].name);
+	for (const struct option *known = options; optopt && known->name;
+	     known++)
+		if (known->val == optopt)
+			return fail(-EUSAGE, "--%s takes no value",
+				    known->name);
 	if (optopt)
 		return fail(-EUSAGE, "%s has no option -%c; see 'xnat --help'",
 			    command->verb, optopt);

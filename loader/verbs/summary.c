@@ -68,7 +68,7 @@ static void note_detours(struct interface_summary *interface,
 		     "TC carries what leaves here: native XDP cannot send to it");
 	if (device_is_veth(device))
 		note(interface,
-		     "TC carries unfinished checksums (peer: ethtool -K DEV tx off)");
+		     "TC carries any unfinished checksums (none if the peer has tx off)");
 }
 
 static void gather_interface(struct summary *summary,
