@@ -7,10 +7,14 @@
  *   proto=udp     udp, tcp, icmp or a number
  *   sport= dport= ports; for ICMP, sport is the echo identifier
  *   flags=A       TCP flags, out of FSRPA; seq=1 and ack=1 go with them
+ *   mss=0         TCP's option, if not 0, after nops=0 bytes of padding
  *   type=8        ICMP type
- *   size=18       bytes of payload
+ *   size=18       bytes of payload, which is fill=x repeated
  *   ttl=64 tos=0  as in the IP header
+ *   id=1          its identification; ids=N goes round N consecutive ones
  *   frag=0        its flags and offset: 0x4000 is DF, 0x2000 MF
+ *   pieces=       cut the packet for an MTU of 1500 and send these fragments,
+ *                 a digit each: 210 is three in reverse
  *   options=0     words of IP options
  *   nosum=0       1 leaves the UDP checksum out
  *   flaw=         ip-sum, l4-sum, long, short, version or header
@@ -37,21 +41,24 @@
 
 #include "probe.h"
 
-#define MAX_PAYLOAD 1472
+#define MAX_PAYLOAD 8000
 #define MAX_OPTIONS 10
+#define MAX_NOPS 4
+#define MSS_OPTIONS_SIZE (MAX_NOPS + TCPOLEN_MAXSEG)
+#define PIECE_SIZE 1480
 /* A sleep ends too vaguely for two senders to meet: spin for the last of it. */
 #define SPIN_MICROSECONDS 300
 
 struct recipe {
 	struct in_addr src, dst, from;
-	long protocol, sport, dport, seq, ack, type, size;
-	long ttl, tos, frag, options, nosum, error, code;
-	const char *flags, *flaw;
+	long protocol, sport, dport, seq, ack, mss, nops, type, size;
+	long ttl, tos, id, frag, options, nosum, error, code;
+	const char *flags, *flaw, *fill, *pieces;
 };
 
 union packet {
 	struct iphdr ip;
-	uint8_t bytes[2048];
+	uint8_t bytes[MAX_PAYLOAD + 256];
 };
 
 /* RFC 1071. `sum` is what a pseudo-header adds. */
@@ -87,9 +94,25 @@ static uint8_t tcp_flags(const char *letters)
 	return flags;
 }
 
+static size_t transport_header_size(const struct recipe *r)
+{
+	if (r->protocol != IPPROTO_TCP)
+		return 8;
+	return sizeof(struct tcphdr) + (r->mss ? MSS_OPTIONS_SIZE : 0);
+}
+
+static void write_mss(uint8_t *at, const struct recipe *r)
+{
+	uint8_t option[] = { TCPOPT_MAXSEG, TCPOLEN_MAXSEG, r->mss >> 8,
+			     r->mss & 0xff };
+
+	memset(at, TCPOPT_NOP, MSS_OPTIONS_SIZE);
+	memcpy(at + r->nops, option, sizeof(option));
+}
+
 static size_t write_transport(void *at, const struct recipe *r)
 {
-	size_t header = r->protocol == IPPROTO_TCP ? sizeof(struct tcphdr) : 8;
+	size_t header = transport_header_size(r);
 	size_t length = header + r->size;
 	uint32_t flaw = has_flaw(r, "l4-sum");
 	uint32_t pseudo =
@@ -98,7 +121,8 @@ static size_t write_transport(void *at, const struct recipe *r)
 	struct tcphdr *tcp = at;
 	struct udphdr *udp = at;
 
-	memset((uint8_t *)at + header, 'x', r->size);
+	for (long i = 0; i < r->size; i++)
+		((char *)at)[header + i] = r->fill[i % strlen(r->fill)];
 	if (r->protocol == IPPROTO_ICMP) {
 		icmp->type = r->type;
 		icmp->un.echo.id = htons(r->sport);
@@ -113,6 +137,8 @@ static size_t write_transport(void *at, const struct recipe *r)
 		tcp->th_off = header / 4;
 		tcp->th_flags = tcp_flags(r->flags);
 		tcp->th_win = htons(8192);
+		if (r->mss)
+			write_mss((uint8_t *)(tcp + 1), r);
 		tcp->th_sum = checksum(at, length, pseudo);
 	} else {
 		udp->len = htons(length);
@@ -135,7 +161,7 @@ static size_t write_ip(struct iphdr *ip, const struct recipe *r, size_t payload)
 		.ihl = has_flaw(r, "header") ? 4 : header / 4,
 		.tos = r->tos,
 		.tot_len = htons(claimed),
-		.id = htons(1),
+		.id = htons(r->id),
 		.frag_off = htons(r->frag),
 		.ttl = r->ttl,
 		.protocol = r->protocol,
@@ -163,6 +189,7 @@ static size_t write_error(union packet *packet, const struct recipe *quoted)
 				.dst = quoted->src,
 				.protocol = IPPROTO_ICMP,
 				.ttl = 64,
+				.id = 1,
 				.flaw = "" };
 
 	icmp->type = quoted->error;
@@ -171,26 +198,46 @@ static size_t write_error(union packet *packet, const struct recipe *quoted)
 	return write_ip(&packet->ip, &outer, length);
 }
 
-static void send_frame(int fd, struct ethhdr *ethernet, const struct recipe *r)
+static size_t write_piece(union packet *packet, const struct recipe *whole,
+			  size_t index)
 {
-	union packet packet = { .bytes = { 0 } };
-	size_t length = r->error ? write_error(&packet, r)
-				 : write_packet(packet.bytes, r);
+	union packet transport = { .bytes = { 0 } };
+	size_t length = write_transport(transport.bytes, whole);
+	size_t offset = index * PIECE_SIZE;
+	struct recipe piece = *whole;
+
+	if (offset >= length || whole->options)
+		errx(EXIT_BROKEN, "pieces= does not fit the packet");
+	length -= offset;
+	piece.frag = offset / 8;
+	if (length > PIECE_SIZE) {
+		length = PIECE_SIZE;
+		piece.frag |= IP_MF;
+	}
+	memcpy(&packet->ip + 1, transport.bytes + offset, length);
+	return write_ip(&packet->ip, &piece, length);
+}
+
+static void send_frame(int fd, struct ethhdr *ethernet, union packet *packet,
+		       size_t length)
+{
 	struct iovec parts[] = { { ethernet, sizeof(*ethernet) },
-				 { &packet, length } };
+				 { packet, length } };
 
 	must(writev(fd, parts, 2), "send");
 }
 
-static long protocol_number(const char *name)
+static void send_packet(int fd, struct ethhdr *ethernet, const struct recipe *r)
 {
-	if (!strcmp(name, "udp"))
-		return IPPROTO_UDP;
-	if (!strcmp(name, "tcp"))
-		return IPPROTO_TCP;
-	if (!strcmp(name, "icmp"))
-		return IPPROTO_ICMP;
-	return strtol(name, NULL, 0);
+	union packet packet = { .bytes = { 0 } };
+
+	for (const char *digit = r->pieces; *digit; digit++)
+		send_frame(fd, ethernet, &packet,
+			   write_piece(&packet, r, *digit - '0'));
+	if (!*r->pieces)
+		send_frame(fd, ethernet, &packet,
+			   r->error ? write_error(&packet, r)
+				    : write_packet(packet.bytes, r));
 }
 
 static struct recipe read_recipe(void)
@@ -199,17 +246,22 @@ static struct recipe read_recipe(void)
 		.src = arg_address("src", NULL),
 		.dst = arg_address("dst", NULL),
 		.from = arg_address("from", "0.0.0.0"),
-		.protocol = protocol_number(arg_text("proto", "udp")),
+		.protocol = arg_protocol("udp"),
 		.sport = arg_number("sport", 4000),
 		.dport = arg_number("dport", 7),
 		.flags = arg_text("flags", "A"),
 		.seq = arg_number("seq", 1),
 		.ack = arg_number("ack", 1),
+		.mss = arg_number("mss", 0),
+		.nops = arg_number("nops", 0),
 		.type = arg_number("type", ICMP_ECHO),
 		.size = arg_number("size", 18),
+		.fill = arg_text("fill", "x"),
 		.ttl = arg_number("ttl", 64),
 		.tos = arg_number("tos", 0),
+		.id = arg_number("id", 1),
 		.frag = arg_number("frag", 0),
+		.pieces = arg_text("pieces", ""),
 		.options = arg_number("options", 0),
 		.nosum = arg_number("nosum", 0),
 		.flaw = arg_text("flaw", ""),
@@ -218,8 +270,9 @@ static struct recipe read_recipe(void)
 	};
 
 	if (r.size < 0 || r.size > MAX_PAYLOAD || r.options < 0 ||
-	    r.options > MAX_OPTIONS)
-		errx(EXIT_BROKEN, "size= or options= is out of range");
+	    r.options > MAX_OPTIONS || r.nops < 0 || r.nops > MAX_NOPS ||
+	    !*r.fill)
+		errx(EXIT_BROKEN, "bad size=, options=, nops= or fill=");
 	return r;
 }
 
@@ -266,15 +319,17 @@ int frame(void)
 	long rounds = arg_number("rounds", 1);
 	long flows = arg_number("flows", 1);
 	long gap = arg_number("gap", 0);
-	long first = recipe.sport;
+	long ids = arg_number("ids", 1);
+	long first_port = recipe.sport, first_id = recipe.id;
 
 	read_mac("smac", ethernet.h_source);
 	read_mac("dmac", ethernet.h_dest);
 	args_done();
 	for (long i = 0; i < rounds * flows; i++) {
-		recipe.sport = first + i % flows;
+		recipe.sport = first_port + i % flows;
+		recipe.id = first_id + i % ids;
 		wait_until(start + i * gap);
-		send_frame(fd, &ethernet, &recipe);
+		send_packet(fd, &ethernet, &recipe);
 	}
 	return 0;
 }

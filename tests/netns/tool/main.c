@@ -62,6 +62,24 @@ struct in_addr arg_address(const char *name, const char *fallback)
 	return address;
 }
 
+int arg_protocol(const char *fallback)
+{
+	const char *name = arg_text("proto", fallback);
+	long number;
+	char *end;
+
+	if (!strcmp(name, "udp"))
+		return IPPROTO_UDP;
+	if (!strcmp(name, "tcp"))
+		return IPPROTO_TCP;
+	if (!strcmp(name, "icmp"))
+		return IPPROTO_ICMP;
+	number = strtol(name, &end, 0);
+	if (end == name || *end)
+		errx(EXIT_BROKEN, "proto=%s is not a protocol", name);
+	return (int)number;
+}
+
 void args_done(void)
 {
 	for (int i = 0; i < arg_count; i++)
@@ -76,19 +94,6 @@ long must(long result, const char *what)
 	return result;
 }
 
-int bound_socket(int type, long port)
-{
-	struct sockaddr_in local = { .sin_family = AF_INET,
-				     .sin_port = htons(port) };
-	int fd = (int)must(socket(AF_INET, type, 0), "socket");
-	int on = 1;
-
-	must(setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)),
-	     "SO_REUSEADDR");
-	must(bind(fd, (struct sockaddr *)&local, sizeof(local)), "bind");
-	return fd;
-}
-
 int main(int argc, char **argv)
 {
 	const char *verb = argc > 2 ? argv[1] : "";
@@ -97,6 +102,8 @@ int main(int argc, char **argv)
 	arg_count = argc - 2;
 	if (!strcmp(verb, "serve"))
 		return serve();
+	if (!strcmp(verb, "dial"))
+		return dial();
 	if (!strcmp(verb, "talk"))
 		return talk();
 	if (!strcmp(verb, "frame"))
@@ -104,5 +111,5 @@ int main(int argc, char **argv)
 	if (!strcmp(verb, "without-bpf"))
 		return without_bpf(args);
 	errx(EXIT_BROKEN,
-	     "usage: probe serve|talk|frame NAME=VALUE... | without-bpf COMMAND");
+	     "usage: probe serve|dial|talk|frame NAME=VALUE... | without-bpf COMMAND");
 }

@@ -15,14 +15,21 @@
 const char *arg_text(const char *name, const char *fallback);
 long arg_number(const char *name, long fallback);
 struct in_addr arg_address(const char *name, const char *fallback);
+/* proto= is udp, tcp, icmp or a number. */
+int arg_protocol(const char *fallback);
 /* Refuses any argument that was not asked for: a typo must not pass a test. */
 void args_done(void);
 
 /* Returns a system call's result, or exits if it failed. */
 long must(long result, const char *what);
-int bound_socket(int type, long port);
+
+int bound_socket(int protocol, long port);
+/* Returns the length of the text, 0 at the end of a stream, or less on error. */
+ssize_t receive(int fd, int protocol, int flags, char text[MESSAGE_SIZE],
+		struct sockaddr_in *from);
 
 int serve(void);
+int dial(void);
 int talk(void);
 int frame(void);
 int without_bpf(char **command);

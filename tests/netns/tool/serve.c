@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * probe serve name=NAME port=PORT
+ * probe serve name=NAME port=PORT [proto=NUMBER]
+ * probe dial name=NAME port=PORT dst=ADDRESS dport=PORT
  *
  * Answers each UDP or TCP message "TOKEN" with "TOKEN NAME ADDRESS:PORT": who
- * answers, and whom it sees asking. Prints "ready" once it listens.
+ * answers, and whom it sees asking. Prints "ready" once it listens. With
+ * proto=, that protocol takes the place of UDP. dial does not listen: it makes
+ * one TCP connection, and answers on that.
  */
 #include <arpa/inet.h>
 #include <poll.h>
@@ -25,17 +28,18 @@ static struct pollfd sockets[SOCKETS];
 static int used = FIRST_CONNECTION;
 
 /* Returns false when the peer has finished. */
-static bool answer(int fd, const char *name, bool connected)
+static bool answer(int fd, int protocol, const char *name)
 {
-	char request[MESSAGE_SIZE] = "", reply[MESSAGE_SIZE];
+	char request[MESSAGE_SIZE], reply[MESSAGE_SIZE];
 	struct sockaddr_in peer = { 0 };
 	struct sockaddr *address = (struct sockaddr *)&peer;
+	bool connected = protocol == IPPROTO_TCP;
 	socklen_t size = sizeof(peer);
 
 	if (connected && getpeername(fd, address, &size))
 		return false;
-	if (recvfrom(fd, request, sizeof(request) - 1, MSG_DONTWAIT,
-		     connected ? NULL : address, connected ? NULL : &size) <= 0)
+	if (receive(fd, protocol, MSG_DONTWAIT, request,
+		    connected ? NULL : &peer) <= 0)
 		return false;
 	if (!strcmp(request, GOODBYE))
 		return false;
@@ -60,10 +64,11 @@ int serve(void)
 {
 	const char *name = arg_text("name", NULL);
 	long port = arg_number("port", 7);
+	int protocol = arg_protocol("udp");
 
 	args_done();
-	sockets[DATAGRAMS].fd = bound_socket(SOCK_DGRAM, port);
-	sockets[LISTENER].fd = bound_socket(SOCK_STREAM, port);
+	sockets[DATAGRAMS].fd = bound_socket(protocol, port);
+	sockets[LISTENER].fd = bound_socket(IPPROTO_TCP, port);
 	sockets[DATAGRAMS].events = sockets[LISTENER].events = POLLIN;
 	must(listen(sockets[LISTENER].fd, SOCKETS), "listen");
 	puts("ready");
@@ -72,10 +77,10 @@ int serve(void)
 	for (;;) {
 		must(poll(sockets, used, -1), "poll");
 		if (sockets[DATAGRAMS].revents)
-			answer(sockets[DATAGRAMS].fd, name, false);
+			answer(sockets[DATAGRAMS].fd, protocol, name);
 		for (int i = used - 1; i >= FIRST_CONNECTION; i--) {
 			if (sockets[i].revents &&
-			    !answer(sockets[i].fd, name, true)) {
+			    !answer(sockets[i].fd, IPPROTO_TCP, name)) {
 				close(sockets[i].fd);
 				sockets[i] = sockets[--used];
 			}
@@ -83,4 +88,22 @@ int serve(void)
 		if (sockets[LISTENER].revents)
 			admit();
 	}
+}
+
+int dial(void)
+{
+	struct sockaddr_in peer = { .sin_family = AF_INET,
+				    .sin_addr = arg_address("dst", NULL),
+				    .sin_port = htons(arg_number("dport", 7)) };
+	struct pollfd line = { .events = POLLIN };
+	const char *name = arg_text("name", NULL);
+
+	line.fd = bound_socket(IPPROTO_TCP, arg_number("port", 7));
+	args_done();
+	must(connect(line.fd, (struct sockaddr *)&peer, sizeof(peer)),
+	     "connect");
+	do
+		must(poll(&line, 1, -1), "poll");
+	while (answer(line.fd, IPPROTO_TCP, name));
+	return 0;
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * probe talk proto=udp|tcp dst=ADDRESS [NAME=VALUE...]
+ * probe talk proto=udp|tcp|NUMBER dst=ADDRESS [NAME=VALUE...]
  *
  * Questions a `probe serve` and prints each answer as "NAME ADDRESS:PORT".
  *
@@ -11,10 +11,9 @@
  *   rounds=1    questions on each flow
  *   gap=0       milliseconds between questions
  *   wait=10000  milliseconds to wait for an answer
- *   lossy=0     1 prints "lost" for a missing UDP answer, instead of failing
+ *   lossy=0     1 prints "lost" for a missing datagram, instead of failing
  */
 #include <err.h>
-#include <errno.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
@@ -25,6 +24,7 @@
 
 struct conversation {
 	struct sockaddr_in server;
+	int protocol;
 	bool tcp, lossy;
 	long rounds, gap, wait;
 };
@@ -32,7 +32,7 @@ struct conversation {
 static int open_flow(const struct conversation *c, long port)
 {
 	struct timeval wait = { c->wait / 1000, c->wait % 1000 * 1000 };
-	int fd = bound_socket(c->tcp ? SOCK_STREAM : SOCK_DGRAM, port);
+	int fd = bound_socket(c->protocol, port);
 
 	must(setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &wait, sizeof(wait)),
 	     "SO_RCVTIMEO");
@@ -43,18 +43,6 @@ static int open_flow(const struct conversation *c, long port)
 	    connect(fd, (const struct sockaddr *)&c->server, sizeof(c->server)))
 		err(1, "no connection from port %ld", port);
 	return fd;
-}
-
-/* A wait with a timeout is not restarted after SIGSTOP and SIGCONT. */
-static ssize_t receive(int fd, char *message)
-{
-	ssize_t length;
-
-	do
-		length = recv(fd, message, MESSAGE_SIZE - 1, 0);
-	while (length < 0 && errno == EINTR);
-	message[length > 0 ? length : 0] = '\0';
-	return length;
 }
 
 static bool ask(const struct conversation *c, int fd)
@@ -68,7 +56,7 @@ static bool ask(const struct conversation *c, int fd)
 		   (const struct sockaddr *)&c->server, sizeof(c->server)) < 0)
 		return false;
 	/* Late answers to earlier questions bear other tokens. */
-	while (receive(fd, reply) > 0) {
+	while (receive(fd, c->protocol, 0, reply, NULL) > 0) {
 		if (!strncmp(reply, token, length)) {
 			fputs(reply + length, stdout);
 			return true;
@@ -93,7 +81,7 @@ static void converse(const struct conversation *c, long port)
 		puts("lost");
 	}
 	if (c->tcp && (send(fd, GOODBYE, strlen(GOODBYE), MSG_NOSIGNAL) < 0 ||
-		       receive(fd, rest) != 0))
+		       receive(fd, c->protocol, 0, rest, NULL) != 0))
 		err(1, "no orderly close on port %ld", port);
 	close(fd);
 }
@@ -104,7 +92,7 @@ int talk(void)
 		.server.sin_family = AF_INET,
 		.server.sin_addr = arg_address("dst", NULL),
 		.server.sin_port = htons(arg_number("dport", 7)),
-		.tcp = !strcmp(arg_text("proto", NULL), "tcp"),
+		.protocol = arg_protocol(NULL),
 		.lossy = arg_number("lossy", 0),
 		.rounds = arg_number("rounds", 1),
 		.gap = arg_number("gap", 0),
@@ -115,6 +103,7 @@ int talk(void)
 	long ports = arg_number("ports", flows);
 
 	args_done();
+	c.tcp = c.protocol == IPPROTO_TCP;
 	setlinebuf(stdout);
 	for (long flow = 0; flow < flows; flow++)
 		converse(&c, first ? first + flow % ports : 0);

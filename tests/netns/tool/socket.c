@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Sockets that pass short messages alike in TCP, UDP and any other protocol.
+ * Raw ones stand in for GRE and ESP, which not every kernel has.
+ */
+#include <errno.h>
+#include <netinet/ip.h>
+#include <sys/uio.h>
+
+#include "probe.h"
+
+static int socket_type(int protocol)
+{
+	if (protocol == IPPROTO_TCP)
+		return SOCK_STREAM;
+	return protocol == IPPROTO_UDP ? SOCK_DGRAM : SOCK_RAW;
+}
+
+int bound_socket(int protocol, long port)
+{
+	struct sockaddr_in local = { .sin_family = AF_INET,
+				     .sin_port = htons(port) };
+	int fd = (int)must(socket(AF_INET, socket_type(protocol), protocol),
+			   "socket");
+	int on = 1;
+
+	must(setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)),
+	     "SO_REUSEADDR");
+	must(bind(fd, (struct sockaddr *)&local, sizeof(local)), "bind");
+	return fd;
+}
+
+ssize_t receive(int fd, int protocol, int flags, char text[MESSAGE_SIZE],
+		struct sockaddr_in *from)
+{
+	struct iphdr ip;
+	ssize_t header = socket_type(protocol) == SOCK_RAW ? sizeof(ip) : 0;
+	struct iovec parts[] = { { &ip, header }, { text, MESSAGE_SIZE - 1 } };
+	struct msghdr message = { .msg_name = from,
+				  .msg_namelen = from ? sizeof(*from) : 0,
+				  .msg_iov = parts,
+				  .msg_iovlen = 2 };
+	ssize_t length;
+
+	/* A wait with a timeout is not restarted after SIGSTOP and SIGCONT. */
+	do
+		length = recvmsg(fd, &message, flags);
+	while (length < 0 && errno == EINTR);
+	length -= header;
+	text[length > 0 ? length : 0] = '\0';
+	return length;
+}
