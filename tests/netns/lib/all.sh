@@ -23,5 +23,6 @@ source "$LIB/traffic.sh"
 readonly \
 	EACH_MODE="native-open generic-open tc-open" \
 	EACH_FIREWALL="native-open native-stateful" \
+	EACH_RULESET="native-forgetful tc-stateful generic-open" \
 	FIREWALLED="native-forgetful generic-stateful tc-forgetful" \
 	EVERYWHERE="native-forgetful native-open generic-stateful tc-open tc-forgetful"

@@ -39,6 +39,11 @@ permit() {
 		rules R <<<"add rule inet filter $1 $2 accept"
 }
 
+# The one rule that load asks for, for packets that xnat lets in unasked.
+permit_marked() {
+	permit forward "meta mark & 0x10000000 != 0"
+}
+
 # forbid HOST HOOK MATCH: drops in a table of its own, whatever the firewall.
 forbid() {
 	rules "$1" <<-EOF

@@ -127,6 +127,40 @@ open_streams() {
 	flowing udp tcp
 }
 
+# occupy HOST PORT: takes the outside port, so that the next host's is moved and
+# a case can tell a translated port from one that was left alone.
+occupy() {
+	ask "$1" udp "$S1" "sport=$2"
+	ask "$1" tcp "$S1" "sport=$2"
+}
+
+declare -A MAPPED=()
+
+# open_port HOST PORT: the host talks to S1 from the port, as a peer-to-peer
+# program would. Sets MAPPED[PROTOCOL-PORT] to the outside port that S1 saw.
+open_port() {
+	local name=hold-$1-$2 seen
+	ask "$1" udp "$S1" "sport=$2"
+	# The connection stays open, and silent so that the counters do not see it.
+	stream "$name" "$1" tcp "$S1" "sport=$2"
+	signal "$name" STOP
+	seen=$(last_answer "$name")
+	# shellcheck disable=SC2034 # For the topics.
+	MAPPED+=(["udp-$2"]=${ANSWER##*:} ["tcp-$2"]=${seen##*:})
+}
+
+# converse HOST PROTOCOL ADDRESS [ARGUMENT...]: like talk, but conntrack forgets
+# the flow midway if the variant says so. Sets ANSWER.
+converse() {
+	mark
+	stream conversation "$@"
+	measure
+	expect "packets by the kernel, to open a flow" "$FORWARDED" -ge 2
+	flowing conversation
+	stop conversation
+	ANSWER=$(seen_as conversation)
+}
+
 # frame C1|C2|C3|G ARGUMENT...: a crafted frame to R. By default it is UDP, from
 # the client's port 4000 to S1's port 7, or from G as the answer to that.
 frame() {

@@ -28,6 +28,11 @@ flow() {
 	query flows ".[] | select(.protocol == \"$1\" and .inside.port == $2) | $3"
 }
 
+# outcome NAME: packets, from xnat stats.
+outcome() {
+	query stats ".outcomes.$1.packets"
+}
+
 # xdp_mode DEVICE: native, generic or tc, as the kernel has it.
 xdp_mode() {
 	case $(on R ip link show "$1") in
@@ -101,6 +106,14 @@ expect_in_kernel() {
 	measure
 	expect "packets carried" "$((BY_XDP + BY_TC))" -eq 0
 	expect "packets that the kernel forwarded" "$FORWARDED" -ge "$1"
+}
+
+# expect_by_tc PACKETS: the like of expect_carried, for what XDP leaves to TC.
+expect_by_tc() {
+	measure
+	expect "packets by TC" "$BY_TC" -ge "$1"
+	expect "packets by the kernel" "$BY_KERNEL" -eq 0
+	expect "packets that the kernel forwarded" "$FORWARDED" -eq 0
 }
 
 dropped_since_mark() {
