@@ -1,0 +1,6 @@
+# SPDX-License-Identifier: GPL-2.0-only
+
+# BENCH_SCALE is the arguments for tests/bench/scale.
+.PHONY: bench-scale
+bench-scale: $(BUILD)/xnat $(BUILD)/tests/flood
+	BUILD=$(BUILD) tests/bench/scale $(BENCH_SCALE)
