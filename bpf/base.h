@@ -33,6 +33,8 @@
 
 /* In a section of its own, which the loader fills whole. */
 const volatile struct xnat_features features SEC(".rodata.xnat");
+/* Not read-only, or the verifier would follow each value in it. */
+struct xnat_policy policy SEC(".data.xnat");
 
 /* What one run of a program has to hand, once it leaves the fast path. */
 struct run {
@@ -60,6 +62,12 @@ INLINE bool is_size(__u64 *size, __u64 most)
 INLINE __u32 clock_now(void)
 {
 	return (__u32)bpf_jiffies64();
+}
+
+/* The time that rules expire by. */
+INLINE __u32 rule_clock(void)
+{
+	return bpf_ktime_get_coarse_ns() >> XNAT_TICK_SHIFT;
 }
 
 /*

@@ -13,12 +13,14 @@ INLINE __u32 sweep_from(const struct run *run, struct xnat_table *table,
 			__u32 index)
 {
 	const __u32 touched = table->touched;
-	struct sweep sweep = { .hand = index - 1, .steps = touched - index };
+	struct sweep sweep = { .hand = index - 1,
+			       .steps = touched - index,
+			       .pressed = room_is_short(table) };
 
 	if (index >= touched)
 		return 0;
 	table_scan(run, table, &sweep, SWEEP_BATCH);
-	table_reap(run, table, sweep.hand);
+	table_reap(run, table, &sweep);
 	return sweep.hand + 1;
 }
 
@@ -33,31 +35,45 @@ INLINE bool kill(const struct run *run, struct xnat_table *table,
 	       flow_kill(run, table, flow);
 }
 
+/* Takes again what `flags` say that the flow held in its old table. */
+INLINE bool hold_again(struct xnat_table *table, struct xnat_flow *flow,
+		       __u8 flags)
+{
+	const struct xnat_key *key = &flow->key[XNAT_INSIDE];
+	const struct xnat_tuple *outside = &flow->key[XNAT_OUTSIDE].tuple;
+
+	if (flags & XNAT_HOLDS_HOST)
+		host_hold(table, flow, outside->daddr, NO_LIMIT);
+	if (flags & XNAT_HOLDS_PORT) {
+		if (!flow_hold_port(table, flow, XNAT_INSIDE))
+			return false;
+		if (outside->dport != key->tuple.sport)
+			binding_move(key, outside->daddr, outside->dport,
+				     BPF_NOEXIST);
+	}
+	permit_hold(table, flow);
+	return !(flags & XNAT_HOLDS_PORT << XNAT_OUTSIDE) ||
+	       flow_hold_port(table, flow, XNAT_OUTSIDE);
+}
+
 INLINE enum xnat_outcome adopt(struct xnat_table *table,
 			       const struct xnat_flow *given)
 {
-	const struct xnat_key *key = &given->key[XNAT_INSIDE];
-	const struct xnat_tuple *outside = &given->key[XNAT_OUTSIDE].tuple;
 	struct xnat_flow *flow;
 	__u32 index;
 
-	if (bpf_map_lookup_elem(&xnat_halves, key))
+	if (bpf_map_lookup_elem(&xnat_halves, &given->key[XNAT_INSIDE]))
 		return XNAT_CONTINUE;
 	index = slot_take(table, given->kind);
 	flow = map_at(&xnat_flows, index);
 	if (!flow)
 		return XNAT_DROP_TABLE_FULL;
-	if (given->kind != XNAT_ROUTED) {
-		if (!binding_hold(table, key, outside->daddr, outside->dport)) {
-			slot_free(table, index);
-			return XNAT_DROP_NO_PORT;
-		}
-		binding_publish(key, outside->daddr, outside->dport,
-				BPF_NOEXIST);
-	}
 	*flow = *given;
-	return table_enter(table, flow, index) ? XNAT_DROP_INTERNAL
-					       : XNAT_CONTINUE;
+	flow->flags &= XNAT_UNASKED | XNAT_FIXED_ADDR | XNAT_FOREIGN;
+	if (hold_again(table, flow, given->flags) && !table_enter(flow, index))
+		return XNAT_CONTINUE;
+	slot_free(table, flow, index);
+	return XNAT_DROP_NO_PORT;
 }
 
 SEC("tc")

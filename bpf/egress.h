@@ -1,185 +1,123 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * TC egress: sees what the kernel has routed and its firewall has accepted.
- * It opens flows, translates their source, and learns which may be carried.
+ * It finds or opens each packet's flow, and translates the source.
  */
 #pragma once
 
+#include "fragment.h"
 #include "guard.h"
-#include "port.h"
-#include "rewrite.h"
-#include "table.h"
-#include "visit.h"
+#include "learn.h"
+#include "mss.h"
+#include "open.h"
+#include "refuse.h"
 
-INLINE enum xnat_outcome departure_as_is(const struct visit *out)
+INLINE enum xnat_outcome departure_as_is(const struct work *work)
 {
-	return out->work->from_ifindex ? XNAT_BY_KERNEL : XNAT_OUT_ROUTER;
-}
-
-INLINE bool is_from_wan(const struct visit *out)
-{
-	return out->work->from.role == XNAT_WAN;
-}
-
-/* Whether the short cut would have sent this packet to the same next hop. */
-INLINE bool fib_agrees(const struct visit *out)
-{
-	__u8 dmac[ETH_ALEN];
-	struct route route;
-	__u8 differs = 0;
-
-	if (!flow_route(&route, &out->run, out->view.flow, out->view.side,
-			out->work->from_ifindex, out->work->packet.tos) ||
-	    !route.resolved || route.fib.ifindex != out->work->ifindex ||
-	    bpf_skb_load_bytes(out->run.ctx, 0, dmac, sizeof(dmac)))
-		return false;
-#pragma unroll
-	for (int i = 0; i < ETH_ALEN; i++)
-		differs |= dmac[i] ^ route.fib.dmac[i];
-	if (differs)
-		return false;
-	route_note_probe(&out->run, &route);
-	return true;
-}
-
-/*
- * The kernel has forwarded this packet. Had netfilter rewritten it, it would
- * have arrived under another key than it leaves by, and the flow that it
- * belongs to here would never have heard from that side at ingress.
- */
-INLINE void departure_confirm(const struct visit *out)
-{
-	const struct view *view = &out->view;
-	struct xnat_end *end = near_end(view);
-	const bool agrees =
-		out->work->from.role == end->role && out->work->from.ethernet &&
-		out->work->link.ethernet && view->flow->kind != XNAT_ROUTER &&
-		end->heard && fib_agrees(out);
-
-	/* A carried flow is never handed back: conntrack has forgotten it. */
-	if (agrees || !flow_is_carried(view->flow))
-		end->ifindex = agrees ? out->work->from_ifindex : 0;
-	view->flow->judged = out->run.now;
-}
-
-INLINE void flow_fill(struct xnat_flow *flow, const struct visit *out)
-{
-	const struct xnat_key *key = &out->work->packet.key;
-
-	*flow = (struct xnat_flow){
-		.key = { *key, key_reversed(key) },
-		.end = { { .role = XNAT_LAN },
-			 { .role = out->work->link.role } },
-		.seen = out->run.now,
-		.life = XNAT_BUSY,
-		.kind = out->work->kind,
-		.timer = protocol_timer(key->protocol),
-		.foreign = out->work->from_ifindex && !out->work->from.role,
-	};
-	flow->key[XNAT_OUTSIDE].tuple = tuple_reversed(&out->work->to);
-	if (out->work->kind == XNAT_ROUTED && out->work->from.role)
-		flow->end[XNAT_INSIDE].role = out->work->from.role;
-}
-
-/* Sets `out->work->to`, and enters a flow for it unless another CPU just has. */
-INLINE enum xnat_outcome departure_open(struct visit *out,
-					struct xnat_table *table)
-{
-	const __u32 index = slot_take(table, out->work->kind);
-	struct xnat_flow *flow = map_at(&xnat_flows, index);
-	long error;
-
-	if (!flow)
-		return XNAT_DROP_TABLE_FULL;
-	if (out->work->kind != XNAT_ROUTED) {
-		/* The router keeps the address that it chose. */
-		if (out->work->kind == XNAT_NAT)
-			out->work->to.saddr = out->work->link.addr;
-		if (!port_choose(&out->run, table, &out->work->packet.key,
-				 out->work->to.saddr, &out->work->to.sport)) {
-			slot_free(table, index);
-			return XNAT_DROP_NO_PORT;
-		}
-	}
-	flow_fill(flow, out);
-	error = table_enter(table, flow, index);
-	return error && error != -EEXIST ? XNAT_DROP_INTERNAL : XNAT_CONTINUE;
+	return work->from_ifindex ? XNAT_BY_KERNEL : XNAT_OUT_ROUTER;
 }
 
 /* Whether the flow that was found is the one that this packet needs. */
 INLINE bool view_suits(const struct visit *out)
 {
 	const struct view *view = &out->view;
+	const struct work *work = out->work;
 
-	if (view->flow->kind != out->work->kind)
+	if (view->flow->kind != work->kind)
 		return false;
-	if (out->work->kind == XNAT_ROUTED)
+	if (work->kind == XNAT_ROUTED || work->kind == XNAT_HAIRPIN)
 		return true;
 	return view->side == XNAT_INSIDE &&
-	       (out->work->kind == XNAT_ROUTER ||
-		flow_outside_addr(view->flow) == out->work->link.addr);
+	       (work->kind == XNAT_ROUTER || work->inward ||
+		flow_fits_wan(view->flow, &work->link));
 }
 
-/* Finds or opens the packet's flow, and sets `out->work->to`. */
+/* One remote endpoint cannot reach an inside one by two outside ports at once. */
+INLINE bool view_conflicts(const struct visit *out)
+{
+	const struct work *work = out->work;
+
+	return work->inward && work->noted &&
+	       !tuple_equal(&out->view.half->to, &work->to);
+}
+
+/* Finds or opens the packet's flow, and sets `work->to`. */
 INLINE enum xnat_outcome departure_need_flow(struct visit *out)
 {
-	struct xnat_table *table = map_at(&xnat_table, 0);
+	struct xnat_table *table = table_find();
 	const struct view *view = &out->view;
 	struct work *work = out->work;
 
 	if (!table)
 		return XNAT_DROP_INTERNAL;
 	work->sweep.hand = NO_SLOT;
-	if (view_find(&out->view, &work->packet.key)) {
+	if (view_find(&out->view, &work->key)) {
 		if (flow_is_spent(&out->run, out->run.config->lifetime,
 				  view->flow)) {
 			work->sweep.hand = view->half->flow;
-		} else if (view->flow->life != XNAT_DEAD && view_suits(out)) {
-			work->to = view->half->to;
-			return XNAT_CONTINUE;
-		} else {
+		} else if (view->flow->life == XNAT_DEAD || !view_suits(out) ||
+			   (view_conflicts(out) &&
+			    view->flow->timer == XNAT_TIMER_CLOSED)) {
 			flow_kill(&out->run, table, view->flow);
 			return XNAT_DROP_FLOW_ENDED;
+		} else if (view_conflicts(out)) {
+			return XNAT_DROP_NO_PORT;
+		} else {
+			work->to = view->half->to;
+			return XNAT_CONTINUE;
 		}
 	}
-	if (!packet_opens_flow(&work->packet))
+	barrier();
+	/* A flow to a foreign interface is first seen here in its answer. */
+	if (!packet_opens_flow(&work->packet) &&
+	    !(work->noted && !work->from.role))
 		return XNAT_DROP_NO_FLOW;
+	return flow_open(out, table);
+}
 
-	barrier();
-	if (work->sweep.hand == NO_SLOT)
-		table_find_spent(&out->run, table, &work->sweep);
-	barrier();
-	table_reap(&out->run, table, work->sweep.hand);
-	barrier();
-	return departure_open(out, table);
+INLINE enum xnat_outcome departure_refused(const struct visit *out)
+{
+	struct work *work = out->work;
+	const enum xnat_outcome outcome = work->outcome;
+	const bool no_room = outcome == XNAT_DROP_TABLE_FULL ||
+			     outcome == XNAT_DROP_HOST_LIMIT;
+
+	/* The kernel can carry what needs no translating. */
+	if (work->kind == XNAT_ROUTED)
+		return no_room ? XNAT_BY_KERNEL_FULL : XNAT_BY_KERNEL;
+	if (features.nat && (no_room || outcome == XNAT_DROP_NO_PORT) &&
+	    work->from.role == XNAT_LAN && work->kind == XNAT_NAT)
+		work->refused = refuse(out);
+	return work->outcome;
 }
 
 INLINE enum xnat_outcome departure_of_flow(struct visit *out)
 {
-	const struct packet *packet = &out->work->packet;
-	enum xnat_outcome outcome;
+	struct work *work = out->work;
 
-	out->work->to = packet->key.tuple;
-	outcome = settle(out->work, departure_need_flow(out));
-	if (outcome != XNAT_CONTINUE) {
-		if (out->work->kind != XNAT_ROUTED)
-			return outcome;
-		return outcome == XNAT_DROP_TABLE_FULL ? XNAT_BY_KERNEL_FULL
-						       : XNAT_BY_KERNEL;
-	}
-
-	if (view_find(&out->view, &packet->key) &&
-	    out->view.flow->life == XNAT_LIVE) {
-		/* An answer counts only if ingress heard it: see confirm. */
-		if (out->view.side == XNAT_INSIDE)
-			flow_track(&out->run, &out->view, packet->tcp_flags);
-		view_count(&out->view, packet->segments, packet->bytes);
-		departure_confirm(out);
-	}
-	if (out->work->kind != XNAT_ROUTED &&
-	    !packet_rewrite(out->run.ctx, packet, &out->work->to))
+	if (settle(work, departure_need_flow(out)) != XNAT_CONTINUE)
+		return departure_refused(out);
+	departure_learn(out);
+	barrier();
+	if (features.nat && work->kind != XNAT_ROUTED && !work->inward &&
+	    !visit_rewrite(out))
 		return XNAT_DROP_INTERNAL;
-	return departure_as_is(out);
+	return departure_as_is(work);
+}
+
+INLINE enum xnat_outcome needs_flow(struct work *work, enum xnat_kind kind)
+{
+	work->kind = kind;
+	return XNAT_CONTINUE;
+}
+
+/* A flow that was let in takes the outside endpoint that its note gives. */
+INLINE void take_noted_source(struct work *work)
+{
+	work->noted = true;
+	work->to = work->key.tuple;
+	work->to.saddr = work->note.outside.addr;
+	work->to.sport = work->note.outside.port;
 }
 
 /*
@@ -188,129 +126,243 @@ INLINE enum xnat_outcome departure_of_flow(struct visit *out)
  */
 INLINE bool source_is_routers(const struct visit *out)
 {
-	const struct xnat_tuple *tuple = &out->work->packet.key.tuple;
+	const struct work *work = out->work;
+	const struct xnat_tuple *tuple = &work->packet.key.tuple;
 	const struct xnat_addr *own;
 
-	if (!out->work->from_ifindex)
-		return !is_inside(&out->run, out->work->ifindex,
-				  &out->work->link, tuple->saddr, tuple->daddr);
+	if (!work->from_ifindex)
+		return !is_inside(&out->run, work->ifindex, &work->link,
+				  tuple->saddr, tuple->daddr);
 	own = map_at(&xnat_addrs, tuple->saddr);
 	return own && own->role != XNAT_LAN;
 }
 
-/* An ICMP error on its way out quotes a packet as the inside saw it. */
-INLINE enum xnat_outcome departure_of_error(struct visit *out, bool routers)
+/* Sets `work->quote_to`, if the quote is of a packet that ingress translated. */
+INLINE bool quote_was_translated(struct visit *out)
 {
-	const struct packet *packet = &out->work->packet;
-	const struct xnat_key key = key_reversed(&packet->quote);
+	struct work *work = out->work;
 	const struct view *view = &out->view;
+	const bool to_wan = work->link.role == XNAT_WAN;
 
-	if (!view_find_live(&out->view, &out->run, &key) ||
-	    view->side != XNAT_INSIDE || view->flow->kind == XNAT_ROUTED) {
-		if (!routers ||
-		    is_inside(&out->run, out->work->ifindex, &out->work->link,
-			      key.tuple.saddr, key.tuple.daddr))
-			return XNAT_DROP_NO_FLOW;
-		return departure_as_is(out);
+	if (to_wan && view_find_live(&out->view, &out->run, &work->key) &&
+	    view->side == XNAT_INSIDE && view->flow->kind != XNAT_ROUTED) {
+		work->quote_to = tuple_reversed(&view->half->to);
+		return true;
 	}
-	if (packet->icmp_type == ICMP_REDIRECT ||
-	    packet->key.tuple.daddr != key.tuple.daddr)
+	if (!note_read(out, &work->packet.quote) ||
+	    note_is_of_hairpin(work) == (work->link.role == XNAT_WAN))
+		return false;
+	work->quote_to = note_restore(work, &work->packet.quote.tuple);
+	return true;
+}
+
+/* An ICMP error on its way out quotes a packet as the inside saw it. */
+INLINE enum xnat_outcome departure_of_error(struct visit *out)
+{
+	struct work *work = out->work;
+	const struct packet *packet = &work->packet;
+	const struct xnat_tuple *back = &work->key.tuple;
+
+	work->key = key_reversed(&packet->quote);
+	if (!quote_was_translated(out)) {
+		if (work->link.role != XNAT_WAN ||
+		    is_exempt(back->saddr, back->daddr) ||
+		    (work->routers &&
+		     !is_inside(&out->run, work->ifindex, &work->link,
+				back->saddr, back->daddr)))
+			return departure_as_is(work);
 		return XNAT_DROP_NO_FLOW;
-	if (!error_rewrite(out->run.ctx, packet, view->half, &view->half->to))
+	}
+	barrier();
+	/* The kernel would redirect a hairpin's sender straight to the other host. */
+	if (packet->icmp_type == ICMP_REDIRECT ||
+	    packet->key.tuple.daddr != back->daddr)
+		return XNAT_DROP_NO_FLOW;
+	work->to = packet->key.tuple;
+	if (work->link.role == XNAT_WAN)
+		work->to.saddr = work->quote_to.daddr;
+	barrier();
+	if (!error_rewrite(out->run.ctx, packet, &work->quote_to, &work->to))
 		return XNAT_DROP_INTERNAL;
-	return departure_as_is(out);
+	return departure_as_is(work);
 }
 
 /* The router's packet needs a flow only if a host holds its very tuple. */
-INLINE bool router_must_move(struct visit *out)
+INLINE enum xnat_outcome leave_from_router(struct visit *out)
 {
-	const struct packet *packet = &out->work->packet;
-	const struct xnat_key reply = key_reversed(&packet->key);
+	struct work *work = out->work;
+	const struct packet *packet = &work->packet;
+	const struct xnat_key answer = key_reversed(&packet->key);
+	struct xnat_table *table = table_find();
 
-	if (packet->kind != PACKET_FLOW)
-		return false;
-	if (view_find_live(&out->view, &out->run, &packet->key))
-		return out->view.flow->kind == XNAT_ROUTER;
-	if (view_find_live(&out->view, &out->run, &reply))
-		return out->view.flow->kind == XNAT_NAT;
+	if (packet->kind != PACKET_FLOW || !table)
+		return departure_as_is(work);
+	/* RFC 5382 REQ-4: a host's own SYN may be about to meet that one. */
+	if (packet->refuses_syn && !work->from_ifindex)
+		return XNAT_DROP_SYN_ANSWER;
+	if (view_find_live(&out->view, &out->run, &packet->key)) {
+		if (out->view.flow->kind == XNAT_ROUTER)
+			return needs_flow(work, XNAT_ROUTER);
+	} else if (view_find_live(&out->view, &out->run, &answer) &&
+		   out->view.flow->kind == XNAT_NAT) {
+		if (has_ports(packet->key.protocol))
+			return needs_flow(work, XNAT_ROUTER);
+		/* Its tunnel has no port to move to, so the host must give way. */
+		flow_kill(&out->run, table, out->view.flow);
+	}
 	/* Anyone can draw these two from any port. */
 	if (!(packet->tcp_flags & TCP_RST) &&
 	    packet->key.echo != XNAT_ECHO_REPLY)
-		own_port_note(&out->run, &packet->key);
-	return false;
+		own_note(&out->run, &packet->key);
+	return departure_as_is(work);
 }
 
 /* Returns XNAT_CONTINUE, with `kind` set, for a packet that needs a flow. */
-INLINE enum xnat_outcome leave_by_nat(struct visit *out)
+INLINE enum xnat_outcome leave_untranslated(struct work *work)
 {
-	const struct packet *packet = &out->work->packet;
-	const bool routers = source_is_routers(out);
+	/* What goes back where it came from is the kernel's, to redirect. */
+	if (features.stateless || work->packet.kind != PACKET_FLOW ||
+	    !(work->from.ethernet & work->link.ethernet) ||
+	    work->from_ifindex == work->ifindex ||
+	    !is_unicast(work->packet.key.tuple.daddr))
+		return departure_as_is(work);
+	return needs_flow(work, XNAT_ROUTED);
+}
 
-	if (!routers && is_from_wan(out))
-		return XNAT_DROP_WAN_TO_WAN;
-	if (packet->kind == PACKET_ERROR)
-		return departure_of_error(out, routers);
-	if (routers) {
-		out->work->kind = XNAT_ROUTER;
-		return router_must_move(out) ? XNAT_CONTINUE
-					     : departure_as_is(out);
-	}
+INLINE bool has_nat_flow(struct visit *out)
+{
+	return view_find_live(&out->view, &out->run, &out->work->key) &&
+	       out->view.flow->kind == XNAT_NAT &&
+	       out->view.side == XNAT_INSIDE;
+}
 
-	if (packet->kind == PACKET_FRAGMENT)
-		return XNAT_DROP_FRAGMENT;
+/* The same, for a WAN that translates. */
+INLINE enum xnat_outcome leave_by_wan(struct visit *out)
+{
+	struct work *work = out->work;
+	const struct packet *packet = &work->packet;
+	const struct xnat_key answer = key_reversed(&packet->key);
+
+	if (work->routers)
+		return leave_from_router(out);
+	if (!work->from.role && note_read(out, &answer) &&
+	    !note_is_of_hairpin(work))
+		take_noted_source(work);
+	barrier();
+	/* An exempt pair may still have met through a forward. */
+	if (!work->noted &&
+	    is_exempt(packet->key.tuple.saddr, packet->key.tuple.daddr) &&
+	    !has_nat_flow(out))
+		return leave_untranslated(work);
+
 	if (packet->kind == PACKET_TRUNCATED)
 		return XNAT_DROP_MALFORMED;
 	if (packet->kind != PACKET_FLOW || !is_unicast(packet->key.tuple.daddr))
 		return XNAT_DROP_PROTOCOL;
-	out->work->kind = XNAT_NAT;
-	return out->work->link.addr ? XNAT_CONTINUE : XNAT_DROP_NO_ADDRESS;
+	if (!work->link.addr && !features.address_count)
+		return XNAT_DROP_NO_ADDRESS;
+	return needs_flow(work, XNAT_NAT);
 }
 
-/* An answer from the WAN, which ingress has translated already. */
-INLINE void departure_of_answer(struct visit *out)
+/* From a WAN to a LAN. Ingress has translated it, unless it is exempt. */
+INLINE enum xnat_outcome leave_inward(struct visit *out)
 {
-	const struct xnat_key key = key_reversed(&out->work->packet.key);
+	struct work *work = out->work;
+	const struct xnat_key *key = &work->packet.key;
 
-	if (view_find_live(&out->view, &out->run, &key) &&
-	    out->view.flow->kind == XNAT_NAT && out->view.side == XNAT_INSIDE) {
-		out->view.side = XNAT_OUTSIDE;
-		departure_confirm(out);
+	work->key = key_reversed(key);
+	if (note_read(out, key) && !note_is_of_hairpin(work))
+		take_noted_source(work);
+	barrier();
+	if (has_nat_flow(out) ||
+	    (work->noted && packet_opens_flow(&work->packet))) {
+		work->inward = true;
+		return needs_flow(work, XNAT_NAT);
 	}
+	work->noted = false;
+	work->key = *key;
+	work->to = key->tuple;
+	/* Otherwise it is netfilter that let it in. */
+	return is_exempt(key->tuple.daddr, key->tuple.saddr)
+		       ? leave_untranslated(work)
+		       : XNAT_BY_KERNEL;
 }
 
-/* The same as leave_by_nat, for an interface that translates nothing. */
-INLINE enum xnat_outcome leave_by_route(struct visit *out)
+/* A host may also reach the other directly, from the same port. */
+INLINE bool is_hairpin(struct visit *out)
 {
-	if (!out->work->from_ifindex)
+	const struct __sk_buff *skb = out->run.ctx;
+	const struct xnat_key *key = &out->work->packet.key;
+
+	return note_read(out, key) && note_is_of_hairpin(out->work) &&
+	       (skb->mark & features.mark ||
+		!view_find_live(&out->view, &out->run, key));
+}
+
+/* The same, for an interface that does not translate what leaves by it. */
+INLINE enum xnat_outcome leave_by_lan(struct visit *out)
+{
+	struct work *work = out->work;
+
+	if (!work->from_ifindex)
 		return XNAT_OUT_ROUTER;
-	if (!out->work->from.role)
-		return features.nat && is_stranger(out->work->from_ifindex) &&
+	if (!features.nat)
+		return leave_untranslated(work);
+	if (!work->from.role)
+		return is_stranger(work->from_ifindex) &&
 				       wan_is_missing(&out->run)
 			       ? XNAT_DROP_WAN_MISSING
 			       : XNAT_BY_KERNEL;
-	if (features.stateless || out->work->packet.kind != PACKET_FLOW)
+	if (work->packet.kind != PACKET_FLOW)
 		return XNAT_BY_KERNEL;
-	if (features.nat && is_from_wan(out)) {
-		departure_of_answer(out);
-		return XNAT_BY_KERNEL;
-	}
-	/* What goes back where it came from is the kernel's, to redirect. */
-	if (out->work->from_ifindex == out->work->ifindex ||
-	    !(out->work->from.ethernet & out->work->link.ethernet) ||
-	    !is_unicast(out->work->packet.key.tuple.daddr))
-		return XNAT_BY_KERNEL;
-	out->work->kind = XNAT_ROUTED;
-	return XNAT_CONTINUE;
+	if (is_from_wan(work))
+		return leave_inward(out);
+	if (!is_hairpin(out))
+		return leave_untranslated(work);
+	work->noted = true;
+	work->key.tuple = note_restore(work, &work->packet.key.tuple);
+	return needs_flow(work, XNAT_HAIRPIN);
+}
+
+/* Returns XNAT_CONTINUE, with `kind`, `key` and `to` set, or the outcome. */
+INLINE enum xnat_outcome departure_classify(struct visit *out)
+{
+	struct work *work = out->work;
+	const struct packet *packet = &work->packet;
+
+	work->routers = features.nat && work->link.role == XNAT_WAN
+				? source_is_routers(out)
+				: true;
+	barrier();
+	if (!work->routers && is_from_wan(work))
+		return XNAT_DROP_WAN_TO_WAN;
+	if (!features.stateless && packet->fragment &&
+	    settle(work, fragment_sort(out, HOOK_EGRESS, !work->routers)) !=
+		    XNAT_CONTINUE)
+		return work->outcome;
+
+	work->key = packet->key;
+	work->to = packet->key.tuple;
+	barrier();
+	if (features.nat && packet->kind == PACKET_ERROR &&
+	    (work->link.role == XNAT_WAN || !work->from_ifindex))
+		return departure_of_error(out);
+	return features.nat && work->link.role == XNAT_WAN ? leave_by_wan(out)
+							   : leave_by_lan(out);
 }
 
 INLINE enum xnat_outcome departure_handle(struct visit *out)
 {
-	const enum xnat_outcome outcome =
-		features.nat && out->work->link.role == XNAT_WAN
-			? leave_by_nat(out)
-			: leave_by_route(out);
+	struct work *work = out->work;
 
-	return settle(out->work, outcome) == XNAT_CONTINUE
-		       ? departure_of_flow(out)
-		       : out->work->outcome;
+	if (settle(work, departure_classify(out)) == XNAT_CONTINUE)
+		settle(work, departure_of_flow(out));
+	if (work->outcome == XNAT_BY_KERNEL ||
+	    work->outcome == XNAT_BY_KERNEL_FULL) {
+		if ((work->link.role == XNAT_WAN || is_from_wan(work)) &&
+		    !mss_clamp(out, &work->packet.key.tuple, work->from_ifindex,
+			       work->ifindex))
+			return XNAT_DROP_INTERNAL;
+	}
+	return work->outcome;
 }

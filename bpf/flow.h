@@ -90,7 +90,10 @@ INLINE enum xnat_timer tcp_timer(struct xnat_flow *flow)
 		return XNAT_TIMER_TRANSITORY;
 	if (flow->reset)
 		return XNAT_TIMER_CLOSED;
-	return established ? XNAT_TIMER_TCP : XNAT_TIMER_TRANSITORY;
+	if (established)
+		return XNAT_TIMER_TCP;
+	return flow->flags & XNAT_UNASKED ? XNAT_TIMER_UNASKED_TCP
+					  : XNAT_TIMER_TRANSITORY;
 }
 
 INLINE void flow_note(const struct run *run, const struct view *view,
@@ -101,10 +104,17 @@ INLINE void flow_note(const struct run *run, const struct view *view,
 
 	flow->seen = run->now;
 	end->heard = 1;
-	if (flow->key[XNAT_INSIDE].protocol != IPPROTO_TCP)
+	if (flow->key[XNAT_INSIDE].protocol != IPPROTO_TCP) {
+		if (flow->timer == XNAT_TIMER_UNASKED_UDP &&
+		    view->side != flow->opener)
+			flow->timer = XNAT_TIMER_UDP;
 		return;
+	}
 
-	end->acked |= !(tcp_flags & (TCP_SYN | TCP_RST));
+	/* In a simultaneous open, a SYN may be all that acknowledges. */
+	if (!(tcp_flags & TCP_RST) &&
+	    (tcp_flags & (TCP_SYN | TCP_ACK)) != TCP_SYN)
+		end->acked = 1;
 	end->fin |= tcp_flags & TCP_FIN;
 	flow->reset = !!(tcp_flags & TCP_RST) << view->side;
 	flow->timer = tcp_timer(flow);
@@ -158,23 +168,40 @@ INLINE bool view_is_carried(const struct run *run, const struct view *view)
 
 	if (flow_is_carried(flow))
 		return true;
-	return flow->timer == XNAT_TIMER_UDP && near_end(view)->ifindex &&
-	       !far_end(view)->heard &&
+	return (flow->timer == XNAT_TIMER_UDP ||
+		flow->timer == XNAT_TIMER_UNASKED_UDP) &&
+	       near_end(view)->ifindex && !far_end(view)->heard &&
 	       !older_than(flow->judged, run->config->judge_interval, run->now);
 }
 
-/* The kernel routes by the inside addresses, whichever way a packet goes. */
+/* A packet from `side` as the kernel sees it: between the true endpoints. */
+INLINE struct xnat_tuple flow_inside_tuple(const struct xnat_flow *flow,
+					   __u32 side)
+{
+	const struct xnat_tuple *from, *to;
+
+	barrier_var(side);
+	from = &flow->key[side & 1].tuple;
+	to = &flow->key[~side & 1].tuple;
+	return (struct xnat_tuple){ from->saddr, to->saddr, from->sport,
+				    to->sport };
+}
+
 INLINE bool flow_route(struct route *route, const struct run *run,
 		       const struct xnat_flow *flow, __u32 side, __u32 ifindex,
 		       __u8 tos)
 {
-	const struct xnat_key *inside = &flow->key[XNAT_INSIDE];
-	const struct xnat_tuple tuple =
-		side == XNAT_INSIDE ? inside->tuple
-				    : tuple_reversed(&inside->tuple);
+	const struct xnat_tuple tuple = flow_inside_tuple(flow, side);
 
-	return route_find(route, run->ctx, ifindex, &tuple, inside->protocol,
-			  tos);
+	return route_find(route, run->ctx, ifindex, &tuple,
+			  flow->key[XNAT_INSIDE].protocol, tos);
+}
+
+INLINE bool flow_fits_wan(const struct xnat_flow *flow,
+			  const struct xnat_link *wan)
+{
+	return flow->flags & XNAT_FIXED_ADDR ||
+	       wan->addr == flow_outside_addr(flow);
 }
 
 /* A flow follows its route to any interface of the same role and address. */
@@ -183,8 +210,8 @@ INLINE bool view_may_leave_by(const struct view *view,
 {
 	if (!to->ethernet || to->role != far_end(view)->role)
 		return false;
-	return view->flow->kind == XNAT_ROUTED || view->side == XNAT_OUTSIDE ||
-	       to->addr == flow_outside_addr(view->flow);
+	return view->flow->kind != XNAT_NAT || view->side == XNAT_OUTSIDE ||
+	       flow_fits_wan(view->flow, to);
 }
 
 INLINE void view_lease(const struct view *view, const struct run *run,

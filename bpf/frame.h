@@ -8,6 +8,8 @@
 #include "checksum.h"
 #include "wire.h"
 
+#define TCP_CHANGES_STATE (TCP_SYN | TCP_FIN | TCP_RST)
+
 /* Words, since the compiler moves an array of bytes a byte at a time. */
 struct macs {
 	__u32 word[3];
@@ -53,8 +55,8 @@ INLINE bool frame_is_fragment(const struct frame *frame)
 	return frame->ip->frag_off & (IP_MF | IP_OFFSET);
 }
 
-/* Declines what changes a flow's state, or has no flow of its own. */
-INLINE bool frame_key(const struct frame *frame, const void *end,
+/* Declines what has no flow of its own, and TCP with any of `declined`. */
+INLINE bool frame_key(const struct frame *frame, const void *end, __u8 declined,
 		      struct xnat_key *key)
 {
 	const union transport *l4 = frame->l4;
@@ -65,10 +67,11 @@ INLINE bool frame_key(const struct frame *frame, const void *end,
 	key_set_addresses(key, frame->ip);
 	if (frame->protocol == IPPROTO_TCP) {
 		if (unlikely((void *)(&l4->tcp + 1) > end ||
-			     l4->tcp.flags & (TCP_SYN | TCP_FIN | TCP_RST)))
+			     l4->tcp.flags & declined))
 			return false;
 	} else if (unlikely(frame->protocol != IPPROTO_UDP)) {
-		return frame->protocol == IPPROTO_ICMP &&
+		*(__u32 *)&key->tuple.sport = 0;
+		return frame->protocol != IPPROTO_ICMP ||
 		       key_set_echo(key, &l4->icmp);
 	}
 	*(__u32 *)&key->tuple.sport = *(const __u32 *)l4;
@@ -151,7 +154,7 @@ INLINE enum xnat_outcome frame_translate_l4(const struct frame *frame,
 			return XNAT_PASS_UNFINISHED;
 		l4->tcp.checksum = checksum_add(checksum, half->l4_delta);
 		frame_set_ports(frame, half);
-	} else {
+	} else if (frame->protocol == IPPROTO_ICMP) {
 		l4->icmp.id = echo_id(&half->to);
 		checksum = checksum_add(l4->icmp.checksum, half->l4_delta);
 		l4->icmp.checksum = checksum || l4->icmp.id ? checksum : 0xffff;

@@ -5,9 +5,13 @@
  */
 #pragma once
 
+#include "admit.h"
 #include "count.h"
+#include "fragment.h"
 #include "frame.h"
 #include "guard.h"
+#include "mss.h"
+#include "note.h"
 #include "send.h"
 #include "table.h"
 #include "visit.h"
@@ -15,19 +19,20 @@
 /* An error belongs to a flow if it goes back to the quoted packet's sender. */
 INLINE bool arrival_find_flow(struct visit *in)
 {
-	const struct packet *packet = &in->work->packet;
-	struct xnat_key key = packet->key;
+	struct work *work = in->work;
+	const struct packet *packet = &work->packet;
 
+	work->key = packet->key;
 	if (packet->kind == PACKET_ERROR) {
 		if (packet->icmp_type == ICMP_REDIRECT ||
-		    packet->quote.tuple.saddr != key.tuple.daddr)
+		    packet->quote.tuple.saddr != packet->key.tuple.daddr)
 			return false;
-		key = key_reversed(&packet->quote);
-	} else if (packet->kind > PACKET_FRAGMENT) {
+		work->key = key_reversed(&packet->quote);
+	} else if (packet->kind != PACKET_FLOW) {
 		return false;
 	}
-	return view_find_live(&in->view, &in->run, &key) &&
-	       near_end(&in->view)->role == in->work->link.role;
+	return view_find_live(&in->view, &in->run, &work->key) &&
+	       near_end(&in->view)->role == work->link.role;
 }
 
 /*
@@ -55,7 +60,7 @@ INLINE bool arrival_is_expected(struct visit *in)
 INLINE enum xnat_outcome arrival_lost_route(struct visit *in,
 					    const struct xnat_link *to)
 {
-	struct xnat_table *table = map_at(&xnat_table, 0);
+	struct xnat_table *table = table_find();
 
 	if (in->view.flow->kind == XNAT_NAT && to && to->role == XNAT_WAN) {
 		/* A LAN that is down leaves its hosts to the default route. */
@@ -96,96 +101,231 @@ INLINE enum xnat_outcome arrival_route(struct visit *in)
 	return XNAT_CONTINUE;
 }
 
+INLINE bool arrival_is_carried(struct visit *in)
+{
+	const struct packet *packet = &in->work->packet;
+	const struct view *view = &in->view;
+
+	if (packet->kind == PACKET_ERROR) {
+		/* Conntrack could make nothing of one that is about a hairpin. */
+		if (view->flow->kind == XNAT_HAIRPIN)
+			return far_end(view)->ifindex;
+		return flow_is_carried(view->flow) &&
+		       is_unicast(packet->key.tuple.saddr);
+	}
+	if (is_later_fragment(packet))
+		return in->work->datagram.carried;
+	flow_track(&in->run, view, packet->tcp_flags);
+	/* Every handshake is the firewall's to judge. */
+	return !(packet->tcp_flags & TCP_SYN) &&
+	       view_is_carried(&in->run, view);
+}
+
 /* Returns XNAT_CONTINUE if the packet is to go round the kernel. */
 INLINE enum xnat_outcome arrival_decide(struct visit *in)
 {
-	const struct packet *packet = &in->work->packet;
+	struct work *work = in->work;
 	enum xnat_outcome outcome;
 
-	if (!arrival_is_expected(in))
+	if (!arrival_is_expected(in) || !arrival_is_carried(in))
 		return XNAT_UP_NOT_CARRIED;
-	if (packet->kind == PACKET_FLOW) {
-		flow_track(&in->run, &in->view, packet->tcp_flags);
-		/* Every handshake is the firewall's to judge. */
-		if (packet->tcp_flags & TCP_SYN ||
-		    !view_is_carried(&in->run, &in->view))
-			return XNAT_UP_NOT_CARRIED;
-	} else if (packet->kind != PACKET_ERROR ||
-		   !flow_is_carried(in->view.flow) ||
-		   !is_unicast(packet->key.tuple.saddr)) {
-		return XNAT_UP_NOT_CARRIED;
-	}
-
-	outcome = packet_needs_kernel(packet);
+	outcome = packet_needs_kernel(&work->packet);
 	if (outcome == XNAT_CONTINUE)
 		outcome = arrival_route(in);
-	if (outcome == XNAT_CONTINUE &&
-	    packet->largest > in->work->route.fib.mtu_result)
+	if (settle(work, outcome) == XNAT_CONTINUE &&
+	    work->packet.largest > work->route.fib.mtu_result)
 		return XNAT_UP_TOO_BIG;
-	return outcome;
+	return work->outcome;
 }
 
+/* Translates to `work->to`; an error's quote as `half` would. */
 INLINE bool arrival_translate(const struct visit *in)
 {
-	const struct xnat_half *half = in->view.half;
-	struct xnat_tuple outer = half->to;
+	struct work *work = in->work;
 
-	if (in->work->packet.kind == PACKET_FLOW)
-		return packet_rewrite(in->run.ctx, &in->work->packet,
-				      &half->to);
+	if (work->packet.kind == PACKET_FLOW) {
+		view_count(&in->view, work->packet.segments,
+			   work->packet.bytes);
+		return visit_rewrite(in);
+	}
 	if (in->view.flow->kind == XNAT_ROUTED)
 		return true;
+	work->quote_to = tuple_reversed(&in->view.half->to);
 	/* An error keeps its sender, unless that is on the inside. */
-	if (in->view.side == XNAT_OUTSIDE)
-		outer.saddr = in->work->packet.key.tuple.saddr;
-	return error_rewrite(in->run.ctx, &in->work->packet, half, &outer);
+	if (work->link.role == XNAT_WAN)
+		work->to.saddr = work->packet.key.tuple.saddr;
+	barrier();
+	return error_rewrite(in->run.ctx, &work->packet, &work->quote_to,
+			     &work->to);
+}
+
+/* `ct status dnat` cannot match what xnat lets in, so the firewall gets a mark. */
+INLINE void mark_unasked(const struct visit *in)
+{
+	struct __sk_buff *skb = in->run.ctx;
+
+	skb->mark |= features.mark;
+}
+
+/*
+ * Whether the packet would be let in even with no flow. Conntrack may have
+ * forgotten this one, and never could pair the two ways of PPTP's GRE.
+ */
+INLINE bool flow_needs_mark(const struct xnat_flow *flow)
+{
+	return flow->kind != XNAT_ROUTER &&
+	       (flow->origin != XNAT_OUTBOUND ||
+		features.filtering != XNAT_FILTER_ADDRESS_PORT ||
+		flow->key[XNAT_INSIDE].protocol == IPPROTO_GRE);
+}
+
+/* Only the destination is translated on the way up; the source, at egress. */
+INLINE bool arrival_prepare_up(const struct visit *in)
+{
+	const struct xnat_flow *flow = in->view.flow;
+	struct work *work = in->work;
+	const struct xnat_tuple *tuple = &work->packet.key.tuple;
+
+	if (flow->kind == XNAT_HAIRPIN && work->packet.kind == PACKET_FLOW) {
+		work->to.saddr = tuple->saddr;
+		work->to.sport = tuple->sport;
+		work->note.outside.origin = flow->origin;
+		work->note.wan_addr = in->view.half->to.saddr;
+		note_write(in);
+	} else if (flow->kind == XNAT_ROUTED || work->link.role != XNAT_WAN) {
+		return false;
+	}
+	if (flow_needs_mark(flow))
+		mark_unasked(in);
+	return true;
 }
 
 INLINE enum xnat_outcome arrival_of_flow(struct visit *in)
 {
-	const bool from_nat_wan =
-		features.nat && in->work->link.role == XNAT_WAN;
-	const bool error = in->work->packet.kind == PACKET_ERROR;
-	enum xnat_outcome outcome;
+	struct work *work = in->work;
+	const struct packet *packet = &work->packet;
 
-	if (from_nat_wan && in->work->packet.kind == PACKET_FRAGMENT)
-		return XNAT_DROP_FRAGMENT;
-	outcome = settle(in->work, arrival_decide(in));
-	if (outcome != XNAT_CONTINUE &&
-	    (!from_nat_wan || tc_action(outcome) == TC_ACT_SHOT))
-		return outcome;
-
+	settle(work, arrival_decide(in));
+	work->to = in->view.half->to;
+	if (work->outcome != XNAT_CONTINUE &&
+	    (tc_action(work->outcome) == TC_ACT_SHOT || !features.nat ||
+	     !arrival_prepare_up(in)))
+		return work->outcome;
+	barrier();
 	if (!arrival_translate(in))
 		return XNAT_DROP_INTERNAL;
-	if (!error)
-		view_count(&in->view, in->work->packet.segments,
-			   in->work->packet.bytes);
-	if (outcome != XNAT_CONTINUE)
-		/* No egress program will count it on a foreign interface. */
-		return in->view.flow->foreign ? XNAT_BY_KERNEL : outcome;
 
-	if (!packet_send(&in->run, &in->work->packet, &in->work->route,
-			 in->work->probe))
+	barrier();
+	if (work->outcome != XNAT_CONTINUE) {
+		if (!(in->view.flow->flags & XNAT_FOREIGN))
+			return work->outcome;
+		/* No egress program will see it on a foreign interface. */
+		return mss_clamp(in, &work->to, work->ifindex, work->ifindex)
+			       ? XNAT_BY_KERNEL
+			       : XNAT_DROP_INTERNAL;
+	}
+	if (packet->fragment)
+		fragment_note_carried(work);
+	if (!packet_send(&in->run, packet, &work->route, work->probe))
 		return XNAT_DROP_INTERNAL;
-	return error ? XNAT_BY_TC_ERROR : XNAT_BY_TC;
+	return packet->kind == PACKET_ERROR ? XNAT_BY_TC_ERROR : XNAT_BY_TC;
+}
+
+/* The address that a hairpin's sender shows, if the packet is for a WAN's. */
+INLINE __be32 hairpin_wan_addr(const struct visit *in, __be32 daddr)
+{
+	const struct xnat_addr *own = map_at(&xnat_addrs, daddr);
+	const struct xnat_link *wan;
+
+	if (own && own->role == XNAT_WAN)
+		wan = link_find(own->ifindex);
+	else if (features.lengths.rules || features.lengths.addresses)
+		wan = link_find(in->run.config->wans[0]);
+	else
+		return 0;
+	/* With no address to show, only a pool's or a rule's can serve. */
+	return wan && wan->addr ? wan->addr : NO_WAN_ADDR;
+}
+
+/* Whether a new flow goes to an inside host, which is then in `work->target`. */
+INLINE bool arrival_is_admitted(const struct visit *in)
+{
+	struct work *work = in->work;
+	const struct xnat_key *key = &work->packet.key;
+	const bool hairpin = work->link.role == XNAT_LAN;
+	__be32 wan_addr;
+
+	if (work->packet.kind != PACKET_FLOW ||
+	    !packet_opens_flow(&work->packet))
+		return false;
+	work->note.wan_addr =
+		hairpin ? hairpin_wan_addr(in, key->tuple.daddr) : 0;
+	barrier();
+	wan_addr = work->link.role == XNAT_LAN ? work->note.wan_addr
+					       : work->link.addr;
+	if (work->link.role == XNAT_LAN && !wan_addr)
+		return false;
+	work->shared = is_shared_addr(key->tuple.daddr, wan_addr);
+	barrier();
+	return admit(&in->run, key, work->shared, work->link.role == XNAT_LAN,
+		     &work->target);
+}
+
+INLINE enum xnat_outcome arrival_admit(const struct visit *in)
+{
+	struct work *work = in->work;
+
+	work->to = work->packet.key.tuple;
+	work->to.daddr = work->target.addr;
+	work->to.dport = work->target.port;
+	work->note.outside.origin = work->target.origin;
+	note_write(in);
+	mark_unasked(in);
+	return packet_rewrite(in->run.ctx, &work->packet, &work->to)
+		       ? XNAT_UP_ADMITTED
+		       : XNAT_DROP_INTERNAL;
+}
+
+/* `work->key` is the packet's, or for an error that of an answer to its quote. */
+INLINE enum xnat_outcome arrival_from_stranger(const struct visit *in)
+{
+	const struct work *work = in->work;
+	const struct xnat_tuple *tuple = &work->key.tuple;
+
+	if (is_inside(&in->run, work->ifindex, &work->link, tuple->daddr,
+		      tuple->saddr))
+		return is_exempt(tuple->daddr, tuple->saddr)
+			       ? XNAT_UP_NO_FLOW
+			       : XNAT_DROP_WAN_TO_LAN;
+	if (features.deny_in && !router_welcomes(&in->run, &work->key))
+		return XNAT_DROP_DENIED;
+	return XNAT_UP_NO_FLOW;
+}
+
+INLINE enum xnat_outcome arrival_without_flow(const struct visit *in)
+{
+	if (!features.nat)
+		return XNAT_UP_NO_FLOW;
+	if (arrival_is_admitted(in))
+		return arrival_admit(in);
+	barrier();
+	return in->work->link.role == XNAT_WAN ? arrival_from_stranger(in)
+					       : XNAT_UP_NO_FLOW;
 }
 
 INLINE enum xnat_outcome arrival_handle(struct visit *in)
 {
-	const struct xnat_tuple *tuple = &in->work->packet.key.tuple;
-	enum xnat_outcome outcome = XNAT_UP_NO_FLOW;
+	struct work *work = in->work;
 
-	if (arrival_find_flow(in))
-		outcome = arrival_of_flow(in);
-	else if (features.nat && in->work->link.role == XNAT_WAN &&
-		 is_inside(&in->run, in->work->ifindex, &in->work->link,
-			   tuple->daddr, tuple->saddr))
-		return XNAT_DROP_WAN_TO_LAN;
-
-	outcome = settle(in->work, outcome);
-	if (tc_action(outcome) == TC_ACT_UNSPEC &&
-	    in->work->link.role == XNAT_LAN &&
-	    may_leak(&in->run, &in->work->packet, in->work->ifindex))
+	if (work->packet.fragment &&
+	    settle(work, fragment_sort(in, HOOK_INGRESS, true)) !=
+		    XNAT_CONTINUE)
+		return work->outcome;
+	settle(work, arrival_find_flow(in) ? arrival_of_flow(in)
+					   : arrival_without_flow(in));
+	if (tc_action(work->outcome) == TC_ACT_UNSPEC &&
+	    work->link.role == XNAT_LAN &&
+	    may_leak(&in->run, &work->packet, work->ifindex))
 		return XNAT_DROP_WAN_MISSING;
-	return outcome;
+	return work->outcome;
 }

@@ -17,7 +17,11 @@
 
 MAP(xnat_halves, HASH, struct xnat_key, struct xnat_half, 1, 0);
 MAP(xnat_flows, ARRAY, __u32, struct xnat_flow, 1, 0);
-MAP(xnat_bindings, HASH, struct xnat_binding_key, struct xnat_binding, 1, 0);
+MAP(xnat_bindings, HASH, struct xnat_port, struct xnat_hold, 1, 0);
+/* The outside port of each endpoint that could not keep its own. */
+MAP(xnat_moved, HASH, struct xnat_pair, __be16, 1, BPF_F_NO_PREALLOC);
+MAP(xnat_permits, HASH, struct xnat_pair, struct xnat_hold, 1, 0);
+MAP(xnat_hosts, HASH, __be32, struct xnat_host, 1, BPF_F_NO_PREALLOC);
 MAP(xnat_table, ARRAY, __u32, struct xnat_table, 1, 0);
 
 /* Slots of xnat_flows that were used and are free again. */
@@ -27,8 +31,8 @@ struct {
 	__uint(max_entries, 1);
 } xnat_free SEC(".maps");
 
-MAP(xnat_own_ports, LRU_HASH, struct xnat_binding_key, struct xnat_own_port,
-    2048, 0);
+/* When the router last sent by a key, or from a port: a key with no remote. */
+MAP(xnat_own, LRU_HASH, struct xnat_key, __u32, 1, 0);
 MAP(xnat_probes, ARRAY, __u32, struct xnat_probe, 1 << XNAT_PROBE_BITS, 0);
 MAP(xnat_routes, PERCPU_ARRAY, __u32, struct xnat_route, 1 << XNAT_ROUTE_BITS,
     0);
@@ -41,6 +45,10 @@ MAP(xnat_links, HASH, __u32, struct xnat_link, 2 * XNAT_MAX_LINKS, 0);
 MAP(xnat_addrs, HASH, __be32, struct xnat_addr, 4096, BPF_F_NO_PREALLOC);
 /* The ifindexes that are known not to be a WAN made anew. */
 MAP(xnat_others, HASH, __u32, __u8, 4096, BPF_F_NO_PREALLOC);
+
+/* 0 for a route that sets none, beneath one that does. */
+MAP(xnat_mtus, LPM_TRIE, struct xnat_route_key, __u32, XNAT_MAX_ROUTE_MTUS,
+    BPF_F_NO_PREALLOC);
 
 MAP(xnat_instance, ARRAY, __u32, struct xnat_instance, 1, 0);
 MAP(xnat_settings, ARRAY, __u32, struct xnat_settings, 1, 0);

@@ -11,11 +11,10 @@
 #define IP_MAX_HEADER 60
 
 enum packet_kind {
-	PACKET_FLOW, /* TCP, UDP or an echo: `key` names its flow */
+	PACKET_FLOW, /* `key` names its flow */
 	PACKET_ERROR, /* an ICMP error: `quote` is the packet it is about */
-	PACKET_FRAGMENT, /* the first has its ports in `key` */
 	PACKET_TRUNCATED, /* a transport header or a quote is cut short */
-	PACKET_OTHER,
+	PACKET_OTHER, /* a later fragment too, until its first is known */
 };
 
 struct packet {
@@ -28,11 +27,15 @@ struct packet {
 	__u32 segments; /* as they are on the wire */
 	__u32 bytes;
 	__u32 largest;
+	__be16 id;
+	__be16 fragment; /* the offset, and whether more follow */
 	__u8 kind;
 	__u8 tos;
 	__u8 ttl;
 	__u8 tcp_flags;
+	__u8 tcp_size;
 	__u8 icmp_type;
+	bool refuses_syn; /* the RST that a closed port sends */
 };
 
 /* The kernel takes a frame with VLAN 0 for an untagged one. */
@@ -44,6 +47,11 @@ INLINE bool is_on_vlan(const struct __sk_buff *skb)
 INLINE bool packet_has_options(const struct packet *packet)
 {
 	return packet->l4 - packet->l3 != sizeof(struct iphdr);
+}
+
+INLINE bool is_later_fragment(const struct packet *packet)
+{
+	return packet->fragment & IP_OFFSET;
 }
 
 INLINE bool packet_opens_flow(const struct packet *packet)
@@ -84,19 +92,26 @@ INLINE bool packet_read(struct __sk_buff *skb, const struct packet *packet,
 	       !bpf_skb_load_bytes(skb, offset, to, size);
 }
 
+/* ICMP's other queries have an identifier where echo has (RFC 5508 REQ-1). */
 INLINE bool key_set_transport(struct xnat_key *key, const union transport *l4)
 {
-	if (key->protocol == IPPROTO_ICMP)
+	const __u8 type = l4->icmp.type;
+
+	if (key->protocol != IPPROTO_ICMP) {
+		key->tuple.sport = l4->udp.sport;
+		key->tuple.dport = l4->udp.dport;
+		return true;
+	}
+	if (type < ICMP_TIMESTAMP_REQUEST || type > ICMP_MASK_REPLY)
 		return key_set_echo(key, &l4->icmp);
-	key->tuple.sport = l4->udp.sport;
-	key->tuple.dport = l4->udp.dport;
+	key_set_query(key, l4->icmp.id, type & 1);
 	return true;
 }
 
-INLINE bool has_flows(__u8 protocol)
+/* Their checksums cover the addresses, and xnat does not mend those. */
+INLINE bool is_untranslatable(__u8 protocol)
 {
-	return protocol == IPPROTO_TCP || protocol == IPPROTO_UDP ||
-	       protocol == IPPROTO_ICMP;
+	return protocol == IPPROTO_DCCP || protocol == IPPROTO_UDPLITE;
 }
 
 /*
@@ -116,7 +131,7 @@ INLINE enum packet_kind quote_parse(struct __sk_buff *skb,
 	    !packet_read(skb, packet, packet->quote_l4, &l4, sizeof(l4.udp)))
 		return PACKET_TRUNCATED;
 	key_set_addresses(&packet->quote, &ip);
-	if (has_flows(ip.protocol) && !(ip.frag_off & IP_OFFSET))
+	if (has_ports(ip.protocol) && !(ip.frag_off & IP_OFFSET))
 		key_set_transport(&packet->quote, &l4);
 	return PACKET_ERROR;
 }
@@ -150,9 +165,13 @@ INLINE enum packet_kind transport_parse(struct __sk_buff *skb,
 		if (!packet_read(skb, packet, packet->l4, &l4, sizeof(l4.tcp)))
 			return PACKET_TRUNCATED;
 		packet->tcp_flags = l4.tcp.flags;
+		packet->refuses_syn =
+			l4.tcp.flags == (TCP_RST | TCP_ACK) && !l4.tcp.sequence;
 		size = (l4.tcp.offset >> 4) * 4;
-	} else if (!has_flows(packet->key.protocol)) {
-		return PACKET_OTHER;
+		packet->tcp_size = size;
+	} else if (!has_ports(packet->key.protocol)) {
+		return is_untranslatable(packet->key.protocol) ? PACKET_OTHER
+							       : PACKET_FLOW;
 	} else if (!packet_read(skb, packet, packet->l4, &l4, size)) {
 		return PACKET_TRUNCATED;
 	}
@@ -160,8 +179,9 @@ INLINE enum packet_kind transport_parse(struct __sk_buff *skb,
 	if (key_set_transport(&packet->key, &l4))
 		return PACKET_FLOW;
 	packet->icmp_type = l4.icmp.type;
-	return icmp_has_quote(l4.icmp.type) ? quote_parse(skb, packet)
-					    : PACKET_OTHER;
+	return icmp_has_quote(l4.icmp.type) && !packet->fragment
+		       ? quote_parse(skb, packet)
+		       : PACKET_OTHER;
 }
 
 /* Enough of a description to count any frame by. */
@@ -200,9 +220,10 @@ INLINE bool packet_parse(struct packet *packet, struct __sk_buff *skb)
 	packet->largest = length;
 	packet->tos = ip.tos;
 	packet->ttl = ip.ttl;
-	if (!(ip.frag_off & IP_OFFSET))
-		packet->kind = transport_parse(skb, packet);
-	if (ip.frag_off & (IP_MF | IP_OFFSET))
-		packet->kind = PACKET_FRAGMENT;
+	packet->id = ip.id;
+	packet->fragment = ip.frag_off & (IP_MF | IP_OFFSET);
+	barrier();
+	packet->kind = is_later_fragment(packet) ? PACKET_OTHER
+						 : transport_parse(skb, packet);
 	return true;
 }

@@ -1,151 +1,205 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Choosing a flow's outside port, clear of those that the router uses. */
+/* Choosing a flow's outside port, clear of those that are spoken for. */
 #pragma once
 
-#include "binding.h"
-#include "wire.h"
+#include "hold.h"
+#include "own.h"
 
 #define FIRST_HIGH_PORT 1024
 #define PORT_ROUNDS 4
 #define PORT_TRIES 64
-
-/* Sockets do not show pings, netfilter's NAT, or whom else a port talks to. */
-INLINE void own_port_note(const struct run *run, const struct xnat_key *key)
-{
-	const struct xnat_binding_key name =
-		by_outside(key->protocol, key->tuple.saddr, key->tuple.sport);
-	const struct xnat_own_port use = {
-		.seen = run->now,
-		.remote_addr = key->tuple.daddr,
-		.remote_port = key->tuple.dport,
-	};
-	struct xnat_own_port *known =
-		bpf_map_lookup_elem(&xnat_own_ports, &name);
-
-	if (known)
-		*known = use;
-	else
-		bpf_map_update_elem(&xnat_own_ports, &name, &use, BPF_ANY);
-}
-
-INLINE enum xnat_timer protocol_timer(__u8 protocol)
-{
-	if (protocol == IPPROTO_TCP)
-		return XNAT_TIMER_TCP;
-	return protocol == IPPROTO_UDP ? XNAT_TIMER_UDP : XNAT_TIMER_ICMP;
-}
-
-INLINE bool socket_would_receive(const struct run *run,
-				 const struct xnat_key *key, __be32 addr,
-				 __be16 port)
-{
-	struct bpf_sock_tuple reply = { .ipv4 = {
-						.saddr = key->tuple.daddr,
-						.daddr = addr,
-						.sport = key->tuple.dport,
-						.dport = port,
-					} };
-	struct bpf_sock *socket = NULL;
-
-	if (key->protocol == IPPROTO_TCP)
-		socket =
-			bpf_skc_lookup_tcp(run->ctx, &reply, sizeof(reply.ipv4),
-					   BPF_F_CURRENT_NETNS, 0);
-	else if (key->protocol == IPPROTO_UDP)
-		socket = bpf_sk_lookup_udp(run->ctx, &reply, sizeof(reply.ipv4),
-					   BPF_F_CURRENT_NETNS, 0);
-	if (!socket)
-		return false;
-	bpf_sk_release(socket);
-	return true;
-}
-
 /*
- * A host that is already `bound` to the port keeps it, unless the router needs
- * the very same tuple.
+ * A prime beyond any count of ports, so no port is tried twice before all have
+ * been. Over the high ports it is near the golden ratio, which spreads best.
  */
-INLINE bool router_needs(const struct run *run, const struct xnat_key *key,
-			 __be32 addr, __be16 port, bool bound)
-{
-	const struct xnat_binding_key name =
-		by_outside(key->protocol, addr, port);
-	const struct xnat_own_port *use =
-		bpf_map_lookup_elem(&xnat_own_ports, &name);
+#define PORT_STRIDE 104381
 
-	if (use &&
-	    !older_than(use->seen,
-			run->config->lifetime[protocol_timer(key->protocol)],
-			run->now) &&
-	    (!bound || (use->remote_addr == key->tuple.daddr &&
-			use->remote_port == key->tuple.dport)))
-		return true;
-	return socket_would_receive(run, key, addr, port);
+/* Lies in a map, to spare the verifier. */
+struct port_choice {
+	struct xnat_key
+		sent; /* the flow as it would leave, with the port on trial */
+	struct xnat_port name;
+	__u32 index;
+	__u32 count; /* of the ports base + index * step */
+	__u32 base;
+	__u32 step;
+	__be16 first;
+	bool bound; /* the endpoint has `first` already */
+	bool moved;
+};
+
+/* The `index`th value of the spans, found with no branch. */
+INLINE __u32 span_at(const struct xnat_span *spans, const __u32 room,
+		     __u32 index)
+{
+	__u32 at = 0;
+
+	/* The loader fills the spans beyond the last with a `before` too great. */
+#pragma unroll
+	for (__u32 step = room / 2; step; step /= 2) {
+		__u32 within = index - spans[at + step].before;
+
+		barrier_var(within);
+		at += step & ((within >> 31) - 1);
+	}
+	return spans[at].first + index - spans[at].before;
 }
 
 /* The kernel's generator can be learnt from its output; the secret hides it. */
 INLINE __u32 port_random(const struct run *run)
 {
-	return (bpf_get_prandom_u32() ^ run->config->secret) * 0x9e3779b1U >>
-	       16;
+	return (bpf_get_prandom_u32() ^ run->config->secret) * 0x9e3779b1U >> 8;
 }
 
 /*
- * Looks for an unbound port. The first round keeps the inside port's parity,
- * and its side of 1024 (RFC 4787 REQ-3a, REQ-4); later ones take any high port.
+ * The first round keeps the inside port's parity, and its side of 1024
+ * (RFC 4787 REQ-3a, REQ-4). Later ones take any high port.
  */
-INLINE bool port_search(const struct run *run, const struct xnat_key *key,
-			__be32 addr, bool first_round, __be16 *port)
+INLINE void port_set_range(struct port_choice *choice, __u32 inside,
+			   bool first_round)
 {
-	const __u32 inside = bpf_ntohs(key->tuple.sport);
 	const bool low = first_round && inside < FIRST_HIGH_PORT;
 	const __u32 base = low ? 2 : FIRST_HIGH_PORT;
-	const __u32 span = (low ? FIRST_HIGH_PORT : 65536) - base;
-	struct xnat_binding_key name = by_outside(key->protocol, addr, 0);
 
+	choice->step = 1 + first_round;
+	choice->base = base + (inside & first_round);
+	choice->count = features.port_count
+				?: ((low ? FIRST_HIGH_PORT : 65536) - base) >>
+					   first_round;
+	barrier();
+}
+
+/* Leaves the next unbound port in `name`, or the last one that it tried. */
+INLINE void port_search(struct port_choice *choice)
+{
 	for (int i = 0; i < PORT_TRIES; i++) {
-		__u32 candidate = base + (port_random(run) * span >> 16);
+		const __u32 index =
+			(choice->index + PORT_STRIDE) % choice->count;
 
-		candidate ^= (candidate ^ inside) & first_round;
-		name.port = bpf_htons(candidate);
-		if (!bpf_map_lookup_elem(&xnat_bindings, &name)) {
-			*port = name.port;
-			return true;
-		}
+		choice->index = index;
+		choice->name.port = bpf_htons(
+			features.port_count
+				? span_at(policy.ports, XNAT_MAX_PORT_SPANS,
+					  index)
+				: choice->base + index * choice->step);
+		if (!bpf_map_lookup_elem(&xnat_bindings, &choice->name))
+			return;
 	}
-	return false;
 }
 
-/* Two CPUs bound one endpoint at once: the loser joins the winner. */
-INLINE bool port_follow_winner(struct xnat_table *table,
-			       const struct xnat_key *key, __be32 addr,
-			       __be16 *port)
+INLINE bool is_in_pool(__be32 addr)
 {
-	const __be16 ours = *port;
+	return spans_have(policy.addresses, features.lengths.addresses,
+			  bpf_ntohl(addr));
+}
 
-	if (binding_current(key, addr, port) && *port == ours)
+INLINE bool port_is_allotted(__be16 port)
+{
+	return !features.port_count ||
+	       spans_have(policy.ports, features.lengths.ports,
+			  bpf_ntohs(port));
+}
+
+/* Whether a flow that was let in for another host has this very tuple. */
+INLINE bool tuple_is_taken(const struct xnat_key *key,
+			   const struct xnat_key *sent)
+{
+	const struct xnat_key answer = key_reversed(sent);
+	const struct xnat_half *half =
+		bpf_map_lookup_elem(&xnat_halves, &answer);
+
+	return half && (half->to.daddr ^ key->tuple.saddr) |
+			       (half->to.dport ^ key->tuple.sport);
+}
+
+/* A host that is bound to a port keeps it, unless the very tuple is needed. */
+INLINE bool port_is_spoken_for(const struct run *run,
+			       const struct xnat_key *key,
+			       const struct port_choice *choice)
+{
+	const struct xnat_key *sent = &choice->sent;
+
+	if (own_tuple_is_used(run, sent) || own_socket_state(run, sent) ||
+	    tuple_is_taken(key, sent))
 		return true;
-	binding_release(table, key, addr, ours);
-	return *port != ours && binding_hold(table, key, addr, *port);
+	if (!(choice->bound && choice->name.port == choice->first) &&
+	    own_port_is_used(run, sent))
+		return true;
+	return features.lengths.rules &&
+	       rule_reserves(&policy, features.lengths.rules, sent->protocol,
+			     sent->tuple.saddr, sent->tuple.sport,
+			     rule_clock());
 }
 
-/* Holds the endpoint's present port, else its own number, else a random one. */
-INLINE bool port_choose(const struct run *run, struct xnat_table *table,
-			const struct xnat_key *key, __be32 addr, __be16 *port)
+/* Starts with the endpoint's present port, or else its own number. */
+INLINE void port_start(const struct run *run, const struct xnat_key *key,
+		       struct port_choice *choice)
 {
-	__be16 first = key->tuple.sport;
-	const bool bound = binding_current(key, addr, &first);
-	bool held = false;
+	const struct xnat_pair endpoint =
+		moved_name(key, choice->sent.tuple.saddr);
+	const __be16 *moved = bpf_map_lookup_elem(&xnat_moved, &endpoint);
+	const struct xnat_hold *binding;
 
-	*port = first;
-	for (int round = 0; round <= PORT_ROUNDS && !held; round++) {
-		if (round && !port_search(run, key, addr, round == 1, port))
-			continue;
-		held = !router_needs(run, key, addr, *port, bound && !round) &&
-		       binding_hold(table, key, addr, *port);
+	choice->moved = moved;
+	choice->first = moved ? *moved : key->tuple.sport;
+	choice->name = (struct xnat_port){ endpoint.addr, choice->first,
+					   key->protocol, 0 };
+	choice->index = port_random(run);
+	binding = bpf_map_lookup_elem(&xnat_bindings, &choice->name);
+	choice->bound = binding && binding->inside_addr == key->tuple.saddr &&
+			binding->inside_port == key->tuple.sport;
+	barrier();
+}
+
+/* Two CPUs moved one endpoint at once: the loser joins the winner. */
+INLINE bool port_follow_winner(struct xnat_table *table,
+			       const struct xnat_key *key,
+			       struct xnat_tuple *sent)
+{
+	const struct xnat_pair endpoint = moved_name(key, sent->saddr);
+	const __be16 *winner = bpf_map_lookup_elem(&xnat_moved, &endpoint);
+	const __be16 ours = sent->sport;
+
+	if (winner && *winner == ours)
+		return true;
+	binding_release(table, key, sent->saddr, ours);
+	if (!winner)
+		return false;
+	sent->sport = *winner;
+	return binding_hold(table, key, sent->saddr, sent->sport);
+}
+
+/* Holds a port for the inside `key`, and puts it in `choice->sent`. */
+INLINE enum xnat_outcome port_choose(const struct run *run,
+				     struct xnat_table *table,
+				     const struct xnat_key *key,
+				     struct port_choice *choice)
+{
+	struct xnat_tuple *sent = &choice->sent.tuple;
+	const __u32 *host_has = host_ports(key);
+	const bool at_limit = host_has && *host_has >= features.host_ports;
+	int round = 0;
+
+	port_start(run, key, choice);
+	if (at_limit && !choice->bound)
+		return XNAT_DROP_HOST_LIMIT;
+	for (;;) {
+		sent->sport = choice->name.port;
+		if ((round || port_is_allotted(sent->sport)) &&
+		    !port_is_spoken_for(run, key, choice) &&
+		    binding_hold(table, key, sent->saddr, sent->sport))
+			break;
+		if (round == PORT_ROUNDS)
+			return XNAT_DROP_NO_PORT;
+		port_set_range(choice, bpf_ntohs(key->tuple.sport), !round++);
+		port_search(choice);
 	}
-	if (!held || (bound && *port == first))
-		return held;
-	return !binding_publish(key, addr, *port,
-				bound ? BPF_ANY : BPF_NOEXIST) ||
-	       port_follow_winner(table, key, addr, port);
+
+	barrier();
+	if (sent->sport == choice->first ||
+	    !binding_move(key, sent->saddr, sent->sport,
+			  choice->moved ? BPF_ANY : BPF_NOEXIST) ||
+	    port_follow_winner(table, key, sent))
+		return XNAT_CONTINUE;
+	return XNAT_DROP_NO_PORT;
 }

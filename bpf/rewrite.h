@@ -70,11 +70,22 @@ INLINE bool packet_rewrite(struct __sk_buff *skb, const struct packet *packet,
 	const __u64 flags = zero_flags(protocol, to);
 	long error = addresses_rewrite(skb, packet->l3, from, to);
 
+	if (!has_ports(protocol) || is_later_fragment(packet))
+		return !error;
 	if (protocol != IPPROTO_ICMP)
 		error |= l4_checksum_add(skb, checksum, address_delta(from, to),
 					 flags | BPF_F_PSEUDO_HDR);
 	error |= l4_checksum_add(skb, checksum, port_delta(from, to), flags);
 	return !(error | ports_store(skb, packet->l4, protocol, to));
+}
+
+INLINE bool packet_set_id(struct __sk_buff *skb, const struct packet *packet,
+			  __be16 id)
+{
+	return !(l3_checksum_add(skb, IP_FIELD(packet, check),
+				 delta_between(packet->id, id)) |
+		 bpf_skb_store_bytes(skb, IP_FIELD(packet, id), &id, sizeof(id),
+				     0));
 }
 
 /*
@@ -100,27 +111,27 @@ INLINE long quote_checksum_rewrite(struct __sk_buff *skb,
 	return bpf_skb_store_bytes(skb, offset, &checksum, sizeof(checksum), 0);
 }
 
-/*
- * Rewrites an ICMP error as its quote's `half` rewrites packets that travel
- * the same way (RFC 5508 REQ-4, REQ-5). `outer` has its new addresses.
- */
+/* Gives an ICMP error a new quote and new addresses (RFC 5508 REQ-4, REQ-5). */
 INLINE bool error_rewrite(struct __sk_buff *skb, const struct packet *packet,
-			  const struct xnat_half *half,
+			  const struct xnat_tuple *quote,
 			  const struct xnat_tuple *outer)
 {
-	const struct xnat_tuple to = tuple_reversed(&half->to);
 	const struct xnat_tuple *from = &packet->quote.tuple;
 	/* The quoted IP header sums to zero, before and after. */
-	__u16 delta = port_delta(from, &to);
-	long error = quote_checksum_rewrite(skb, packet, &to, &delta);
+	long error = addresses_rewrite(
+		skb, packet->l4 + sizeof(struct icmp_header), from, quote);
 
-	error |= addresses_rewrite(skb, packet->l4 + sizeof(struct icmp_header),
-				   from, &to);
-	error |=
-		ports_store(skb, packet->quote_l4, packet->quote.protocol, &to);
-	error |= l4_checksum_add(
-		skb, packet->l4 + offsetof(struct icmp_header, checksum), delta,
-		0);
+	if (has_ports(packet->quote.protocol)) {
+		__u16 delta = port_delta(from, quote);
+
+		error |= quote_checksum_rewrite(skb, packet, quote, &delta);
+		error |= ports_store(skb, packet->quote_l4,
+				     packet->quote.protocol, quote);
+		error |= l4_checksum_add(
+			skb,
+			packet->l4 + offsetof(struct icmp_header, checksum),
+			delta, 0);
+	}
 	return !(error |
 		 addresses_rewrite(skb, packet->l3, &packet->key.tuple, outer));
 }

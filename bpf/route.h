@@ -10,6 +10,24 @@ struct route {
 	bool resolved; /* the neighbour's MAC is known */
 };
 
+INLINE __u16 link_mtu(void *ctx, __u32 ifindex)
+{
+	__u32 mtu = 0;
+
+	bpf_check_mtu(ctx, ifindex, &mtu, 0, 0);
+	return mtu - 1 < 0xffff ? mtu : 0xffff;
+}
+
+/* The kernel obeys a route's MTU, but bpf_fib_lookup only a locked one. */
+INLINE void route_apply_mtu(struct route *route, __be32 daddr)
+{
+	const struct xnat_route_key key = { 64, route->fib.ifindex, daddr };
+	const __u32 *mtu = bpf_map_lookup_elem(&xnat_mtus, &key);
+
+	if (mtu && *mtu - 1 < route->fib.mtu_result)
+		route->fib.mtu_result = *mtu;
+}
+
 /*
  * Whether the kernel would forward a packet that arrived on `ifindex`. If so,
  * `fib` has the egress, its MTU, and the next hop in ipv4_dst.
@@ -18,7 +36,6 @@ INLINE bool route_find(struct route *route, void *ctx, __u32 ifindex,
 		       const struct xnat_tuple *tuple, __u8 protocol, __u8 tos)
 {
 	const __be16 port_mask = protocol == IPPROTO_ICMP ? 0 : 0xffff;
-	__u32 mtu = 0;
 	long result;
 
 	route->fib = (struct bpf_fib_lookup){
@@ -35,12 +52,12 @@ INLINE bool route_find(struct route *route, void *ctx, __u32 ifindex,
 	};
 	result = bpf_fib_lookup(ctx, &route->fib, sizeof(route->fib), 0);
 	route->resolved = result == BPF_FIB_LKUP_RET_SUCCESS;
-	if (result != BPF_FIB_LKUP_RET_NO_NEIGH)
-		return route->resolved;
-
-	/* With no neighbour, the lookup stops before it reports the MTU. */
-	bpf_check_mtu(ctx, route->fib.ifindex, &mtu, 0, 0);
-	route->fib.mtu_result = mtu > 0xffff ? 0xffff : mtu;
+	if (result == BPF_FIB_LKUP_RET_NO_NEIGH)
+		/* The lookup stopped before it reported the MTU. */
+		route->fib.mtu_result = link_mtu(ctx, route->fib.ifindex);
+	else if (!route->resolved)
+		return false;
+	route_apply_mtu(route, tuple->daddr);
 	return true;
 }
 

@@ -11,9 +11,14 @@
  */
 #define TAG_WORD 4
 
-INLINE int skb_redirect(struct __sk_buff *skb, __u32 ifindex)
+INLINE void skb_tag(struct __sk_buff *skb)
 {
 	skb->cb[TAG_WORD] = features.carried_tag;
+}
+
+INLINE int skb_redirect(struct __sk_buff *skb, __u32 ifindex)
+{
+	skb_tag(skb);
 	return (int)bpf_redirect(ifindex, 0);
 }
 

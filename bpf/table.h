@@ -9,24 +9,32 @@
  */
 #pragma once
 
-#include "binding.h"
 #include "checksum.h"
 #include "flow.h"
+#include "hold.h"
 
 #define SWEEP_STEP 4
 #define SWEEP_MOST 256
 #define NO_SLOT 0xffffffffU
+
+struct sweep {
+	__u32 hand;
+	__u32 steps;
+	bool pressed;
+	bool refusing; /* a flow will be refused unless one is reclaimed */
+};
 
 INLINE bool room_is_short(const struct xnat_table *table)
 {
 	return table->used >= table->max_flows - table->max_flows / 8;
 }
 
-INLINE const __u32 *table_lifetimes(const struct run *run,
-				    const struct xnat_table *table)
+/* Room is short for a host near its limit too. */
+INLINE const __u32 *sweep_lifetimes(const struct run *run,
+				    const struct sweep *sweep)
 {
-	return room_is_short(table) ? run->config->short_lifetime
-				    : run->config->lifetime;
+	return sweep->pressed ? run->config->short_lifetime
+			      : run->config->lifetime;
 }
 
 /* Has no branch, as the verifier walks it once for each step of a sweep. */
@@ -81,28 +89,24 @@ INLINE __u32 slot_take(struct xnat_table *table, enum xnat_kind kind)
 	return NO_SLOT;
 }
 
-INLINE void slot_free(struct xnat_table *table, __u32 index)
+/* Frees a busy slot whose halves are not in the table, and all that it holds. */
+INLINE void slot_free(struct xnat_table *table, struct xnat_flow *flow,
+		      __u32 index)
 {
+	flow_release(table, flow);
+	ONCE(flow->life) = XNAT_FREE;
 	bpf_map_push_elem(&xnat_free, &index, 0);
 	bpf_spin_lock(&table->lock);
 	table->used--;
 	bpf_spin_unlock(&table->lock);
 }
 
-INLINE void flow_release_port(struct xnat_table *table,
-			      const struct xnat_flow *flow)
-{
-	if (flow->kind != XNAT_ROUTED)
-		binding_release(table, &flow->key[XNAT_INSIDE],
-				flow_outside_addr(flow),
-				flow->key[XNAT_OUTSIDE].tuple.dport);
-}
-
-/* Reclaims a slot, if it is spent and no other CPU has begun to. */
+/* Reclaims the slot under the hand, if it is spent and no other CPU has begun to. */
 INLINE bool table_reap(const struct run *run, struct xnat_table *table,
-		       __u32 index)
+		       const struct sweep *sweep)
 {
-	const __u32 *lifetimes = table_lifetimes(run, table);
+	const __u32 *lifetimes = sweep_lifetimes(run, sweep);
+	const __u32 index = sweep->hand;
 	struct xnat_flow *flow = map_at(&xnat_flows, index);
 
 	if (!flow)
@@ -117,22 +121,15 @@ INLINE bool table_reap(const struct run *run, struct xnat_table *table,
 
 	bpf_map_delete_elem(&xnat_halves, &flow->key[XNAT_OUTSIDE]);
 	bpf_map_delete_elem(&xnat_halves, &flow->key[XNAT_INSIDE]);
-	flow_release_port(table, flow);
-	ONCE(flow->life) = XNAT_FREE;
-	slot_free(table, index);
+	slot_free(table, flow, index);
 	return true;
 }
-
-struct sweep {
-	__u32 hand;
-	__u32 steps;
-};
 
 /* Moves the hand on, up to `most` steps, until it is on a spent slot. */
 INLINE void table_scan(const struct run *run, const struct xnat_table *table,
 		       struct sweep *sweep, __u32 most)
 {
-	const __u32 *lifetimes = table_lifetimes(run, table);
+	const __u32 *lifetimes = sweep_lifetimes(run, sweep);
 
 	for (__u32 i = 0; i < most; i++) {
 		const struct xnat_flow *flow;
@@ -146,7 +143,7 @@ INLINE void table_scan(const struct run *run, const struct xnat_table *table,
 }
 
 /*
- * A full table is searched harder. After a whole lap in vain that rests for a
+ * The search is harder for a flow that would be refused. After a whole lap in vain that rests for a
  * lease, so a flood of refused flows does not pay for it with every packet.
  */
 INLINE void table_find_spent(const struct run *run, struct xnat_table *table,
@@ -158,7 +155,7 @@ INLINE void table_find_spent(const struct run *run, struct xnat_table *table,
 	}
 	sweep->hand = table->hand;
 	sweep->steps = SWEEP_STEP;
-	if (table->used >= table->max_flows && table->misses < table->touched)
+	if (sweep->refusing && table->misses < table->touched)
 		sweep->steps = SWEEP_MOST;
 	table->misses += sweep->steps;
 	barrier();
@@ -187,24 +184,21 @@ INLINE long half_insert(const struct xnat_flow *flow, __u32 index, __u32 side)
 }
 
 /*
- * Brings a filled slot to life with both halves, or frees it and its port with
- * neither. -EEXIST means that another flow has one of its keys.
+ * Brings a filled slot to life, with both halves or with neither. -EEXIST means
+ * that the same flow is there already, and -EBUSY that another has its answers.
  */
-INLINE long table_enter(struct xnat_table *table, struct xnat_flow *flow,
-			__u32 index)
+INLINE long table_enter(struct xnat_flow *flow, __u32 index)
 {
-	long error = half_insert(flow, index, XNAT_INSIDE);
+	const long error = half_insert(flow, index, XNAT_INSIDE);
 
-	if (!error) {
-		error = half_insert(flow, index, XNAT_OUTSIDE);
-		if (!error) {
-			ONCE(flow->life) = XNAT_LIVE;
-			return 0;
-		}
+	if (error)
+		return error;
+	/* A hairpin to the sender's own port is its own answer. */
+	if (!key_equal(&flow->key[XNAT_INSIDE], &flow->key[XNAT_OUTSIDE]) &&
+	    half_insert(flow, index, XNAT_OUTSIDE)) {
 		bpf_map_delete_elem(&xnat_halves, &flow->key[XNAT_INSIDE]);
+		return -EBUSY;
 	}
-	flow_release_port(table, flow);
-	ONCE(flow->life) = XNAT_FREE;
-	slot_free(table, index);
-	return error;
+	ONCE(flow->life) = XNAT_LIVE;
+	return 0;
 }

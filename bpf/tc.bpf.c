@@ -6,6 +6,7 @@
 #include "stateless.h"
 
 #define PACKET_HOST 0
+#define PACKET_BROADCAST 1
 
 char LICENSE[] SEC("license") = "GPL";
 
@@ -15,7 +16,7 @@ INLINE bool flow_carry(const struct frame *frame, const void *end,
 	struct xnat_half *half;
 	struct xnat_key key;
 
-	if (unlikely(!frame_key(frame, end, &key)))
+	if (unlikely(!frame_key(frame, end, TCP_CHANGES_STATE, &key)))
 		return false;
 	half = bpf_map_lookup_elem(&xnat_halves, &key);
 	if (unlikely(!half ||
@@ -51,7 +52,7 @@ INLINE enum xnat_outcome stateless_handle(struct visit *in)
 	const enum xnat_outcome outcome = packet_needs_kernel(packet);
 	struct xnat_key key = packet->key;
 
-	if (packet->kind == PACKET_FRAGMENT)
+	if (packet->fragment)
 		key.tuple.sport = key.tuple.dport = 0;
 	if (!stateless_route(&in->work->route, &in->run, &in->work->link,
 			     in->work->ifindex, &key, packet->tos))
@@ -66,12 +67,20 @@ INLINE enum xnat_outcome stateless_handle(struct visit *in)
 		       : XNAT_DROP_INTERNAL;
 }
 
+INLINE bool is_deniable_broadcast(const struct visit *in,
+				  const struct __sk_buff *skb)
+{
+	return features.deny_in && skb->pkt_type == PACKET_BROADCAST &&
+	       in->work->link.role == XNAT_WAN;
+}
+
 INLINE enum xnat_outcome arrive(struct visit *in, struct __sk_buff *skb,
 				bool stateless)
 {
 	const __u32 protocol = skb->protocol;
 
-	if (skb->pkt_type != PACKET_HOST || is_on_vlan(skb))
+	if (is_on_vlan(skb) ||
+	    (skb->pkt_type != PACKET_HOST && !is_deniable_broadcast(in, skb)))
 		return XNAT_UP_NOT_IPV4;
 	/* The kernel would strip a run of VLAN 0 tags and not come here again. */
 	if (features.nat && (protocol == bpf_htons(ETH_P_8021Q) ||
@@ -82,6 +91,10 @@ INLINE enum xnat_outcome arrive(struct visit *in, struct __sk_buff *skb,
 	if (!packet_parse(&in->work->packet, skb))
 		return XNAT_DROP_MALFORMED;
 	barrier();
+	if (features.deny_in && skb->pkt_type != PACKET_HOST)
+		return router_welcomes(&in->run, &in->work->packet.key)
+			       ? XNAT_UP_NOT_IPV4
+			       : XNAT_DROP_DENIED;
 	return stateless ? stateless_handle(in) : arrival_handle(in);
 }
 
@@ -89,7 +102,7 @@ INLINE int conclude(struct work *work, enum xnat_outcome outcome)
 {
 	outcome = settle(work, outcome);
 	count(outcome, work->packet.segments, work->packet.bytes);
-	return tc_action(outcome);
+	return work->refused ? TC_ACT_REDIRECT : tc_action(outcome);
 }
 
 INLINE int ingress(struct __sk_buff *skb, bool stateless)

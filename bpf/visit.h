@@ -10,22 +10,69 @@
 #pragma once
 
 #include "packet.h"
+#include "port.h"
 #include "table.h"
+
+/* What the first fragment of a datagram leaves for the others. */
+struct datagram {
+	__u32 seen;
+	__u32 held; /* 1 + the slot of the newest fragment that waits, or 0 */
+	__be16 sport;
+	__be16 dport;
+	__be16 new_id;
+	__u16 reached; /* how far it has come with no gap, in units of 8 bytes */
+	enum xnat_echo echo;
+	__u8 kind; /* enum packet_kind */
+	__u8 tcp_flags;
+	bool known; /* its first fragment has been seen */
+	bool carried;
+	bool complete;
+};
+
+struct datagram_key {
+	__be32 saddr;
+	__be32 daddr;
+	__u32 ifindex;
+	__be16 id;
+	__u8 protocol;
+	__u8 hook;
+};
+
+#define NO_WAN_ADDR 0xffffffffU
+
+/* What ingress tells egress of a packet whose destination it has translated. */
+struct note {
+	struct xnat_target outside; /* the destination as it was */
+	__be32 wan_addr; /* for a hairpin's sender; 0 if it came from a WAN */
+	__u32 seen;
+};
 
 struct work {
 	struct packet packet;
 	struct route route;
 	struct xnat_link link; /* where the program runs */
 	struct xnat_link from; /* at egress; has no role if it is not xnat's */
-	struct xnat_tuple to;
-
+	struct xnat_key key; /* that the packet's flow is found by */
+	struct xnat_tuple to; /* what the packet becomes */
+	struct xnat_tuple quote_to;
+	struct xnat_target target;
+	struct note note;
+	struct datagram_key datagram_key;
+	struct datagram datagram;
+	struct port_choice choice;
+	struct sweep sweep;
 	__u32 ifindex;
 	__u32 from_ifindex; /* at egress; 0 for a packet that the router made */
 	__u32 outcome;
-	struct sweep sweep;
+	__u32 slot;
+	__u32 mtu;
 	enum xnat_kind kind; /* of the flow that the packet needs */
 	bool probe;
 	bool routers; /* the source address is the router's */
+	bool shared; /* its destination is an address that the hosts share */
+	bool inward; /* it is on its way from a WAN to a translated host */
+	bool noted; /* `note` is about it, or about what it answers */
+	bool refused; /* it has been turned into an ICMP error for its sender */
 };
 
 enum hook {
@@ -53,9 +100,19 @@ INLINE bool visit_start(struct visit *visit, struct __sk_buff *skb,
 	visit->work = work;
 	work->link = *link;
 	work->ifindex = skb->ifindex;
-	work->probe = false;
+	work->probe = work->inward = work->noted = work->refused = false;
 	packet_start(&work->packet, skb, link);
 	return true;
+}
+
+INLINE struct xnat_table *table_find(void)
+{
+	return map_at(&xnat_table, 0);
+}
+
+INLINE bool is_exempt(__be32 inside, __be32 remote)
+{
+	return policy_exempts(&policy, &features.lengths, inside, remote);
 }
 
 /* Ends a stage: the next knows only what the map says. */

@@ -22,6 +22,8 @@ enum {
 	ICMP_ECHO_REQUEST = 8,
 	ICMP_TIME_EXCEEDED = 11,
 	ICMP_PARAMETER_PROBLEM = 12,
+	ICMP_TIMESTAMP_REQUEST = 13,
+	ICMP_MASK_REPLY = 18,
 };
 
 struct tcp_header {
@@ -66,21 +68,33 @@ INLINE void key_set_addresses(struct xnat_key *key, const struct iphdr *ip)
 	key->pad = 0;
 }
 
+INLINE void key_set_query(struct xnat_key *key, __be16 id, bool request)
+{
+	key->echo = request ? XNAT_ECHO_REQUEST : XNAT_ECHO_REPLY;
+	key->tuple.sport = request ? id : 0;
+	key->tuple.dport = request ? 0 : id;
+}
+
 INLINE bool key_set_echo(struct xnat_key *key, const struct icmp_header *icmp)
 {
-	if (icmp->type == ICMP_ECHO_REQUEST) {
-		key->echo = XNAT_ECHO_REQUEST;
-		key->tuple.sport = icmp->id;
-		key->tuple.dport = 0;
-		return true;
-	}
-	if (icmp->type == ICMP_ECHO_REPLY) {
-		key->echo = XNAT_ECHO_REPLY;
-		key->tuple.sport = 0;
-		key->tuple.dport = icmp->id;
-		return true;
-	}
-	return false;
+	if (icmp->type != ICMP_ECHO_REQUEST && icmp->type != ICMP_ECHO_REPLY)
+		return false;
+	key_set_query(key, icmp->id, icmp->type == ICMP_ECHO_REQUEST);
+	return true;
+}
+
+/* An ICMP query's identifier counts as a port. Other flows have ports of 0. */
+INLINE bool has_ports(__u8 protocol)
+{
+	return protocol == IPPROTO_TCP || protocol == IPPROTO_UDP ||
+	       protocol == IPPROTO_ICMP;
+}
+
+INLINE enum xnat_timer protocol_timer(__u8 protocol)
+{
+	if (protocol == IPPROTO_TCP)
+		return XNAT_TIMER_TCP;
+	return protocol == IPPROTO_ICMP ? XNAT_TIMER_ICMP : XNAT_TIMER_UDP;
 }
 
 /* A reply whose id is 0 may be all zeros, and only 0xffff is its checksum. */

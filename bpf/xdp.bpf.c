@@ -3,6 +3,7 @@
  * The accelerator. It carries a packet whole or passes it on untouched, and
  * is an object of its own because libxdp loads all that an object holds.
  */
+#include "admit.h"
 #include "count.h"
 #include "flow.h"
 #include "frame.h"
@@ -51,7 +52,7 @@ INLINE enum xnat_outcome flow_carry(const struct frame *frame, const void *end,
 	struct xnat_key key;
 	__u32 now;
 
-	if (unlikely(!frame_key(frame, end, &key)))
+	if (unlikely(!frame_key(frame, end, TCP_CHANGES_STATE, &key)))
 		return XNAT_PASS_UNUSUAL;
 	half = bpf_map_lookup_elem(&xnat_halves, &key);
 	if (unlikely(!half))
@@ -67,25 +68,56 @@ INLINE enum xnat_outcome flow_carry(const struct frame *frame, const void *end,
 	return frame_carry(frame, end, half, half->hop.xdp_mtu);
 }
 
+/*
+ * With deny-in, junk for an address that the hosts share goes no further. What
+ * takes more judgement, such as a fragment or an ICMP error, is left to TC.
+ */
+INLINE bool is_denied(const struct frame *frame, const void *end,
+		      struct xdp_md *ctx)
+{
+	const struct xnat_link *link = link_find(ctx->ingress_ifindex);
+	struct xnat_target target;
+	struct xnat_key key;
+	struct run run;
+
+	return link && link->role == XNAT_WAN &&
+	       frame_key(frame, end, 0, &key) &&
+	       is_shared_addr(key.tuple.daddr, link->addr) &&
+	       !bpf_map_lookup_elem(&xnat_halves, &key) &&
+	       run_start(&run, ctx, clock_now()) &&
+	       !router_welcomes(&run, &key) &&
+	       !admit(&run, &key, true, false, &target);
+}
+
+INLINE int pass_up(enum xnat_outcome outcome, __u32 size)
+{
+	count(outcome, 1, size - ETH_HLEN);
+	return XDP_PASS;
+}
+
 INLINE int accelerate(struct xdp_md *ctx, bool stateless)
 {
 	void *data = (void *)(long)ctx->data;
 	const void *end = (void *)(long)ctx->data_end;
-	enum xnat_outcome outcome = XNAT_PASS_UNUSUAL;
+	enum xnat_outcome outcome;
 	struct frame frame;
 	__u32 egress = 0;
 
-	if (likely(frame_parse(&frame, data, end, end - data)))
-		outcome = stateless ? stateless_carry(&frame, end, ctx,
-						      ctx->ingress_ifindex,
-						      true, &egress)
-				    : flow_carry(&frame, end, ctx, &egress);
-	if (unlikely(outcome != XNAT_CONTINUE)) {
-		count(outcome, 1, end - data - ETH_HLEN);
-		return XDP_PASS;
+	if (unlikely(!frame_parse(&frame, data, end, end - data)))
+		return pass_up(XNAT_PASS_UNUSUAL, end - data);
+	outcome = stateless
+			  ? stateless_carry(&frame, end, ctx,
+					    ctx->ingress_ifindex, true, &egress)
+			  : flow_carry(&frame, end, ctx, &egress);
+	if (likely(outcome == XNAT_CONTINUE)) {
+		count(XNAT_BY_XDP, 1, frame.length);
+		return (int)bpf_redirect(egress, 0);
 	}
-	count(XNAT_BY_XDP, 1, frame.length);
-	return (int)bpf_redirect(egress, 0);
+	if (!stateless && features.deny_in && is_denied(&frame, end, ctx)) {
+		count(XNAT_DROP_DENIED, 1, frame.length);
+		return XDP_DROP;
+	}
+	return pass_up(outcome, end - data);
 }
 
 SEC("xdp")

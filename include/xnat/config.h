@@ -3,19 +3,35 @@
 #ifndef XNAT_CONFIG_H
 #define XNAT_CONFIG_H
 
-#include <xnat/flow.h>
+#include <xnat/policy.h>
 
 #define XNAT_MAX_LINKS 32
 #define XNAT_MAX_WANS 8
 
+enum XNAT_BYTE xnat_filtering {
+	XNAT_FILTER_ADDRESS_PORT,
+	XNAT_FILTER_ADDRESS,
+	XNAT_FILTER_ENDPOINT,
+};
+
 /* Fixed when a program is loaded, so the verifier removes what is off. */
 struct xnat_features {
 	__u32 carried_tag; /* random; marks a packet between xnat's two hooks */
+	__u32 mark;
+	__u32 host_flows; /* the most that one host may have */
+	__u32 host_ports;
+	__u32 address_count; /* in the policy's spans */
+	__u32 port_count;
+	__u32 held_slots; /* the size of xnat_held */
+	struct xnat_lengths lengths;
 	__u8 nat;
 	__u8 stateless;
-	__u16 pad;
+	enum xnat_filtering filtering;
+	__u8 deny_in;
+	__u8 mss_clamp;
+	__u8 pad[3];
 };
-XNAT_ASSERT_SIZE(struct xnat_features, 8);
+XNAT_ASSERT_SIZE(struct xnat_features, 64);
 
 /* No lease is longer than this, whatever the kernel's HZ. */
 #define XNAT_MAX_LEASE 4096
@@ -33,12 +49,12 @@ struct xnat_config {
 	__u32 short_lifetime[XNAT_TIMERS]; /* the same, when room is short */
 	__u32 wans[XNAT_MAX_WANS]; /* ifindexes, ended by 0 */
 	__u32 secret; /* keys the choice of ports */
-	__u32 pad;
+	__u32 second;
 };
 XNAT_ASSERT_SIZE(struct xnat_config, 120);
 
 struct xnat_link {
-	__be32 addr; /* a WAN's outside address, or 0 while it has none */
+	__be32 addr; /* its main address, or 0 while it has none */
 	__u8 mac[ETH_ALEN];
 	enum xnat_role role;
 	__u8 ethernet; /* else frames start at the IP header, and none is carried */
@@ -55,6 +71,15 @@ struct xnat_addr {
 	__u8 pad[3];
 };
 XNAT_ASSERT_SIZE(struct xnat_addr, 8);
+
+/* A route, for the MTU that it sets. `length` counts the ifindex's 32 bits. */
+struct xnat_route_key {
+	__u32 length;
+	__u32 ifindex;
+	__be32 addr;
+};
+
+#define XNAT_MAX_ROUTE_MTUS 1024
 
 #define XNAT_PROBE_BITS 10
 

@@ -87,6 +87,30 @@ enum XNAT_BYTE xnat_kind {
 	XNAT_NAT,
 	XNAT_ROUTED, /* not translated */
 	XNAT_ROUTER, /* the router's own, moved off a tuple that a host holds */
+	XNAT_HAIRPIN, /* between two inside hosts, each translated */
+};
+
+/* What gave a flow its outside endpoint, in the order in which they are tried. */
+enum XNAT_BYTE xnat_origin {
+	XNAT_OUTBOUND,
+	XNAT_MAP_ADDRESS,
+	XNAT_FORWARD,
+	XNAT_FILTERING,
+	XNAT_MAP_PROTOCOL,
+	XNAT_DEFAULT_HOST,
+	XNAT_ROUTED_IN,
+};
+
+/* A flow's flags, fixed once it lives. */
+enum {
+	XNAT_HOLDS_PORT =
+		0x01, /* shifted by the side: a hairpin may hold two */
+	XNAT_HOLDS_HOST = 0x04,
+	XNAT_HOLDS_PERMIT = 0x08,
+	XNAT_UNASKED = 0x10, /* opened from a WAN */
+	XNAT_FIXED_ADDR =
+		0x20, /* its outside address does not follow the WAN's */
+	XNAT_FOREIGN = 0x40, /* its inside is behind an interface not xnat's */
 };
 
 enum XNAT_BYTE xnat_role {
@@ -101,6 +125,9 @@ enum XNAT_BYTE xnat_timer {
 	XNAT_TIMER_TCP,
 	XNAT_TIMER_TRANSITORY,
 	XNAT_TIMER_CLOSED, /* transitory, but given up when room is short */
+	/* From a WAN, and not yet taken up: these too are given up. */
+	XNAT_TIMER_UNASKED_TCP,
+	XNAT_TIMER_UNASKED_UDP,
 	XNAT_TIMERS = 8,
 };
 
@@ -109,7 +136,7 @@ struct xnat_end {
 	__u32 ifindex; /* where its packets arrive; 0 until the kernel agrees */
 	enum xnat_role role;
 	__u8 heard;
-	__u8 acked; /* sent TCP other than a SYN */
+	__u8 acked; /* has taken up the other's TCP SYN */
 	__u8 fin;
 };
 
@@ -123,54 +150,67 @@ struct xnat_flow {
 	enum xnat_timer timer;
 	__u8 opener; /* enum xnat_side */
 	__u8 reset; /* 1 + the side whose RST was the last packet, or 0 */
-	__u8 foreign; /* the inside is behind an interface that is not xnat's */
-	__u16 pad;
+	__u8 kept; /* keep-in-kernel has matched its mark */
+	enum xnat_origin origin;
+	__u8 flags;
 };
 XNAT_ASSERT_SIZE(struct xnat_flow, 64);
 
 /*
- * A binding ties an inside address and port to an outside port for all of its
- * flows (RFC 4787 REQ-1). It has an entry under each of the two.
+ * An entry that lasts as long as a flow holds it. It names its owner, as a
+ * pointer to it may outlast it.
  */
-struct xnat_binding_key {
-	__be32 outside_addr;
-	__be32 inside_addr; /* 0 in the entry under the outside port */
+struct xnat_hold {
+	__u32 flows;
+	__be32 inside_addr;
+	__be16 inside_port;
+	__be16 outside_port;
+};
+XNAT_ASSERT_SIZE(struct xnat_hold, 12);
+
+/* An outside port. Its binding ties it to one inside endpoint (RFC 4787 REQ-1). */
+struct xnat_port {
+	__be32 addr;
 	__be16 port;
 	__u8 protocol;
 	__u8 pad;
 };
-XNAT_ASSERT_SIZE(struct xnat_binding_key, 12);
+XNAT_ASSERT_SIZE(struct xnat_port, 8);
 
-struct xnat_binding {
-	__be32 inside_addr;
-	__be16 inside_port;
-	__be16 outside_port;
-	__u32 flows; /* counted in the entry under the outside port */
+/*
+ * A port and another address: an inside endpoint and the outside address on
+ * which it has moved to another port, or an outside port and a remote host
+ * that may send to it.
+ */
+struct xnat_pair {
+	struct xnat_port port;
+	__be32 addr;
 };
-XNAT_ASSERT_SIZE(struct xnat_binding, 12);
+XNAT_ASSERT_SIZE(struct xnat_pair, 12);
 
-/* The last use that the router itself made of an outside port. */
-struct xnat_own_port {
-	__u32 seen;
-	__be32 remote_addr;
-	__be16 remote_port;
-	__u16 pad;
+struct xnat_host {
+	struct xnat_hold hold;
+	__be32 outside_addr; /* its own of a pool, or 0 */
+	__u32 ports
+		[3]; /* bindings of UDP, ICMP and TCP, as the timers are ordered */
 };
-XNAT_ASSERT_SIZE(struct xnat_own_port, 12);
+XNAT_ASSERT_SIZE(struct xnat_host, 28);
 
 /* Slots beyond max-flows, so that a full table never refuses the router. */
 #define XNAT_ROUTER_SLOTS 32
 
 struct xnat_table {
-	struct bpf_spin_lock lock; /* also guards `life` and bindings' counts */
+	struct bpf_spin_lock lock; /* also guards `life` and the holds */
 	__u32 max_flows;
 	__u32 used;
 	__u32 touched; /* slots from here on have never been used */
 	__u32 hand; /* the next slot to sweep */
 	__u32 misses; /* slots swept in vain since `lap_start` */
 	__u32 lap_start;
-	__u32 pad;
+	__u32 has_permits; /* xnat_permits is kept, for address filtering */
+	__u32 next_id; /* for fragments that leave translated */
+	__u32 next_held;
 };
-XNAT_ASSERT_SIZE(struct xnat_table, 32);
+XNAT_ASSERT_SIZE(struct xnat_table, 40);
 
 #endif

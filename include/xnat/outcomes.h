@@ -33,7 +33,7 @@ enum xnat_group {
 	X(DROP_NO_ADDRESS, "no_address", DROPPED, "the WAN has no address") \
 	X(DROP_NO_FLOW, "no_flow", DROPPED, "has no flow and cannot open one") \
 	X(DROP_PROTOCOL, "protocol", DROPPED, "protocol that is not translated") \
-	X(DROP_FRAGMENT, "fragment", DROPPED, "fragment that is not translated") \
+	X(DROP_FRAGMENT, "fragment", DROPPED, "its first fragment never came") \
 	X(DROP_FLOW_ENDED, "flow_ended", DROPPED, "its flow has just been ended") \
 	X(DROP_NO_ROUTE, "no_route", DROPPED, "reply with no route to the LAN") \
 	X(DROP_WAN_TO_LAN, "wan_to_lan", DROPPED, "addressed straight to the LAN") \
@@ -55,7 +55,13 @@ enum xnat_group {
 	X(UP_OPTIONS, "up_options", PASSED, "has IP options") \
 	X(UP_NO_ROUTE, "up_no_route", PASSED, "no route to an interface of xnat's") \
 	X(OUT_NOT_IPV4, "out_not_ipv4", PASSED, "not IPv4 from this interface") \
-	X(OUT_ROUTER, "out_router", PASSED, "sent by the router")
+	X(OUT_ROUTER, "out_router", PASSED, "sent by the router") \
+	X(DROP_HOST_LIMIT, "host_limit", DROPPED, "new flow of a host at its limit") \
+	X(DROP_DENIED, "denied", DROPPED, "unsolicited, with deny-in") \
+	X(DROP_SYN_ANSWER, "unsolicited_syn", DROPPED, "the router's RST to a stranger's SYN") \
+	X(UP_ADMITTED, "up_admitted", PASSED, "opens a flow inward, or a hairpin") \
+	X(FRAGMENT_HELD, "fragment_held", PASSED, "waits for its first fragment") \
+	X(FRAGMENT_REPLAYED, "fragment_replayed", PASSED, "fed in again, with those that waited")
 
 enum xnat_outcome {
 #define X(constant, name, group, meaning) XNAT_##constant,

@@ -4,6 +4,8 @@
 # The flow table: lifetimes, a full table, and flush.
 
 readonly ROOM=256
+# One host may fill it, which by default none can.
+readonly SMALL=(--max-flows "$ROOM" --max-flows-per-host "$ROOM")
 
 # fill FIRST-PORT: tries to open half as many flows again as there is room for.
 fill() {
@@ -13,7 +15,7 @@ fill() {
 variants full_table_refuses_and_counts "$EACH_FIREWALL" tc-open
 test_full_table_refuses_and_counts() {
 	local port
-	load --max-flows "$ROOM"
+	load "${SMALL[@]}"
 	open_streams
 	count admitted G "ip daddr $VOID"
 	mark
@@ -51,19 +53,19 @@ refill() {
 
 variants fills_again_after_the_timeout native-forgetful native-open tc-open
 test_fills_again_after_the_timeout() {
-	load --max-flows "$ROOM" --udp-timeout 4
+	load "${SMALL[@]}" --udp-timeout 4
 	refill
 }
 
 test_fills_again_without_the_monitor() {
-	load --max-flows "$ROOM" --udp-timeout 4
+	load "${SMALL[@]}" --udp-timeout 4
 	kill_monitor
 	refill
 }
 
 variants closed_connections_make_room "$EACH_FIREWALL"
 test_closed_connections_make_room() {
-	load --max-flows "$ROOM"
+	load "${SMALL[@]}"
 	open_streams
 	ask C2 tcp "$S1" sport=10000 "flows=$((3 * ROOM))"
 	flowing udp tcp
@@ -141,7 +143,7 @@ test_flush() {
 }
 
 test_flush_makes_room() {
-	load --max-flows "$ROOM"
+	load "${SMALL[@]}"
 	fill 10000
 	succeeds xnat flush
 	wait_for "the room" yields -eq 0 query status .flows.used

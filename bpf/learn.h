@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Learning, from what the kernel forwards, which flows may be carried. */
+#pragma once
+
+#include "visit.h"
+
+/* Whether the short cut would have sent this packet to the same next hop. */
+INLINE bool fib_agrees(const struct visit *out)
+{
+	__u8 dmac[ETH_ALEN];
+	struct route route;
+	__u8 differs = 0;
+
+	if (!flow_route(&route, &out->run, out->view.flow, out->view.side,
+			out->work->from_ifindex, out->work->packet.tos) ||
+	    !route.resolved || route.fib.ifindex != out->work->ifindex ||
+	    bpf_skb_load_bytes(out->run.ctx, 0, dmac, sizeof(dmac)))
+		return false;
+#pragma unroll
+	for (int i = 0; i < ETH_ALEN; i++)
+		differs |= dmac[i] ^ route.fib.dmac[i];
+	if (differs)
+		return false;
+	route_note_probe(&out->run, &route);
+	return true;
+}
+
+/* A mark may be on only some of a flow's packets, so it is remembered. */
+INLINE bool is_kept_in_kernel(const struct visit *out)
+{
+	const struct __sk_buff *skb = out->run.ctx;
+	struct xnat_flow *flow = out->view.flow;
+	const struct xnat_tuple tuple = flow_inside_tuple(flow, XNAT_INSIDE);
+
+	if (!features.lengths.keep)
+		return false;
+	if (flow->kept)
+		return true;
+	if (!matches_have(policy.keep, features.lengths.keep, &tuple,
+			  flow->key[XNAT_INSIDE].protocol, skb->mark))
+		return false;
+	flow->kept = 1;
+	return true;
+}
+
+/*
+ * The kernel has forwarded this packet. Had netfilter rewritten it, it would
+ * have arrived under another key than it leaves by, and the flow that it
+ * belongs to here would never have heard from that side at ingress.
+ */
+INLINE void departure_confirm(const struct visit *out)
+{
+	const struct work *work = out->work;
+	const struct view *view = &out->view;
+	struct xnat_end *end = near_end(view);
+
+	view->flow->judged = out->run.now;
+	if (work->from.role && work->from.role == end->role &&
+	    work->from.ethernet && work->link.ethernet &&
+	    view->flow->kind != XNAT_ROUTER && end->heard &&
+	    !is_kept_in_kernel(out) && fib_agrees(out))
+		end->ifindex = work->from_ifindex;
+	/* A carried flow is never handed back: conntrack has forgotten it. */
+	else if (!flow_is_carried(view->flow))
+		end->ifindex = 0;
+}
+
+/* Notes a packet that is leaving in its flow, which `work->key` finds. */
+INLINE void departure_learn(struct visit *out)
+{
+	const struct work *work = out->work;
+	const struct packet *packet = &work->packet;
+	struct view *view = &out->view;
+
+	if (!view_find(view, &work->key) || view->flow->life != XNAT_LIVE)
+		return;
+	/* Ingress has counted what it translated. */
+	if (!work->inward && work->kind != XNAT_HAIRPIN)
+		view_count(view, packet->segments, packet->bytes);
+	if (is_later_fragment(packet))
+		return;
+	view->side |= work->inward;
+	/* An answer counts only if ingress heard it: see departure_confirm. */
+	if (view->side == XNAT_INSIDE || view->side == view->flow->opener)
+		flow_track(&out->run, view, packet->tcp_flags);
+	barrier();
+	departure_confirm(out);
+}

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Notes from ingress to egress. A flow that comes in unasked, or by a hairpin,
+ * is opened only once the firewall has accepted it, and by then its packet no
+ * longer says where it was sent.
+ */
+#pragma once
+
+#include "visit.h"
+
+/* Long enough for ARP to give up, and the error about that to be sent. */
+#define NOTE_SECONDS 4
+
+/* By the packet's key as the kernel sees it. */
+MAP(xnat_notes, LRU_HASH, struct xnat_key, struct note, 1, 0);
+
+/* For the packet that is being turned into `work->to`. */
+INLINE void note_write(const struct visit *in)
+{
+	struct work *work = in->work;
+	struct xnat_key key = work->packet.key;
+
+	work->note.outside.addr = key.tuple.daddr;
+	work->note.outside.port = key.tuple.dport;
+	work->note.seen = in->run.now;
+	key.tuple = work->to;
+	bpf_map_update_elem(&xnat_notes, &key, &work->note, BPF_ANY);
+}
+
+INLINE bool note_read(const struct visit *out, const struct xnat_key *key)
+{
+	const struct note *note = bpf_map_lookup_elem(&xnat_notes, key);
+
+	if (!note ||
+	    older_than(note->seen, NOTE_SECONDS * out->run.config->second,
+		       out->run.now))
+		return false;
+	out->work->note = *note;
+	return true;
+}
+
+INLINE bool note_is_of_hairpin(const struct work *work)
+{
+	return work->note.wan_addr;
+}
+
+/* Puts back the destination that a note tells of. */
+INLINE struct xnat_tuple note_restore(const struct work *work,
+				      const struct xnat_tuple *tuple)
+{
+	return (struct xnat_tuple){ tuple->saddr, work->note.outside.addr,
+				    tuple->sport, work->note.outside.port };
+}

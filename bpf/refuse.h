@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Telling a host that its new flow was refused (RFC 5508 REQ-8). */
+#pragma once
+
+#include "send.h"
+#include "visit.h"
+
+#define ICMP_PROHIBITED 13
+#define REFUSALS_PER_SECOND 10
+#define REFUSAL_BITS 8
+#define REFUSAL_TTL 64
+
+/* When hosts were last told, by a hash: one host's flood spares the others' turn. */
+MAP(xnat_refusals, ARRAY, __u32, __u32, 1 << REFUSAL_BITS, 0);
+
+struct refusal {
+	struct iphdr ip;
+	struct icmp_header icmp;
+	struct iphdr quote;
+	__u8 quoted_transport[8];
+};
+
+INLINE bool refusal_is_due(const struct run *run, __be32 host)
+{
+	__u32 *last = map_at(&xnat_refusals, bpf_ntohl(host) * 0x9e3779b1U >>
+						     (32 - REFUSAL_BITS));
+
+	if (!last ||
+	    run->now - *last < run->config->second / REFUSALS_PER_SECOND)
+		return false;
+	*last = run->now;
+	return true;
+}
+
+INLINE __u16 checksum_of(void *bytes, __u32 size)
+{
+	return (__u16)~sum_fold(bpf_csum_diff(NULL, 0, bytes, size, 0));
+}
+
+/* Turns the packet, at egress, into the error, and sends it back. */
+INLINE bool refuse(const struct visit *out)
+{
+	const struct work *work = out->work;
+	const struct packet *packet = &work->packet;
+	struct __sk_buff *skb = out->run.ctx;
+	const __be16 type = bpf_htons(ETH_P_IP);
+	struct refusal refusal = {
+		.ip = { .version = 4,
+			.ihl = 5,
+			.tot_len = bpf_htons(sizeof(refusal)),
+			.frag_off = IP_DF,
+			.ttl = REFUSAL_TTL,
+			.protocol = IPPROTO_ICMP },
+		.icmp = { .type = ICMP_UNREACHABLE, .code = ICMP_PROHIBITED },
+	};
+
+	if (!work->from.addr || !work->from.ethernet ||
+	    packet_has_options(packet) || is_later_fragment(packet) ||
+	    !refusal_is_due(&out->run, packet->key.tuple.saddr) ||
+	    !packet_read(skb, packet, packet->l3, &refusal.quote,
+			 sizeof(refusal) - offsetof(struct refusal, quote)))
+		return false;
+	refusal.ip.saddr = work->from.addr;
+	refusal.ip.daddr = packet->key.tuple.saddr;
+	refusal.ip.check = checksum_of(&refusal.ip, sizeof(refusal.ip));
+	refusal.icmp.checksum = checksum_of(
+		&refusal.icmp, sizeof(refusal) - sizeof(refusal.ip));
+
+	if ((!packet->l3 && bpf_skb_change_head(skb, ETH_HLEN, 0)) ||
+	    bpf_skb_change_tail(skb, ETH_HLEN + sizeof(refusal), 0) ||
+	    bpf_skb_store_bytes(skb, offsetof(struct ethhdr, h_proto), &type,
+				sizeof(type), 0) ||
+	    bpf_skb_store_bytes(skb, ETH_HLEN, &refusal, sizeof(refusal), 0))
+		return false;
+	skb_tag(skb);
+	bpf_redirect_neigh(work->from_ifindex, NULL, 0, 0);
+	return true;
+}

@@ -1,0 +1,247 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The owner's lists, and matching against them: the datapath asks about new
+ * flows, and the loader about the flows that a change of settings concerns.
+ *
+ * A list's length is fixed when a program is loaded, so the verifier walks
+ * only the entries that exist. It walks each once for every branch in a loop,
+ * which is why a mismatch is gathered by arithmetic and tested once.
+ */
+#ifndef XNAT_POLICY_H
+#define XNAT_POLICY_H
+
+#include <stdbool.h>
+
+#include <bpf/bpf_endian.h>
+
+#include <xnat/flow.h>
+
+#define XNAT_INLINE static inline __attribute__((always_inline, unused))
+
+#define XNAT_MAX_RULES 256
+#define XNAT_MAX_ADDRESS_SPANS 16
+#define XNAT_MAX_PORT_SPANS 64
+#define XNAT_MAX_PREFIXES 32
+#define XNAT_MAX_MATCHES 32
+
+/* Lifetimes run on CLOCK_MONOTONIC's nanoseconds, shifted by this. */
+#define XNAT_TICK_SHIFT 27
+#define XNAT_NEVER 0x7fffffffU
+
+struct xnat_prefix {
+	__be32 addr;
+	__be32 mask;
+};
+
+/* Ports are in the host's byte order here. 0 is any protocol. */
+struct xnat_rule {
+	__be32 outside; /* 0 for every address that the hosts share */
+	__be32 inside;
+	struct xnat_prefix remote;
+	__u32 expires;
+	__u16 first;
+	__u16 last;
+	__u16 inside_first;
+	__u8 protocol;
+	enum xnat_origin origin;
+};
+XNAT_ASSERT_SIZE(struct xnat_rule, 28);
+
+/* Fields that are not asked about match everything. */
+struct xnat_match {
+	struct xnat_prefix host;
+	__u32 mark;
+	__u32 mark_mask;
+	__u16 first;
+	__u16 last;
+	__u8 protocol;
+	__u8 pad[3];
+};
+XNAT_ASSERT_SIZE(struct xnat_match, 24);
+
+/* A run of addresses or ports, in the host's byte order. */
+struct xnat_span {
+	__u32 first;
+	__u32 last;
+	__u32 before; /* how many the earlier spans hold */
+};
+
+struct xnat_policy {
+	struct xnat_rule
+		rules[XNAT_MAX_RULES]; /* in the order of their origins */
+	struct xnat_span addresses[XNAT_MAX_ADDRESS_SPANS];
+	struct xnat_span ports[XNAT_MAX_PORT_SPANS];
+	struct xnat_prefix nat_from[XNAT_MAX_PREFIXES];
+	struct xnat_prefix no_nat_to[XNAT_MAX_PREFIXES];
+	struct xnat_match allow_in[XNAT_MAX_MATCHES];
+	struct xnat_match keep[XNAT_MAX_MATCHES];
+};
+XNAT_ASSERT_SIZE(struct xnat_policy, 10176);
+
+/* The length of each list. */
+struct xnat_lengths {
+	__u32 rules;
+	__u32 addresses;
+	__u32 ports;
+	__u32 nat_from;
+	__u32 no_nat_to;
+	__u32 allow_in;
+	__u32 keep;
+};
+
+/* An endpoint, and what led to it. */
+struct xnat_target {
+	__be32 addr;
+	__be16 port;
+	enum xnat_origin origin;
+	__u8 pad;
+};
+
+/* These are 0 for a match. */
+XNAT_INLINE __u32 off_prefix(const struct xnat_prefix *prefix, __be32 addr)
+{
+	return (addr ^ prefix->addr) & prefix->mask;
+}
+
+XNAT_INLINE __u32 off_range(__u64 first, __u64 last, __u64 value)
+{
+	return (__u32)(((value - first) | (last - value)) >> 32);
+}
+
+XNAT_INLINE __u32 off_protocol(__u32 wanted, __u32 protocol)
+{
+	return (wanted ^ protocol) * wanted;
+}
+
+XNAT_INLINE __u32 off_rule(const struct xnat_rule *rule, __u8 protocol,
+			   __be32 remote, __u32 now)
+{
+	return off_protocol(rule->protocol, protocol) |
+	       off_prefix(&rule->remote, remote) | (rule->expires - now) >> 31;
+}
+
+XNAT_INLINE __u64 off_outside(const struct xnat_rule *rule, __be32 addr,
+			      bool shared, __be16 port)
+{
+	return (__u64)(rule->outside ^ addr) * (rule->outside | !shared) |
+	       off_range(rule->first, rule->last, bpf_ntohs(port));
+}
+
+/* Where a new flow from outside goes. `shared` tells of its destination. */
+XNAT_INLINE bool rule_inward(const struct xnat_policy *policy, __u32 rules,
+			     const struct xnat_key *key, bool shared, __u32 now,
+			     struct xnat_target *target)
+{
+	const struct xnat_tuple *tuple = &key->tuple;
+
+	for (__u32 i = 0; i < rules && i < XNAT_MAX_RULES; i++) {
+		const struct xnat_rule *rule = &policy->rules[i];
+
+		if (off_outside(rule, tuple->daddr, shared, tuple->dport) |
+		    off_rule(rule, key->protocol, tuple->saddr, now))
+			continue;
+		target->addr = rule->inside;
+		target->port =
+			bpf_htons((__u16)(bpf_ntohs(tuple->dport) -
+					  rule->first + rule->inside_first));
+		target->origin = rule->origin;
+		return true;
+	}
+	return false;
+}
+
+/* Only these two hold for flows from inside, and keep their ports to themselves. */
+XNAT_INLINE __u32 off_two_way(const struct xnat_rule *rule)
+{
+	return off_range(XNAT_MAP_ADDRESS, XNAT_FORWARD, rule->origin);
+}
+
+/* The outside endpoint that a rule gives an inside one. Address 0 is the usual. */
+XNAT_INLINE bool rule_outward(const struct xnat_policy *policy, __u32 rules,
+			      const struct xnat_key *key, __u32 now,
+			      struct xnat_target *target)
+{
+	const struct xnat_tuple *tuple = &key->tuple;
+
+	for (__u32 i = 0; i < rules && i < XNAT_MAX_RULES; i++) {
+		const struct xnat_rule *rule = &policy->rules[i];
+		const __u16 port = (__u16)(bpf_ntohs(tuple->sport) -
+					   rule->inside_first + rule->first);
+
+		if ((rule->inside ^ tuple->saddr) | off_two_way(rule) |
+		    off_range(rule->first, rule->last, port) |
+		    off_rule(rule, key->protocol, tuple->daddr, now))
+			continue;
+		target->addr = rule->outside;
+		target->port = bpf_htons(port);
+		target->origin = rule->origin;
+		return true;
+	}
+	return false;
+}
+
+/* Whether a port of a shared address is a rule's, for whichever remote host. */
+XNAT_INLINE bool rule_reserves(const struct xnat_policy *policy, __u32 rules,
+			       __u8 protocol, __be32 addr, __be16 port,
+			       __u32 now)
+{
+	for (__u32 i = 0; i < rules && i < XNAT_MAX_RULES; i++) {
+		const struct xnat_rule *rule = &policy->rules[i];
+
+		if (!(off_outside(rule, addr, true, port) | off_two_way(rule) |
+		      off_rule(rule, protocol, rule->remote.addr, now)))
+			return true;
+	}
+	return false;
+}
+
+XNAT_INLINE bool prefixes_have(const struct xnat_prefix *prefixes, __u32 count,
+			       __be32 addr)
+{
+	for (__u32 i = 0; i < count && i < XNAT_MAX_PREFIXES; i++)
+		if (!off_prefix(&prefixes[i], addr))
+			return true;
+	return false;
+}
+
+/* Whether the owner has exempted this pair of hosts from translation. */
+XNAT_INLINE bool policy_exempts(const struct xnat_policy *policy,
+				const volatile struct xnat_lengths *lengths,
+				__be32 inside, __be32 remote)
+{
+	return (lengths->nat_from &&
+		!prefixes_have(policy->nat_from, lengths->nat_from, inside)) ||
+	       prefixes_have(policy->no_nat_to, lengths->no_nat_to, remote);
+}
+
+/* A host or a port may match at either end of `tuple`. */
+XNAT_INLINE bool matches_have(const struct xnat_match *matches, __u32 count,
+			      const struct xnat_tuple *tuple, __u8 protocol,
+			      __u32 mark)
+{
+	for (__u32 i = 0; i < count && i < XNAT_MAX_MATCHES; i++) {
+		const struct xnat_match *match = &matches[i];
+
+		if (!((__u64)off_prefix(&match->host, tuple->saddr) *
+			      off_prefix(&match->host, tuple->daddr) |
+		      (off_range(match->first, match->last,
+				 bpf_ntohs(tuple->sport)) &
+		       off_range(match->first, match->last,
+				 bpf_ntohs(tuple->dport))) |
+		      off_protocol(match->protocol, protocol) |
+		      ((mark ^ match->mark) & match->mark_mask)))
+			return true;
+	}
+	return false;
+}
+
+XNAT_INLINE bool spans_have(const struct xnat_span *spans, __u32 count,
+			    __u32 value)
+{
+	for (__u32 i = 0; i < count && i < XNAT_MAX_PORT_SPANS; i++)
+		if (!off_range(spans[i].first, spans[i].last, value))
+			return true;
+	return false;
+}
+
+#endif
