@@ -13,6 +13,8 @@
 #include <stdint.h>
 
 #define SECONDS 1000U
+/* Just over the half second for which a next hop is trusted. */
+#define PAST_LEASE 520U
 
 void time_start(void);
 /* Takes back the real time that has passed, if it is worth the trouble. */

@@ -53,7 +53,7 @@ static void *key_at(const struct entries *all, uint32_t i)
 void entries_edit(enum map map, void (*edit)(void *value))
 {
 	AUTO_ENTRIES all = entries_read(map);
-	AUTO_FREE uint8_t *before = malloc(all.stride + 1);
+	uint8_t *before = malloc(all.stride + 1);
 
 	for (uint32_t i = 0; i < all.count; i++) {
 		uint8_t *value = all.values + i * all.stride;
@@ -65,6 +65,7 @@ void entries_edit(enum map map, void (*edit)(void *value))
 			must(bpf_map_update_elem(all.fd, key_at(&all, i), value,
 						 BPF_EXIST));
 	}
+	free(before);
 }
 
 void entries_clear(enum map map)

@@ -135,7 +135,7 @@ static void set_wan_address(uint32_t addr)
 {
 	router.links[WAN].addr = htonl(addr);
 	router_publish();
-	time_advance(1 * SECONDS);
+	time_advance(PAST_LEASE);
 }
 
 ROW(nothing_leaves_a_wan_with_no_address, UDP)

@@ -46,7 +46,6 @@ ROW(hosts_on_one_port_each_get_their_own_replies, EACH_PROTOCOL)
 ROW(changed_port_keeps_its_parity_and_range, UDP)
 {
 	for (uint16_t port = 1016; port < 1032; port++) {
-		/* A new port may land on one that this test has yet to use. */
 		struct flow first = flow_between(IPPROTO_UDP, C2, port, S1);
 		struct flow second = same_port(&first, C1, S1);
 
@@ -133,7 +132,7 @@ ROW(ping_of_the_router_is_not_taken_for_a_reply, ECHO)
 	expect_forwarded(reply, AT_EGRESS(OUT_ROUTER));
 }
 
-/* Outlives a failed row, so the rows that follow must not mind its port. */
+/* A failed row leaves its socket open, so no other row uses this port. */
 #define SERVICE_PORT 51820
 
 ROW(port_that_the_router_listens_on_is_not_given_out, UDP | TCP)

@@ -10,7 +10,7 @@ ROW(each_next_hop_is_probed_every_two_seconds, UDP)
 	flow_establish(flow);
 	time_advance(1500);
 	expect_exchange(flow, CARRIED);
-	time_advance(520);
+	time_advance(PAST_LEASE);
 	expect_exchange(flow, PROBING);
 	expect_exchange(flow, CARRIED);
 }
@@ -19,7 +19,7 @@ ROW(changed_route_is_followed_within_a_lease, UDP)
 {
 	flow_establish(flow);
 	route_host(S1, GATEWAY2);
-	time_advance(520);
+	time_advance(PAST_LEASE);
 	expect_out(flow, outward(flow), PROBING);
 	expect_exchange(flow, CARRIED);
 }
@@ -29,7 +29,7 @@ ROW(flow_follows_its_host_to_another_lan, TCP)
 	*flow = flow_between(flow->protocol, FAR, 40000, S1);
 	flow_establish(flow);
 	route_host(FAR, C3);
-	time_advance(520);
+	time_advance(PAST_LEASE);
 	expect_in(flow, inward(flow), PROBING);
 	expect_out(flow, outward(flow), WAY(PASS_NOT_CARRIED, BY_TC, NONE));
 	expect_exchange(flow, CARRIED);
@@ -40,7 +40,7 @@ ROW(reply_is_not_sent_back_out_when_its_lan_is_gone, UDP)
 	*flow = flow_between(flow->protocol, FAR, 40000, S1);
 	flow_establish(flow);
 	route_host(FAR, GATEWAY);
-	time_advance(520);
+	time_advance(PAST_LEASE);
 	expect_dropped(inward(flow), WAY(PASS_NEXT_HOP, DROP_NO_ROUTE, NONE));
 	route_host(FAR, C2);
 	expect_exchange(flow, CARRIED);
@@ -50,7 +50,7 @@ ROW(flow_routed_away_from_xnat_goes_up_untranslated, UDP)
 {
 	flow_establish(flow);
 	route_host(S1, GUEST);
-	time_advance(520);
+	time_advance(PAST_LEASE);
 	expect_forwarded(outward(flow), WAY(PASS_NEXT_HOP, UP_NO_ROUTE, NONE));
 }
 
@@ -67,7 +67,7 @@ ROW(egress_that_xdp_cannot_use_is_left_to_tc, UDP)
 	flow_establish(flow);
 	router.links[WAN].xdp_egress = 0;
 	router_publish();
-	time_advance(520);
+	time_advance(PAST_LEASE);
 	expect_out(flow, outward(flow), WAY(PASS_TC_EGRESS, BY_TC, NONE));
 	expect_in(flow, inward(flow), CARRIED);
 }

@@ -86,9 +86,9 @@ ROW(stateless_follows_a_changed_route, UDP | STATELESS)
 	expect_forwarded(outward(flow), PROBING);
 	expect_forwarded(outward(flow), CARRIED);
 	route_host(S1, C3);
-	time_advance(520);
+	time_advance(PAST_LEASE);
 	expect_forwarded(outward(flow), PROBING);
 	route_host(S1, GUEST);
-	time_advance(520);
+	time_advance(PAST_LEASE);
 	expect_forwarded(outward(flow), LEFT_TO_KERNEL(NONE));
 }

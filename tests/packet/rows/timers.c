@@ -7,8 +7,6 @@
 #define ECHO_TIMEOUT (60 * SECONDS)
 #define ESTABLISHED (7440 * SECONDS)
 #define TRANSITORY (240 * SECONDS)
-/* A flow is stamped only once a lease, and gets that much grace. */
-#define GRACE 520
 
 static uint32_t timeout_of(const struct flow *flow)
 {
@@ -28,7 +26,8 @@ static void expect_expiry_after(const struct flow *flow, uint32_t timeout)
 	travel(&trip, &error);
 	if (trip.fate != SENT)
 		fail_msg("the flow did not last %u s", timeout / SECONDS);
-	time_advance(GRACE);
+	/* A flow is stamped only once a lease, and gets that much grace. */
+	time_advance(PAST_LEASE);
 	expect_kept(inward(flow), NO_FLOW(NONE));
 }
 
@@ -202,7 +201,7 @@ ROW(unanswered_udp_is_carried_and_judged_every_three_seconds, UDP)
 		expect_out(flow, outward(flow), CARRIED);
 		time_advance(2500);
 		expect_out(flow, outward(flow), PROBING);
-		time_advance(520);
+		time_advance(PAST_LEASE);
 		expect_out(flow, outward(flow), JUDGED);
 	}
 	time_advance(34 * SECONDS);
