@@ -69,7 +69,7 @@ TEST(durations_take_each_unit)
 {
 	static const struct example examples[] = {
 		{ "90", 90 },  { "90s", 90 },	{ "5m", 300 }, { "2h", 7200 },
-		{ "1d", DAY }, { "2 H", 7200 }, { "010", 10 }, { NULL },
+		{ "1d", DAY }, { "2 H", 7200 }, { "010", 10 }, {},
 	};
 
 	assert_accepts("udp-timeout", examples);
@@ -83,7 +83,7 @@ TEST(durations_run_from_a_second_to_a_fortnight)
 		{ "20160m", 14 * DAY },
 		{ "336h", 14 * DAY },
 		{ "14d", 14 * DAY },
-		{ NULL },
+		{},
 	};
 	static const char *const outside[] = { "0",	 "0d",	 "1209601",
 					       "20161m", "337h", "15d",
@@ -137,7 +137,7 @@ TEST(max_flows_is_a_plain_number_in_range)
 {
 	static const struct example inside[] = { { "1", 1 },
 						 { "8388608", 8388608 },
-						 { NULL } };
+						 {} };
 	static const char *const outside[] = { "0",	"8388609", "4294967297",
 					       "-1",	"",	   "16k",
 					       "1,000", NULL };
@@ -153,7 +153,7 @@ TEST(mode_is_one_of_four_whole_words)
 		{ "native", XNAT_MODE_NATIVE },
 		{ "Generic", XNAT_MODE_GENERIC },
 		{ "TC", XNAT_MODE_TC },
-		{ NULL },
+		{},
 	};
 	static const char *const others[] = { "", "nat", "tcx", "0", NULL };
 
@@ -166,7 +166,7 @@ TEST(switches_take_the_usual_words)
 	static const struct example words[] = {
 		{ "yes", true },    { "no", false }, { "True", true },
 		{ "false", false }, { "ON", true },  { "off", false },
-		{ "1", true },	    { "0", false },  { NULL },
+		{ "1", true },	    { "0", false },  {},
 	};
 	static const char *const others[] = { "", "y", "2", "maybe", NULL };
 
