@@ -100,6 +100,7 @@ holds_flows() {
 	open_flows "$1" | cmp - "$work/first"
 	expect "packets of known flows through the kernel" \
 		$(($(board xnat stats -j | jq .kernel.packets) - before)) 0
+	expect_json "$(board xnat stats -j)" '.dropped.packets == 0'
 }
 
 nothing_loaded() {

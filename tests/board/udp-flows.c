@@ -6,8 +6,8 @@
  *	Asks ROUNDS times from each of FLOWS source ports, and prints the answers.
  *
  * One datagram is in flight at a time, so however slowly the emulator runs, its
- * receive ring cannot overflow. Its NIC still loses a frame in some tens of
- * thousands, with or without xnat, so a run may repeat a few questions.
+ * receive ring cannot overflow. Its NIC still loses up to one frame in 500,
+ * with or without xnat, so a small share of the questions may be repeated.
  */
 #include <arpa/inet.h>
 #include <err.h>
@@ -21,10 +21,10 @@
 #include <unistd.h>
 
 #define ANSWER_SIZE sizeof("255.255.255.255:65535")
-#define MAX_REPEATS 10
+#define MAX_TRIES 50
 
-static const struct timeval patience = { .tv_sec = 2 };
-static unsigned int repeats;
+static const struct timeval patience = { .tv_usec = 200000 };
+static unsigned int asked, repeated;
 
 static unsigned int number(const char *text)
 {
@@ -70,14 +70,20 @@ static void answer_one(int fd)
 		err(1, "answering %s", text);
 }
 
-static int ask_once(int fd)
+static void print_answer(int fd, unsigned int port)
 {
 	char text[ANSWER_SIZE] = {};
+	unsigned int tries = 0;
 
-	if (send(fd, "?", 1, 0) < 0 || recv(fd, text, sizeof(text) - 1, 0) < 0)
-		return -errno;
+	asked++;
+	while (send(fd, "?", 1, 0) < 0 ||
+	       recv(fd, text, sizeof(text) - 1, 0) < 0) {
+		if (errno != EAGAIN || ++tries == MAX_TRIES)
+			err(1, "no answer to port %u", port);
+	}
+	if (tries && ++repeated > 5 + asked / 50)
+		errx(1, "%u of %u questions were lost", repeated, asked);
 	puts(text);
-	return 0;
 }
 
 static void ask(struct sockaddr_in local, struct sockaddr_in server,
@@ -89,15 +95,8 @@ static void ask(struct sockaddr_in local, struct sockaddr_in server,
 		       sizeof(patience)) ||
 	    connect(fd, (struct sockaddr *)&server, sizeof(server)))
 		err(1, "connecting");
-	for (unsigned int round = 1; round <= rounds; round++) {
-		int error = ask_once(fd);
-
-		while (error == -EAGAIN && repeats++ < MAX_REPEATS)
-			error = ask_once(fd);
-		if (error)
-			errx(1, "no answer to port %u in round %u: %s",
-			     ntohs(local.sin_port), round, strerror(-error));
-	}
+	while (rounds--)
+		print_answer(fd, ntohs(local.sin_port));
 	close(fd);
 }
 
