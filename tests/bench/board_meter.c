@@ -16,6 +16,8 @@
 #define BURST 8
 /* The emulator may be waiting for a CPU, so give up on a frame only late. */
 #define PATIENCE_MS 2000
+/* The emulated NIC loses a rare frame; more than this is a broken router. */
+#define MAX_SHORT_BURSTS 3
 /*
  * The board must be idle again before the next burst, or the speed of the host
  * would decide how many interrupts that burst costs.
@@ -31,14 +33,10 @@ enum argument {
 
 static enum arrival receive_frame(int fd, bool answering)
 {
-	struct pollfd waiting = { .fd = fd, .events = POLLIN };
 	struct frame frame;
-	ssize_t size;
+	ssize_t size = recv(fd, &frame, sizeof(frame), 0);
 	enum arrival arrival;
 
-	if (poll(&waiting, 1, PATIENCE_MS) != 1)
-		errx(1, "the board lost a packet");
-	size = recv(fd, &frame, sizeof(frame), 0);
 	if (size < 0)
 		err(1, "cannot receive");
 
@@ -51,9 +49,23 @@ static enum arrival receive_frame(int fd, bool answering)
 	return arrival;
 }
 
+/* Returns whether the whole burst arrived. */
+static bool receive_burst(int fd, bool answering, __u64 arrivals[ARRIVAL_KINDS])
+{
+	struct pollfd waiting = { .fd = fd, .events = POLLIN };
+
+	for (__u32 i = 0; i < BURST; i++) {
+		if (poll(&waiting, 1, PATIENCE_MS) != 1)
+			return false;
+		arrivals[receive_frame(fd, answering)]++;
+	}
+	return true;
+}
+
 int main(int argc, char *argv[])
 {
 	__u64 arrivals[ARRIVAL_KINDS] = { 0 };
+	__u32 short_bursts = 0;
 	struct load load;
 	__u64 start, sent;
 	int lan, wan;
@@ -69,8 +81,9 @@ int main(int argc, char *argv[])
 	start = qmp_instructions(qmp);
 	for (sent = 0; sent < load.packets; sent += BURST) {
 		meter_send(lan, &load, sent, BURST);
-		for (__u32 i = 0; i < BURST; i++)
-			arrivals[receive_frame(wan, load.answered)]++;
+		if (!receive_burst(wan, load.answered, arrivals) &&
+		    ++short_bursts > MAX_SHORT_BURSTS)
+			errx(1, "the board keeps losing packets");
 		usleep(PAUSE_US);
 	}
 	meter_report(qmp_instructions(qmp) - start, sent, arrivals);

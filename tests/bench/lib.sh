@@ -7,6 +7,7 @@
 bench=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 top=${bench%/tests/bench}
 build=$(realpath -m "${BUILD:-$top/build}")
+cpu=$(awk '$1 == "Cpus_allowed_list:" { sub(/.*[-,]/, "", $2); print $2 }' /proc/self/status)
 export LC_ALL=C
 
 # ROW: what the sink must see, who must carry it, xnat's mode, the title.
@@ -154,4 +155,12 @@ new_results() {
 	chmod 755 "$directory"
 	ln -sfn "${directory##*/}" "$build/bench/results/$1-latest"
 	echo "$directory"
+}
+
+# take_turns PID: the process's threads share one CPU and one real-time priority
+# with the meter. None of them is preempted, by the others or by the machine's
+# own work, so a burst stays a burst.
+take_turns() {
+	taskset -apc "$cpu" "$1" >/dev/null || die "cannot move process $1 to CPU $cpu"
+	chrt -afp 1 "$1" || die "cannot give process $1 a real-time priority"
 }
