@@ -95,48 +95,43 @@ dnat() {
 	EOF
 }
 
+# expect_answer HOST ADDRESS PORT ANSWER: by UDP and by TCP, after a mark.
+expect_answer() {
+	local protocol
+	mark
+	for protocol in udp tcp; do
+		ask "$1" "$protocol" "$2" "dport=$3" sport=5000 "rounds=$ROUNDS"
+		expect "by $protocol" "$ANSWER" = "$4"
+	done
+}
+
 variants dns_is_redirected_to_the_router "$EACH_FIREWALL" tc-stateful
 test_dns_is_redirected_to_the_router() {
-	local protocol
 	dnat "iifname lan0 meta l4proto { tcp, udp } th dport 53 redirect"
 	serve R 53
 	load
-	mark
-	for protocol in udp tcp; do
-		ask C1 "$protocol" "$S1" dport=53 sport=5000 "rounds=$ROUNDS"
-		expect "by $protocol" "$ANSWER" = "R $C1:5000"
-	done
+	expect_answer C1 "$S1" 53 "R $C1:5000"
 	expect_in_kernel 0
 }
 
 variants dns_is_redirected_to_a_server "$EACH_FIREWALL" tc-stateful
 test_dns_is_redirected_to_a_server() {
-	local protocol
 	dnat "iifname lan0 meta l4proto { tcp, udp } th dport 53 dnat to $S2"
 	serve S2 53
 	load
 	count undone C1 "ip saddr $S2"
-	mark
-	for protocol in udp tcp; do
-		ask C1 "$protocol" "$S1" dport=53 sport=5000 "rounds=$ROUNDS"
-		expect "by $protocol" "$ANSWER" = "S2 $W:5000"
-	done
+	expect_answer C1 "$S1" 53 "S2 $W:5000"
 	expect_in_kernel "$((4 * ROUNDS))"
 	expect_count undone 0
 }
 
 # forwarded_to HOST ADDRESS: netfilter forwards W's port 8080 there.
 forwarded_to() {
-	local protocol
 	dnat "iifname wan0 meta l4proto { tcp, udp } th dport 8080 dnat to $2:7"
 	permit forward "ct status dnat"
 	serve "$1"
 	load
-	mark
-	for protocol in udp tcp; do
-		ask S1 "$protocol" "$W" dport=8080 sport=5000 "rounds=$ROUNDS"
-		expect "by $protocol" "$ANSWER" = "$1 $S1:5000"
-	done
+	expect_answer S1 "$W" 8080 "$1 $S1:5000"
 	expect_in_kernel "$((4 * ROUNDS))"
 }
 

@@ -60,6 +60,7 @@ expect_same() {
 exits() {
 	local status=0
 	"${@:2}" >"$WORK/stdout" 2>"$WORK/stderr" || status=$?
+	# shellcheck disable=SC2034 # For the caller.
 	OUT=$(<"$WORK/stdout") ERR=$(<"$WORK/stderr")
 	((status == $1)) ||
 		fail "${*:2}: status $status, wanted $1"$'\n'"$(tail "$WORK"/std{out,err})"
