@@ -84,8 +84,8 @@ INLINE bool router_welcomes(const struct run *run, const struct xnat_key *key)
 	__u32 state;
 
 	if (is_dhcp_answer(key) ||
-	    matches_have(policy.allow_in, features.lengths.allow_in, &service,
-			 key->protocol, 0))
+	    matches_have(policy.lists.allow_in, features.lengths.allow_in,
+			 &service, key->protocol, 0))
 		return true;
 	if (own_tuple_is_used(run, &sent)) {
 		own_note(run, &sent);

@@ -58,6 +58,12 @@ INLINE bool view_find_live(struct view *view, const struct run *run,
 	return view_find(view, key) && flow_is_live(run, view->flow);
 }
 
+/* Whether the rule that let it in may have run out, which only TC can tell. */
+INLINE bool flow_may_be_timed(const struct xnat_flow *flow)
+{
+	return features.timed_rules && flow->origin == XNAT_FORWARD;
+}
+
 INLINE __be32 flow_outside_addr(const struct xnat_flow *flow)
 {
 	return flow->key[XNAT_OUTSIDE].tuple.daddr;
@@ -172,19 +178,6 @@ INLINE bool view_is_carried(const struct run *run, const struct view *view)
 		flow->timer == XNAT_TIMER_UNASKED_UDP) &&
 	       near_end(view)->ifindex && !far_end(view)->heard &&
 	       !older_than(flow->judged, run->config->judge_interval, run->now);
-}
-
-/* A packet from `side` as the kernel sees it: between the true endpoints. */
-INLINE struct xnat_tuple flow_inside_tuple(const struct xnat_flow *flow,
-					   __u32 side)
-{
-	const struct xnat_tuple *from, *to;
-
-	barrier_var(side);
-	from = &flow->key[side & 1].tuple;
-	to = &flow->key[~side & 1].tuple;
-	return (struct xnat_tuple){ from->saddr, to->saddr, from->sport,
-				    to->sport };
 }
 
 INLINE bool flow_route(struct route *route, const struct run *run,

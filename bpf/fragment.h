@@ -11,30 +11,19 @@
 #include "visit.h"
 
 #define DATAGRAM_SECONDS 10
-#define HELD_SIZE 1500
 /* 64 KiB, in pieces of Ethernet's size. */
 #define MOST_REPLAYED 48
 
-struct held_fragment {
-	struct datagram_key of;
-	__u32 next; /* as `held` in a datagram */
-	__u32 size; /* 0 for a slot that is empty, or being written */
-	__u8 bytes[HELD_SIZE];
-};
-
-MAP(xnat_datagrams, LRU_HASH, struct datagram_key, struct datagram, 1, 0);
-MAP(xnat_held, ARRAY, __u32, struct held_fragment, 1, 0);
-
-INLINE struct datagram *datagram_find(const struct work *work)
+INLINE struct xnat_datagram *datagram_find(const struct work *work)
 {
 	return bpf_map_lookup_elem(&xnat_datagrams, &work->datagram_key);
 }
 
 /* Once a datagram is complete, its id can only be a new one's, or a duplicate's. */
-INLINE struct datagram *datagram_get(const struct visit *visit)
+INLINE struct xnat_datagram *datagram_get(const struct visit *visit)
 {
-	struct datagram *datagram = datagram_find(visit->work);
-	const struct datagram fresh = { .seen = visit->run.now };
+	struct xnat_datagram *datagram = datagram_find(visit->work);
+	const struct xnat_datagram fresh = { .seen = visit->run.now };
 
 	if (datagram && !datagram->complete &&
 	    !older_than(datagram->seen,
@@ -48,18 +37,18 @@ INLINE struct datagram *datagram_get(const struct visit *visit)
 
 INLINE enum xnat_outcome fragment_hold(const struct visit *visit,
 				       struct xnat_table *table,
-				       struct datagram *datagram)
+				       struct xnat_datagram *datagram)
 {
 	const struct work *work = visit->work;
 	__u64 size = work->packet.end - work->packet.l3;
-	struct held_fragment *held;
+	struct xnat_held *held;
 	__u32 slot;
 
 	bpf_spin_lock(&table->lock);
-	slot = table->next_held++ % features.held_slots;
+	slot = table->next_held++ % table->held_slots;
 	bpf_spin_unlock(&table->lock);
 	held = map_at(&xnat_held, slot);
-	if (!held || !is_size(&size, HELD_SIZE))
+	if (!held || !is_size(&size, XNAT_HELD_SIZE))
 		return XNAT_CONTINUE;
 	if (held->size)
 		count(XNAT_DROP_FRAGMENT, 1, held->size);
@@ -76,8 +65,8 @@ INLINE enum xnat_outcome fragment_hold(const struct visit *visit,
 	return XNAT_FRAGMENT_HELD;
 }
 
-INLINE bool is_held_for(const struct held_fragment *held,
-			const struct datagram_key *key)
+INLINE bool is_held_for(const struct xnat_held *held,
+			const struct xnat_datagram_key *key)
 {
 	const __u32 *a = (const void *)&held->of, *b = (const void *)key;
 
@@ -91,13 +80,13 @@ INLINE bool is_held_for(const struct held_fragment *held,
 INLINE enum xnat_outcome fragments_replay(const struct visit *visit, __u32 next,
 					  const enum hook hook)
 {
-	const struct datagram_key key = visit->work->datagram_key;
+	const struct xnat_datagram_key key = visit->work->datagram_key;
 	const __u64 flags = hook == HOOK_INGRESS ? BPF_F_INGRESS : 0;
 	const __u32 l3 = visit->work->packet.l3;
 	struct __sk_buff *skb = visit->run.ctx;
 
 	for (int i = 0; i <= MOST_REPLAYED; i++) {
-		struct held_fragment *held;
+		struct xnat_held *held;
 		__u64 size;
 
 		bpf_clone_redirect(skb, key.ifindex, flags);
@@ -106,7 +95,7 @@ INLINE enum xnat_outcome fragments_replay(const struct visit *visit, __u32 next,
 			break;
 		size = held->size;
 		next = held->next;
-		if (!is_size(&size, HELD_SIZE))
+		if (!is_size(&size, XNAT_HELD_SIZE))
 			break;
 		/* The owner is checked last: a flood may take the slot meanwhile. */
 		if (bpf_skb_change_tail(skb, l3 + size, 0) |
@@ -121,7 +110,7 @@ INLINE enum xnat_outcome fragments_replay(const struct visit *visit, __u32 next,
 
 /* Hosts choose ids alone, and two must not share one outside (RFC 6864 5.3.1). */
 INLINE void datagram_begin(const struct visit *visit, struct xnat_table *table,
-			   struct datagram *datagram, bool outward)
+			   struct xnat_datagram *datagram, bool outward)
 {
 	const struct packet *packet = &visit->work->packet;
 
@@ -142,7 +131,7 @@ INLINE void datagram_begin(const struct visit *visit, struct xnat_table *table,
 	ONCE(datagram->known) = true;
 }
 
-INLINE void datagram_advance(struct datagram *datagram, struct work *work)
+INLINE void datagram_advance(struct xnat_datagram *datagram, struct work *work)
 {
 	struct packet *packet = &work->packet;
 
@@ -168,10 +157,10 @@ INLINE enum xnat_outcome fragment_sort(const struct visit *visit,
 	struct xnat_table *table = table_find();
 	struct work *work = visit->work;
 	const struct packet *packet = &work->packet;
-	struct datagram *datagram;
+	struct xnat_datagram *datagram;
 	__u32 held;
 
-	work->datagram_key = (struct datagram_key){
+	work->datagram_key = (struct xnat_datagram_key){
 		.saddr = packet->key.tuple.saddr,
 		.daddr = packet->key.tuple.daddr,
 		.ifindex = work->ifindex,
@@ -201,7 +190,7 @@ INLINE enum xnat_outcome fragment_sort(const struct visit *visit,
 
 INLINE void fragment_note_carried(const struct work *work)
 {
-	struct datagram *datagram = datagram_find(work);
+	struct xnat_datagram *datagram = datagram_find(work);
 
 	if (datagram)
 		datagram->carried = true;

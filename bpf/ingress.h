@@ -16,6 +16,27 @@
 #include "table.h"
 #include "visit.h"
 
+/* A forward's flows end with its lifetime. Returns whether this one has. */
+INLINE bool arrival_outlives_rule(const struct visit *in)
+{
+	struct xnat_flow *flow = in->view.flow;
+	struct xnat_table *table = table_find();
+	struct work *work = in->work;
+
+	if (!flow_may_be_timed(flow) || !table)
+		return false;
+	work->admitted = flow->key[XNAT_OUTSIDE];
+	if (flow->kind == XNAT_HAIRPIN)
+		work->admitted = flow->key[XNAT_INSIDE];
+	work->target.origin = XNAT_OUTBOUND;
+	barrier();
+	rule_inward(&policy, features.lengths.rules, &work->admitted, true,
+		    rule_clock(), &work->target);
+	barrier();
+	return work->target.origin != XNAT_FORWARD &&
+	       flow_kill(&in->run, table, flow);
+}
+
 /* An error belongs to a flow if it goes back to the quoted packet's sender. */
 INLINE bool arrival_find_flow(struct visit *in)
 {
@@ -32,7 +53,8 @@ INLINE bool arrival_find_flow(struct visit *in)
 		return false;
 	}
 	return view_find_live(&in->view, &in->run, &work->key) &&
-	       near_end(&in->view)->role == work->link.role;
+	       near_end(&in->view)->role == work->link.role &&
+	       !arrival_outlives_rule(in);
 }
 
 /*

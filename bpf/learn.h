@@ -36,7 +36,7 @@ INLINE bool is_kept_in_kernel(const struct visit *out)
 		return false;
 	if (flow->kept)
 		return true;
-	if (!matches_have(policy.keep, features.lengths.keep, &tuple,
+	if (!matches_have(policy.lists.keep, features.lengths.keep, &tuple,
 			  flow->key[XNAT_INSIDE].protocol, skb->mark))
 		return false;
 	flow->kept = 1;

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The maps. The loader sets the sizes that follow max-flows. */
+/* The maps. The loader sets the sizes that follow max-flows or memory. */
 #pragma once
 
 #include <xnat/instance.h>
+#include <xnat/scratch.h>
 
 #include "base.h"
 
@@ -32,7 +33,14 @@ struct {
 } xnat_free SEC(".maps");
 
 /* When the router last sent by a key, or from a port: a key with no remote. */
-MAP(xnat_own, LRU_HASH, struct xnat_key, __u32, 1, 0);
+MAP(xnat_own_ports, LRU_HASH, struct xnat_key, __u32, 1, 0);
+MAP(xnat_datagrams, LRU_HASH, struct xnat_datagram_key, struct xnat_datagram, 1,
+    0);
+MAP(xnat_held, ARRAY, __u32, struct xnat_held, 1, 0);
+/* By the packet's key as the kernel sees it. */
+MAP(xnat_notes, LRU_HASH, struct xnat_key, struct xnat_note, 1, 0);
+/* When hosts were last told, by a hash: one host's flood spares the others' turn. */
+MAP(xnat_refusals, ARRAY, __u32, __u32, 1 << XNAT_REFUSAL_BITS, 0);
 MAP(xnat_probes, ARRAY, __u32, struct xnat_probe, 1 << XNAT_PROBE_BITS, 0);
 MAP(xnat_routes, PERCPU_ARRAY, __u32, struct xnat_route, 1 << XNAT_ROUTE_BITS,
     0);

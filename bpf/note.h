@@ -11,9 +11,6 @@
 /* Long enough for ARP to give up, and the error about that to be sent. */
 #define NOTE_SECONDS 4
 
-/* By the packet's key as the kernel sees it. */
-MAP(xnat_notes, LRU_HASH, struct xnat_key, struct note, 1, 0);
-
 /* For the packet that is being turned into `work->to`. */
 INLINE void note_write(const struct visit *in)
 {
@@ -29,7 +26,7 @@ INLINE void note_write(const struct visit *in)
 
 INLINE bool note_read(const struct visit *out, const struct xnat_key *key)
 {
-	const struct note *note = bpf_map_lookup_elem(&xnat_notes, key);
+	const struct xnat_note *note = bpf_map_lookup_elem(&xnat_notes, key);
 
 	if (!note ||
 	    older_than(note->seen, NOTE_SECONDS * out->run.config->second,

@@ -89,7 +89,8 @@ INLINE __be32 pool_address(__be32 addr)
 
 	if (host && is_in_pool(host->outside_addr))
 		return host->outside_addr;
-	chosen = bpf_htonl(span_at(policy.addresses, XNAT_MAX_ADDRESS_SPANS,
+	chosen = bpf_htonl(span_at(policy.lists.addresses,
+				   XNAT_MAX_ADDRESS_SPANS,
 				   bpf_ntohl(addr) % features.address_count));
 	if (host)
 		host->outside_addr = chosen;

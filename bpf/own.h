@@ -21,19 +21,19 @@ INLINE struct xnat_key own_port_name(const struct xnat_key *sent)
 INLINE void own_note(const struct run *run, const struct xnat_key *sent)
 {
 	const struct xnat_key port = own_port_name(sent);
-	const __u32 *seen = bpf_map_lookup_elem(&xnat_own, sent);
+	const __u32 *seen = bpf_map_lookup_elem(&xnat_own_ports, sent);
 	const __u32 now = run->now;
 
 	if (seen && !older_than(*seen, run->config->lease, now))
 		return;
-	bpf_map_update_elem(&xnat_own, sent, &now, BPF_ANY);
-	bpf_map_update_elem(&xnat_own, &port, &now, BPF_ANY);
+	bpf_map_update_elem(&xnat_own_ports, sent, &now, BPF_ANY);
+	bpf_map_update_elem(&xnat_own_ports, &port, &now, BPF_ANY);
 }
 
 INLINE bool own_tuple_is_used(const struct run *run,
 			      const struct xnat_key *sent)
 {
-	const __u32 *seen = bpf_map_lookup_elem(&xnat_own, sent);
+	const __u32 *seen = bpf_map_lookup_elem(&xnat_own_ports, sent);
 
 	return seen &&
 	       !older_than(
@@ -58,9 +58,9 @@ INLINE __u32 own_socket_state(const struct run *run,
 	__u32 state;
 
 	if (sent->protocol == IPPROTO_TCP)
-		socket = bpf_skc_lookup_tcp(run->ctx, (void *)&answer,
-					    sizeof(answer), BPF_F_CURRENT_NETNS,
-					    0);
+		socket = bpf_sk_lookup_tcp(run->ctx, (void *)&answer,
+					   sizeof(answer), BPF_F_CURRENT_NETNS,
+					   0);
 	else if (sent->protocol == IPPROTO_UDP)
 		socket = bpf_sk_lookup_udp(run->ctx, (void *)&answer,
 					   sizeof(answer), BPF_F_CURRENT_NETNS,

@@ -108,12 +108,6 @@ INLINE bool key_set_transport(struct xnat_key *key, const union transport *l4)
 	return true;
 }
 
-/* Their checksums cover the addresses, and xnat does not mend those. */
-INLINE bool is_untranslatable(__u8 protocol)
-{
-	return protocol == IPPROTO_DCCP || protocol == IPPROTO_UDPLITE;
-}
-
 /*
  * RFC 5508 REQ-3: the quoted header must be sound, and may have options. A
  * quote that has no ports leaves them 0, and so matches no flow.

@@ -79,8 +79,8 @@ INLINE void port_search(struct port_choice *choice)
 		choice->index = index;
 		choice->name.port = bpf_htons(
 			features.port_count
-				? span_at(policy.ports, XNAT_MAX_PORT_SPANS,
-					  index)
+				? span_at(policy.lists.ports,
+					  XNAT_MAX_PORT_SPANS, index)
 				: choice->base + index * choice->step);
 		if (!bpf_map_lookup_elem(&xnat_bindings, &choice->name))
 			return;
@@ -89,14 +89,14 @@ INLINE void port_search(struct port_choice *choice)
 
 INLINE bool is_in_pool(__be32 addr)
 {
-	return spans_have(policy.addresses, features.lengths.addresses,
+	return spans_have(policy.lists.addresses, features.lengths.addresses,
 			  bpf_ntohl(addr));
 }
 
 INLINE bool port_is_allotted(__be16 port)
 {
 	return !features.port_count ||
-	       spans_have(policy.ports, features.lengths.ports,
+	       spans_have(policy.lists.ports, features.lengths.ports,
 			  bpf_ntohs(port));
 }
 

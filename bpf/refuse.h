@@ -7,11 +7,7 @@
 
 #define ICMP_PROHIBITED 13
 #define REFUSALS_PER_SECOND 10
-#define REFUSAL_BITS 8
 #define REFUSAL_TTL 64
-
-/* When hosts were last told, by a hash: one host's flood spares the others' turn. */
-MAP(xnat_refusals, ARRAY, __u32, __u32, 1 << REFUSAL_BITS, 0);
 
 struct refusal {
 	struct iphdr ip;
@@ -23,7 +19,7 @@ struct refusal {
 INLINE bool refusal_is_due(const struct run *run, __be32 host)
 {
 	__u32 *last = map_at(&xnat_refusals, bpf_ntohl(host) * 0x9e3779b1U >>
-						     (32 - REFUSAL_BITS));
+						     (32 - XNAT_REFUSAL_BITS));
 
 	if (!last ||
 	    run->now - *last < run->config->second / REFUSALS_PER_SECOND)

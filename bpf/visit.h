@@ -13,39 +13,7 @@
 #include "port.h"
 #include "table.h"
 
-/* What the first fragment of a datagram leaves for the others. */
-struct datagram {
-	__u32 seen;
-	__u32 held; /* 1 + the slot of the newest fragment that waits, or 0 */
-	__be16 sport;
-	__be16 dport;
-	__be16 new_id;
-	__u16 reached; /* how far it has come with no gap, in units of 8 bytes */
-	enum xnat_echo echo;
-	__u8 kind; /* enum packet_kind */
-	__u8 tcp_flags;
-	bool known; /* its first fragment has been seen */
-	bool carried;
-	bool complete;
-};
-
-struct datagram_key {
-	__be32 saddr;
-	__be32 daddr;
-	__u32 ifindex;
-	__be16 id;
-	__u8 protocol;
-	__u8 hook;
-};
-
 #define NO_WAN_ADDR 0xffffffffU
-
-/* What ingress tells egress of a packet whose destination it has translated. */
-struct note {
-	struct xnat_target outside; /* the destination as it was */
-	__be32 wan_addr; /* for a hairpin's sender; 0 if it came from a WAN */
-	__u32 seen;
-};
 
 struct work {
 	struct packet packet;
@@ -53,12 +21,13 @@ struct work {
 	struct xnat_link link; /* where the program runs */
 	struct xnat_link from; /* at egress; has no role if it is not xnat's */
 	struct xnat_key key; /* that the packet's flow is found by */
+	struct xnat_key admitted; /* that a rule once let the flow in by */
 	struct xnat_tuple to; /* what the packet becomes */
 	struct xnat_tuple quote_to;
 	struct xnat_target target;
-	struct note note;
-	struct datagram_key datagram_key;
-	struct datagram datagram;
+	struct xnat_note note;
+	struct xnat_datagram_key datagram_key;
+	struct xnat_datagram datagram;
 	struct port_choice choice;
 	struct sweep sweep;
 	__u32 ifindex;

@@ -83,13 +83,6 @@ INLINE bool key_set_echo(struct xnat_key *key, const struct icmp_header *icmp)
 	return true;
 }
 
-/* An ICMP query's identifier counts as a port. Other flows have ports of 0. */
-INLINE bool has_ports(__u8 protocol)
-{
-	return protocol == IPPROTO_TCP || protocol == IPPROTO_UDP ||
-	       protocol == IPPROTO_ICMP;
-}
-
 INLINE enum xnat_timer protocol_timer(__u8 protocol)
 {
 	if (protocol == IPPROTO_TCP)
@@ -133,12 +126,4 @@ INLINE bool key_equal(const struct xnat_key *a, const struct xnat_key *b)
 {
 	return tuple_equal(&a->tuple, &b->tuple) &&
 	       !((a->protocol ^ b->protocol) | (a->echo ^ b->echo));
-}
-
-/* Not 0/8, 127/8, multicast or the limited broadcast. */
-INLINE bool is_unicast(__be32 addr)
-{
-	const __u32 first = bpf_ntohl(addr) >> 24;
-
-	return first && first != 127 && first >> 4 != 0xe && addr != ~0U;
 }

@@ -25,7 +25,7 @@ INLINE enum xnat_outcome renew(struct xdp_md *ctx, struct xnat_half *half,
 	    !flow_is_live(&run, view.flow))
 		return XNAT_PASS_NO_FLOW;
 	if (near_end(&view)->ifindex != ifindex ||
-	    !view_is_carried(&run, &view))
+	    !view_is_carried(&run, &view) || flow_may_be_timed(view.flow))
 		return XNAT_PASS_NOT_CARRIED;
 	if (!flow_route(&route, &run, view.flow, view.side, ifindex,
 			frame->ip->tos))

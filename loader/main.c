@@ -16,33 +16,39 @@ static const struct verb {
 	const char *name;
 	const char *operands;
 	int (*run)(const struct command *command);
+	enum takes takes;
 	const char *help;
 } verbs[] = {
-	{ "load", "[SETTINGS] LAN... WAN", verb_load,
+	{ "load", "[SETTINGS] LAN... WAN", verb_load, TAKES_SETTINGS,
 	  "start, or replace the settings in place" },
-	{ "unload", "", verb_unload, "stop, and restore what load changed" },
+	{ "unload", "", verb_unload,
+	  .help = "stop, and restore what load changed" },
 	{ "status", "", verb_status,
-	  "interfaces, modes, table use (the default)" },
-	{ "stats", "", verb_stats, "packets, by who carried them" },
-	{ "flows", "", verb_flows, "list the flows" },
-	{ "flush", "", verb_flush, "end every flow" },
+	  .help = "interfaces, modes, table use (the default)" },
+	{ "stats", "", verb_stats, .help = "packets, by who carried them" },
+	{ "flows", "", verb_flows, TAKES_FILTER, "list the flows" },
+	{ "flush", "", verb_flush, TAKES_FILTER, "end the flows" },
+	{ "forward", "[add|del FORWARD]", verb_forward, TAKES_LIFETIME,
+	  "list the port forwards, or change one" },
+	{ "showconf", "", verb_showconf,
+	  .help = "print the running settings as a file" },
+	{ "check", "FILE", verb_check,
+	  .help = "check a config file; needs no root" },
 	{ "monitor", "", verb_monitor,
-	  "follow addresses and links (load starts it)" },
+	  .help = "follow addresses and links (load starts it)" },
 };
 
 static int print_help(void)
 {
 	puts("usage: xnat [-j] [-v] [VERB]\n\nverbs:");
 	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++) {
-		char usage[64];
+		const int width =
+			printf("  %s %s", verbs[i].name, verbs[i].operands);
 
-		snprintf(usage, sizeof(usage), "%s %s", verbs[i].name,
-			 verbs[i].operands);
-		printf("  %-31s%s\n", usage, verbs[i].help);
+		printf("%*s%s\n", HELP_COLUMN - width, "", verbs[i].help);
 	}
-	printf("\noptions:\n  %-31s%s\n  %-31s%s\n  %-31s%s\n", "-j, --json",
-	       "print JSON", "-v, --verbose", "show library and verifier logs",
-	       "-h, --help", "show this help");
+	puts("\noptions:");
+	command_print_options_help(stdout);
 	puts("\nsettings (a TIME is like 90, 90s, 5m or 2h):");
 	command_print_settings_help(stdout);
 	return 0;
@@ -54,7 +60,7 @@ static int run_verb(const struct verb *verb, int argc, char **argv)
 	int error;
 
 	command.verb = verb->name;
-	error = command_parse(&command, argc, argv, verb->run == verb_load);
+	error = command_parse(&command, argc, argv, verb->takes);
 	if (error || command.help)
 		return error ? error : print_help();
 	if (command.operand_count && !*verb->operands)

@@ -39,7 +39,8 @@ static inline void free_pointer(void *pointer)
 
 static inline void copy_text(char *to, size_t size, const char *text)
 {
-	const size_t length = strnlen(text, size - 1);
+	const size_t whole = strlen(text);
+	const size_t length = whole < size ? whole : size - 1;
 
 	memmove(to, text, length);
 	memset(to + length, 0, size - length);

@@ -22,16 +22,16 @@ struct xnat_features {
 	__u32 host_ports;
 	__u32 address_count; /* in the policy's spans */
 	__u32 port_count;
-	__u32 held_slots; /* the size of xnat_held */
 	struct xnat_lengths lengths;
 	__u8 nat;
 	__u8 stateless;
 	enum xnat_filtering filtering;
 	__u8 deny_in;
 	__u8 mss_clamp;
-	__u8 pad[3];
+	__u8 timed_rules; /* some rule has a lifetime */
+	__u8 pad[2];
 };
-XNAT_ASSERT_SIZE(struct xnat_features, 64);
+XNAT_ASSERT_SIZE(struct xnat_features, 60);
 
 /* No lease is longer than this, whatever the kernel's HZ. */
 #define XNAT_MAX_LEASE 4096

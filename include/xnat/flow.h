@@ -210,7 +210,8 @@ struct xnat_table {
 	__u32 has_permits; /* xnat_permits is kept, for address filtering */
 	__u32 next_id; /* for fragments that leave translated */
 	__u32 next_held;
+	__u32 held_slots; /* the size of xnat_held */
 };
-XNAT_ASSERT_SIZE(struct xnat_table, 40);
+XNAT_ASSERT_SIZE(struct xnat_table, 44);
 
 #endif

@@ -9,7 +9,7 @@
 #include <xnat/config.h>
 
 /* Raised by any change to the layout or meaning of a map. */
-#define XNAT_LAYOUT_VERSION 1
+#define XNAT_LAYOUT_VERSION 2
 
 #define XNAT_NAME_SIZE 16
 #define XNAT_MAX_SYSCTLS 96
@@ -48,7 +48,7 @@ struct xnat_instance {
 	__u32 xdp_build; /* a digest of the XDP object and its maps */
 	__u32 attachment_count;
 	__u32 sysctl_count;
-	__u32 pad;
+	__u32 settings_time; /* lifetimes count from this second of uptime */
 	struct xnat_attachment attachments[XNAT_MAX_LINKS];
 	struct xnat_sysctl sysctls[XNAT_MAX_SYSCTLS];
 };

@@ -10,15 +10,9 @@
 #ifndef XNAT_POLICY_H
 #define XNAT_POLICY_H
 
-#include <stdbool.h>
+#include <xnat/protocols.h>
 
-#include <bpf/bpf_endian.h>
-
-#include <xnat/flow.h>
-
-#define XNAT_INLINE static inline __attribute__((always_inline, unused))
-
-#define XNAT_MAX_RULES 256
+#define XNAT_MAX_RULES 257
 #define XNAT_MAX_ADDRESS_SPANS 16
 #define XNAT_MAX_PORT_SPANS 64
 #define XNAT_MAX_PREFIXES 32
@@ -66,9 +60,7 @@ struct xnat_span {
 	__u32 before; /* how many the earlier spans hold */
 };
 
-struct xnat_policy {
-	struct xnat_rule
-		rules[XNAT_MAX_RULES]; /* in the order of their origins */
+struct xnat_lists {
 	struct xnat_span addresses[XNAT_MAX_ADDRESS_SPANS];
 	struct xnat_span ports[XNAT_MAX_PORT_SPANS];
 	struct xnat_prefix nat_from[XNAT_MAX_PREFIXES];
@@ -76,7 +68,13 @@ struct xnat_policy {
 	struct xnat_match allow_in[XNAT_MAX_MATCHES];
 	struct xnat_match keep[XNAT_MAX_MATCHES];
 };
-XNAT_ASSERT_SIZE(struct xnat_policy, 10176);
+
+struct xnat_policy {
+	/* In the order of their origins. */
+	struct xnat_rule rules[XNAT_MAX_RULES];
+	struct xnat_lists lists;
+};
+XNAT_ASSERT_SIZE(struct xnat_policy, 10204);
 
 /* The length of each list. */
 struct xnat_lengths {
@@ -210,8 +208,10 @@ XNAT_INLINE bool policy_exempts(const struct xnat_policy *policy,
 				__be32 inside, __be32 remote)
 {
 	return (lengths->nat_from &&
-		!prefixes_have(policy->nat_from, lengths->nat_from, inside)) ||
-	       prefixes_have(policy->no_nat_to, lengths->no_nat_to, remote);
+		!prefixes_have(policy->lists.nat_from, lengths->nat_from,
+			       inside)) ||
+	       prefixes_have(policy->lists.no_nat_to, lengths->no_nat_to,
+			     remote);
 }
 
 /* A host or a port may match at either end of `tuple`. */

@@ -3,63 +3,155 @@
 
 #include <getopt.h>
 
+#include "config/file.h"
 #include "config/suggest.h"
 #include "report.h"
 
-/* getopt returns this plus a setting's place in the table. */
-#define FIRST_SETTING 256
-
-static const struct option common_options[] = {
-	{ "json", no_argument, NULL, 'j' },
-	{ "verbose", no_argument, NULL, 'v' },
-	{ "help", no_argument, NULL, 'h' },
+/* What getopt returns for an option that has no letter. */
+enum {
+	OPTION_HOST = 256,
+	OPTION_PORT,
+	OPTION_PROTOCOL,
+	OPTION_LIFETIME,
+	FIRST_SETTING, /* plus a setting's place in the table */
 };
 
-#define MAX_OPTIONS (ARRAY_SIZE(common_options) + MAX_SETTINGS)
+static const struct flag {
+	int value;
+	enum takes takes;
+	const char *name;
+	const char *argument;
+	const char *help;
+} flags[] = {
+	{ 'j', TAKES_NOTHING, "json", NULL, "print JSON" },
+	{ 'v', TAKES_NOTHING, "verbose", NULL,
+	  "show library and verifier logs" },
+	{ 'h', TAKES_NOTHING, "help", NULL, "show this help" },
+	{ 'c', TAKES_SETTINGS, "config", "FILE",
+	  "load: read settings, for flags to override" },
+	{ OPTION_HOST, TAKES_FILTER, "host", "PREFIX",
+	  "flows, flush: only with this host" },
+	{ OPTION_PORT, TAKES_FILTER, "port", "PORTS",
+	  "flows, flush: only with this port" },
+	{ OPTION_PROTOCOL, TAKES_FILTER, "protocol", "PROTOCOL",
+	  "flows, flush: only of this protocol" },
+	{ OPTION_LIFETIME, TAKES_LIFETIME, "lifetime", "TIME",
+	  "forward add: end it after this time" },
+};
 
-static void list_options(struct option *options, bool takes_settings)
+#define MAX_OPTIONS (ARRAY_SIZE(flags) + MAX_SETTINGS)
+
+struct given_setting {
+	const struct setting *setting;
+	const char *text;
+};
+
+struct parser {
+	struct command *command;
+	struct option options[MAX_OPTIONS];
+	/* These wait until the file has been read. */
+	struct given_setting *given;
+	size_t given_count;
+	bool seen[FIRST_SETTING];
+};
+
+static struct option option_of(const char *name, const char *argument,
+			       int value)
 {
-	memcpy(options, common_options, sizeof(common_options));
-	options += ARRAY_SIZE(common_options);
-	for (int i = 0; takes_settings && setting_table[i].name; i++)
-		options[i] = (struct option){
-			.name = setting_table[i].name,
-			.has_arg = setting_table[i].argument ? required_argument
-							     : no_argument,
-			.val = FIRST_SETTING + i,
-		};
+	return (struct option){
+		.name = name,
+		.has_arg = argument ? required_argument : no_argument,
+		.val = value,
+	};
 }
 
-static int fail_option(const struct command *command,
-		       const struct option *options, const char *given)
+static void list_options(struct option *option, enum takes takes)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(flags); i++)
+		if (flags[i].takes == TAKES_NOTHING || flags[i].takes == takes)
+			*option++ = option_of(flags[i].name, flags[i].argument,
+					      flags[i].value);
+	for (int i = 0; takes == TAKES_SETTINGS && setting_table[i].name; i++)
+		*option++ =
+			option_of(setting_table[i].name,
+				  setting_table[i].argument, FIRST_SETTING + i);
+}
+
+static const struct option *find_option(const struct parser *parser, int value)
+{
+	const struct option *option = parser->options;
+
+	while (option->name && option->val != value)
+		option++;
+	return option->name ? option : NULL;
+}
+
+static int fail_unknown(const struct parser *parser, const char *given)
 {
 	char name[64];
 	struct suggestion suggestion = { .typed = name };
 
-	for (const struct option *known = options; optopt && known->name;
-	     known++)
-		if (known->val == optopt)
-			return fail(-EUSAGE, "--%s takes no value",
-				    known->name);
-	if (optopt)
-		return fail(-EUSAGE, "%s has no option -%c; see 'xnat --help'",
-			    command->verb, optopt);
-
 	SET_TEXT(name, given + 2);
-	name[strcspn(name, "=")] = '\0';
-	for (; options->name; options++)
-		suggestion_consider(&suggestion, options->name);
+	split_at(name, '=');
+	for (const struct option *known = parser->options; known->name; known++)
+		suggestion_consider(&suggestion, known->name);
 	return fail(-EUSAGE, "%s has no option --%s; did you mean --%s?",
-		    command->verb, name, suggestion.nearest);
+		    parser->command->verb, name, suggestion.nearest);
 }
 
-static int apply_setting(struct command *command, const struct setting *setting)
+static int fail_option(const struct parser *parser, const char *given)
+{
+	const struct option *known = find_option(parser, optopt);
+
+	if (known)
+		return fail(-EUSAGE, "--%s takes no value", known->name);
+	if (optopt)
+		return fail(-EUSAGE, "%s has no option -%c; see 'xnat --help'",
+			    parser->command->verb, optopt);
+	return fail_unknown(parser, given);
+}
+
+static bool read_flag(struct command *command, int value,
+		      struct problem *problem)
+{
+	struct filter *filter = &command->filter;
+
+	switch (value) {
+	case OPTION_HOST:
+		return read_prefix(optarg, &filter->host, problem);
+	case OPTION_PORT:
+		return read_ports(optarg, &filter->ports, problem);
+	case OPTION_PROTOCOL:
+		return read_protocol(optarg, &filter->protocol, problem);
+	case OPTION_LIFETIME:
+		return read_time(optarg, &command->lifetime, problem);
+	case 'c':
+		command->file = optarg;
+		return true;
+	default:
+		command->json |= value == 'j';
+		command->verbose |= value == 'v';
+		command->help |= value == 'h';
+		return true;
+	}
+}
+
+static int take_option(struct parser *parser, const struct option *option)
 {
 	struct problem problem;
 
-	if (!setting->type->parse(setting, &command->settings,
-				  optarg ? optarg : "yes", &problem))
-		return fail(-EUSAGE, "%s", problem.text);
+	if (option->val >= FIRST_SETTING) {
+		parser->given[parser->given_count++] = (struct given_setting){
+			&setting_table[option->val - FIRST_SETTING],
+			optarg ?: "yes",
+		};
+		return 0;
+	}
+	if (option->has_arg && parser->seen[option->val])
+		return fail(-EUSAGE, "--%s may be given once", option->name);
+	parser->seen[option->val] = true;
+	if (!read_flag(parser->command, option->val, &problem))
+		return fail(-EUSAGE, "--%s: %s", option->name, problem.text);
 	return 0;
 }
 
@@ -69,90 +161,120 @@ static bool is_abbreviated(const char *given, const struct option *option)
 	return strcspn(given + 2, "=") != strlen(option->name);
 }
 
-static int parse_options(struct command *command, int argc, char **argv,
-			 const struct option *options)
+static int parse_options(struct parser *parser, int argc, char **argv)
 {
+	const char *letters = find_option(parser, 'c') ? ":jvhc:" : ":jvh";
 	int error = 0;
 
 	optind = 0;
 	while (!error) {
 		int index = -1;
-		const int option =
-			getopt_long(argc, argv, ":jvh", options, &index);
+		const int value = getopt_long(argc, argv, letters,
+					      parser->options, &index);
 		const char *given =
 			argv[optind -
 			     (optarg && optarg == argv[optind - 1] ? 2 : 1)];
 
-		if (option == -1)
+		if (value == -1)
 			break;
-		if (index >= 0 && is_abbreviated(given, &options[index])) {
-			optopt = 0;
-			error = fail_option(command, options, given);
-		} else if (option >= FIRST_SETTING) {
-			error = apply_setting(
-				command,
-				&setting_table[option - FIRST_SETTING]);
-		} else if (option == ':') {
+		if (index >= 0 &&
+		    is_abbreviated(given, &parser->options[index]))
+			error = fail_unknown(parser, given);
+		else if (value == ':')
 			error = fail(-EUSAGE, "%s needs a value", given);
-		} else if (option == '?') {
-			error = fail_option(command, options, given);
-		}
-		command->json |= option == 'j';
-		command->verbose |= option == 'v';
-		command->help |= option == 'h';
+		else if (value == '?')
+			error = fail_option(parser, given);
+		else
+			error = take_option(parser, find_option(parser, value));
 	}
 	return error;
 }
 
-static bool has_wan(const struct settings *settings)
+/* The last is the WAN, unless one has been named. */
+static bool add_interfaces(struct command *command, struct problem *problem)
 {
-	for (uint32_t i = 0; i < settings->interface_count; i++)
-		if (settings->interfaces[i].role == XNAT_WAN)
-			return true;
-	return false;
-}
+	const int count = command->operand_count;
+	const int wan = settings_count_role(&command->settings, XNAT_WAN)
+				? -1
+				: count - 1;
 
-/* The last is the WAN, unless --wan has named one. */
-static int add_interfaces(struct command *command)
-{
-	const int wan =
-		has_wan(&command->settings) ? -1 : command->operand_count - 1;
-	struct problem problem;
-
-	for (int i = 0; i < command->operand_count; i++)
+	command->operand_count = 0;
+	for (int i = 0; i < count; i++)
 		if (!settings_add_interface(
 			    &command->settings, command->operands[i],
-			    i == wan ? XNAT_WAN : XNAT_LAN, &problem))
+			    i == wan ? XNAT_WAN : XNAT_LAN, problem))
+			return false;
+	return true;
+}
+
+static int gather_settings(const struct parser *parser)
+{
+	struct command *command = parser->command;
+	struct settings *settings = &command->settings;
+	struct config_file file = { .path = command->file };
+	struct problem problem;
+	const int error = file.path ? config_file_read(&file, settings) : 0;
+
+	if (error)
+		return error;
+	for (size_t i = 0; i < parser->given_count; i++) {
+		const struct given_setting *given = &parser->given[i];
+
+		file.given_at[given->setting - setting_table] = 0;
+		if (!setting_parse(given->setting, settings, given->text,
+				   &problem))
 			return fail(-EUSAGE, "%s", problem.text);
-	command->operand_count = 0;
-	if (!settings_validate(&command->settings, &problem))
+	}
+	if (!add_interfaces(command, &problem))
 		return fail(-EUSAGE, "%s", problem.text);
-	return 0;
+	if (file.path)
+		return config_file_validate(&file, settings);
+	return settings_validate(settings, &problem)
+		       ? 0
+		       : fail(-EUSAGE, "%s", problem.text);
 }
 
 int command_parse(struct command *command, int argc, char **argv,
-		  bool takes_settings)
+		  enum takes takes)
 {
-	struct option options[MAX_OPTIONS] = {};
+	AUTO_FREE struct given_setting *given =
+		calloc((size_t)argc, sizeof(*given));
+	struct parser parser = { .command = command, .given = given };
 	int error;
 
+	if (!given)
+		return fail_with(-ENOMEM, "cannot read the command line");
 	settings_init(&command->settings);
-	list_options(options, takes_settings);
-	error = parse_options(command, argc, argv, options);
+	list_options(parser.options, takes);
+	error = parse_options(&parser, argc, argv);
 	if (error || command->help)
 		return error;
 	command->operands = argv + optind;
 	command->operand_count = argc - optind;
-	return takes_settings ? add_interfaces(command) : 0;
+	return takes == TAKES_SETTINGS ? gather_settings(&parser) : 0;
+}
+
+static void print_help_line(FILE *to, int letter, const char *name,
+			    const char *argument, const char *help)
+{
+	const char short_form[] = { '-', (char)letter, ',', ' ', '\0' };
+	const int width = fprintf(to, "  %s--%s %s", letter ? short_form : "",
+				  name, argument ?: "");
+
+	fprintf(to, "%s%*s%s\n", width > HELP_COLUMN ? "\n" : "",
+		width > HELP_COLUMN ? HELP_COLUMN : HELP_COLUMN - width, "",
+		help);
+}
+
+void command_print_options_help(FILE *to)
+{
+	for (const struct flag *f = flags; f < flags + ARRAY_SIZE(flags); f++)
+		print_help_line(to, f->value < OPTION_HOST ? f->value : 0,
+				f->name, f->argument, f->help);
 }
 
 void command_print_settings_help(FILE *to)
 {
-	for (const struct setting *s = setting_table; s->name; s++) {
-		char flag[80];
-
-		snprintf(flag, sizeof(flag), "--%s %s", s->name,
-			 s->argument ? s->argument : "");
-		fprintf(to, "  %-31s%s\n", flag, s->help);
-	}
+	for (const struct setting *s = setting_table; s->name; s++)
+		print_help_line(to, 0, s->name, s->argument, s->help);
 }

@@ -2,11 +2,25 @@
 /* The command line, after its verb. */
 #pragma once
 
+#include "config/filter.h"
 #include "config/settings.h"
+
+#define HELP_COLUMN 33
+
+/* The options that a verb has, besides those that all have. */
+enum takes {
+	TAKES_NOTHING,
+	TAKES_SETTINGS, /* and its operands are LAN... WAN */
+	TAKES_FILTER,
+	TAKES_LIFETIME,
+};
 
 struct command {
 	const char *verb;
+	const char *file;
 	struct settings settings;
+	struct filter filter;
+	uint32_t lifetime;
 	char **operands;
 	int operand_count;
 	bool json;
@@ -14,7 +28,7 @@ struct command {
 	bool help;
 };
 
-/* With `takes_settings`, the operands are read as LAN... WAN. */
 int command_parse(struct command *command, int argc, char **argv,
-		  bool takes_settings);
+		  enum takes takes);
+void command_print_options_help(FILE *to);
 void command_print_settings_help(FILE *to);

@@ -1,14 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "config/file.h"
 
-#include <ctype.h>
-#include <strings.h>
-
 #include <ini.h>
 
 #include "config/suggest.h"
 #include "report.h"
 
+#define LARGEST_FILE (1 << 20)
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct parser {
@@ -16,7 +14,7 @@ struct parser {
 	struct problem *problem;
 	const char *next, *end;
 	int line;
-	int given_at[MAX_SETTINGS];
+	int *given_at;
 	bool failed;
 };
 
@@ -82,17 +80,9 @@ static char *read_line(char *buffer, int size, void *context)
 	return buffer;
 }
 
-static const struct setting *find_setting(const char *name)
-{
-	for (const struct setting *s = setting_table; s->name; s++)
-		if (strcasecmp(s->name, name) == 0)
-			return s;
-	return NULL;
-}
-
 static bool apply(struct parser *parser, const char *name, const char *value)
 {
-	const struct setting *setting = find_setting(name);
+	const struct setting *setting = setting_named(name);
 	int *given_at;
 
 	if (!setting && strpbrk(name, " \t"))
@@ -111,8 +101,8 @@ static bool apply(struct parser *parser, const char *name, const char *value)
 	if (!*value && setting->argument)
 		return refuse(parser->problem, "%s needs a value: %s",
 			      setting->name, setting->argument);
-	return setting->type->parse(setting, parser->settings,
-				    *value ? value : "yes", parser->problem);
+	return setting_parse(setting, parser->settings, *value ? value : "yes",
+			     parser->problem);
 }
 
 static int handle(void *context, const char *section, const char *name,
@@ -125,13 +115,15 @@ static int handle(void *context, const char *section, const char *name,
 	return !parser->failed;
 }
 
-bool settings_parse(struct settings *settings, const char *text, size_t size,
-		    int *line, struct problem *problem)
+static bool parse_text(struct config_file *file, struct settings *settings,
+		       const char *text, size_t size, int *line,
+		       struct problem *problem)
 {
 	const size_t mark = strlen(BYTE_ORDER_MARK);
 	struct parser parser = {
 		.settings = settings,
 		.problem = problem,
+		.given_at = file->given_at,
 		.next = text,
 		.end = text + size,
 	};
@@ -144,6 +136,61 @@ bool settings_parse(struct settings *settings, const char *text, size_t size,
 		return false;
 	}
 	return !*line || refuse(problem, "write 'name = value'");
+}
+
+bool settings_parse(struct settings *settings, const char *text, size_t size,
+		    int *line, struct problem *problem)
+{
+	struct config_file file = {};
+
+	return parse_text(&file, settings, text, size, line, problem);
+}
+
+static int fail_at(const struct config_file *file, int line,
+		   const struct problem *problem)
+{
+	if (line)
+		return fail(-EINVAL, "%s:%d: %s", file->path, line,
+			    problem->text);
+	return fail(-EINVAL, "%s: %s", file->path, problem->text);
+}
+
+DEFINE_CLEANUP(close_stream, FILE, fclose)
+
+int config_file_read(struct config_file *file, struct settings *settings)
+{
+	AUTO_FREE char *text = malloc(LARGEST_FILE + 1);
+	FILE *stream CLEANUP(close_stream) =
+		text ? fopen(file->path, "re") : NULL;
+	const size_t size =
+		stream ? fread(text, 1, LARGEST_FILE + 1, stream) : 0;
+	struct problem problem;
+	int line;
+
+	if (!stream || ferror(stream))
+		return fail_with(-errno, "cannot read %s", file->path);
+	if (size > LARGEST_FILE)
+		return fail(-EFBIG,
+			    "%s: the file is too large; the limit is 1 MiB",
+			    file->path);
+	return parse_text(file, settings, text, size, &line, &problem)
+		       ? 0
+		       : fail_at(file, line, &problem);
+}
+
+int config_file_validate(const struct config_file *file,
+			 const struct settings *settings)
+{
+	struct problem problem;
+
+	if (settings_validate(settings, &problem))
+		return 0;
+	return fail_at(file,
+		       problem.setting
+			       ? file->given_at[setting_named(problem.setting) -
+						setting_table]
+			       : 0,
+		       &problem);
 }
 
 int settings_to_text(const struct settings *settings, char *text, size_t size)

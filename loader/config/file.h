@@ -4,6 +4,16 @@
 
 #include "config/settings.h"
 
+struct config_file {
+	const char *path;
+	int given_at[MAX_SETTINGS]; /* each setting's last line, or 0 */
+};
+
+/* These two report a fault with its place in the file. */
+int config_file_read(struct config_file *file, struct settings *settings);
+int config_file_validate(const struct config_file *file,
+			 const struct settings *settings);
+
 /* On failure `*line` is the line at fault, or 0 if it is the whole text. */
 bool settings_parse(struct settings *settings, const char *text, size_t size,
 		    int *line, struct problem *problem);

@@ -4,11 +4,19 @@
 
 #include <xnat/instance.h>
 
-#include "util.h"
+#include "config/words.h"
+
+/* The last place is for default-host. */
+#define MAX_RULES (XNAT_MAX_RULES - 1)
 
 struct interface {
 	char name[XNAT_NAME_SIZE];
 	enum xnat_role role;
+};
+
+struct rule {
+	struct xnat_rule match; /* all but `expires` */
+	uint32_t lifetime; /* seconds left, or 0 for no end */
 };
 
 struct settings {
@@ -22,11 +30,16 @@ struct settings {
 	uint32_t tcp_timeout;
 	uint32_t tcp_transitory_timeout;
 	uint32_t icmp_timeout;
-};
-
-/* Why text was refused, for the caller to put its place in front of. */
-struct problem {
-	char text[256];
+	uint32_t max_flows_per_host; /* 0 follows max_flows */
+	uint32_t filtering; /* enum xnat_filtering */
+	uint32_t mark;
+	__be32 default_host;
+	bool deny_in;
+	bool no_mss_clamp;
+	struct rule rules[MAX_RULES]; /* in the order given */
+	uint32_t rule_count;
+	struct xnat_lists lists;
+	struct xnat_lengths lengths; /* all but `rules` */
 };
 
 struct setting;
@@ -45,7 +58,10 @@ struct setting {
 	const char *argument; /* for the help; NULL for a switch */
 	const struct setting_type *type;
 	size_t offset; /* of its field in struct settings */
+	size_t length_offset; /* for a list */
 	uint32_t least, most;
+	enum xnat_origin origin; /* for a rule */
+	bool needs_nat;
 	const char *const *choices;
 	const char *help;
 };
@@ -57,13 +73,22 @@ extern const struct setting setting_table[];
 extern const char *const mode_names[];
 const char *role_name(enum xnat_role role);
 
-/* Fills `problem`, and returns false. */
-PRINTF(2, 3) bool refuse(struct problem *problem, const char *format, ...);
+const struct setting *setting_named(const char *name);
+bool setting_parse(const struct setting *setting, struct settings *settings,
+		   const char *text, struct problem *problem);
+void setting_print_word(const struct setting *setting, struct word word,
+			FILE *to);
+/* Its lines of a config file, for the caller to free. */
+char *setting_text(const struct setting *setting,
+		   const struct settings *settings);
 
 void settings_init(struct settings *settings);
+uint32_t settings_count_role(const struct settings *settings,
+			     enum xnat_role role);
 bool settings_add_interface(struct settings *settings, const char *name,
 			    enum xnat_role role, struct problem *problem);
+void settings_print(const struct settings *settings, FILE *to);
+
 /* Checks what no single setting can. */
 bool settings_validate(const struct settings *settings,
 		       struct problem *problem);
-void settings_print(const struct settings *settings, FILE *to);

@@ -1,37 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "config/values.h"
 
-#include <ctype.h>
 #include <strings.h>
-
-#define FIELD(type, settings, setting) \
-	((type *)((char *)(settings) + (setting)->offset))
-#define VALUE(type, settings, setting) \
-	(*(const type *)((const char *)(settings) + (setting)->offset))
-
-const char *read_number(const char *text, uint64_t *number)
-{
-	char *rest;
-
-	if (!isdigit((unsigned char)*text))
-		return NULL;
-	*number = strtoull(text, &rest, 10);
-	/* Out of every range, with room left to multiply by a unit. */
-	if (*number > UINT32_MAX)
-		*number = (uint64_t)UINT32_MAX + 1;
-	return rest;
-}
-
-bool next_word(const char **list, char *word, size_t size)
-{
-	static const char separators[] = ", \t";
-	const char *start = *list + strspn(*list, separators);
-	const size_t length = strcspn(start, separators);
-
-	snprintf(word, size, "%.*s", (int)length, start);
-	*list = start + length;
-	return length;
-}
 
 static int find_choice(const char *const *choices, const char *text)
 {
@@ -51,8 +21,7 @@ static bool parse_switch(const struct setting *setting,
 	const int choice = find_choice(words, text);
 
 	if (choice < 0)
-		return refuse(problem, "%s: '%s' is neither yes nor no",
-			      setting->name, text);
+		return refuse(problem, "'%s' is neither yes nor no", text);
 	*FIELD(bool, settings, setting) = choice % 2;
 	return true;
 }
@@ -73,8 +42,8 @@ static bool parse_choice(const struct setting *setting,
 	const int choice = find_choice(setting->choices, text);
 
 	if (choice < 0)
-		return refuse(problem, "%s: '%s' is not one of %s",
-			      setting->name, text, setting->argument);
+		return refuse(problem, "'%s' is not one of %s", text,
+			      setting->argument);
 	*FIELD(uint32_t, settings, setting) = (uint32_t)choice;
 	return true;
 }
@@ -96,9 +65,8 @@ static bool parse_count(const struct setting *setting,
 	const char *rest = read_number(text, &count);
 
 	if (!rest || *rest || count < setting->least || count > setting->most)
-		return refuse(problem, "%s: '%s' is not a number from %u to %u",
-			      setting->name, text, setting->least,
-			      setting->most);
+		return refuse(problem, "'%s' is not a number from %u to %u",
+			      text, setting->least, setting->most);
 	*FIELD(uint32_t, settings, setting) = (uint32_t)count;
 	return true;
 }
@@ -114,45 +82,55 @@ static void print_count(const struct setting *setting,
 
 const struct setting_type count_type = { parse_count, print_count, false };
 
-static const struct {
-	const char *suffix;
-	uint32_t seconds;
-} units[] = {
-	{ "d", 86400 }, { "h", 3600 }, { "m", 60 }, { "s", 1 }, { "", 1 },
-};
-
 static bool parse_duration(const struct setting *setting,
 			   struct settings *settings, const char *text,
 			   struct problem *problem)
 {
-	uint64_t count, seconds = 0;
-	const char *suffix = read_number(text, &count);
-
-	for (size_t i = 0; suffix && i < ARRAY_SIZE(units); i++)
-		if (strcasecmp(suffix + strspn(suffix, " "), units[i].suffix) ==
-		    0)
-			seconds = count * units[i].seconds;
-	if (seconds < setting->least || seconds > setting->most)
-		return refuse(
-			problem,
-			"%s: '%s' is not a time from %us to %ud, written like 90, 90s, 5m or 2h",
-			setting->name, text, setting->least,
-			setting->most / units[0].seconds);
-	*FIELD(uint32_t, settings, setting) = (uint32_t)seconds;
-	return true;
+	return read_time(text, FIELD(uint32_t, settings, setting), problem);
 }
 
 static void print_duration(const struct setting *setting,
 			   const struct settings *settings, FILE *to)
 {
-	const uint32_t seconds = VALUE(uint32_t, settings, setting);
-	size_t unit = 0;
-
-	while (seconds % units[unit].seconds)
-		unit++;
-	fprintf(to, "%s = %u%s\n", setting->name, seconds / units[unit].seconds,
-		units[unit].suffix);
+	setting_print_word(setting,
+			   time_word(VALUE(uint32_t, settings, setting)), to);
 }
 
 const struct setting_type duration_type = { parse_duration, print_duration,
 					    false };
+
+static bool parse_mark(const struct setting *setting, struct settings *settings,
+		       const char *text, struct problem *problem)
+{
+	uint32_t *mark = FIELD(uint32_t, settings, setting);
+
+	return read_mark(text, mark, problem) &&
+	       (__builtin_popcount(*mark) <= 1 ||
+		refuse(problem, "'%s' is not a single bit, or 0", text));
+}
+
+static void print_mark(const struct setting *setting,
+		       const struct settings *settings, FILE *to)
+{
+	fprintf(to, "%s = 0x%x\n", setting->name,
+		VALUE(uint32_t, settings, setting));
+}
+
+const struct setting_type mark_type = { parse_mark, print_mark, false };
+
+static bool parse_host(const struct setting *setting, struct settings *settings,
+		       const char *text, struct problem *problem)
+{
+	return read_host(text, FIELD(__be32, settings, setting), problem);
+}
+
+static void print_host(const struct setting *setting,
+		       const struct settings *settings, FILE *to)
+{
+	const __be32 addr = VALUE(__be32, settings, setting);
+
+	if (addr)
+		setting_print_word(setting, address_word(addr), to);
+}
+
+const struct setting_type host_type = { parse_host, print_host, false };

@@ -15,6 +15,8 @@
 #define JUDGE_INTERVAL_MS 3000
 /* Long enough for the last ACK. */
 #define CLOSED_LINGER_MS 1000
+/* Long enough for a handshake with a SYN lost. */
+#define UNASKED_LINGER_MS 3000
 
 /* The coarse clock ticks once a jiffy. */
 uint32_t jiffies_per_second(void)
@@ -23,6 +25,21 @@ uint32_t jiffies_per_second(void)
 
 	clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
 	return (uint32_t)((NS_PER_SECOND + tick.tv_nsec / 2) / tick.tv_nsec);
+}
+
+uint32_t clock_seconds(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+	return (uint32_t)now.tv_sec;
+}
+
+static void shorten(struct xnat_config *config, enum xnat_timer timer,
+		    uint32_t linger)
+{
+	if (linger < config->short_lifetime[timer])
+		config->short_lifetime[timer] = linger;
 }
 
 void config_set_times(struct xnat_config *config,
@@ -35,8 +52,11 @@ void config_set_times(struct xnat_config *config,
 		[XNAT_TIMER_TCP] = settings->tcp_timeout,
 		[XNAT_TIMER_TRANSITORY] = settings->tcp_transitory_timeout,
 		[XNAT_TIMER_CLOSED] = settings->tcp_transitory_timeout,
+		[XNAT_TIMER_UNASKED_TCP] = settings->tcp_transitory_timeout,
+		[XNAT_TIMER_UNASKED_UDP] = settings->udp_timeout,
 	};
 
+	config->second = hz;
 	config->lease = LEASE_MS * hz / 1000;
 	config->quarantine = QUARANTINE_MS * hz / 1000;
 	config->probe_interval = PROBE_INTERVAL_MS * hz / 1000;
@@ -46,8 +66,9 @@ void config_set_times(struct xnat_config *config,
 		config->lifetime[timer] = seconds[timer] * hz + config->lease;
 		config->short_lifetime[timer] = config->lifetime[timer];
 	}
-	config->short_lifetime[XNAT_TIMER_CLOSED] =
-		CLOSED_LINGER_MS * hz / 1000;
+	shorten(config, XNAT_TIMER_CLOSED, CLOSED_LINGER_MS * hz / 1000);
+	shorten(config, XNAT_TIMER_UNASKED_TCP, UNASKED_LINGER_MS * hz / 1000);
+	shorten(config, XNAT_TIMER_UNASKED_UDP, UNASKED_LINGER_MS * hz / 1000);
 }
 
 void wait_out_quarantine(void)

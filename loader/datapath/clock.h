@@ -5,6 +5,8 @@
 #include "config/settings.h"
 
 uint32_t jiffies_per_second(void);
+/* Whole seconds since boot. */
+uint32_t clock_seconds(void);
 
 /* Fills the times in `config`. */
 void config_set_times(struct xnat_config *config,

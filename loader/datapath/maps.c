@@ -8,13 +8,17 @@
 #include "report.h"
 
 const char *const map_names[MAP_COUNT] = {
-	[MAP_HALVES] = "xnat_halves",	  [MAP_FLOWS] = "xnat_flows",
-	[MAP_BINDINGS] = "xnat_bindings", [MAP_TABLE] = "xnat_table",
-	[MAP_FREE] = "xnat_free",	  [MAP_OWN_PORTS] = "xnat_own_ports",
-	[MAP_PROBES] = "xnat_probes",	  [MAP_ROUTES] = "xnat_routes",
-	[MAP_COUNTERS] = "xnat_counters", [MAP_CONFIG] = "xnat_config",
-	[MAP_LINKS] = "xnat_links",	  [MAP_ADDRS] = "xnat_addrs",
-	[MAP_OTHERS] = "xnat_others",	  [MAP_INSTANCE] = "xnat_instance",
+	[MAP_HALVES] = "xnat_halves",	    [MAP_FLOWS] = "xnat_flows",
+	[MAP_BINDINGS] = "xnat_bindings",   [MAP_MOVED] = "xnat_moved",
+	[MAP_PERMITS] = "xnat_permits",	    [MAP_HOSTS] = "xnat_hosts",
+	[MAP_TABLE] = "xnat_table",	    [MAP_FREE] = "xnat_free",
+	[MAP_OWN_PORTS] = "xnat_own_ports", [MAP_DATAGRAMS] = "xnat_datagrams",
+	[MAP_HELD] = "xnat_held",	    [MAP_NOTES] = "xnat_notes",
+	[MAP_REFUSALS] = "xnat_refusals",   [MAP_MTUS] = "xnat_mtus",
+	[MAP_PROBES] = "xnat_probes",	    [MAP_ROUTES] = "xnat_routes",
+	[MAP_COUNTERS] = "xnat_counters",   [MAP_CONFIG] = "xnat_config",
+	[MAP_LINKS] = "xnat_links",	    [MAP_ADDRS] = "xnat_addrs",
+	[MAP_OTHERS] = "xnat_others",	    [MAP_INSTANCE] = "xnat_instance",
 	[MAP_SETTINGS] = "xnat_settings",
 };
 
@@ -22,12 +26,15 @@ void maps_init(struct maps *maps)
 {
 	for (int map = 0; map < MAP_COUNT; map++)
 		maps->fd[map] = -1;
+	maps->outdated = false;
+	maps->outdated_own_ports = -1;
 }
 
 void maps_close(struct maps *maps)
 {
 	for (int map = 0; map < MAP_COUNT; map++)
 		close_fd(&maps->fd[map]);
+	close_fd(&maps->outdated_own_ports);
 }
 
 int map_named(const char *name)
@@ -50,6 +57,11 @@ static struct bpf_map_info map_info(int fd)
 uint32_t map_id(int fd)
 {
 	return map_info(fd).id;
+}
+
+uint32_t map_size(int fd)
+{
+	return map_info(fd).max_entries;
 }
 
 int maps_open(struct maps *maps, const struct program_info *program)
@@ -88,8 +100,9 @@ int maps_share(struct maps *to, const struct maps *from, enum map first)
 int maps_bind(const struct maps *maps, int program_fd)
 {
 	for (int map = 0; map < MAP_COUNT; map++) {
+		const int fd = maps->fd[map];
 		const int error =
-			bpf_prog_bind_map(program_fd, maps->fd[map], NULL);
+			fd < 0 ? 0 : bpf_prog_bind_map(program_fd, fd, NULL);
 
 		if (error)
 			return fail_with(error, "cannot bind %s to a program",
@@ -115,18 +128,19 @@ int map_write(const struct maps *maps, enum map map, uint32_t key,
 
 /* Steps past a key before deleting it, or the walk would start again. */
 void map_prune(const struct maps *maps, enum map map,
-	       bool (*keep)(uint32_t key, const void *context),
+	       bool (*keep)(const void *key, const void *context),
 	       const void *context)
 {
 	const int fd = maps->fd[map];
-	uint32_t next;
+	struct {
+		uint32_t words[4];
+	} key, next = {};
 	bool more = !bpf_map_get_next_key(fd, NULL, &next);
 
 	while (more) {
-		const uint32_t key = next;
-
+		key = next;
 		more = !bpf_map_get_next_key(fd, &key, &next);
-		if (!keep(key, context))
+		if (!keep(&key, context))
 			bpf_map_delete_elem(fd, &key);
 	}
 }

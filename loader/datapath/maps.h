@@ -9,12 +9,23 @@ enum map {
 	MAP_HALVES,
 	MAP_FLOWS,
 	MAP_BINDINGS,
+	MAP_MOVED,
+	MAP_PERMITS,
+	MAP_HOSTS,
 	MAP_TABLE,
 	MAP_FREE,
 	TABLE_MAP_COUNT,
 
 	MAP_OWN_PORTS = TABLE_MAP_COUNT,
-	MAP_PROBES,
+	MAP_DATAGRAMS,
+	MAP_HELD,
+	MAP_NOTES,
+	MAP_REFUSALS,
+	MAP_MTUS,
+
+	/* These are alike in every layout. */
+	FIRST_LASTING_MAP,
+	MAP_PROBES = FIRST_LASTING_MAP,
 	MAP_ROUTES,
 	MAP_COUNTERS,
 	MAP_CONFIG,
@@ -28,6 +39,8 @@ enum map {
 
 struct maps {
 	int fd[MAP_COUNT]; /* -1 where there is none */
+	bool outdated; /* of layout 1: see upgrade.h */
+	int outdated_own_ports;
 };
 
 extern const char *const map_names[MAP_COUNT];
@@ -38,6 +51,7 @@ void maps_close(struct maps *maps);
 /* Returns the map with this name, or -1. */
 int map_named(const char *name);
 uint32_t map_id(int fd);
+uint32_t map_size(int fd);
 
 /* Opens those of a program's maps that are xnat's. */
 int maps_open(struct maps *maps, const struct program_info *program);
@@ -50,7 +64,7 @@ int maps_bind(const struct maps *maps, int program_fd);
 int map_read(const struct maps *maps, enum map map, uint32_t key, void *value);
 int map_write(const struct maps *maps, enum map map, uint32_t key,
 	      const void *value);
-/* Deletes each key that `keep` turns down. */
+/* Deletes each key, of up to 16 bytes, that `keep` turns down. */
 void map_prune(const struct maps *maps, enum map map,
-	       bool (*keep)(uint32_t key, const void *context),
+	       bool (*keep)(const void *key, const void *context),
 	       const void *context);

@@ -35,33 +35,32 @@ static size_t image_size(enum object which)
 	return (uintptr_t)images[which].end - (uintptr_t)images[which].start;
 }
 
-const char *xdp_program_name(const struct xnat_features *features)
+const char *xdp_program_name(bool stateless)
 {
-	return features->stateless ? "xnat_xdp_route" : "xnat_xdp";
+	return stateless ? "xnat_xdp_route" : "xnat_xdp";
 }
 
-static const char *ingress_program_name(const struct xnat_features *features)
+static const char *ingress_program_name(const struct recipe *recipe)
 {
-	return features->stateless ? "xnat_route" : "xnat_ingress";
+	return recipe->features.stateless ? "xnat_route" : "xnat_ingress";
 }
 
-uint32_t xdp_digest(const struct maps *maps,
-		    const struct xnat_features *features)
+uint32_t xdp_digest(const struct maps *maps, const struct recipe *recipe)
 {
-	const uint32_t seed =
-		2 * map_id(maps->fd[MAP_HALVES]) + features->stateless;
+	const uLong seed = crc32_z(map_id(maps->fd[MAP_HALVES]),
+				   (const Bytef *)recipe, sizeof(*recipe));
 
 	return (uint32_t)crc32_z(seed, xdp_start, image_size(OBJECT_XDP));
 }
 
 static void choose_programs(struct bpf_object *object,
-			    const struct xnat_features *features)
+			    const struct recipe *recipe)
 {
 	const char *const wanted[] = {
 		"xnat_control",
 		"xnat_egress",
-		ingress_program_name(features),
-		xdp_program_name(features),
+		ingress_program_name(recipe),
+		xdp_program_name(recipe->features.stateless),
 		NULL,
 	};
 	struct bpf_program *program;
@@ -71,15 +70,23 @@ static void choose_programs(struct bpf_object *object,
 			program, is_one_of(bpf_program__name(program), wanted));
 }
 
-static int connect_maps(struct bpf_object *object, const struct maps *maps,
-			const struct xnat_features *features)
+static int set_section(struct bpf_object *object, const char *name,
+		       const void *value, size_t size)
 {
-	struct bpf_map *constants =
-		bpf_object__find_map_by_name(object, ".rodata.xnat");
-	struct bpf_map *map;
-	int error = bpf_map__set_initial_value(constants, features,
-					       sizeof(*features));
+	return bpf_map__set_initial_value(
+		bpf_object__find_map_by_name(object, name), value, size);
+}
 
+static int connect_maps(struct bpf_object *object, const struct maps *maps,
+			const struct recipe *recipe)
+{
+	struct bpf_map *map;
+	int error = set_section(object, ".rodata.xnat", &recipe->features,
+				sizeof(recipe->features));
+
+	if (!error)
+		error = set_section(object, ".data.xnat", &recipe->policy,
+				    sizeof(recipe->policy));
 	bpf_object__for_each_map(map, object) {
 		const int known = map_named(bpf_map__name(map));
 
@@ -90,17 +97,17 @@ static int connect_maps(struct bpf_object *object, const struct maps *maps,
 }
 
 int object_open(struct bpf_object **object, enum object which,
-		const struct maps *maps, const struct xnat_features *features)
+		const struct maps *maps, const struct recipe *recipe)
 {
 	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "xnat");
 	int error;
 
 	*object = bpf_object__open_mem(images[which].start, image_size(which),
 				       &options);
-	error = *object ? connect_maps(*object, maps, features) : -errno;
+	error = *object ? connect_maps(*object, maps, recipe) : -errno;
 	if (error)
 		return fail_with(error, "cannot open the BPF object");
-	choose_programs(*object, features);
+	choose_programs(*object, recipe);
 	return 0;
 }
 
@@ -121,15 +128,34 @@ static struct bpf_map *map_of(const struct bpf_object *object, enum map map)
 	return bpf_object__find_map_by_name(object, map_names[map]);
 }
 
-static void size_table(struct bpf_object *object, uint32_t max_flows)
+static uint32_t clamp(uint32_t value, uint32_t least, uint32_t most)
 {
-	const uint32_t slots = max_flows + XNAT_ROUTER_SLOTS;
+	return value < least ? least : value > most ? most : value;
+}
 
-	bpf_map__set_max_entries(map_of(object, MAP_FLOWS), slots);
-	bpf_map__set_max_entries(map_of(object, MAP_FREE), slots);
-	bpf_map__set_max_entries(map_of(object, MAP_HALVES),
-				 XNAT_SIDES * slots);
-	bpf_map__set_max_entries(map_of(object, MAP_BINDINGS), 2 * slots);
+static void size_maps(struct bpf_object *object, const struct maps *maps,
+		      const struct map_sizes *sizes)
+{
+	const uint32_t slots = sizes->max_flows + XNAT_ROUTER_SLOTS;
+	const uint32_t scale = sizes->affordable_flows;
+	const uint32_t entries[MAP_COUNT] = {
+		[MAP_HALVES] = XNAT_SIDES * slots,
+		[MAP_FLOWS] = slots,
+		[MAP_BINDINGS] = slots,
+		[MAP_MOVED] = slots,
+		[MAP_PERMITS] = sizes->permits ? slots : 0,
+		[MAP_HOSTS] = sizes->max_flows,
+		[MAP_FREE] = slots,
+		[MAP_OWN_PORTS] = clamp(scale / 16, 2048, 16384),
+		[MAP_DATAGRAMS] = clamp(scale / 32, 512, 8192),
+		[MAP_HELD] = clamp(scale / 256, 64, 1024),
+		[MAP_NOTES] = clamp(scale / 32, 512, 8192),
+	};
+
+	for (int map = 0; map < MAP_COUNT; map++)
+		if (entries[map] && maps->fd[map] < 0)
+			bpf_map__set_max_entries(map_of(object, map),
+						 entries[map]);
 }
 
 static int keep_new_maps(const struct bpf_object *object, struct maps *maps)
@@ -144,33 +170,34 @@ static int keep_new_maps(const struct bpf_object *object, struct maps *maps)
 	return 0;
 }
 
-int control_load(struct maps *maps, uint32_t max_flows)
+int control_load(struct maps *maps, const struct map_sizes *sizes)
 {
+	static const struct recipe none;
 	struct bpf_object *object CLEANUP(close_object) = NULL;
-	const struct xnat_table table = { .max_flows = max_flows };
-	const struct xnat_features features = {};
+	struct xnat_table table = { .max_flows = sizes->max_flows,
+				    .has_permits = sizes->permits };
 	const bool new_table = maps->fd[MAP_TABLE] < 0;
-	int error = object_open(&object, OBJECT_CONTROL, maps, &features);
+	int error = object_open(&object, OBJECT_CONTROL, maps, &none);
 
 	if (error)
 		return error;
-	if (new_table)
-		size_table(object, max_flows);
+	size_maps(object, maps, sizes);
 	error = bpf_object__load(object);
 	if (error)
 		return diagnose_load(error);
 
 	error = keep_new_maps(object, maps);
+	table.held_slots = map_size(maps->fd[MAP_HELD]);
 	if (!error && new_table)
 		error = map_write(maps, MAP_TABLE, 0, &table);
 	return error ? error : keep_program(object, "xnat_control");
 }
 
 int tc_programs_load(struct tc_programs *programs, const struct maps *maps,
-		     const struct xnat_features *features)
+		     const struct recipe *recipe)
 {
 	struct bpf_object *object CLEANUP(close_object) = NULL;
-	int error = object_open(&object, OBJECT_TC, maps, features);
+	int error = object_open(&object, OBJECT_TC, maps, recipe);
 
 	if (error)
 		return error;
@@ -179,7 +206,7 @@ int tc_programs_load(struct tc_programs *programs, const struct maps *maps,
 		return diagnose_load(error);
 
 	programs->ingress_fd =
-		keep_program(object, ingress_program_name(features));
+		keep_program(object, ingress_program_name(recipe));
 	if (programs->ingress_fd < 0)
 		return programs->ingress_fd;
 	programs->egress_fd = keep_program(object, "xnat_egress");

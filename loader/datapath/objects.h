@@ -2,9 +2,8 @@
 /* The BPF objects inside the binary, and loading their programs. */
 #pragma once
 
-#include <xnat/config.h>
-
 #include "datapath/maps.h"
+#include "datapath/recipe.h"
 
 struct bpf_object;
 
@@ -14,19 +13,24 @@ enum object {
 	OBJECT_XDP
 };
 
-/* Opens an object that will use `maps`, and load what `features` need. */
+/* Opens an object that will use `maps`, and load what `recipe` needs. */
 int object_open(struct bpf_object **object, enum object which,
-		const struct maps *maps, const struct xnat_features *features);
-const char *xdp_program_name(const struct xnat_features *features);
+		const struct maps *maps, const struct recipe *recipe);
+const char *xdp_program_name(bool stateless);
 /* Equal digests mean that an attached XDP program need not be replaced. */
-uint32_t xdp_digest(const struct maps *maps,
-		    const struct xnat_features *features);
+uint32_t xdp_digest(const struct maps *maps, const struct recipe *recipe);
+
+struct map_sizes {
+	uint32_t max_flows;
+	uint32_t affordable_flows; /* sizes the maps that outlast a table */
+	bool permits;
+};
 
 /*
- * Loads the control program, and makes whichever of `maps` are missing, for a
- * table of `max_flows`. Returns the program's descriptor.
+ * Loads the control program, and makes whichever of `maps` are missing.
+ * Returns the program's descriptor.
  */
-int control_load(struct maps *maps, uint32_t max_flows);
+int control_load(struct maps *maps, const struct map_sizes *sizes);
 
 struct tc_programs {
 	int ingress_fd;
@@ -34,4 +38,4 @@ struct tc_programs {
 };
 
 int tc_programs_load(struct tc_programs *programs, const struct maps *maps,
-		     const struct xnat_features *features);
+		     const struct recipe *recipe);

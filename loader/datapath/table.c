@@ -7,6 +7,7 @@
 #include <xnat/outcomes.h>
 
 #include "datapath/clock.h"
+#include "datapath/upgrade.h"
 #include "report.h"
 
 #define WALK_BATCH 256
@@ -24,8 +25,11 @@ static int ask(const struct table *table, const struct xnat_request *request,
 
 int table_state(const struct table *table, struct xnat_table *state)
 {
-	const int error = map_read(table->maps, MAP_TABLE, 0, state);
+	int error;
 
+	/* An outdated one is shorter. */
+	*state = (struct xnat_table){};
+	error = map_read(table->maps, MAP_TABLE, 0, state);
 	return error ? fail_with(error, "cannot read the flow table") : 0;
 }
 
@@ -38,7 +42,7 @@ struct walk {
 	uint32_t indexes[WALK_BATCH];
 };
 
-static int visit_batch(const struct walk *walk, uint32_t count)
+static int visit_batch(struct walk *walk, uint32_t count)
 {
 	const struct xnat_request request = { .operation = XNAT_CLOCK };
 	struct table_entry entry;
@@ -46,13 +50,15 @@ static int visit_batch(const struct walk *walk, uint32_t count)
 	int result = ask(walk->table, &request, &entry.now);
 
 	for (uint32_t i = 0; i < count && !result; i++) {
-		const struct xnat_flow *flow = &walk->flows[i];
+		struct xnat_flow *flow = &walk->flows[i];
 		const uint32_t lifetime =
 			walk->config.lifetime[flow->timer % XNAT_TIMERS];
 
 		if (flow->life != XNAT_LIVE ||
 		    entry.now - flow->seen > lifetime)
 			continue;
+		if (walk->table->maps->outdated)
+			flow_upgrade(flow);
 		entry.flow = flow;
 		entry.index = walk->indexes[i];
 		entry.jiffies_left = lifetime - (entry.now - flow->seen);
@@ -90,6 +96,9 @@ int table_sweep(const struct table *table)
 	struct xnat_request request = { .operation = XNAT_SWEEP };
 	int error;
 
+	/* Only its own programs can release what such a flow holds. */
+	if (table->maps->outdated)
+		return 0;
 	do
 		error = ask(table, &request, &request.index);
 	while (!error && request.index);

@@ -4,6 +4,7 @@
 #include <bpf/libbpf.h>
 #include <xdp/libxdp.h>
 
+#include "datapath/diagnose.h"
 #include "instance/modes.h"
 #include "kernel/tc.h"
 #include "kernel/xdp.h"
@@ -32,6 +33,8 @@ int attach_tc(const struct instance *instance,
 struct accelerator {
 	struct bpf_object *object;
 	struct xdp_program *program;
+	/* The same, loaded to take the place of one that is attached alone. */
+	struct bpf_object *successor;
 };
 
 static void accelerator_close(struct accelerator *accelerator)
@@ -39,21 +42,31 @@ static void accelerator_close(struct accelerator *accelerator)
 	if (accelerator->program)
 		xdp_program__close(accelerator->program);
 	bpf_object__close(accelerator->object);
+	bpf_object__close(accelerator->successor);
+}
+
+static int open_xdp_object(struct bpf_object **object,
+			   const struct instance *instance)
+{
+	struct recipe recipe;
+
+	instance_recipe(instance, &recipe);
+	recipe_trim_for_xdp(&recipe);
+	return object_open(object, OBJECT_XDP, &instance->maps, &recipe);
 }
 
 static int accelerator_open(struct accelerator *accelerator,
 			    const struct instance *instance)
 {
-	const struct xnat_features features = instance_features(instance);
-	DECLARE_LIBXDP_OPTS(xdp_program_opts, options,
-			    .prog_name = xdp_program_name(&features));
+	DECLARE_LIBXDP_OPTS(
+		xdp_program_opts, options,
+		.prog_name = xdp_program_name(instance->settings.stateless));
 	struct xdp_program *program;
 	int error;
 
 	if (accelerator->program)
 		return 0;
-	error = object_open(&accelerator->object, OBJECT_XDP, &instance->maps,
-			    &features);
+	error = open_xdp_object(&accelerator->object, instance);
 	if (error)
 		return error;
 	options.obj = accelerator->object;
@@ -63,6 +76,32 @@ static int accelerator_open(struct accelerator *accelerator,
 		return fail_with(error, "cannot prepare the XDP program");
 	accelerator->program = program;
 	return 0;
+}
+
+/* Swaps in one step, for which a driver need not reset its NIC. */
+static int replace_xdp(const struct instance *instance,
+		       struct accelerator *accelerator,
+		       struct xnat_attachment *attachment,
+		       const struct device *device, struct xdp_state *state)
+{
+	const char *name = xdp_program_name(instance->settings.stateless);
+	int error = 0, fd;
+
+	if (!accelerator->successor) {
+		error = open_xdp_object(&accelerator->successor, instance);
+		if (error)
+			return error;
+		error = bpf_object__load(accelerator->successor);
+		if (error)
+			return diagnose_load(error);
+	}
+	fd = bpf_program__fd(
+		bpf_object__find_program_by_name(accelerator->successor, name));
+	error = maps_bind(&instance->maps, fd);
+	if (!error)
+		error = xdp_replace(device, state, fd);
+	attachment->xdp_id = error ? 0 : state->id;
+	return error;
 }
 
 /* Returns a reported error, or the errno of a refusal for the caller to judge. */
@@ -78,6 +117,9 @@ static int attach_xdp(const struct instance *instance,
 	if (state.id && state.id == attachment->xdp_id &&
 	    state.mode == attachment->mode)
 		return 0;
+	if (state.id && state.alone && state.mode == attachment->mode)
+		return replace_xdp(instance, accelerator, attachment, device,
+				   &state);
 	attachment->xdp_id = 0;
 	/* TC carries the packets in between. */
 	error = xdp_detach(device);

@@ -3,6 +3,7 @@
 
 #include "instance/attach.h"
 #include "instance/publish.h"
+#include "instance/retire.h"
 #include "instance/vet.h"
 #include "kernel/tc.h"
 #include "report.h"
@@ -84,6 +85,6 @@ int follow_network(struct instance *instance)
 	publish_prune(instance);
 	result = publish(instance, &network, true);
 	if (result > 0)
-		result = retire_flows(instance);
+		result = retire_flows(instance, NULL);
 	return result ? result : instance_write_record(instance);
 }

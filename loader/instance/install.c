@@ -3,9 +3,15 @@
 
 #include <sys/random.h>
 
+#include "config/file.h"
+#include "datapath/upgrade.h"
 #include "instance/attach.h"
 #include "instance/modes.h"
+#include "instance/monitor.h"
+#include "instance/mtus.h"
+#include "instance/pins.h"
 #include "instance/publish.h"
+#include "instance/retire.h"
 #include "instance/switches.h"
 #include "instance/vet.h"
 #include "report.h"
@@ -57,6 +63,7 @@ static void begin_record(struct instance *next, const struct instance *old,
 	next->record = old->record;
 	next->record.layout_version = XNAT_LAYOUT_VERSION;
 	next->record.generation++;
+	next->record.settings_time = next->settings_time;
 	if (!old->loaded) {
 		next->record.carried_tag = random_word();
 		next->record.secret = random_word();
@@ -80,25 +87,42 @@ static int copy_flows(struct instance *next, struct instance *old)
 
 	if (!has_new_table(next, old) || next->settings.stateless)
 		return 0;
+	if (old->maps.outdated)
+		own_ports_upgrade(&next->maps, &old->maps);
 	error = instance_open_table(old);
 	return error ? error : table_copy(&next->table, &old->table);
 }
 
+/* The first of the running instance's maps that suit the new one, as do all after. */
+static enum map first_kept_map(const struct instance *old,
+			       const struct map_sizes *sizes)
+{
+	struct xnat_table table;
+
+	if (!old->loaded || old->maps.outdated)
+		return FIRST_LASTING_MAP;
+	if (table_state(&old->table, &table) ||
+	    table.max_flows != sizes->max_flows ||
+	    table.has_permits != sizes->permits)
+		return TABLE_MAP_COUNT;
+	return MAP_HALVES;
+}
+
 static int prepare_maps(struct instance *next, const struct instance *old)
 {
-	const uint32_t max_flows = max_flows_for(&next->settings);
-	struct xnat_table table = {};
-	int error = old->loaded ? table_state(&old->table, &table) : 0;
-	const bool same = old->loaded && table.max_flows == max_flows;
+	const struct map_sizes sizes = {
+		.max_flows = max_flows_for(&next->settings),
+		.affordable_flows = affordable_flows(),
+		.permits = next->settings.filtering == XNAT_FILTER_ADDRESS,
+	};
+	const enum map first = first_kept_map(old, &sizes);
+	int error = first == MAP_HALVES ? 0 : vet_memory(sizes.max_flows);
 
-	if (!error && !same)
-		error = vet_memory(max_flows);
 	if (!error)
-		error = maps_share(&next->maps, &old->maps,
-				   same ? 0 : TABLE_MAP_COUNT);
+		error = maps_share(&next->maps, &old->maps, first);
 	if (error)
 		return error;
-	next->table.control_fd = control_load(&next->maps, max_flows);
+	next->table.control_fd = control_load(&next->maps, &sizes);
 	return next->table.control_fd < 0 ? next->table.control_fd : 0;
 }
 
@@ -112,17 +136,20 @@ static uint32_t id_of(int program_fd)
 
 static int prepare_programs(struct instance *next)
 {
-	const struct xnat_features features = instance_features(next);
-	const uint32_t digest = xdp_digest(&next->maps, &features);
 	struct xnat_attachment *attachment;
-	const int error =
-		tc_programs_load(&next->programs, &next->maps, &features);
+	struct recipe recipe;
+	uint32_t digest;
+	int error;
 
+	instance_recipe(next, &recipe);
+	error = tc_programs_load(&next->programs, &next->maps, &recipe);
 	if (error)
 		return error;
+	recipe_trim_for_xdp(&recipe);
+	digest = xdp_digest(&next->maps, &recipe);
 	next->record.ingress_id = id_of(next->programs.ingress_fd);
 	next->record.egress_id = id_of(next->programs.egress_fd);
-	/* Replacing native XDP resets a NIC, so one that still fits is kept. */
+	/* Replacing native XDP may reset a NIC, so one that still fits is kept. */
 	if (digest != next->record.xdp_build)
 		for_each_attachment(attachment, next)
 			attachment->xdp_id = 0;
@@ -133,8 +160,11 @@ static int prepare_programs(struct instance *next)
 /* Nothing here is seen by a packet. */
 static int prepare(struct instance *next, struct instance *old)
 {
-	int error = switch_jit_on(&next->record);
+	int error = settings_to_text(&next->settings, next->stored.text,
+				     sizeof(next->stored.text));
 
+	if (!error)
+		error = switch_jit_on(&next->record);
 	if (!error)
 		error = prepare_maps(next, old);
 	if (!error)
@@ -160,7 +190,8 @@ static bool xdp_stays(const struct instance *next, const struct instance *old)
 
 static int store(const struct instance *instance)
 {
-	const int error = instance_write_settings(instance);
+	const int error =
+		map_write(&instance->maps, MAP_SETTINGS, 0, &instance->stored);
 
 	return error ? error : instance_write_record(instance);
 }
@@ -171,6 +202,8 @@ static int attach_all(struct instance *instance, const struct network *network,
 	struct xnat_attachment *attachment;
 	int result = store(instance);
 
+	if (!result)
+		result = publish_mtus(instance);
 	if (!result)
 		result = publish(instance, network, xdp_is_settled);
 	for_each_attachment(attachment, instance) {
@@ -198,22 +231,31 @@ static void undo(struct instance *next, struct instance *old,
 	}
 }
 
-/* The new instance runs. A failure here costs some flows, and not the load. */
-static void finish(struct instance *next, struct instance *old,
-		   const struct network *network)
+static void take_over(struct instance *next, struct instance *old,
+		      const struct network *network)
 {
-	next->loaded = true;
-	if (!old->loaded)
-		return;
 	detach_all(old, next, network);
 	publish_prune(next);
 	/* Those that opened in the old table while the programs were swapped. */
 	copy_flows(next, old);
-	retire_flows(next);
+	retire_flows(next, &old->settings);
+}
+
+/* The new instance runs. A failure here costs some flows, and not the load. */
+static void finish(struct instance *next, struct instance *old,
+		   const struct network *network, int lock_fd)
+{
+	next->loaded = true;
+	if (old->loaded)
+		take_over(next, old, network);
+	pins_add(&next->maps);
+	monitor_stop(lock_fd);
+	if (monitor_start())
+		warn("cannot start the monitor, so changes of address are not followed; 'xnat monitor' shows why");
 }
 
 int install(struct instance *next, struct instance *old,
-	    const struct network *network)
+	    const struct network *network, int lock_fd)
 {
 	int error = vet_interfaces(&next->settings, network);
 
@@ -232,6 +274,6 @@ int install(struct instance *next, struct instance *old,
 	if (error)
 		undo(next, old, network);
 	else
-		finish(next, old, network);
+		finish(next, old, network, lock_fd);
 	return error;
 }

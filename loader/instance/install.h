@@ -6,7 +6,7 @@
 /*
  * Makes `next`, which has only its settings, the running instance, in place of
  * `old` if that is loaded. On failure everything is as it was. The caller has
- * the turn.
+ * the turn, by `lock_fd`.
  */
 int install(struct instance *next, struct instance *old,
-	    const struct network *network);
+	    const struct network *network, int lock_fd);

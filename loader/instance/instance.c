@@ -4,6 +4,10 @@
 #include <bpf/bpf.h>
 
 #include "config/file.h"
+#include "config/rules.h"
+#include "datapath/clock.h"
+#include "datapath/upgrade.h"
+#include "instance/vet.h"
 #include "kernel/privilege.h"
 #include "kernel/tc.h"
 #include "kernel/xdp.h"
@@ -74,7 +78,7 @@ static int check_layout(const struct maps *maps)
 			-EPROTO,
 			"a program named like xnat's is attached, but has no readable %s map",
 			map_names[MAP_INSTANCE]);
-	if (*record != XNAT_LAYOUT_VERSION)
+	if (*record < OLDEST_LAYOUT || *record > XNAT_LAYOUT_VERSION)
 		return fail(
 			-EPROTO,
 			"the running xnat has map layout %u, and this one knows %d; use the xnat that loaded it, or a newer one",
@@ -84,11 +88,11 @@ static int check_layout(const struct maps *maps)
 
 static int read_settings(struct instance *instance)
 {
-	AUTO_FREE struct xnat_settings *stored = malloc(sizeof(*stored));
+	struct xnat_settings *stored = &instance->stored;
 	struct problem problem;
 	int line;
 
-	if (!stored || map_read(&instance->maps, MAP_SETTINGS, 0, stored))
+	if (map_read(&instance->maps, MAP_SETTINGS, 0, stored))
 		return fail(-EIO, "cannot read the running xnat's settings");
 	settings_init(&instance->settings);
 	if (!settings_parse(&instance->settings, stored->text,
@@ -98,6 +102,9 @@ static int read_settings(struct instance *instance)
 			-EPROTO,
 			"the running xnat is newer than this one, which cannot read its settings: %s",
 			problem.text);
+	instance->settings_time = clock_seconds();
+	rules_age(&instance->settings,
+		  instance->settings_time - instance->record.settings_time);
 	return 0;
 }
 
@@ -134,6 +141,8 @@ int instance_find(struct instance **found, struct network *network)
 		error = instance_read_record(instance);
 	if (error)
 		return error;
+	if (instance->record.layout_version < XNAT_LAYOUT_VERSION)
+		maps_set_outdated(&instance->maps);
 	instance->programs.ingress_fd =
 		open_program(instance->record.ingress_id);
 	instance->programs.egress_fd = open_program(instance->record.egress_id);
@@ -159,33 +168,20 @@ int instance_write_record(const struct instance *instance)
 	return map_write(&instance->maps, MAP_INSTANCE, 0, &instance->record);
 }
 
-int instance_write_settings(const struct instance *instance)
-{
-	AUTO_FREE struct xnat_settings *stored = calloc(1, sizeof(*stored));
-	int error;
-
-	if (!stored)
-		return fail_with(-ENOMEM, "cannot store the settings");
-	error = settings_to_text(&instance->settings, stored->text,
-				 sizeof(stored->text));
-	return error ? error
-		     : map_write(&instance->maps, MAP_SETTINGS, 0, stored);
-}
-
 int instance_open_table(struct instance *instance)
 {
 	if (instance->table.control_fd < 0)
-		instance->table.control_fd = control_load(&instance->maps, 0);
+		instance->table.control_fd =
+			control_load(&instance->maps, &(struct map_sizes){});
 	return instance->table.control_fd < 0 ? instance->table.control_fd : 0;
 }
 
-struct xnat_features instance_features(const struct instance *instance)
+void instance_recipe(const struct instance *instance, struct recipe *recipe)
 {
-	return (struct xnat_features){
-		.carried_tag = instance->record.carried_tag,
-		.nat = !instance->settings.no_nat,
-		.stateless = instance->settings.stateless,
-	};
+	recipe_make(recipe, &instance->settings,
+		    max_flows_for(&instance->settings),
+		    instance->settings_time);
+	recipe->features.carried_tag = instance->record.carried_tag;
 }
 
 const struct xnat_attachment *

@@ -10,7 +10,9 @@
 struct instance {
 	bool loaded;
 	struct xnat_instance record;
+	struct xnat_settings stored;
 	struct settings settings;
+	uint32_t settings_time; /* from when their lifetimes count */
 	struct maps maps;
 	struct tc_programs
 		programs; /* -1 for one that nothing holds any more */
@@ -30,10 +32,9 @@ int instance_require(struct instance **instance, struct network *network);
 
 int instance_read_record(struct instance *instance);
 int instance_write_record(const struct instance *instance);
-int instance_write_settings(const struct instance *instance);
 int instance_open_table(struct instance *instance);
 
-struct xnat_features instance_features(const struct instance *instance);
+void instance_recipe(const struct instance *instance, struct recipe *recipe);
 const struct xnat_attachment *
 instance_attachment(const struct instance *instance, uint32_t ifindex);
 

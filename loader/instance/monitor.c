@@ -5,15 +5,16 @@
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <time.h>
 
 #include <linux/rtnetlink.h>
 
+#include "datapath/clock.h"
 #include "instance/follow.h"
 #include "instance/lock.h"
+#include "instance/mtus.h"
 #include "instance/pins.h"
 #include "kernel/driver.h"
-#include "kernel/netlink.h"
+#include "kernel/routes.h"
 #include "report.h"
 
 /* Flows expire without it; the sweep frees their ports sooner. */
@@ -23,14 +24,24 @@
 /* The least time between two looks at a network that keeps changing. */
 #define SETTLE_US 20000
 
+enum {
+	LINK_EVENTS,
+	DRIVER_EVENTS,
+	ROUTE_EVENTS,
+	EVENT_SOCKETS
+};
+
 struct monitor {
 	struct instance *instance;
-	struct nl_sock *sockets[2];
-	struct pollfd events[2];
+	struct nl_sock *sockets[EVENT_SOCKETS];
+	struct pollfd events[EVENT_SOCKETS];
 	int lock_fd;
 	uint32_t generation;
-	time_t swept;
-	time_t last_attached;
+	uint32_t swept;
+	uint32_t last_attached;
+	/* These stay set until a look succeeds. */
+	bool network_is_stale;
+	bool mtus_are_stale;
 };
 
 static void monitor_close(struct monitor *monitor)
@@ -41,27 +52,23 @@ static void monitor_close(struct monitor *monitor)
 	close_fd(&monitor->lock_fd);
 }
 
-static time_t seconds_now(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec;
-}
-
 static int listen_for_changes(struct monitor *monitor)
 {
 	struct nl_sock **sockets = monitor->sockets;
 	const int driver_group = driver_event_group();
 
-	sockets[0] = netlink_connect(NETLINK_ROUTE);
-	sockets[1] = netlink_connect(NETLINK_GENERIC);
-	if (!sockets[0] || !sockets[1] ||
-	    nl_socket_add_memberships(sockets[0], RTNLGRP_LINK,
+	sockets[LINK_EVENTS] = netlink_connect(NETLINK_ROUTE);
+	sockets[DRIVER_EVENTS] = netlink_connect(NETLINK_GENERIC);
+	sockets[ROUTE_EVENTS] = netlink_connect(NETLINK_ROUTE);
+	if (!sockets[LINK_EVENTS] || !sockets[DRIVER_EVENTS] ||
+	    !sockets[ROUTE_EVENTS] ||
+	    nl_socket_add_membership(sockets[ROUTE_EVENTS],
+				     RTNLGRP_IPV4_ROUTE) ||
+	    nl_socket_add_memberships(sockets[LINK_EVENTS], RTNLGRP_LINK,
 				      RTNLGRP_IPV4_IFADDR, RTNLGRP_IPV4_NETCONF,
 				      RTNLGRP_TC, 0) ||
 	    (driver_group > 0 &&
-	     nl_socket_add_membership(sockets[1], driver_group)))
+	     nl_socket_add_membership(sockets[DRIVER_EVENTS], driver_group)))
 		return fail(-EIO, "cannot listen for network changes");
 	for (size_t i = 0; i < ARRAY_SIZE(monitor->events); i++)
 		monitor->events[i] = (struct pollfd){
@@ -71,20 +78,32 @@ static int listen_for_changes(struct monitor *monitor)
 	return 0;
 }
 
-/* Any event means a fresh look at everything, so lost ones do not matter. */
-static bool wait_for_change(struct monitor *monitor)
+static bool drain(const struct pollfd *events)
 {
 	char byte;
 
-	if (poll(monitor->events, ARRAY_SIZE(monitor->events),
-		 SWEEP_SECONDS * 1000) <= 0)
-		return false;
-	for (size_t i = 0; i < ARRAY_SIZE(monitor->events); i++)
-		while (recv(monitor->events[i].fd, &byte, 1, MSG_DONTWAIT) >=
-			       0 ||
-		       errno == ENOBUFS)
-			;
-	return true;
+	while (events->revents &&
+	       (recv(events->fd, &byte, 1, MSG_DONTWAIT) >= 0 ||
+		errno == ENOBUFS))
+		;
+	return events->revents;
+}
+
+/*
+ * An event means a fresh look at everything, so lost ones do not matter. Routes
+ * are many and change often: they are read only where an MTU is at stake.
+ */
+static void wait_for_change(struct monitor *monitor)
+{
+	const struct pollfd *events = monitor->events;
+
+	if (poll(monitor->events, EVENT_SOCKETS, SWEEP_SECONDS * 1000) <= 0)
+		return;
+	monitor->network_is_stale |= drain(&events[LINK_EVENTS]);
+	monitor->network_is_stale |= drain(&events[DRIVER_EVENTS]);
+	monitor->mtus_are_stale |=
+		route_events_touch_mtu(monitor->sockets[ROUTE_EVENTS]) ||
+		has_route_mtus(monitor->instance);
 }
 
 static bool is_orphan(struct monitor *monitor)
@@ -93,20 +112,22 @@ static bool is_orphan(struct monitor *monitor)
 
 	for_each_attachment(attachment, monitor->instance)
 		if (attachment->ifindex)
-			monitor->last_attached = seconds_now();
-	return seconds_now() - monitor->last_attached >= ORPHAN_SECONDS;
+			monitor->last_attached = clock_seconds();
+	return clock_seconds() - monitor->last_attached >= ORPHAN_SECONDS;
 }
 
-/* Returns false when there is no more to do. `*stale` stays set on failure. */
-static bool take_turn(struct monitor *monitor, bool *stale)
+/* Returns false when there is no more to do. */
+static bool take_turn(struct monitor *monitor)
 {
 	struct instance *instance = monitor->instance;
 
 	if (instance_read_record(instance) ||
 	    instance->record.generation != monitor->generation)
 		return false;
-	if (*stale)
-		*stale = follow_network(instance);
+	if (monitor->network_is_stale)
+		monitor->network_is_stale = follow_network(instance);
+	if (monitor->mtus_are_stale)
+		monitor->mtus_are_stale = publish_mtus(instance);
 	if (is_orphan(monitor)) {
 		pins_remove(&instance->maps);
 		lock_remove();
@@ -117,9 +138,9 @@ static bool take_turn(struct monitor *monitor, bool *stale)
 
 static void sweep_if_due(struct monitor *monitor)
 {
-	if (seconds_now() - monitor->swept < SWEEP_SECONDS)
+	if (clock_seconds() - monitor->swept < SWEEP_SECONDS)
 		return;
-	monitor->swept = seconds_now();
+	monitor->swept = clock_seconds();
 	if (!instance_open_table(monitor->instance))
 		table_sweep(&monitor->instance->table);
 }
@@ -135,14 +156,16 @@ static int monitor_open(struct monitor *monitor)
 	if (monitor->lock_fd < 0)
 		return monitor->lock_fd;
 	monitor->generation = monitor->instance->record.generation;
-	monitor->swept = monitor->last_attached = seconds_now();
+	monitor->swept = monitor->last_attached = clock_seconds();
 	return listen_for_changes(monitor);
 }
 
 int monitor_run(void)
 {
-	struct monitor monitor CLEANUP(monitor_close) = { .lock_fd = -1 };
-	bool stale = true, running = true;
+	struct monitor monitor CLEANUP(monitor_close) = {
+		.lock_fd = -1, .network_is_stale = true, .mtus_are_stale = true
+	};
+	bool running = true;
 	int error;
 
 	prctl(PR_SET_NAME, "xnat");
@@ -156,12 +179,12 @@ int monitor_run(void)
 
 	while (running) {
 		error = lock_take_turn(monitor.lock_fd);
-		running = !error && take_turn(&monitor, &stale);
+		running = !error && take_turn(&monitor);
 		lock_end_turn(monitor.lock_fd);
 		if (running) {
 			sweep_if_due(&monitor);
 			usleep(SETTLE_US);
-			stale |= wait_for_change(&monitor);
+			wait_for_change(&monitor);
 		}
 	}
 	return error;

@@ -20,7 +20,7 @@ static uint8_t rp_filter_of(const struct device *device)
 	return (uint8_t)(all > own ? all : own);
 }
 
-/* Returns whether the link has a new address. */
+/* Returns whether it is a WAN with a new address. */
 static int publish_link(const struct scene *scene,
 			const struct xnat_attachment *attachment,
 			const struct device *device, bool xdp_is_settled)
@@ -38,17 +38,18 @@ static int publish_link(const struct scene *scene,
 
 	map_read(maps, MAP_LINKS, device->ifindex, &old);
 	memcpy(link.mac, device->mac, sizeof(link.mac));
-	if (attachment->role == XNAT_WAN)
-		link.addr = network_address(scene->network, device->ifindex,
-					    old.addr);
+	link.addr = network_address(scene->network, device->ifindex, old.addr);
 	if (memcmp(&link, &old, sizeof(link)) == 0)
 		return 0;
 	error = map_write(maps, MAP_LINKS, device->ifindex, &link);
-	return error ? error : link.addr && link.addr != old.addr;
+	return error ? error
+		     : link.role == XNAT_WAN && link.addr &&
+			       link.addr != old.addr;
 }
 
-static bool is_address(uint32_t addr, const void *context)
+static bool is_address(const void *key, const void *context)
 {
+	const __be32 addr = *(const __be32 *)key;
 	const struct network *network = context;
 
 	for (size_t i = 0; i < network->address_count; i++)
@@ -92,8 +93,9 @@ static void publish_addresses(const struct scene *scene)
 	}
 }
 
-static bool is_other_device(uint32_t ifindex, const void *context)
+static bool is_other_device(const void *key, const void *context)
 {
+	const uint32_t ifindex = *(const uint32_t *)key;
 	const struct scene *scene = context;
 	const struct device *device = network_device(scene->network, ifindex);
 	const struct xnat_attachment *attachment;
@@ -119,7 +121,7 @@ static void publish_others(const struct scene *scene, bool wan_is_missing)
 	     i++) {
 		const uint32_t ifindex = scene->network->devices[i].ifindex;
 
-		if (is_other_device(ifindex, scene))
+		if (is_other_device(&ifindex, scene))
 			bpf_map_update_elem(maps->fd[MAP_OTHERS], &ifindex,
 					    &present, BPF_NOEXIST);
 	}
@@ -167,72 +169,12 @@ int publish(const struct instance *instance, const struct network *network,
 	return error ? error : renumbered;
 }
 
-static bool is_attached(uint32_t ifindex, const void *instance)
+static bool is_attached(const void *ifindex, const void *instance)
 {
-	return instance_attachment(instance, ifindex);
+	return instance_attachment(instance, *(const uint32_t *)ifindex);
 }
 
 void publish_prune(const struct instance *instance)
 {
 	map_prune(&instance->maps, MAP_LINKS, is_attached, instance);
-}
-
-struct present {
-	const struct instance *instance;
-	__be32 wan_addrs[XNAT_MAX_WANS];
-	size_t wan_count;
-};
-
-/* A WAN with no address may be about to get the same one back. */
-static bool address_may_be_ours(const struct present *present, __be32 addr)
-{
-	for (size_t i = 0; i < present->wan_count; i++)
-		if (!present->wan_addrs[i] || present->wan_addrs[i] == addr)
-			return true;
-	return false;
-}
-
-static bool is_ruled_out(const struct xnat_flow *flow, const void *context)
-{
-	const struct present *present = context;
-	const struct settings *settings = &present->instance->settings;
-
-	if (settings->stateless ||
-	    (settings->no_nat && flow->kind != XNAT_ROUTED))
-		return true;
-	for (int side = 0; side < XNAT_SIDES; side++) {
-		const struct xnat_end *end = &flow->end[side];
-		const struct xnat_attachment *attachment =
-			end->ifindex ? instance_attachment(present->instance,
-							   end->ifindex)
-				     : NULL;
-
-		if ((attachment && attachment->role != end->role) ||
-		    (!settings->no_nat && flow->kind == XNAT_ROUTED &&
-		     end->role == XNAT_WAN))
-			return true;
-	}
-	return flow->kind == XNAT_NAT &&
-	       !address_may_be_ours(present,
-				    flow->key[XNAT_OUTSIDE].tuple.daddr);
-}
-
-int retire_flows(struct instance *instance)
-{
-	struct present present = { .instance = instance };
-	const struct xnat_attachment *attachment;
-	int result = instance_open_table(instance);
-
-	for_each_attachment(attachment, instance) {
-		struct xnat_link link = {};
-
-		if (attachment->role != XNAT_WAN)
-			continue;
-		map_read(&instance->maps, MAP_LINKS, attachment->ifindex,
-			 &link);
-		present.wan_addrs[present.wan_count++] = link.addr;
-	}
-	if (!result)
-		result = table_flush(&instance->table, is_ruled_out, &present);
-	return result < 0 ? result : 0;
 }

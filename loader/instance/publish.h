@@ -13,6 +13,3 @@ int publish(const struct instance *instance, const struct network *network,
 
 /* Forgets interfaces that are no longer the instance's, once they are detached. */
 void publish_prune(const struct instance *instance);
-
-/* Ends the flows that the present roles and addresses rule out. */
-int retire_flows(struct instance *instance);

@@ -85,18 +85,21 @@ static uint64_t total_memory(void)
 	return (uint64_t)info.totalram * info.mem_unit;
 }
 
-uint32_t max_flows_for(const struct settings *settings)
+uint32_t affordable_flows(void)
 {
-	const uint64_t affordable = total_memory() / MEMORY_PER_DEFAULT_FLOW;
+	const uint64_t most = total_memory() / MEMORY_PER_DEFAULT_FLOW;
 	uint32_t flows = MOST_DEFAULT_FLOWS;
 
-	if (settings->stateless)
-		return 0;
-	if (settings->max_flows)
-		return settings->max_flows;
-	while (flows > affordable && flows > FEWEST_DEFAULT_FLOWS)
+	while (flows > most && flows > FEWEST_DEFAULT_FLOWS)
 		flows /= 2;
 	return flows;
+}
+
+uint32_t max_flows_for(const struct settings *settings)
+{
+	if (settings->stateless)
+		return 0;
+	return settings->max_flows ?: affordable_flows();
 }
 
 /* The kernel would sooner kill processes than refuse the maps. */

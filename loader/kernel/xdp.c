@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "kernel/xdp.h"
 
+#include <bpf/bpf.h>
+#include <linux/if_link.h>
 #include <xdp/libxdp.h>
 
 #include "kernel/program.h"
@@ -46,6 +48,7 @@ void xdp_query(const struct device *device, struct xdp_state *state)
 	program = find_ours(hook);
 	if (program) {
 		state->id = xdp_program__id(program);
+		state->alone = xdp_multiprog__is_legacy(hook);
 	} else if (xdp_multiprog__is_legacy(hook)) {
 		program = xdp_multiprog__main_prog(hook);
 		state->other_id = xdp_program__id(program);
@@ -59,6 +62,24 @@ int xdp_attach(const struct device *device, struct xdp_program *program,
 	return xdp_program__attach(
 		program, (int)device->ifindex,
 		mode == XNAT_MODE_NATIVE ? XDP_MODE_NATIVE : XDP_MODE_SKB, 0);
+}
+
+int xdp_replace(const struct device *device, struct xdp_state *state,
+		int program_fd)
+{
+	AUTO_CLOSE int old_fd = bpf_prog_get_fd_by_id(state->id);
+	LIBBPF_OPTS(bpf_xdp_attach_opts, options, .old_prog_fd = old_fd);
+	const uint32_t mode = state->mode == XNAT_MODE_NATIVE
+				      ? XDP_FLAGS_DRV_MODE
+				      : XDP_FLAGS_SKB_MODE;
+	const int error = bpf_xdp_attach((int)device->ifindex, program_fd, mode,
+					 &options);
+
+	if (error)
+		return fail_with(error, "%s: cannot replace the XDP program",
+				 device->name);
+	xdp_query(device, state);
+	return 0;
 }
 
 int xdp_detach(const struct device *device)

@@ -14,6 +14,7 @@ struct xdp_state {
 		mode; /* of whatever is attached; XNAT_MODE_TC if nothing */
 	uint32_t other_id; /* a program that has the hook to itself, or 0 */
 	char other_name[BPF_OBJ_NAME_LEN];
+	bool alone; /* not under libxdp's dispatcher */
 };
 
 void xdp_query(const struct device *device, struct xdp_state *state);
@@ -24,3 +25,6 @@ int xdp_attach(const struct device *device, struct xdp_program *program,
 
 /* Removes xnat's program, if it is there. */
 int xdp_detach(const struct device *device);
+/* For a program that is alone, which libxdp has no call for. Updates `state`. */
+int xdp_replace(const struct device *device, struct xdp_state *state,
+		int program_fd);

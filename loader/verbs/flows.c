@@ -12,6 +12,7 @@
 
 struct listing {
 	const struct instance *instance;
+	const struct filter *filter;
 	uint32_t hz;
 	size_t count;
 };
@@ -37,15 +38,6 @@ static struct endpoints endpoints_of(const struct xnat_flow *flow)
 	};
 }
 
-static const char *protocol_of(const struct xnat_flow *flow)
-{
-	const uint8_t protocol = flow->key[XNAT_INSIDE].protocol;
-
-	if (protocol == IPPROTO_TCP)
-		return "tcp";
-	return protocol == IPPROTO_UDP ? "udp" : "icmp";
-}
-
 static bool is_answered(const struct xnat_flow *flow)
 {
 	return flow->end[XNAT_INSIDE].heard && flow->end[XNAT_OUTSIDE].heard;
@@ -66,8 +58,9 @@ static const char *state_of(const struct xnat_flow *flow)
 static const char *carrier_of(const struct instance *instance,
 			      const struct xnat_flow *flow)
 {
-	const bool one_way =
-		flow->timer == XNAT_TIMER_UDP && !is_answered(flow);
+	const bool one_way = (flow->timer == XNAT_TIMER_UDP ||
+			      flow->timer == XNAT_TIMER_UNASKED_UDP) &&
+			     !is_answered(flow);
 	bool xdp = false;
 
 	for (int side = 0; side < XNAT_SIDES; side++) {
@@ -80,16 +73,6 @@ static const char *carrier_of(const struct instance *instance,
 		xdp |= attachment && attachment->mode != XNAT_MODE_TC;
 	}
 	return xdp ? "xdp" : "tc";
-}
-
-static void put_endpoint(struct json_object *object, const char *key,
-			 struct endpoint endpoint)
-{
-	const struct address_text address = address_text(endpoint.addr);
-	struct json_object *member = put_object(object, key);
-
-	put_text(member, "address", address.text);
-	put_number(member, "port", ntohs(endpoint.port));
 }
 
 static void put_half(struct json_object *object, const char *name,
@@ -105,17 +88,31 @@ static void put_half(struct json_object *object, const char *name,
 static int print_as_json(const struct table *table,
 			 const struct table_entry *entry, void *context)
 {
-	static const char *const kinds[] = { "nat", "routed", "router" };
-	struct json_object *object = json_object_new_object();
+	static const char *const kinds[] = { "nat", "routed", "router",
+					     "hairpin" };
+	static const char *const origins[] = { "outbound",     "map-address",
+					       "forward",      "filtering",
+					       "map-protocol", "default-host",
+					       "routed-in" };
 	const struct xnat_flow *flow = entry->flow;
 	const struct endpoints ends = endpoints_of(flow);
+	const struct word protocol =
+		protocol_word(flow->key[XNAT_INSIDE].protocol);
 	struct listing *listing = context;
+	struct json_object *object;
 
-	put_text(object, "protocol", protocol_of(flow));
+	if (!filter_picks(flow, listing->filter))
+		return 0;
+	object = json_object_new_object();
+	put_text(object, "protocol", protocol.text);
 	put_text(object, "kind", kinds[flow->kind % ARRAY_SIZE(kinds)]);
-	put_endpoint(object, "inside", ends.inside);
-	put_endpoint(object, "outside", ends.outside);
-	put_endpoint(object, "remote", ends.remote);
+	put_text(object, "origin", origins[flow->origin % ARRAY_SIZE(origins)]);
+	put_endpoint(object, "inside", ends.inside.addr,
+		     ntohs(ends.inside.port));
+	put_endpoint(object, "outside", ends.outside.addr,
+		     ntohs(ends.outside.port));
+	put_endpoint(object, "remote", ends.remote.addr,
+		     ntohs(ends.remote.port));
 	put_text(object, "state", state_of(flow));
 	put_text(object, "carrier", carrier_of(listing->instance, flow));
 	put_number(object, "expires", entry->jiffies_left / listing->hz);
@@ -127,18 +124,14 @@ static int print_as_json(const struct table *table,
 	return 0;
 }
 
-struct endpoint_text {
-	char text[sizeof("255.255.255.255:65535")];
-};
-
-static struct endpoint_text endpoint_text(struct endpoint endpoint)
+static struct word endpoint_word(struct endpoint endpoint, uint8_t protocol)
 {
-	const struct address_text address = address_text(endpoint.addr);
-	struct endpoint_text result;
+	struct word word = address_word(endpoint.addr);
 
-	snprintf(result.text, sizeof(result.text), "%s:%u", address.text,
-		 ntohs(endpoint.port));
-	return result;
+	if (has_ports(protocol))
+		snprintf(strchr(word.text, '\0'), sizeof(":65535"), ":%u",
+			 ntohs(endpoint.port));
+	return word;
 }
 
 static int print_as_text(const struct table *table,
@@ -146,15 +139,19 @@ static int print_as_text(const struct table *table,
 {
 	const struct xnat_flow *flow = entry->flow;
 	const struct endpoints ends = endpoints_of(flow);
-	const struct endpoint_text inside = endpoint_text(ends.inside);
-	const struct endpoint_text outside = endpoint_text(ends.outside);
-	const struct endpoint_text remote = endpoint_text(ends.remote);
+	const uint8_t protocol = flow->key[XNAT_INSIDE].protocol;
+	const struct word name = protocol_word(protocol);
+	const struct word inside = endpoint_word(ends.inside, protocol);
+	const struct word outside = endpoint_word(ends.outside, protocol);
+	const struct word remote = endpoint_word(ends.remote, protocol);
 	const struct listing *listing = context;
 	char left[16];
 
 	(void)table;
+	if (!filter_picks(flow, listing->filter))
+		return 0;
 	snprintf(left, sizeof(left), "%us", entry->jiffies_left / listing->hz);
-	printf(ROW, protocol_of(flow), inside.text,
+	printf(ROW, name.text, inside.text,
 	       flow->kind == XNAT_ROUTED ? "-" : outside.text, remote.text,
 	       state_of(flow), carrier_of(listing->instance, flow), left);
 	return 0;
@@ -164,7 +161,8 @@ int verb_flows(const struct command *command)
 {
 	struct instance *instance AUTO_INSTANCE = NULL;
 	struct network network AUTO_NETWORK = {};
-	struct listing listing = { .hz = jiffies_per_second() };
+	struct listing listing = { .filter = &command->filter,
+				   .hz = jiffies_per_second() };
 	int error = instance_require(&instance, &network);
 
 	if (!error)

@@ -12,7 +12,8 @@ int verb_flush(const struct command *command)
 	if (!result)
 		result = instance_open_table(instance);
 	if (!result)
-		result = table_flush(&instance->table, NULL, NULL);
+		result = table_flush(&instance->table, filter_picks,
+				     &command->filter);
 	if (result < 0)
 		return result;
 

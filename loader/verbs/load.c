@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "datapath/clock.h"
 #include "instance/install.h"
 #include "instance/lock.h"
-#include "instance/monitor.h"
-#include "instance/pins.h"
 #include "instance/vet.h"
 #include "report.h"
 #include "verbs/summary.h"
@@ -32,6 +31,15 @@ static void print_firewall_notice(const struct settings *settings)
 		puts("xnat is no firewall for the router itself or between LANs: use nftables.");
 }
 
+static void print_mark_rule(const struct settings *settings)
+{
+	if (settings->mark && (settings->rule_count || settings->default_host ||
+			       settings->filtering != XNAT_FILTER_ADDRESS_PORT))
+		printf("A forward chain that drops by default needs this, for what xnat lets in:\n"
+		       "     meta mark & 0x%x != 0 accept\n",
+		       settings->mark);
+}
+
 static int announce(const struct command *command, const struct instance *next,
 		    const struct instance *old, int lock_fd)
 {
@@ -50,6 +58,7 @@ static int announce(const struct command *command, const struct instance *next,
 		summary_print(&summary);
 		print_switches(next, old);
 		print_firewall_notice(&next->settings);
+		print_mark_rule(&next->settings);
 	}
 	if (!summary.jit)
 		warn("the programs are interpreted, which is slow; set net.core.bpf_jit_enable=1 in the first network namespace (CONFIG_BPF_JIT) and load again");
@@ -67,17 +76,14 @@ static int load(const struct command *command, int lock_fd)
 	if (error)
 		return error;
 	next->settings = command->settings;
-	error = install(next, old, &network);
+	next->settings_time = clock_seconds();
+	error = install(next, old, &network, lock_fd);
 	if (error) {
 		if (!old->loaded && !lock_monitor_pid(lock_fd))
 			lock_remove();
 		return error;
 	}
 
-	pins_add(&next->maps);
-	monitor_stop(lock_fd);
-	if (monitor_start())
-		warn("cannot start the monitor, so changes of address are not followed; 'xnat monitor' shows why");
 	/* The load stands, even if it cannot be described. */
 	announce(command, next, old, lock_fd);
 	return 0;

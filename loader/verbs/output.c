@@ -1,16 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "verbs/output.h"
 
-#include <arpa/inet.h>
-
-struct address_text address_text(__be32 addr)
-{
-	struct address_text address;
-
-	inet_ntop(AF_INET, &addr, address.text, sizeof(address.text));
-	return address;
-}
-
 static struct json_object *put(struct json_object *object, const char *key,
 			       struct json_object *value)
 {
@@ -60,6 +50,16 @@ void put_count(struct json_object *object, const char *key,
 	put_number(member, "bytes", count->bytes);
 }
 
+void put_endpoint(struct json_object *object, const char *key, __be32 addr,
+		  uint16_t port)
+{
+	const struct word address = address_word(addr);
+	struct json_object *member = put_object(object, key);
+
+	put_text(member, "address", addr ? address.text : NULL);
+	put_number(member, "port", port);
+}
+
 void print_json(struct json_object *object, const char *ending)
 {
 	printf("%s%s",
@@ -67,4 +67,12 @@ void print_json(struct json_object *object, const char *ending)
 					      JSON_C_TO_STRING_NOSLASHESCAPE),
 	       ending);
 	json_object_put(object);
+}
+
+void print_json_flag(const char *key, bool value)
+{
+	struct json_object *root = json_object_new_object();
+
+	put_bool(root, key, value);
+	print_json(root, "\n");
 }

@@ -49,7 +49,7 @@ static void note_troubles(struct interface_summary *interface,
 	if (!sysctl_ipv4(device->name, "forwarding"))
 		note(interface, "forwarding was turned off");
 	if (interface->attachment->role == XNAT_WAN && !interface->addr &&
-	    !instance->settings.no_nat)
+	    !instance->settings.no_nat && !instance->settings.lengths.addresses)
 		note(interface, "NAT starts when it gets an address");
 }
 
@@ -117,7 +117,7 @@ int summary_gather(struct summary *summary, const struct instance *instance,
 	};
 	add_program(summary, instance->record.ingress_id);
 	add_program(summary, instance->record.egress_id);
-	for (enum xnat_role role = XNAT_LAN; role <= XNAT_WAN; role++) {
+	for (int role = XNAT_LAN; role <= XNAT_WAN; role++) {
 		for_each_attachment(attachment, instance) {
 			if (attachment->role != role)
 				continue;
@@ -139,7 +139,7 @@ static void print_interface(const struct interface_summary *interface)
 		[XNAT_MODE_GENERIC] = "generic XDP",
 		[XNAT_MODE_TC] = "tc",
 	};
-	const struct address_text address = address_text(interface->addr);
+	const struct word address = address_word(interface->addr);
 
 	printf("%s: %s, %s, %s (%s)\n", role_name(interface->attachment->role),
 	       interface->attachment->name,
@@ -173,7 +173,7 @@ void summary_print(const struct summary *summary)
 static void put_interface(struct json_object *object,
 			  const struct interface_summary *interface)
 {
-	const struct address_text address = address_text(interface->addr);
+	const struct word address = address_word(interface->addr);
 	struct json_object *notes;
 
 	put_text(object, "name", interface->attachment->name);

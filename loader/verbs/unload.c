@@ -54,12 +54,8 @@ static int unload(const struct command *command, int lock_fd)
 		warn("not loaded in this network namespace; nothing to do");
 	lock_remove();
 
-	if (!error && command->json) {
-		struct json_object *root = json_object_new_object();
-
-		put_bool(root, "unloaded", instance->loaded);
-		print_json(root, "\n");
-	}
+	if (!error && command->json)
+		print_json_flag("unloaded", instance->loaded);
 	return error;
 }
 

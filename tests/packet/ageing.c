@@ -67,7 +67,7 @@ static void move_probe(void *value)
 
 static void move_own_port(void *value)
 {
-	move(&((struct xnat_own_port *)value)->seen, 0);
+	move(value, 0);
 }
 
 static void move_lap(void *value)

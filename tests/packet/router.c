@@ -18,7 +18,9 @@ bool router_create(void)
 {
 	maps_init(&router.maps);
 	router.table.maps = &router.maps;
-	router.table.control_fd = control_load(&router.maps, MAX_FLOWS);
+	router.table.control_fd = control_load(
+		&router.maps,
+		&(struct map_sizes){ .max_flows = MAX_FLOWS, .permits = true });
 	return router.table.control_fd >= 0;
 }
 
@@ -30,18 +32,22 @@ void router_destroy(void)
 
 static void load(struct programs *programs, enum variant variant)
 {
-	const struct xnat_features features = {
-		.carried_tag = 0x7a67c0de,
-		.nat = variant == VARIANT_NAT,
-		.stateless = variant == VARIANT_STATELESS,
-	};
+	static struct settings settings;
+	static struct recipe recipe;
 
-	must(tc_programs_load(&programs->tc, &router.maps, &features));
+	settings_init(&settings);
+	settings.no_nat = variant != VARIANT_NAT;
+	settings.stateless = variant == VARIANT_STATELESS;
+	settings.max_flows_per_host = MAX_FLOWS;
+	recipe_make(&recipe, &settings, MAX_FLOWS, 0);
+	recipe.features.carried_tag = 0x7a67c0de;
+	must(tc_programs_load(&programs->tc, &router.maps, &recipe));
+	recipe_trim_for_xdp(&recipe);
 	must(object_open(&programs->xdp_object, OBJECT_XDP, &router.maps,
-			 &features));
+			 &recipe));
 	must(bpf_object__load(programs->xdp_object));
 	programs->xdp_fd = bpf_program__fd(bpf_object__find_program_by_name(
-		programs->xdp_object, xdp_program_name(&features)));
+		programs->xdp_object, xdp_program_name(settings.stateless)));
 }
 
 void router_publish(void)
@@ -66,7 +72,7 @@ static void configure(void)
 		if (link != OTHER) {
 			own.role = link == WAN ? XNAT_WAN : XNAT_LAN;
 			router.links[link] = (struct xnat_link){
-				.addr = link == WAN ? htonl(W) : 0,
+				.addr = htonl(links[link].addr),
 				.role = own.role,
 				.ethernet = 1,
 				.xdp_egress = 1,
@@ -89,7 +95,8 @@ void router_reset(enum variant variant)
 	router.programs = &variants[variant];
 
 	for (int map = 0; map < MAP_COUNT; map++)
-		if (map != MAP_INSTANCE && map != MAP_SETTINGS)
+		if (map != MAP_INSTANCE && map != MAP_SETTINGS &&
+		    map != MAP_MTUS)
 			entries_clear(map);
 	set_max_flows(MAX_FLOWS);
 	configure();
@@ -102,6 +109,7 @@ void set_max_flows(uint32_t max_flows)
 
 	must(table_state(&router.table, &table));
 	table.max_flows = max_flows;
+	table.held_slots = map_size(router.maps.fd[MAP_HELD]);
 	must(map_write(&router.maps, MAP_TABLE, 0, &table));
 }
 

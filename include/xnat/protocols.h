@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What the datapath and the loader must agree on about addresses and protocols. */
+#ifndef XNAT_PROTOCOLS_H
+#define XNAT_PROTOCOLS_H
+
+#include <stdbool.h>
+
+#ifdef __bpf__
+#include <linux/in.h>
+#else
+#include <netinet/in.h>
+#endif
+
+#include <bpf/bpf_endian.h>
+
+#include <xnat/flow.h>
+
+#define XNAT_INLINE static inline __attribute__((always_inline, unused))
+
+/* Not 0/8, 127/8, multicast or the limited broadcast. */
+XNAT_INLINE bool is_unicast(__be32 addr)
+{
+	const __u32 first = bpf_ntohl(addr) >> 24;
+
+	return first && first != 127 && first >> 4 != 0xe && addr != ~0U;
+}
+
+/* An ICMP query's identifier counts as a port. Other flows have ports of 0. */
+XNAT_INLINE bool has_ports(__u8 protocol)
+{
+	return protocol == IPPROTO_TCP || protocol == IPPROTO_UDP ||
+	       protocol == IPPROTO_ICMP;
+}
+
+/* Their checksums cover the addresses, and xnat does not mend those. */
+XNAT_INLINE bool is_untranslatable(__u8 protocol)
+{
+	return protocol == IPPROTO_DCCP || protocol == IPPROTO_UDPLITE;
+}
+
+/* A packet from `side` as the kernel sees it: between the true endpoints. */
+XNAT_INLINE struct xnat_tuple flow_inside_tuple(const struct xnat_flow *flow,
+						__u32 side)
+{
+	const struct xnat_tuple *from, *to;
+
+	/* Hides the range from the compiler, so the mask stays for the verifier. */
+	__asm__ volatile("" : "+r"(side));
+	from = &flow->key[side & 1].tuple;
+	to = &flow->key[~side & 1].tuple;
+	return (struct xnat_tuple){ from->saddr, to->saddr, from->sport,
+				    to->sport };
+}
+
+#endif

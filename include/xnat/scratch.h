@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What one packet leaves for the next few seconds. Losing it ends no flow. */
+#ifndef XNAT_SCRATCH_H
+#define XNAT_SCRATCH_H
+
+#include <xnat/policy.h>
+
+struct xnat_datagram_key {
+	__be32 saddr;
+	__be32 daddr;
+	__u32 ifindex;
+	__be16 id;
+	__u8 protocol;
+	__u8 hook;
+};
+XNAT_ASSERT_SIZE(struct xnat_datagram_key, 16);
+
+/* What the first fragment of a datagram leaves for the others. */
+struct xnat_datagram {
+	__u32 seen;
+	__u32 held; /* 1 + the slot of the newest fragment that waits, or 0 */
+	__be16 sport;
+	__be16 dport;
+	__be16 new_id;
+	__u16 reached; /* how far it has come with no gap, in units of 8 bytes */
+	enum xnat_echo echo;
+	__u8 kind; /* enum packet_kind */
+	__u8 tcp_flags;
+	bool known; /* its first fragment has been seen */
+	bool carried;
+	bool complete;
+	__u16 pad;
+};
+XNAT_ASSERT_SIZE(struct xnat_datagram, 24);
+
+#define XNAT_HELD_SIZE 1500
+
+/* A fragment that came before its first. */
+struct xnat_held {
+	struct xnat_datagram_key of;
+	__u32 next; /* as `held` in a datagram */
+	__u32 size; /* 0 for a slot that is empty, or being written */
+	__u8 bytes[XNAT_HELD_SIZE];
+};
+XNAT_ASSERT_SIZE(struct xnat_held, 1524);
+
+/* What ingress tells egress of a packet whose destination it has translated. */
+struct xnat_note {
+	struct xnat_target outside; /* the destination as it was */
+	__be32 wan_addr; /* for a hairpin's sender; 0 if it came from a WAN */
+	__u32 seen;
+};
+XNAT_ASSERT_SIZE(struct xnat_note, 16);
+
+#define XNAT_REFUSAL_BITS 8
+
+#endif

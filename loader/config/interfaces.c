@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The settings lan and wan. */
+#include <ctype.h>
+
+#include <json.h>
+
+#include "config/lists.h"
+
+const char *role_name(enum xnat_role role)
+{
+	return role == XNAT_WAN ? "wan" : "lan";
+}
+
+/* A name goes into JSON, which has no way to hold other bytes. */
+static bool is_utf8(const char *text)
+{
+	struct json_object *string = json_object_new_string(text);
+	struct json_tokener *tokener = json_tokener_new();
+	struct json_object *back;
+
+	json_tokener_set_flags(tokener, JSON_TOKENER_VALIDATE_UTF8);
+	back = json_tokener_parse_ex(tokener,
+				     json_object_to_json_string(string), -1);
+	json_tokener_free(tokener);
+	json_object_put(string);
+	return json_object_put(back);
+}
+
+/* The kernel's rules, and that the name can stand in a config file. */
+static bool is_interface_name(const char *name)
+{
+	if (!*name || strlen(name) >= XNAT_NAME_SIZE || strpbrk(name, "/:, ") ||
+	    strchr("#;", *name))
+		return false;
+	for (const char *c = name; *c; c++)
+		if (iscntrl((unsigned char)*c))
+			return false;
+	return is_utf8(name);
+}
+
+uint32_t settings_count_role(const struct settings *settings,
+			     enum xnat_role role)
+{
+	uint32_t count = 0;
+
+	for (uint32_t i = 0; i < settings->interface_count; i++)
+		count += settings->interfaces[i].role == role;
+	return count;
+}
+
+bool settings_add_interface(struct settings *settings, const char *name,
+			    enum xnat_role role, struct problem *problem)
+{
+	struct interface *added;
+
+	if (!is_interface_name(name))
+		return refuse(
+			problem,
+			"'%s' is not an interface name: up to 15 bytes of text, with no space, comma, colon or slash",
+			name);
+	for (uint32_t i = 0; i < settings->interface_count; i++)
+		if (strcmp(settings->interfaces[i].name, name) == 0)
+			return refuse(
+				problem,
+				"interface %s is named twice; name each once, as a LAN or as the WAN",
+				name);
+	if (settings->interface_count == XNAT_MAX_LINKS)
+		return refuse(problem, "too many interfaces; the limit is %d",
+			      XNAT_MAX_LINKS);
+	if (role == XNAT_WAN &&
+	    settings_count_role(settings, role) == XNAT_MAX_WANS)
+		return refuse(problem, "too many WANs; the limit is %d",
+			      XNAT_MAX_WANS);
+
+	added = &settings->interfaces[settings->interface_count++];
+	SET_TEXT(added->name, name);
+	added->role = role;
+	return true;
+}
+
+static enum xnat_role role_of(const struct setting *setting)
+{
+	return strcmp(setting->name, role_name(XNAT_WAN)) ? XNAT_LAN : XNAT_WAN;
+}
+
+static bool parse_interfaces(const struct setting *setting,
+			     struct settings *settings, const char *text,
+			     struct problem *problem)
+{
+	struct word name;
+	bool any = false;
+
+	while (next_word(&text, &name)) {
+		if (!settings_add_interface(settings, name.text,
+					    role_of(setting), problem))
+			return false;
+		any = true;
+	}
+	return any || refuse(problem, "name an interface");
+}
+
+static void print_interfaces(const struct setting *setting,
+			     const struct settings *settings, FILE *to)
+{
+	for (uint32_t i = 0; i < settings->interface_count; i++)
+		if (settings->interfaces[i].role == role_of(setting))
+			fprintf(to, "%s = %s\n", setting->name,
+				settings->interfaces[i].name);
+}
+
+const struct setting_type interfaces_type = { parse_interfaces,
+					      print_interfaces, true };

@@ -1,0 +1,277 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "config/lists.h"
+
+#include <arpa/inet.h>
+#include <strings.h>
+
+#include "config/values.h"
+
+#define MOST_ADDRESSES_IN_A_SPAN 65536
+
+/* A setting's list, with room for `setting->most` items. */
+struct list {
+	const struct setting *setting;
+	void *items;
+	uint32_t *length;
+};
+
+typedef bool item_parser(const struct list *list, const char *text,
+			 struct problem *problem);
+
+static bool parse_list(const struct setting *setting, struct settings *settings,
+		       const char *text, item_parser *parse,
+		       struct problem *problem)
+{
+	const struct list list = {
+		setting,
+		FIELD(void, settings, setting),
+		(void *)((char *)settings + setting->length_offset),
+	};
+	struct word word;
+	bool any = false;
+
+	for (; next_word(&text, &word); any = true)
+		if (!parse(&list, word.text, problem))
+			return false;
+	return any ||
+	       refuse(problem, "give at least one %s", setting->argument);
+}
+
+static bool append(const struct list *list, const void *item, size_t size,
+		   struct problem *problem)
+{
+	if (*list->length == list->setting->most)
+		return refuse(problem, "too many; the limit is %u",
+			      list->setting->most);
+	memcpy((char *)list->items + size * (*list->length)++, item, size);
+	return true;
+}
+
+typedef struct word item_printer(const void *items, uint32_t index);
+
+static void print_list(const struct setting *setting,
+		       const struct settings *settings, item_printer *print,
+		       FILE *to)
+{
+	const uint32_t *length =
+		(const void *)((const char *)settings + setting->length_offset);
+
+	for (uint32_t i = 0; i < *length; i++)
+		setting_print_word(
+			setting, print(&VALUE(char, settings, setting), i), to);
+}
+
+#define LIST_TYPE(name, parse_item, print_item)                               \
+	static bool parse_##name(const struct setting *setting,               \
+				 struct settings *settings, const char *text, \
+				 struct problem *problem)                     \
+	{                                                                     \
+		return parse_list(setting, settings, text, parse_item,        \
+				  problem);                                   \
+	}                                                                     \
+	static void print_##name(const struct setting *setting,               \
+				 const struct settings *settings, FILE *to)   \
+	{                                                                     \
+		print_list(setting, settings, print_item, to);                \
+	}                                                                     \
+	const struct setting_type name##_type = { parse_##name, print_##name, \
+						  true }
+
+static bool append_span(const struct list *list, const char *text,
+			uint32_t first, uint32_t last, struct problem *problem)
+{
+	const struct xnat_span *spans = list->items;
+	struct xnat_span span = { first, last, 0 };
+
+	for (uint32_t i = 0; i < *list->length; i++) {
+		if (first <= spans[i].last && spans[i].first <= last)
+			return refuse(problem, "%s overlaps an earlier entry",
+				      text);
+		span.before += spans[i].last - spans[i].first + 1;
+	}
+	return append(list, &span, sizeof(span), problem);
+}
+
+static bool parse_address_span(const struct list *list, const char *text,
+			       struct problem *problem)
+{
+	struct xnat_prefix prefix;
+	struct word word;
+	const char *upper;
+	__be32 first, last;
+
+	SET_TEXT(word.text, text);
+	upper = split_at(word.text, '-');
+	if (!upper && !read_prefix(text, &prefix, problem))
+		return false;
+	if (!upper)
+		split_at(word.text, '/');
+	if (!read_host(word.text, &first, problem) ||
+	    (upper && !read_host(upper, &last, problem)))
+		return false;
+	if (!upper)
+		last = first | ~prefix.mask;
+	if (ntohl(first) > ntohl(last))
+		return refuse(problem, "the range %s runs backwards", text);
+	if (ntohl(last) - ntohl(first) >= MOST_ADDRESSES_IN_A_SPAN ||
+	    !is_unicast(last))
+		return refuse(
+			problem,
+			"%s is too wide; the limit is %d hosts' addresses",
+			text, MOST_ADDRESSES_IN_A_SPAN);
+	return append_span(list, text, ntohl(first), ntohl(last), problem);
+}
+
+static struct word address_span_word(const void *items, uint32_t index)
+{
+	const struct xnat_span *span = (const struct xnat_span *)items + index;
+	const struct word last = address_word(htonl(span->last));
+	struct word word = address_word(htonl(span->first));
+
+	if (span->first != span->last)
+		snprintf(strchr(word.text, '\0'), 1 + INET_ADDRSTRLEN, "-%.15s",
+			 last.text);
+	return word;
+}
+
+LIST_TYPE(addresses, parse_address_span, address_span_word);
+
+static bool parse_port_span(const struct list *list, const char *text,
+			    struct problem *problem)
+{
+	struct port_range ports;
+
+	return read_ports(text, &ports, problem) &&
+	       append_span(list, text, ports.first, ports.last, problem);
+}
+
+static struct word port_span_word(const void *items, uint32_t index)
+{
+	const struct xnat_span *span = (const struct xnat_span *)items + index;
+
+	return ports_word((uint16_t)span->first, (uint16_t)span->last);
+}
+
+LIST_TYPE(ports, parse_port_span, port_span_word);
+
+static bool append_prefix(const struct list *list, const char *text,
+			  struct problem *problem)
+{
+	struct xnat_prefix prefix;
+
+	return read_prefix(text, &prefix, problem) &&
+	       append(list, &prefix, sizeof(prefix), problem);
+}
+
+static bool parse_prefix(const struct list *list, const char *text,
+			 struct problem *problem)
+{
+	if (strcasecmp(text, "private") != 0)
+		return append_prefix(list, text, problem);
+	return append_prefix(list, "10.0.0.0/8", problem) &&
+	       append_prefix(list, "172.16.0.0/12", problem) &&
+	       append_prefix(list, "192.168.0.0/16", problem);
+}
+
+static struct word listed_prefix_word(const void *items, uint32_t index)
+{
+	return prefix_word((const struct xnat_prefix *)items + index);
+}
+
+LIST_TYPE(prefixes, parse_prefix, listed_prefix_word);
+
+static bool read_match_ports(const char *text, struct xnat_match *match,
+			     struct problem *problem)
+{
+	struct port_range ports;
+
+	if (!read_ports(text, &ports, problem))
+		return false;
+	match->first = ports.first;
+	match->last = ports.last;
+	return true;
+}
+
+/* PROTOCOL[:PORTS] */
+static bool parse_service(const struct list *list, const char *text,
+			  struct problem *problem)
+{
+	struct xnat_match match = { .last = UINT16_MAX };
+	struct word word;
+	const char *ports;
+
+	SET_TEXT(word.text, text);
+	ports = split_at(word.text, ':');
+	if (!read_protocol(word.text, &match.protocol, problem))
+		return false;
+	if (ports && match.protocol != IPPROTO_TCP &&
+	    match.protocol != IPPROTO_UDP)
+		return refuse(problem, "'%s': only tcp and udp have ports",
+			      text);
+	return (!ports || read_match_ports(ports, &match, problem)) &&
+	       append(list, &match, sizeof(match), problem);
+}
+
+/* VALUE[/MASK] */
+static bool read_match_mark(const char *text, struct xnat_match *match,
+			    struct problem *problem)
+{
+	struct word word;
+	const char *mask;
+
+	SET_TEXT(word.text, text);
+	mask = split_at(word.text, '/');
+	match->mark_mask = UINT32_MAX;
+	if (!read_mark(word.text, &match->mark, problem) ||
+	    (mask && !read_mark(mask, &match->mark_mask, problem)))
+		return false;
+	if (!match->mark_mask || match->mark & ~match->mark_mask)
+		return refuse(
+			problem,
+			"'%s': the mask must cover the mark, and not be 0",
+			text);
+	return true;
+}
+
+/* A number alone is a port here, so a whole protocol needs its name. */
+static bool parse_kept(const struct list *list, const char *text,
+		       struct problem *problem)
+{
+	static const char mark[] = "mark:";
+	struct xnat_match match = { .last = UINT16_MAX };
+	bool sound;
+
+	if (!strncasecmp(text, mark, strlen(mark)))
+		sound = read_match_mark(text + strlen(mark), &match, problem);
+	else if (!strchr(text, ':') && strchr(text, '.'))
+		sound = read_prefix(text, &match.host, problem);
+	else if (!text[strspn(text, "0123456789-")])
+		sound = read_match_ports(text, &match, problem);
+	else
+		return parse_service(list, text, problem);
+	return sound && append(list, &match, sizeof(match), problem);
+}
+
+static struct word match_word(const void *items, uint32_t index)
+{
+	const struct xnat_match *match =
+		(const struct xnat_match *)items + index;
+	const struct word ports = ports_word(match->first, match->last);
+	struct word word = protocol_word(match->protocol);
+
+	if (match->mark_mask) {
+		snprintf(word.text, sizeof(word.text), "mark:0x%x/0x%x",
+			 match->mark, match->mark_mask);
+		if (match->mark_mask == UINT32_MAX)
+			split_at(word.text, '/');
+	} else if (!match->protocol) {
+		word = match->first ? ports : prefix_word(&match->host);
+	} else if (match->first) {
+		snprintf(strchr(word.text, '\0'), sizeof(":10000-20000"),
+			 ":%.11s", ports.text);
+	}
+	return word;
+}
+
+LIST_TYPE(services, parse_service, match_word);
+LIST_TYPE(keep, parse_kept, match_word);

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The settings that are lists. */
+#pragma once
+
+#include "config/settings.h"
+
+extern const struct setting_type interfaces_type;
+extern const struct setting_type addresses_type;
+extern const struct setting_type ports_type;
+extern const struct setting_type prefixes_type;
+extern const struct setting_type services_type;
+extern const struct setting_type keep_type;

@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "config/problem.h"
+
+#include <stdarg.h>
+
+bool refuse(struct problem *problem, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(problem->text, sizeof(problem->text), format, arguments);
+	va_end(arguments);
+	problem->setting = NULL;
+	return false;
+}
+
+bool blame(struct problem *problem, const char *name)
+{
+	const struct problem cause = *problem;
+
+	refuse(problem, "%s: %s", name, cause.text);
+	problem->setting = name;
+	return false;
+}

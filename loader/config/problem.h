@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Why text was refused, for the caller to put its place in front of. */
+#pragma once
+
+#include "util.h"
+
+struct problem {
+	char text[384];
+	const char *setting; /* at fault, where several do not go together */
+};
+
+/* Fills `problem`, and returns false. */
+PRINTF(2, 3) bool refuse(struct problem *problem, const char *format, ...);
+/* Puts `name` in front of the problem, and returns false. */
+bool blame(struct problem *problem, const char *name);

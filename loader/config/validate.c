@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Settings that are each sound, but do not go together. */
+#include "config/rules.h"
+
+static bool clash(struct problem *problem, const char *setting, const char *why)
+{
+	refuse(problem, "%s %s", setting, why);
+	problem->setting = setting;
+	return false;
+}
+
+static bool is_changed(const struct setting *setting,
+		       const struct settings *settings)
+{
+	static struct settings defaults;
+	AUTO_FREE char *given = setting_text(setting, settings);
+	AUTO_FREE char *usual = NULL;
+
+	settings_init(&defaults);
+	usual = setting_text(setting, &defaults);
+	return given && usual && strcmp(given, usual) != 0;
+}
+
+static bool validate_no_nat(const struct settings *settings,
+			    struct problem *problem)
+{
+	if (settings->stateless && !settings->no_nat)
+		return clash(problem, "stateless",
+			     "needs no-nat: translating takes a flow table");
+	if (settings->stateless && settings->lengths.keep)
+		return clash(problem, "keep-in-kernel",
+			     "needs a flow table; remove it, or stateless");
+	for (const struct setting *s = setting_table; s->name; s++)
+		if (settings->no_nat && s->needs_nat && is_changed(s, settings))
+			return clash(problem, s->name,
+				     "needs NAT; remove it, or no-nat");
+	return true;
+}
+
+static bool ports_are_allotted(const struct settings *settings,
+			       const struct xnat_rule *match)
+{
+	for (uint32_t port = match->first; port <= match->last; port++)
+		if (!spans_have(settings->lists.ports, settings->lengths.ports,
+				port))
+			return false;
+	return true;
+}
+
+static bool validate_rule(const struct settings *settings,
+			  const struct rule *rule, struct problem *problem)
+{
+	const struct xnat_rule *match = &rule->match;
+	const struct word word = rule_word(rule);
+
+	if (match->origin == XNAT_FORWARD && !match->outside &&
+	    settings->lengths.ports && !ports_are_allotted(settings, match))
+		return refuse(problem, "they do not hold the forward %s",
+			      word.text) ||
+		       blame(problem, "outside-ports");
+	if (match->origin == XNAT_MAP_ADDRESS &&
+	    spans_have(settings->lists.addresses, settings->lengths.addresses,
+		       bpf_ntohl(match->outside)))
+		return refuse(problem,
+			      "it overlaps map-address %s, whose address no other host may use",
+			      word.text) ||
+		       blame(problem, "outside-address");
+	return true;
+}
+
+bool settings_validate(const struct settings *settings, struct problem *problem)
+{
+	const uint32_t wans = settings_count_role(settings, XNAT_WAN);
+
+	if (!settings_count_role(settings, XNAT_LAN) || !wans)
+		return refuse(
+			problem,
+			"name at least one LAN and a WAN, as in 'xnat load eth0 eth1', or with lan and wan");
+	if (!validate_no_nat(settings, problem))
+		return false;
+	if (settings->lengths.addresses && wans > 1)
+		return clash(problem, "outside-address", "needs a single WAN");
+	if (settings->lengths.allow_in && !settings->deny_in)
+		return clash(
+			problem, "allow-in",
+			"needs deny-in: without it, all is let in to the router");
+	for (uint32_t i = 0; i < settings->rule_count; i++)
+		if (!validate_rule(settings, &settings->rules[i], problem))
+			return false;
+	return true;
+}

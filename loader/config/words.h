@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The words that values are made of. A reader takes the whole of its text, or
+ * says why not. A printer's text reads back the same.
+ */
+#pragma once
+
+#include <xnat/policy.h>
+
+#include "config/problem.h"
+
+/* Longer than any valid value, so that one which was cut to fit is refused. */
+#define WORD_SIZE 160
+
+/* At 1,000 jiffies a second, this keeps well inside a 32-bit clock. */
+#define LONGEST_TIME (14 * 86400)
+
+struct word {
+	char text[WORD_SIZE];
+};
+
+struct port_range {
+	uint16_t first, last;
+};
+
+/* Takes a list's next word, where commas or spaces separate them. */
+bool next_word(const char **list, struct word *word);
+/* Ends `text` at the first `separator`. Returns what followed, or NULL. */
+char *split_at(char *text, char separator);
+
+/* Reads leading decimal digits, and saturates. Returns the rest, or NULL. */
+const char *read_number(const char *text, uint64_t *number);
+
+bool read_time(const char *text, uint32_t *seconds, struct problem *problem);
+bool read_mark(const char *text, uint32_t *mark, struct problem *problem);
+bool read_protocol(const char *text, uint8_t *protocol,
+		   struct problem *problem);
+bool read_ports(const char *text, struct port_range *ports,
+		struct problem *problem);
+/* An address that a host could have. */
+bool read_host(const char *text, __be32 *addr, struct problem *problem);
+/* An address alone is a prefix of 32 bits. */
+bool read_prefix(const char *text, struct xnat_prefix *prefix,
+		 struct problem *problem);
+
+struct word time_word(uint32_t seconds);
+struct word protocol_word(uint8_t protocol);
+struct word ports_word(uint16_t first, uint16_t last);
+struct word address_word(__be32 addr);
+struct word prefix_word(const struct xnat_prefix *prefix);

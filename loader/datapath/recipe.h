@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The settings in the form that is fixed into a program when it is loaded. */
+#pragma once
+
+#include "config/settings.h"
+
+struct recipe {
+	struct xnat_features features;
+	struct xnat_policy policy;
+};
+
+/*
+ * Lifetimes count from `since`, a reading of clock_seconds. The caller adds
+ * `carried_tag`.
+ */
+void recipe_make(struct recipe *recipe, const struct settings *settings,
+		 uint32_t max_flows, uint32_t since);
+/* Clears what XDP does not read, so that a change there does not replace it. */
+void recipe_trim_for_xdp(struct recipe *recipe);
+
+/* The time that rules expire by. */
+uint32_t rule_ticks(uint32_t seconds);

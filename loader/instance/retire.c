@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "instance/retire.h"
+
+struct present {
+	const struct instance *instance;
+	struct recipe recipe;
+	__be32 wan_addrs[XNAT_MAX_WANS];
+	size_t wan_count;
+	uint32_t now;
+	bool filters_more;
+};
+
+/* A WAN with no address may be about to get the same one back. */
+static bool may_be_a_wans(const struct present *present, __be32 addr)
+{
+	for (size_t i = 0; i < present->wan_count; i++)
+		if (!present->wan_addrs[i] || present->wan_addrs[i] == addr)
+			return true;
+	return false;
+}
+
+static bool is_in_pool(const struct present *present, __be32 addr)
+{
+	return spans_have(present->recipe.policy.lists.addresses,
+			  present->recipe.features.lengths.addresses,
+			  ntohl(addr));
+}
+
+static bool is_exempt(const struct present *present, __be32 inside,
+		      __be32 remote)
+{
+	return policy_exempts(&present->recipe.policy,
+			      &present->recipe.features.lengths, inside,
+			      remote);
+}
+
+/* Whether the flow's first host would get this outside endpoint again. */
+static bool source_stands(const struct present *present,
+			  const struct xnat_flow *flow)
+{
+	const struct xnat_policy *policy = &present->recipe.policy;
+	const struct xnat_lengths *lengths = &present->recipe.features.lengths;
+	const struct xnat_key *key = &flow->key[XNAT_INSIDE];
+	const struct xnat_tuple *back = &flow->key[XNAT_OUTSIDE].tuple;
+	struct xnat_target ruled = {};
+
+	if (rule_outward(policy, lengths->rules, key, present->now, &ruled)) {
+		if (ruled.port != back->dport)
+			return false;
+		if (ruled.addr)
+			return ruled.addr == back->daddr;
+	} else if (has_ports(key->protocol) &&
+		   (!(flow->flags & XNAT_HOLDS_PORT) ||
+		    (lengths->ports &&
+		     !spans_have(policy->lists.ports, lengths->ports,
+				 ntohs(back->dport))))) {
+		return false;
+	}
+	return lengths->addresses ? is_in_pool(present, back->daddr)
+				  : may_be_a_wans(present, back->daddr);
+}
+
+/* Whether what comes from `side` would be let in to the same host again. */
+static bool admission_stands(const struct present *present,
+			     const struct xnat_flow *flow, enum xnat_side side)
+{
+	const struct xnat_key *key = &flow->key[side];
+	const struct xnat_tuple *host = &flow->key[!side].tuple;
+	const bool shared = may_be_a_wans(present, key->tuple.daddr) ||
+			    is_in_pool(present, key->tuple.daddr);
+	struct xnat_target target = {};
+
+	if (flow->origin == XNAT_FILTERING)
+		return shared &&
+		       (flow->kind == XNAT_HAIRPIN || !present->filters_more);
+	return rule_inward(&present->recipe.policy,
+			   present->recipe.features.lengths.rules, key, shared,
+			   present->now, &target) &&
+	       target.addr == host->saddr && target.port == host->sport;
+}
+
+static bool routing_stands(const struct present *present,
+			   const struct xnat_flow *flow)
+{
+	const struct xnat_tuple *tuple = &flow->key[XNAT_INSIDE].tuple;
+	const bool from_lan = flow->end[XNAT_INSIDE].role != XNAT_WAN;
+	const bool to_lan = flow->end[XNAT_OUTSIDE].role != XNAT_WAN;
+
+	if (from_lan == to_lan)
+		return from_lan;
+	return from_lan ? is_exempt(present, tuple->saddr, tuple->daddr)
+			: is_exempt(present, tuple->daddr, tuple->saddr);
+}
+
+static bool translation_stands(const struct present *present,
+			       const struct xnat_flow *flow)
+{
+	const struct xnat_tuple *tuple = &flow->key[XNAT_INSIDE].tuple;
+
+	switch (flow->kind) {
+	case XNAT_ROUTED:
+		return routing_stands(present, flow);
+	case XNAT_HAIRPIN:
+		return admission_stands(present, flow, XNAT_INSIDE) &&
+		       source_stands(present, flow);
+	case XNAT_NAT:
+		if (flow->flags & XNAT_UNASKED)
+			return admission_stands(present, flow, XNAT_OUTSIDE);
+		return !is_exempt(present, tuple->saddr, tuple->daddr) &&
+		       source_stands(present, flow);
+	default:
+		return true;
+	}
+}
+
+/* Conntrack has forgotten a carried flow, so it cannot simply be handed back. */
+static bool must_return_to_kernel(const struct present *present,
+				  const struct xnat_flow *flow)
+{
+	const struct xnat_tuple tuple = flow_inside_tuple(flow, XNAT_INSIDE);
+	const struct xnat_match *keep = present->recipe.policy.lists.keep;
+
+	if (!flow->end[XNAT_INSIDE].ifindex && !flow->end[XNAT_OUTSIDE].ifindex)
+		return false;
+	for (uint32_t i = 0; i < present->recipe.features.lengths.keep; i++)
+		if (!keep[i].mark_mask &&
+		    matches_have(&keep[i], 1, &tuple,
+				 flow->key[XNAT_INSIDE].protocol, 0))
+			return true;
+	return false;
+}
+
+static bool roles_stand(const struct instance *instance,
+			const struct xnat_flow *flow)
+{
+	for (int side = 0; side < XNAT_SIDES; side++) {
+		const struct xnat_end *end = &flow->end[side];
+		const struct xnat_attachment *attachment =
+			end->ifindex
+				? instance_attachment(instance, end->ifindex)
+				: NULL;
+
+		if (attachment && attachment->role != end->role)
+			return false;
+	}
+	return true;
+}
+
+static bool is_ruled_out(const struct xnat_flow *flow, const void *context)
+{
+	const struct present *present = context;
+	const struct settings *settings = &present->instance->settings;
+
+	if (settings->stateless || !roles_stand(present->instance, flow) ||
+	    must_return_to_kernel(present, flow))
+		return true;
+	return settings->no_nat ? flow->kind != XNAT_ROUTED
+				: !translation_stands(present, flow);
+}
+
+int retire_flows(struct instance *instance, const struct settings *before)
+{
+	struct present present = {
+		.instance = instance,
+		.now = rule_ticks(instance->settings_time),
+		.filters_more = before && instance->settings.filtering <
+						  before->filtering,
+	};
+	const struct xnat_attachment *attachment;
+	int result = instance_open_table(instance);
+
+	instance_recipe(instance, &present.recipe);
+	for_each_attachment(attachment, instance) {
+		struct xnat_link link = {};
+
+		if (attachment->role != XNAT_WAN)
+			continue;
+		map_read(&instance->maps, MAP_LINKS, attachment->ifindex,
+			 &link);
+		present.wan_addrs[present.wan_count++] = link.addr;
+	}
+	if (!result)
+		result = table_flush(&instance->table, is_ruled_out, &present);
+	return result < 0 ? result : 0;
+}
