@@ -355,7 +355,8 @@ INLINE enum xnat_outcome departure_handle(struct visit *out)
 {
 	struct work *work = out->work;
 
-	if (settle(work, departure_classify(out)) == XNAT_CONTINUE)
+	if (settle(work, departure_classify(out)) == XNAT_CONTINUE &&
+	    !features.stateless)
 		settle(work, departure_of_flow(out));
 	if (work->outcome == XNAT_BY_KERNEL ||
 	    work->outcome == XNAT_BY_KERNEL_FULL) {

@@ -48,7 +48,7 @@ INLINE enum xnat_outcome fragment_hold(const struct visit *visit,
 	slot = table->next_held++ % table->held_slots;
 	bpf_spin_unlock(&table->lock);
 	held = map_at(&xnat_held, slot);
-	if (!held || !is_size(&size, XNAT_HELD_SIZE))
+	if (!held || size - 1 >= XNAT_HELD_SIZE)
 		return XNAT_CONTINUE;
 	if (held->size)
 		count(XNAT_DROP_FRAGMENT, 1, held->size);
@@ -56,7 +56,8 @@ INLINE enum xnat_outcome fragment_hold(const struct visit *visit,
 	ONCE(held->size) = 0;
 	barrier();
 	held->of = work->datagram_key;
-	if (bpf_skb_load_bytes(visit->run.ctx, work->packet.l3, held->bytes,
+	if (!is_size(&size, XNAT_HELD_SIZE) ||
+	    bpf_skb_load_bytes(visit->run.ctx, work->packet.l3, held->bytes,
 			       size))
 		return XNAT_DROP_INTERNAL;
 	held->next = datagram->held;

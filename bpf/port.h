@@ -41,6 +41,8 @@ INLINE __u32 span_at(const struct xnat_span *spans, const __u32 room,
 
 		barrier_var(within);
 		at += step & ((within >> 31) - 1);
+		barrier_var(at);
+		at &= room - step;
 	}
 	return spans[at].first + index - spans[at].before;
 }
