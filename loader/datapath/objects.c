@@ -16,6 +16,8 @@
 		".popsection\n");                                             \
 	extern const unsigned char name##_start[], name##_end[]
 
+#define FEW_FLOWS 4096
+
 EMBED(control);
 EMBED(tc);
 EMBED(xdp);
@@ -142,9 +144,12 @@ static void size_maps(struct bpf_object *object, const struct maps *maps,
 		[MAP_HALVES] = XNAT_SIDES * slots,
 		[MAP_FLOWS] = slots,
 		[MAP_BINDINGS] = slots,
-		[MAP_MOVED] = slots,
+		/* A hash rounds its buckets up to a power of two. */
+		[MAP_MOVED] =
+			sizes->max_flows < FEW_FLOWS ? slots : sizes->max_flows,
 		[MAP_PERMITS] = sizes->permits ? slots : 0,
-		[MAP_HOSTS] = sizes->max_flows,
+		[MAP_HOSTS] =
+			clamp(sizes->max_flows / 4, FEW_FLOWS, UINT32_MAX),
 		[MAP_FREE] = slots,
 		[MAP_OWN_PORTS] = clamp(scale / 16, 2048, 16384),
 		[MAP_DATAGRAMS] = clamp(scale / 32, 512, 8192),

@@ -58,7 +58,7 @@ test_showconf_loads_to_the_same_state() {
 	serve C1
 	load --max-flows 4096 --max-flows-per-host 1000 --udp-timeout 90 --no-mss-clamp \
 		--keep-in-kernel "$C3,udp:5060,mark:0x10/0xf0" --outside-address "$X1" \
-		--outside-ports 2000-2999,4000-4999 --nat-from private --no-nat-to 10.0.0.0/8 \
+		--outside-ports 2000-2999,4000-5010,8080 --nat-from private --no-nat-to 10.0.0.0/8 \
 		--filtering address --forward "tcp:8080=$C1:7,from=$S1" \
 		--forward "udp:$X1:5000-5010=$C2:6000" --map-address "$X2=$C2" \
 		--map-protocol "gre=$C1" --default-host "$C3" --deny-in --allow-in tcp:22,icmp \

@@ -110,7 +110,8 @@ test_refused_packets_do_not_keep_a_port_open() {
 	load --filtering endpoint --udp-timeout 2
 	count strangers C1 "ip saddr $S2"
 	talk C1 udp "$S1" sport=4000
-	frame G "src=$VOID" rounds=16 gap=250000
+	frame G "src=$VOID" rounds=160 gap=250000 &
+	wait_for "the mapping to end" yields -eq 0 query status .flows.used
 	frame G "src=$S2"
 	drain
 	expect_count strangers 0

@@ -126,8 +126,9 @@ test_errors() {
 	bounces C1 5000 4000 "$W > $C1: ICMP $W udp port .* unreachable"
 
 	serve C2 4000
-	converse C1 udp "$W" sport=5000 "dport=${MAPPED[udp-4000]}"
-	stop serve-C2-4000
+	stream udp C1 udp "$W" sport=5000 "dport=${MAPPED[udp-4000]}"
+	flowing udp
+	stop udp serve-C2-4000
 	drain
 	mark
 	bounces C1 5000 4000 "$W > $C1: ICMP $W udp port .* unreachable"

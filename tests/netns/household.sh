@@ -91,7 +91,7 @@ test_quota() {
 	rules R <<<"add quota inet household tablet { over 16 mbytes }"
 	stalled tablet
 	stop tablet
-	flowing other
+	still_flowing other
 	succeeds on R nft reset quota inet household tablet
 	ask C2 tcp "$S1"
 }

@@ -90,7 +90,7 @@ test_ban_stops_a_live_flow() {
 	stream carried C2 tcp "$S1"
 	forbid R forward "ip daddr $S1"
 	stalled kept
-	flowing carried
+	still_flowing carried
 }
 
 # Conntrack has lost track of a carried flow, so it cannot be handed back.
@@ -103,7 +103,7 @@ test_reload_ends_carried_flows() {
 	load --keep-in-kernel "$C1"
 	stalled ended
 	stop ended
-	flowing other
+	still_flowing other
 	stop other
 	kept C1 tcp "$S1"
 }

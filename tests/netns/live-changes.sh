@@ -24,11 +24,11 @@ test_add_and_delete() {
 
 	succeeds xnat forward del tcp:8080
 	stalled tcp
-	flowing udp
+	still_flowing udp
 	succeeds xnat forward del udp:8080
 	stalled udp
 	stop tcp udp
-	flowing kept out
+	still_flowing kept out
 	expect_no_match "the list" "$(xnat forward)" 8080
 }
 
@@ -113,7 +113,7 @@ test_flush_one_host() {
 	succeeds xnat flush --host "$C1"
 	stalled out in
 	stop out in
-	flowing other
+	still_flowing other
 	talk C1 tcp "$S1"
 }
 

@@ -14,17 +14,17 @@ expect_gre_carried() {
 	local in=(G "${GRE[@]}" "src=$2" "dst=$3") out=("$1" "${GRE[@]}" "dst=$2")
 	forbid "$1" input "meta l4proto gre"
 	forbid G forward "meta l4proto gre"
-	count gre_in "$1" "ip protocol gre ip saddr $2 ip daddr ${!1}"
-	count gre_out G "ip protocol gre ip saddr $3 ip daddr $2"
+	count "gre_to_$1" "$1" "ip protocol gre ip saddr $2 ip daddr ${!1}"
+	count "gre_from_$1" G "ip protocol gre ip saddr $3 ip daddr $2"
 	frame "${in[@]}"
-	expect_count gre_in 1
+	expect_count "gre_to_$1" 1
 	frame "${out[@]}"
-	expect_count gre_out 1
+	expect_count "gre_from_$1" 1
 	mark
 	frame "${in[@]}" "rounds=$ROUNDS"
 	frame "${out[@]}" "rounds=$ROUNDS"
-	expect_count gre_in "$((ROUNDS + 1))"
-	expect_count gre_out "$((ROUNDS + 1))"
+	expect_count "gre_to_$1" "$((ROUNDS + 1))"
+	expect_count "gre_from_$1" "$((ROUNDS + 1))"
 	expect_carried "$((2 * ROUNDS))"
 }
 

@@ -3,8 +3,18 @@
 PROBE_SOURCES := $(filter-out %.bpf.c,$(wildcard tests/netns/tool/*.c))
 PROBE_OBJECTS := $(PROBE_SOURCES:%.c=$(BUILD)/%.o)
 
+# The last commit with each former layout of the maps, for upgrade.sh.
+RELEASE_OF_LAYOUT_1 := c4bdfbbc34e9d45787304b4a44de38a6784cc1c2
+OLD_RELEASES := $(if $(shell git cat-file -t $(RELEASE_OF_LAYOUT_1) 2>/dev/null),\
+	$(BUILD)/tests/layout-1/build/xnat)
+
 .PHONY: netns-tools
-netns-tools: $(BUILD)/tests/probe $(BUILD)/tests/foreign.bpf.o
+netns-tools: $(BUILD)/tests/probe $(BUILD)/tests/foreign.bpf.o $(OLD_RELEASES)
+
+$(BUILD)/tests/layout-%/build/xnat:
+	mkdir -p $(BUILD)/tests/layout-$*
+	git archive $(RELEASE_OF_LAYOUT_$*) | tar -x -C $(BUILD)/tests/layout-$*
+	$(MAKE) -C $(BUILD)/tests/layout-$* BUILD=build
 
 $(BUILD)/tests/probe: $(PROBE_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^

@@ -3,21 +3,9 @@
 #
 # A second load replaces the settings in place, under traffic.
 
-# C2 holds the ports, so C1's are random: a flow made anew would show.
 start_traffic() {
 	load "$@"
-	ask C2 udp "$S1" sport=4000
-	ask C2 tcp "$S1" sport=4001
-	open_streams
-	SEEN=$(seen_as udp)
-}
-
-expect_traffic_survived() {
-	# A next hop that was cached in the middle of the change may say to use TC.
-	elapse 0.6
-	flowing udp tcp
-	expect "the UDP flow" "$(seen_as udp)" = "$SEEN"
-	wait_for "one monitor" yields = "$(monitor_pid)" monitors
+	start_crowded_streams
 }
 
 variants same_settings native-forgetful

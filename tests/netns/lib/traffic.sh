@@ -102,7 +102,14 @@ flowing() {
 	moving 2 "$@"
 	mark
 	moving "$((ROUNDS / 2 + 1))" "$@"
-	expect_carried "$((ROUNDS * $#))"
+	expect_carried "$((ROUNDS * $#))" "${strays-0}"
+}
+
+# still_flowing NAME...: the same, while the ends of a stalled connection send
+# their last segment again and again.
+still_flowing() {
+	local strays=$((ROUNDS / 2))
+	flowing "$@"
 }
 
 # stalled NAME...: the streams have no answer for a second.
@@ -125,6 +132,23 @@ open_streams() {
 	stream udp C1 udp "$S1" sport=4000
 	stream tcp C1 tcp "$S1" sport=4001
 	flowing udp tcp
+}
+
+# The same, with C2 holding those ports: C1's are then random, and a flow that
+# was made anew would show.
+start_crowded_streams() {
+	ask C2 udp "$S1" sport=4000
+	ask C2 tcp "$S1" sport=4001
+	open_streams
+	SEEN=$(seen_as udp)
+}
+
+expect_traffic_survived() {
+	# A next hop that was cached in the middle of a change may say to use TC.
+	elapse 0.6
+	flowing udp tcp
+	expect "the UDP flow" "$(seen_as udp)" = "$SEEN"
+	wait_for "one monitor" yields = "$(monitor_pid)" monitors
 }
 
 # occupy HOST PORT: takes the outside port, so that the next host's is moved and
