@@ -19,9 +19,20 @@ INLINE bool is_dhcp_answer(const struct xnat_key *key)
 	       key->tuple.dport == bpf_htons(DHCP_CLIENT_PORT);
 }
 
+INLINE const struct xnat_hold *hold_find_live(void *map, const void *key,
+					      __u32 now)
+{
+	const struct xnat_hold *hold = bpf_map_lookup_elem(map, key);
+
+	return hold && (features.filtering == XNAT_FILTER_ADDRESS_PORT ||
+			!hold_has_expired(hold, now))
+		       ? hold
+		       : NULL;
+}
+
 /* RFC 4787 section 5. A hairpin is not filtered: the firewall judges it. */
-INLINE bool filtering_admits(const struct xnat_key *key, bool hairpin,
-			     struct xnat_target *target)
+INLINE bool filtering_admits(const struct run *run, const struct xnat_key *key,
+			     bool hairpin, struct xnat_target *target)
 {
 	const struct xnat_pair permit = permit_name(key);
 	const struct xnat_hold *binding;
@@ -29,10 +40,10 @@ INLINE bool filtering_admits(const struct xnat_key *key, bool hairpin,
 	if ((!hairpin && features.filtering == XNAT_FILTER_ADDRESS_PORT) ||
 	    key->protocol == IPPROTO_ICMP)
 		return false;
-	binding = bpf_map_lookup_elem(&xnat_bindings, &permit.port);
+	binding = hold_find_live(&xnat_bindings, &permit.port, run->now);
 	if (!binding || binding->inside_addr == key->tuple.daddr ||
 	    (!hairpin && features.filtering == XNAT_FILTER_ADDRESS &&
-	     !bpf_map_lookup_elem(&xnat_permits, &permit)))
+	     !hold_find_live(&xnat_permits, &permit, run->now)))
 		return false;
 	target->addr = binding->inside_addr;
 	target->port = binding->inside_port;
@@ -69,7 +80,7 @@ INLINE bool admit(const struct run *run, const struct xnat_key *key,
 			    rule_clock(), target);
 	barrier();
 	if (target->origin == XNAT_OUTBOUND || target->origin > XNAT_FILTERING)
-		filtering_admits(key, hairpin, target);
+		filtering_admits(run, key, hairpin, target);
 	barrier();
 	return target->origin != XNAT_OUTBOUND &&
 	       !router_prevails(run, key, target);

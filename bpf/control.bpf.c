@@ -79,7 +79,7 @@ INLINE enum xnat_outcome adopt(struct xnat_table *table,
 SEC("tc")
 int xnat_control(struct __sk_buff *skb)
 {
-	struct xnat_table *table = map_at(&xnat_table, 0);
+	struct xnat_table *table = table_find();
 	struct xnat_request request;
 	struct run run;
 

@@ -41,6 +41,13 @@ INLINE bool view_conflicts(const struct visit *out)
 	       !tuple_equal(&out->view.half->to, &work->to);
 }
 
+/* A sender on the inside that poses as the remote end of a host's flow. */
+INLINE bool is_forged_answer(const struct visit *out)
+{
+	return out->view.flow->kind == XNAT_NAT &&
+	       out->view.side == XNAT_OUTSIDE;
+}
+
 /* Finds or opens the packet's flow, and sets `work->to`. */
 INLINE enum xnat_outcome departure_need_flow(struct visit *out)
 {
@@ -55,6 +62,8 @@ INLINE enum xnat_outcome departure_need_flow(struct visit *out)
 		if (flow_is_spent(&out->run, out->run.config->lifetime,
 				  view->flow)) {
 			work->sweep.hand = view->half->flow;
+		} else if (is_forged_answer(out)) {
+			return XNAT_DROP_NO_FLOW;
 		} else if (view->flow->life == XNAT_DEAD || !view_suits(out) ||
 			   (view_conflicts(out) &&
 			    view->flow->timer == XNAT_TIMER_CLOSED)) {
@@ -75,6 +84,18 @@ INLINE enum xnat_outcome departure_need_flow(struct visit *out)
 	return flow_open(out, table);
 }
 
+/* An error would fail a connection whose second SYN may well find room. */
+INLINE bool room_is_coming(const struct visit *out)
+{
+	const struct xnat_table *table = table_find();
+
+	return table && out->work->packet.key.protocol == IPPROTO_TCP &&
+	       !older_than(table->last_closed,
+			   out->run.config->short_lifetime[XNAT_TIMER_CLOSED] +
+				   out->run.config->lease,
+			   out->run.now);
+}
+
 INLINE enum xnat_outcome departure_refused(const struct visit *out)
 {
 	struct work *work = out->work;
@@ -85,7 +106,8 @@ INLINE enum xnat_outcome departure_refused(const struct visit *out)
 	/* The kernel can carry what needs no translating. */
 	if (work->kind == XNAT_ROUTED)
 		return no_room ? XNAT_BY_KERNEL_FULL : XNAT_BY_KERNEL;
-	if (features.nat && (no_room || outcome == XNAT_DROP_NO_PORT) &&
+	if (features.nat &&
+	    (no_room ? !room_is_coming(out) : outcome == XNAT_DROP_NO_PORT) &&
 	    work->from.role == XNAT_LAN && work->kind == XNAT_NAT)
 		work->refused = refuse(out);
 	return work->outcome;
@@ -296,7 +318,8 @@ INLINE bool is_hairpin(struct visit *out)
 
 	return note_read(out, key) && note_is_of_hairpin(out->work) &&
 	       (skb->mark & features.mark ||
-		!view_find_live(&out->view, &out->run, key));
+		!(out->work->note.bypassed ||
+		  view_find_live(&out->view, &out->run, key)));
 }
 
 /* The same, for an interface that does not translate what leaves by it. */

@@ -2,6 +2,7 @@
 /* One flow: finding it, its TCP state and timer, and who may carry it. */
 #pragma once
 
+#include "hold.h"
 #include "route.h"
 
 /* A flow as one of its packets sees it. */
@@ -152,9 +153,16 @@ INLINE void flow_track(const struct run *run, const struct view *view,
 		flow->opener = view->side;
 	}
 	flow_note(run, view, tcp_flags);
+	flow_extend_holds(run, flow);
 	/* The next packet must be noted too: it shows that a RST was stray. */
 	if (tcp_flags & (TCP_SYN | TCP_RST))
 		flow_revoke_leases(flow);
+	if (flow->timer == XNAT_TIMER_CLOSED) {
+		struct xnat_table *table = table_find();
+
+		if (table)
+			table->last_closed = run->now;
+	}
 }
 
 /* The kernel has forwarded a packet each way, so conntrack is left behind. */

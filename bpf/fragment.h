@@ -141,6 +141,7 @@ INLINE void datagram_advance(struct xnat_datagram *datagram, struct work *work)
 		datagram->complete = !(packet->fragment & IP_MF);
 	}
 	work->datagram = *datagram;
+	datagram->begun = true;
 	packet->key.tuple.sport = datagram->sport;
 	packet->key.tuple.dport = datagram->dport;
 	packet->key.echo = datagram->echo;

@@ -114,7 +114,7 @@ INLINE bool binding_hold(struct xnat_table *table, const struct xnat_key *key,
 {
 	const struct xnat_port name = { addr, port, key->protocol, 0 };
 	const struct xnat_hold fresh = { 1, key->tuple.saddr, key->tuple.sport,
-					 port };
+					 port, 0 };
 	const enum held held =
 		hold_take(table, &xnat_bindings, &name, &fresh, NO_LIMIT);
 
@@ -162,12 +162,41 @@ INLINE struct xnat_pair permit_name(const struct xnat_key *key)
 INLINE void permit_hold(struct xnat_table *table, struct xnat_flow *flow)
 {
 	const struct xnat_pair name = permit_name(&flow->key[XNAT_OUTSIDE]);
-	const struct xnat_hold fresh = { 1, name.addr, 0, name.port.port };
+	const struct xnat_hold fresh = { 1, name.addr, 0, name.port.port, 0 };
 
 	if (table->has_permits && flow->kind == XNAT_NAT &&
 	    flow->flags & XNAT_HOLDS_PORT &&
 	    hold_take(table, &xnat_permits, &name, &fresh, NO_LIMIT))
 		flow->flags |= XNAT_HOLDS_PERMIT;
+}
+
+INLINE bool hold_has_expired(const struct xnat_hold *hold, __u32 now)
+{
+	return hold->until && (__s32)(now - hold->until) > 0;
+}
+
+INLINE void hold_extend(void *map, const void *key, __u32 until)
+{
+	struct xnat_hold *hold = bpf_map_lookup_elem(map, key);
+
+	if (hold && (!hold->until || hold_has_expired(hold, until)))
+		hold->until = until;
+}
+
+/* A hold lasts until its flows are reclaimed, but must admit no one that long. */
+INLINE void flow_extend_holds(const struct run *run,
+			      const struct xnat_flow *flow)
+{
+	const struct xnat_pair permit = permit_name(&flow->key[XNAT_OUTSIDE]);
+	const __u32 until =
+		run->now + run->config->lifetime[flow->timer % XNAT_TIMERS];
+
+	if (features.filtering == XNAT_FILTER_ADDRESS_PORT ||
+	    !(flow->flags & XNAT_HOLDS_PORT))
+		return;
+	hold_extend(&xnat_bindings, &permit.port, until);
+	if (features.filtering == XNAT_FILTER_ADDRESS)
+		hold_extend(&xnat_permits, &permit, until);
 }
 
 /* Holds the port that the flow's keys already name for `side`. */

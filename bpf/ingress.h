@@ -135,7 +135,8 @@ INLINE bool arrival_is_carried(struct visit *in)
 		return flow_is_carried(view->flow) &&
 		       is_unicast(packet->key.tuple.saddr);
 	}
-	if (is_later_fragment(packet))
+	if (is_later_fragment(packet) ||
+	    (packet->fragment && in->work->datagram.begun))
 		return in->work->datagram.carried;
 	flow_track(&in->run, view, packet->tcp_flags);
 	/* Every handshake is the firewall's to judge. */
@@ -331,8 +332,10 @@ INLINE enum xnat_outcome arrival_without_flow(const struct visit *in)
 	if (arrival_is_admitted(in))
 		return arrival_admit(in);
 	barrier();
-	return in->work->link.role == XNAT_WAN ? arrival_from_stranger(in)
-					       : XNAT_UP_NO_FLOW;
+	if (in->work->link.role == XNAT_WAN)
+		return arrival_from_stranger(in);
+	note_bypass(in);
+	return XNAT_UP_NO_FLOW;
 }
 
 INLINE enum xnat_outcome arrival_handle(struct visit *in)

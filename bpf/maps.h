@@ -71,6 +71,11 @@ INLINE const struct xnat_link *link_find(__u32 ifindex)
 	return map_at(&xnat_links, ifindex);
 }
 
+INLINE struct xnat_table *table_find(void)
+{
+	return map_at(&xnat_table, 0);
+}
+
 INLINE bool run_start(struct run *run, void *ctx, __u32 now)
 {
 	run->ctx = ctx;

@@ -20,8 +20,19 @@ INLINE void note_write(const struct visit *in)
 	work->note.outside.addr = key.tuple.daddr;
 	work->note.outside.port = key.tuple.dport;
 	work->note.seen = in->run.now;
+	work->note.bypassed = false;
 	key.tuple = work->to;
 	bpf_map_update_elem(&xnat_notes, &key, &work->note, BPF_ANY);
+}
+
+/* For a packet that goes up from a LAN as it came. */
+INLINE void note_bypass(const struct visit *in)
+{
+	struct xnat_note *note =
+		bpf_map_lookup_elem(&xnat_notes, &in->work->packet.key);
+
+	if (note)
+		note->bypassed = true;
 }
 
 INLINE bool note_read(const struct visit *out, const struct xnat_key *key)

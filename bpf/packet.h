@@ -92,7 +92,10 @@ INLINE bool packet_read(struct __sk_buff *skb, const struct packet *packet,
 	       !bpf_skb_load_bytes(skb, offset, to, size);
 }
 
-/* ICMP's other queries have an identifier where echo has (RFC 5508 REQ-1). */
+/*
+ * ICMP's other queries have an identifier where echo has (RFC 5508 REQ-1). The
+ * information request, which lies between these two, is left out (REQ-10).
+ */
 INLINE bool key_set_transport(struct xnat_key *key, const union transport *l4)
 {
 	const __u8 type = l4->icmp.type;
@@ -102,7 +105,8 @@ INLINE bool key_set_transport(struct xnat_key *key, const union transport *l4)
 		key->tuple.dport = l4->udp.dport;
 		return true;
 	}
-	if (type < ICMP_TIMESTAMP_REQUEST || type > ICMP_MASK_REPLY)
+	if ((__u8)(type - ICMP_TIMESTAMP_REQUEST) &
+	    ~(1 | (ICMP_MASK_REQUEST - ICMP_TIMESTAMP_REQUEST)))
 		return key_set_echo(key, &l4->icmp);
 	key_set_query(key, l4->icmp.id, type & 1);
 	return true;

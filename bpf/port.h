@@ -16,8 +16,7 @@
 
 /* Lies in a map, to spare the verifier. */
 struct port_choice {
-	struct xnat_key
-		sent; /* the flow as it would leave, with the port on trial */
+	struct xnat_key sent; /* as it would leave, with the port on trial */
 	struct xnat_port name;
 	__u32 index;
 	__u32 count; /* of the ports base + index * step */

@@ -56,6 +56,7 @@ INLINE bool refuse(const struct visit *out)
 	    !packet_read(skb, packet, packet->l3, &refusal.quote,
 			 sizeof(refusal) - offsetof(struct refusal, quote)))
 		return false;
+	refusal.ip.tos = packet->tos & ~ECN_BITS;
 	refusal.ip.saddr = work->from.addr;
 	refusal.ip.daddr = packet->key.tuple.saddr;
 	refusal.ip.check = checksum_of(&refusal.ip, sizeof(refusal.ip));

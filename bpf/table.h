@@ -143,8 +143,8 @@ INLINE void table_scan(const struct run *run, const struct xnat_table *table,
 }
 
 /*
- * The search is harder for a flow that would be refused. After a whole lap in vain that rests for a
- * lease, so a flood of refused flows does not pay for it with every packet.
+ * The search is harder for a flow that would be refused. After a whole lap in
+ * vain it rests for a lease, so that a flood does not pay with every packet.
  */
 INLINE void table_find_spent(const struct run *run, struct xnat_table *table,
 			     struct sweep *sweep)
@@ -189,15 +189,16 @@ INLINE long half_insert(const struct xnat_flow *flow, __u32 index, __u32 side)
  */
 INLINE long table_enter(struct xnat_flow *flow, __u32 index)
 {
-	const long error = half_insert(flow, index, XNAT_INSIDE);
+	long error = half_insert(flow, index, XNAT_INSIDE);
 
 	if (error)
 		return error;
 	/* A hairpin to the sender's own port is its own answer. */
-	if (!key_equal(&flow->key[XNAT_INSIDE], &flow->key[XNAT_OUTSIDE]) &&
-	    half_insert(flow, index, XNAT_OUTSIDE)) {
+	if (!key_equal(&flow->key[XNAT_INSIDE], &flow->key[XNAT_OUTSIDE]))
+		error = half_insert(flow, index, XNAT_OUTSIDE);
+	if (error) {
 		bpf_map_delete_elem(&xnat_halves, &flow->key[XNAT_INSIDE]);
-		return -EBUSY;
+		return error == -EEXIST ? -EBUSY : error;
 	}
 	ONCE(flow->life) = XNAT_LIVE;
 	return 0;

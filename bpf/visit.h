@@ -74,11 +74,6 @@ INLINE bool visit_start(struct visit *visit, struct __sk_buff *skb,
 	return true;
 }
 
-INLINE struct xnat_table *table_find(void)
-{
-	return map_at(&xnat_table, 0);
-}
-
 INLINE bool is_exempt(__be32 inside, __be32 remote)
 {
 	return policy_exempts(&policy, &features.lengths, inside, remote);

@@ -7,6 +7,7 @@
 #define IP_DF bpf_htons(0x4000)
 #define IP_MF bpf_htons(0x2000)
 #define IP_OFFSET bpf_htons(0x1fff)
+#define ECN_BITS 3
 
 enum {
 	TCP_FIN = 0x01,
@@ -23,7 +24,7 @@ enum {
 	ICMP_TIME_EXCEEDED = 11,
 	ICMP_PARAMETER_PROBLEM = 12,
 	ICMP_TIMESTAMP_REQUEST = 13,
-	ICMP_MASK_REPLY = 18,
+	ICMP_MASK_REQUEST = 17,
 };
 
 struct tcp_header {

@@ -40,6 +40,7 @@ INLINE enum xnat_outcome renew(struct xdp_md *ctx, struct xnat_half *half,
 		return XNAT_PASS_UNUSUAL;
 
 	flow_note(&run, &view, 0);
+	flow_extend_holds(&run, view.flow);
 	view_lease(&view, &run, &route, ifindex, from, to);
 	return XNAT_CONTINUE;
 }

@@ -103,13 +103,11 @@ enum XNAT_BYTE xnat_origin {
 
 /* A flow's flags, fixed once it lives. */
 enum {
-	XNAT_HOLDS_PORT =
-		0x01, /* shifted by the side: a hairpin may hold two */
+	XNAT_HOLDS_PORT = 0x01, /* shifted by the side: a hairpin has two */
 	XNAT_HOLDS_HOST = 0x04,
 	XNAT_HOLDS_PERMIT = 0x08,
 	XNAT_UNASKED = 0x10, /* opened from a WAN */
-	XNAT_FIXED_ADDR =
-		0x20, /* its outside address does not follow the WAN's */
+	XNAT_FIXED_ADDR = 0x20, /* its outside address is not the WAN's */
 	XNAT_FOREIGN = 0x40, /* its inside is behind an interface not xnat's */
 };
 
@@ -165,8 +163,9 @@ struct xnat_hold {
 	__be32 inside_addr;
 	__be16 inside_port;
 	__be16 outside_port;
+	__u32 until; /* when its last flow will have expired; 0 if not kept */
 };
-XNAT_ASSERT_SIZE(struct xnat_hold, 12);
+XNAT_ASSERT_SIZE(struct xnat_hold, 16);
 
 /* An outside port. Its binding ties it to one inside endpoint (RFC 4787 REQ-1). */
 struct xnat_port {
@@ -191,10 +190,9 @@ XNAT_ASSERT_SIZE(struct xnat_pair, 12);
 struct xnat_host {
 	struct xnat_hold hold;
 	__be32 outside_addr; /* its own of a pool, or 0 */
-	__u32 ports
-		[3]; /* bindings of UDP, ICMP and TCP, as the timers are ordered */
+	__u32 ports[3]; /* its bindings, by each protocol's timer */
 };
-XNAT_ASSERT_SIZE(struct xnat_host, 28);
+XNAT_ASSERT_SIZE(struct xnat_host, 32);
 
 /* Slots beyond max-flows, so that a full table never refuses the router. */
 #define XNAT_ROUTER_SLOTS 32
@@ -211,7 +209,8 @@ struct xnat_table {
 	__u32 next_id; /* for fragments that leave translated */
 	__u32 next_held;
 	__u32 held_slots; /* the size of xnat_held */
+	__u32 last_closed; /* when a connection last closed */
 };
-XNAT_ASSERT_SIZE(struct xnat_table, 44);
+XNAT_ASSERT_SIZE(struct xnat_table, 48);
 
 #endif

@@ -29,7 +29,8 @@ struct xnat_datagram {
 	bool known; /* its first fragment has been seen */
 	bool carried;
 	bool complete;
-	__u16 pad;
+	bool begun; /* a fragment has gone on, and the others go its way */
+	__u8 pad;
 };
 XNAT_ASSERT_SIZE(struct xnat_datagram, 24);
 
@@ -49,8 +50,10 @@ struct xnat_note {
 	struct xnat_target outside; /* the destination as it was */
 	__be32 wan_addr; /* for a hairpin's sender; 0 if it came from a WAN */
 	__u32 seen;
+	bool bypassed; /* the hairpin's sender has since gone straight there */
+	__u8 pad[3];
 };
-XNAT_ASSERT_SIZE(struct xnat_note, 16);
+XNAT_ASSERT_SIZE(struct xnat_note, 20);
 
 #define XNAT_REFUSAL_BITS 8
 

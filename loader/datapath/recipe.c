@@ -95,5 +95,6 @@ void recipe_trim_for_xdp(struct recipe *recipe)
 		return;
 	memset(recipe, 0, sizeof(*recipe));
 	recipe->features.stateless = features.stateless;
+	recipe->features.filtering = features.filtering;
 	recipe->features.timed_rules = features.timed_rules;
 }

@@ -14,8 +14,7 @@ struct instance {
 	struct settings settings;
 	uint32_t settings_time; /* from when their lifetimes count */
 	struct maps maps;
-	struct tc_programs
-		programs; /* -1 for one that nothing holds any more */
+	struct tc_programs programs; /* -1 for one that is gone */
 	struct table table; /* after instance_open_table */
 };
 
@@ -26,7 +25,7 @@ DEFINE_CLEANUP(free_instance, struct instance, instance_free)
 #define AUTO_INSTANCE CLEANUP(free_instance)
 
 /* Looks through the attached programs. Finding none is no error. */
-int instance_find(struct instance **instance, struct network *network);
+int instance_find(struct instance **found, struct network *network);
 /* The same for a verb that needs one, after checking privileges. */
 int instance_require(struct instance **instance, struct network *network);
 

@@ -10,8 +10,7 @@ struct xdp_program;
 
 struct xdp_state {
 	uint32_t id; /* of xnat's program, or 0 */
-	enum xnat_mode
-		mode; /* of whatever is attached; XNAT_MODE_TC if nothing */
+	enum xnat_mode mode; /* of whatever is attached; TC if nothing */
 	uint32_t other_id; /* a program that has the hook to itself, or 0 */
 	char other_name[BPF_OBJ_NAME_LEN];
 	bool alone; /* not under libxdp's dispatcher */

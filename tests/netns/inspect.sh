@@ -46,7 +46,7 @@ test_each_kind_of_drop_has_a_name() {
 	load
 	mark
 	frame G "dst=$C1" rounds=11
-	frame C1 proto=253 rounds=13
+	frame C1 proto=33 rounds=13
 	frame C1 proto=tcp rounds=17
 	expect_dropped 41
 	for sent in 11 13 17; do

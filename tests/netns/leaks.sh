@@ -113,7 +113,7 @@ test_new_wan_fails_closed() {
 variants no_way_in "$EVERYWHERE"
 test_no_way_in() {
 	local packet packets=("proto=udp" "proto=udp dport=9" "proto=icmp"
-		"proto=tcp flags=S" "proto=tcp dport=4001" "proto=47" "frag=3"
+		"proto=tcp flags=S" "proto=tcp dport=4001" "proto=47" "frag=0x2000"
 		"options=1" "dst=$C3" "dst=$R_LAN0 proto=icmp")
 	load
 	open_streams
@@ -124,6 +124,8 @@ test_no_way_in() {
 		# shellcheck disable=SC2086 # Several arguments.
 		frame G "dst=$C1" ttl=42 $packet
 	done
+	# This one waits for a first fragment, which would be dropped.
+	frame G "dst=$C1" ttl=42 frag=3 id=999
 	expect_dropped "${#packets[@]}"
 	flowing udp tcp
 	expect_count intruders 0

@@ -46,13 +46,8 @@ test_host_gets_its_room_back() {
 }
 
 test_closed_connections_do_not_lock_a_host_out() {
-	local port
 	load --max-flows-per-host 100
-	for port in 10000 11000 12000 13000; do
-		ask C2 tcp "$S1" "sport=$port" flows=100
-		# Even when room is short, the last ACK has a second to get through.
-		elapse 1.5
-	done
+	ask C2 tcp "$S1" sport=10000 flows=400
 }
 
 test_flows_from_the_wan_are_not_the_hosts() {

@@ -47,7 +47,7 @@ test_max_flows() {
 	local room
 	start_traffic --max-flows 1024
 	for room in 4096 256; do
-		load --max-flows "$room"
+		load --max-flows "$room" --max-flows-per-host "$room"
 		expect "room" "$(query status .flows.max)" -eq "$room"
 		expect_traffic_survived
 	done

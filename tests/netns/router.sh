@@ -148,7 +148,7 @@ test_bound_ports_are_not_given_away() {
 
 test_full_table_does_not_stop_the_router() {
 	serve R 22
-	load --max-flows 256
+	load --max-flows 256 --max-flows-per-host 256
 	frame C1 "dst=$VOID" sport=10000 flows=400 gap=100
 	expect "flows" "$(query status .flows.used)" -eq 256
 	ask R udp "$S1"
