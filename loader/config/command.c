@@ -227,11 +227,13 @@ static int gather_settings(const struct parser *parser)
 	}
 	if (!add_interfaces(command, &problem))
 		return fail(-EUSAGE, "%s", problem.text);
-	if (file.path)
-		return config_file_validate(&file, settings);
-	return settings_validate(settings, &problem)
-		       ? 0
-		       : fail(-EUSAGE, "%s", problem.text);
+	if (settings_validate(settings, &problem))
+		return 0;
+	/* A setting that is at fault and has no line came from a flag. */
+	if (!file.path ||
+	    (problem.setting && !config_file_line(&file, &problem)))
+		return fail(-EUSAGE, "%s", problem.text);
+	return config_file_validate(&file, settings);
 }
 
 int command_parse(struct command *command, int argc, char **argv,

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "config/file.h"
 
+#include <ctype.h>
+
 #include <ini.h>
 
 #include "config/suggest.h"
@@ -8,6 +10,7 @@
 
 #define LARGEST_FILE (1 << 20)
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 struct parser {
 	struct settings *settings;
@@ -15,12 +18,14 @@ struct parser {
 	const char *next, *end;
 	int line;
 	int *given_at;
+	bool by_hand; /* not the text that an instance stored */
+	bool name_alone; /* on this line */
 	bool failed;
 };
 
 static bool is_blank(char c)
 {
-	return c == ' ' || c == '\t';
+	return isspace((unsigned char)c) && c != '\n' && c != '\r';
 }
 
 /* Takes the next line, less its indent, comment and line ending. */
@@ -46,6 +51,31 @@ static size_t take_line(struct parser *parser, const char **start)
 	return (size_t)(stop - *start);
 }
 
+static bool vet_line(const struct parser *parser, const char *start,
+		     size_t length, size_t most)
+{
+	struct problem *problem = parser->problem;
+
+	if (length > most)
+		return refuse(
+			problem,
+			"the line is too long: %zu bytes, and the limit is %zu",
+			length, most);
+	if (memchr(start, '\0', length))
+		return refuse(
+			problem,
+			"the line holds a NUL byte; save the file as UTF-8");
+	if (parser->by_hand &&
+	    memmem(start, length, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE)))
+		return refuse(
+			problem,
+			"the line holds a no-break space; type a plain one");
+	if (length && *start == '[')
+		return refuse(problem,
+			      "there are no [sections]; write 'name = value'");
+	return true;
+}
+
 /*
  * Feeds inih, which would take an indented line for a continuation and cut a
  * long one in silence. A name alone gets an empty value.
@@ -53,31 +83,42 @@ static size_t take_line(struct parser *parser, const char **start)
 static char *read_line(char *buffer, int size, void *context)
 {
 	struct parser *parser = context;
-	const size_t most = (size_t)size - sizeof("=\n");
 	const char *start;
 	size_t length;
 
 	if (parser->failed || parser->next == parser->end)
 		return NULL;
 	length = take_line(parser, &start);
-	if (length > most)
-		parser->failed = !refuse(
-			parser->problem,
-			"the line is too long: %zu bytes, and the limit is %zu",
-			length, most);
-	else if (memchr(start, '\0', length))
-		parser->failed = !refuse(
-			parser->problem,
-			"the line holds a NUL byte; save the file as UTF-8");
-	else if (length && *start == '[')
-		parser->failed = !refuse(
-			parser->problem,
-			"there are no [sections]; write 'name = value'");
+	parser->failed =
+		!vet_line(parser, start, length, (size_t)size - sizeof("=\n"));
 	if (parser->failed)
 		return NULL;
+	parser->name_alone = length && !memchr(start, '=', length) &&
+			     !memchr(start, ':', length);
 	snprintf(buffer, (size_t)size, "%.*s%s\n", (int)length, start,
-		 length && !memchr(start, '=', length) ? "=" : "");
+		 parser->name_alone ? "=" : "");
 	return buffer;
+}
+
+static bool is_quoted(const char *value)
+{
+	return (*value == '"' || *value == '\'') &&
+	       strrchr(value, *value) != value;
+}
+
+static bool apply_value(const struct parser *parser,
+			const struct setting *setting, const char *value)
+{
+	if (parser->name_alone && !setting->argument)
+		value = "yes";
+	if (!*value)
+		return refuse(parser->problem, "%s needs a value: %s",
+			      setting->name, setting->argument ?: "yes or no");
+	if (parser->by_hand && is_quoted(value))
+		return refuse(parser->problem,
+			      "%s: write the value without quotes",
+			      setting->name);
+	return setting_parse(setting, parser->settings, value, parser->problem);
 }
 
 static bool apply(struct parser *parser, const char *name, const char *value)
@@ -85,6 +126,9 @@ static bool apply(struct parser *parser, const char *name, const char *value)
 	const struct setting *setting = setting_named(name);
 	int *given_at;
 
+	if (!*name)
+		return refuse(parser->problem,
+			      "the name is missing; write 'name = value'");
 	if (!setting && strpbrk(name, " \t"))
 		return refuse(parser->problem, "'%s': write 'name = value'",
 			      name);
@@ -98,11 +142,7 @@ static bool apply(struct parser *parser, const char *name, const char *value)
 		return refuse(parser->problem, "%s is already set on line %d",
 			      setting->name, *given_at);
 	*given_at = parser->line;
-	if (!*value && setting->argument)
-		return refuse(parser->problem, "%s needs a value: %s",
-			      setting->name, setting->argument);
-	return setting_parse(setting, parser->settings, *value ? value : "yes",
-			     parser->problem);
+	return apply_value(parser, setting, value);
 }
 
 static int handle(void *context, const char *section, const char *name,
@@ -124,6 +164,7 @@ static bool parse_text(struct config_file *file, struct settings *settings,
 		.settings = settings,
 		.problem = problem,
 		.given_at = file->given_at,
+		.by_hand = file->path,
 		.next = text,
 		.end = text + size,
 	};
@@ -178,6 +219,14 @@ int config_file_read(struct config_file *file, struct settings *settings)
 		       : fail_at(file, line, &problem);
 }
 
+int config_file_line(const struct config_file *file,
+		     const struct problem *problem)
+{
+	if (!problem->setting)
+		return 0;
+	return file->given_at[setting_named(problem->setting) - setting_table];
+}
+
 int config_file_validate(const struct config_file *file,
 			 const struct settings *settings)
 {
@@ -185,12 +234,7 @@ int config_file_validate(const struct config_file *file,
 
 	if (settings_validate(settings, &problem))
 		return 0;
-	return fail_at(file,
-		       problem.setting
-			       ? file->given_at[setting_named(problem.setting) -
-						setting_table]
-			       : 0,
-		       &problem);
+	return fail_at(file, config_file_line(file, &problem), &problem);
 }
 
 int settings_to_text(const struct settings *settings, char *text, size_t size)

@@ -9,6 +9,10 @@ struct config_file {
 	int given_at[MAX_SETTINGS]; /* each setting's last line, or 0 */
 };
 
+/* The line of the setting at fault, or 0 if the file does not give it. */
+int config_file_line(const struct config_file *file,
+		     const struct problem *problem);
+
 /* These two report a fault with its place in the file. */
 int config_file_read(struct config_file *file, struct settings *settings);
 int config_file_validate(const struct config_file *file,

@@ -31,7 +31,8 @@ static bool parse_list(const struct setting *setting, struct settings *settings,
 	bool any = false;
 
 	for (; next_word(&text, &word); any = true)
-		if (!parse(&list, word.text, problem))
+		if (!fits_word(word.text, problem) ||
+		    !parse(&list, word.text, problem))
 			return false;
 	return any ||
 	       refuse(problem, "give at least one %s", setting->argument);
@@ -247,8 +248,14 @@ static bool parse_kept(const struct list *list, const char *text,
 		sound = read_prefix(text, &match.host, problem);
 	else if (!text[strspn(text, "0123456789-")])
 		sound = read_match_ports(text, &match, problem);
-	else
+	else if (strchr(text, ':') ||
+		 read_protocol(text, &match.protocol, problem))
 		return parse_service(list, text, problem);
+	else
+		return refuse(
+			problem,
+			"'%s' is not an address, a port, a protocol or a mark, like 192.168.1.5, 5060, tcp:80 or mark:0x10",
+			text);
 	return sound && append(list, &match, sizeof(match), problem);
 }
 

@@ -17,8 +17,8 @@ static bool take_apart(const char *text, struct parts *parts,
 	static const char blanks[] = " \t", marks[] = ":=,- \t";
 	char *to = parts->word.text;
 
-	if (strlen(text) >= sizeof(parts->word.text))
-		return refuse(problem, "'%.40s...' is too long", text);
+	if (!fits_word(text, problem))
+		return false;
 	for (const char *c = text; *c; c++)
 		if (!strchr(blanks, *c) ||
 		    (to > parts->word.text && !strchr(marks, to[-1]) &&

@@ -105,8 +105,12 @@ const struct setting *setting_named(const char *name)
 bool setting_parse(const struct setting *setting, struct settings *settings,
 		   const char *text, struct problem *problem)
 {
-	return setting->type->parse(setting, settings, text, problem) ||
-	       blame(problem, setting->name);
+	struct settings changed = *settings;
+
+	if (!setting->type->parse(setting, &changed, text, problem))
+		return blame(problem, setting->name);
+	*settings = changed;
+	return true;
 }
 
 void setting_print_word(const struct setting *setting, struct word word,

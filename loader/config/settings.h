@@ -74,6 +74,7 @@ extern const char *const mode_names[];
 const char *role_name(enum xnat_role role);
 
 const struct setting *setting_named(const char *name);
+/* A refusal changes nothing. */
 bool setting_parse(const struct setting *setting, struct settings *settings,
 		   const char *text, struct problem *problem);
 void setting_print_word(const struct setting *setting, struct word word,

@@ -55,7 +55,8 @@ static bool validate_rule(const struct settings *settings,
 
 	if (match->origin == XNAT_FORWARD && !match->outside &&
 	    settings->lengths.ports && !ports_are_allotted(settings, match))
-		return refuse(problem, "they do not hold the forward %s",
+		return refuse(problem,
+			      "the forward %s is not within them; add its ports, or give it an outside address",
 			      word.text) ||
 		       blame(problem, "outside-ports");
 	if (match->origin == XNAT_MAP_ADDRESS &&

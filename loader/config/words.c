@@ -5,6 +5,12 @@
 #include <ctype.h>
 #include <strings.h>
 
+bool fits_word(const char *text, struct problem *problem)
+{
+	return strlen(text) < WORD_SIZE - 1 ||
+	       refuse(problem, "'%.40s...' is too long", text);
+}
+
 bool next_word(const char **list, struct word *word)
 {
 	static const char separators[] = ", \t";
@@ -139,6 +145,8 @@ bool read_ports(const char *text, struct port_range *ports,
 	uint64_t first, last;
 	const char *upper;
 
+	if (!fits_word(text, problem))
+		return false;
 	SET_TEXT(word.text, text);
 	upper = split_at(word.text, '-');
 	if (!is_number(word.text, 1, UINT16_MAX, &first) ||
@@ -194,6 +202,8 @@ bool read_prefix(const char *text, struct xnat_prefix *prefix,
 	const char *bits;
 	__be32 addr;
 
+	if (!fits_word(text, problem))
+		return false;
 	SET_TEXT(word.text, text);
 	bits = split_at(word.text, '/');
 	if (!read_address(word.text, &addr, problem))

@@ -9,7 +9,7 @@
 
 #include "config/problem.h"
 
-/* Longer than any valid value, so that one which was cut to fit is refused. */
+/* Longer than any value that is printed. */
 #define WORD_SIZE 160
 
 /* At 1,000 jiffies a second, this keeps well inside a 32-bit clock. */
@@ -23,6 +23,8 @@ struct port_range {
 	uint16_t first, last;
 };
 
+/* Refuses text that fills a word, since it would be cut or has been. */
+bool fits_word(const char *text, struct problem *problem);
 /* Takes a list's next word, where commas or spaces separate them. */
 bool next_word(const char **list, struct word *word);
 /* Ends `text` at the first `separator`. Returns what followed, or NULL. */
