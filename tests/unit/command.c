@@ -5,7 +5,7 @@
 #include "report.h"
 #include "unit.h"
 
-struct parsed {
+struct outcome {
 	struct command command;
 	int error;
 	const char *message;
@@ -13,31 +13,40 @@ struct parsed {
 	char *argv[32];
 };
 
-/* `line` begins with the verb, and only load takes settings. */
-static void parse(struct parsed *parsed, const char *line)
+static enum takes takes_of(const char *verb)
 {
-	char *rest = parsed->words;
+	if (strcmp(verb, "load") == 0)
+		return TAKES_SETTINGS;
+	if (strcmp(verb, "flows") == 0)
+		return TAKES_FILTER;
+	return strcmp(verb, "forward") ? TAKES_NOTHING : TAKES_LIFETIME;
+}
+
+/* `line` begins with the verb. */
+static void parse(struct outcome *outcome, const char *line)
+{
+	char *rest = outcome->words;
 	int argc = 0;
 
-	*parsed = (struct parsed){};
-	SET_TEXT(parsed->words, line);
+	*outcome = (struct outcome){};
+	SET_TEXT(outcome->words, line);
 	while (rest)
-		parsed->argv[argc++] = strsep(&rest, " ");
-	parsed->command.verb = parsed->words;
+		outcome->argv[argc++] = strsep(&rest, " ");
+	outcome->command.verb = outcome->words;
 	capture_start();
-	parsed->error = command_parse(&parsed->command, argc, parsed->argv,
-				      strcmp(parsed->words, "load") == 0);
-	parsed->message = capture_end();
+	outcome->error = command_parse(&outcome->command, argc, outcome->argv,
+				       takes_of(outcome->words));
+	outcome->message = capture_end();
 }
 
 static const struct command *accepted(const char *line)
 {
-	static struct parsed parsed;
+	static struct outcome outcome;
 
-	parse(&parsed, line);
-	assert_string_equal(parsed.message, "");
-	assert_int_equal(parsed.error, 0);
-	return &parsed.command;
+	parse(&outcome, line);
+	assert_string_equal(outcome.message, "");
+	assert_int_equal(outcome.error, 0);
+	return &outcome.command;
 }
 
 static void assert_gives(const char *line, const char *settings)
@@ -48,13 +57,13 @@ static void assert_gives(const char *line, const char *settings)
 /* Wrong usage gets one line. */
 static void assert_refused(const char *line, const char *reason)
 {
-	struct parsed parsed;
+	struct outcome outcome;
 
-	parse(&parsed, line);
-	assert_contains(parsed.message, reason);
-	assert_int_equal(parsed.error, -EUSAGE);
-	assert_memory_equal(parsed.message, "xnat: ", 6);
-	assert_string_equal(strchrnul(parsed.message, '\n'), "\n");
+	parse(&outcome, line);
+	assert_contains(outcome.message, reason);
+	assert_int_equal(outcome.error, -EUSAGE);
+	assert_memory_equal(outcome.message, "xnat: ", 6);
+	assert_string_equal(strchrnul(outcome.message, '\n'), "\n");
 }
 
 TEST(last_operand_is_the_wan)
@@ -157,4 +166,82 @@ TEST(abbreviated_option_is_refused)
 TEST(control_characters_cannot_break_the_line)
 {
 	assert_refused("load --mode a\nb\033 a b", "'a?b?'");
+}
+
+/* Valid until the next call. */
+static const char *load_with_file(const char *text, const char *flags)
+{
+	static char line[256];
+
+	snprintf(line, sizeof(line), "load %s -c %s", flags, file_with(text));
+	return line;
+}
+
+TEST(flags_override_the_file_and_add_to_its_lists)
+{
+	static const char text[] = "lan = a\nwan = b\nmode = tc\nmax-flows = 7";
+
+	assert_gives(
+		load_with_file(text, "--mode native c"),
+		"lan = a\nlan = c\nwan = b\nmode = native\nmax-flows = 7\n");
+	assert_refused("load -c a --config b", "--config may be given once");
+}
+
+TEST(clash_is_blamed_on_the_flag_or_on_the_line)
+{
+	struct outcome outcome;
+
+	assert_refused(load_with_file("lan = a\nwan = b", "--stateless"),
+		       "xnat: stateless needs no-nat");
+	parse(&outcome,
+	      load_with_file("lan = a\nwan = b\ndeny-in", "--no-nat"));
+	assert_contains(outcome.message, ":3: deny-in needs NAT");
+	assert_int_equal(outcome.error, -EINVAL);
+}
+
+TEST(lifetime_belongs_to_forward)
+{
+	assert_int_equal(accepted("forward add x --lifetime 1h")->lifetime,
+			 3600);
+	assert_refused("forward --lifetime 0", "--lifetime: '0' is not a time");
+	assert_refused("flows --lifetime 1h", "flows has no option --lifetime");
+}
+
+/* TCP from 10.0.0.1:1000 to 9.9.9.9:80, by way of 1.2.3.4:2000. */
+static bool picks_the_flow(const char *line)
+{
+	struct xnat_flow flow = {};
+
+	flow.key[XNAT_INSIDE].protocol = IPPROTO_TCP;
+	flow.key[XNAT_INSIDE].tuple = (struct xnat_tuple){
+		.saddr = htonl(0x0a000001),
+		.sport = htons(1000),
+		.daddr = htonl(0x09090909),
+		.dport = htons(80),
+	};
+	flow.key[XNAT_OUTSIDE].tuple = (struct xnat_tuple){
+		.saddr = htonl(0x09090909),
+		.sport = htons(80),
+		.daddr = htonl(0x01020304),
+		.dport = htons(2000),
+	};
+	return filter_picks(&flow, &accepted(line)->filter);
+}
+
+TEST(filter_picks_by_any_endpoint)
+{
+	assert_true(picks_the_flow("flows"));
+	assert_true(picks_the_flow("flows --host 10.0.0.0/8 --protocol tcp"));
+	assert_true(picks_the_flow("flows --host 1.2.3.4 --port 1999-2000"));
+	assert_false(picks_the_flow("flows --host 10.0.0.2 --port 80"));
+	assert_false(picks_the_flow("flows --host 9.9.9.9 --port 81"));
+	assert_false(picks_the_flow("flows --port 80 --protocol udp"));
+}
+
+TEST(bad_filter_is_wrong_usage)
+{
+	assert_refused("flows --host nas", "--host: 'nas' is not an IPv4");
+	assert_refused("flows --port 0", "--port: '0' is not a port");
+	assert_refused("flows --protocol x", "--protocol: 'x' is not a");
+	assert_refused("flows --port 1 --port 2", "--port may be given once");
 }

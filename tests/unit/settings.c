@@ -28,10 +28,11 @@ TEST(help_lists_every_setting_within_80_columns)
 	FILE *stream = open_memstream(&help, &size);
 	char *rest, flag[64];
 
+	command_print_options_help(stream);
 	command_print_settings_help(stream);
 	fclose(stream);
 	for (const struct setting *s = setting_table; s->name; s++) {
-		snprintf(flag, sizeof(flag), "  --%s %s ", s->name,
+		snprintf(flag, sizeof(flag), "  --%s %s", s->name,
 			 s->argument ? s->argument : "");
 		assert_contains(help, flag);
 		assert_contains(help, s->help);
@@ -135,6 +136,9 @@ TEST(mistyped_setting_suggests_the_nearest)
 		{ "statless", "stateless" },
 		{ "wann", "wan" },
 		{ "moed", "mode" },
+		{ "deny_in", "deny-in" },
+		{ "max-flows-per-hots", "max-flows-per-host" },
+		{ "outside-port", "outside-ports" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(pairs); i++)

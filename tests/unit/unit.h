@@ -29,5 +29,23 @@ void check_contains(const char *text, const char *part, const char *file,
 void capture_start(void);
 const char *capture_end(void);
 
+/* The defaults, changed by a config file's text; valid until the next call. */
+const struct settings *parsed(const char *text);
+void assert_text_refused(const char *text, int line, const char *reason);
+void assert_bytes_refused(const char *text, size_t size, int line,
+			  const char *reason);
+
+/* `name = value` prints as `printed`, a line for each of its words. */
+void assert_prints(const char *name, const char *value, const char *printed);
+/* The refusal names the setting and the reason, and changes nothing. */
+void assert_value_refused(const char *name, const char *value,
+			  const char *reason);
+/* The setting takes `most` entries, each a number between two texts. */
+void assert_limit(const char *name, const char *before, const char *after,
+		  uint32_t most);
+
+/* A file that holds `text`, until the next call. Returns its path. */
+const char *file_with(const char *text);
+
 /* The settings as a config file; valid until the next call. */
 const char *text_of(const struct settings *settings);

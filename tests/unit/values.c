@@ -14,16 +14,6 @@ static const char *const timeouts[] = { "udp-timeout", "tcp-timeout",
 					"tcp-transitory-timeout",
 					"icmp-timeout" };
 
-static const struct setting *setting_named(const char *name)
-{
-	const struct setting *setting = setting_table;
-
-	while (setting->name && strcmp(setting->name, name) != 0)
-		setting++;
-	assert_non_null(setting->name);
-	return setting;
-}
-
 static uint32_t value_of(const char *name, const char *text)
 {
 	const struct setting *setting = setting_named(name);
@@ -32,7 +22,7 @@ static uint32_t value_of(const char *name, const char *text)
 	struct problem problem;
 
 	settings_init(&settings);
-	if (!setting->type->parse(setting, &settings, text, &problem))
+	if (!setting_parse(setting, &settings, text, &problem))
 		fail_msg("%s", problem.text);
 	return setting->argument ? *(const uint32_t *)field
 				 : *(const bool *)field;
@@ -44,24 +34,16 @@ static void assert_accepts(const char *name, const struct example *example)
 		assert_int_equal(value_of(name, example->text), example->value);
 }
 
-/* A refusal names the setting, the text and the remedy, and changes nothing. */
+/* A refusal quotes the text, and gives the remedy. */
 static void assert_refuses(const char *name, const char *const *texts,
 			   const char *remedy)
 {
-	const struct setting *setting = setting_named(name);
-	struct settings settings, before;
-	struct problem problem;
 	char start[128];
 
-	settings_init(&settings);
-	memcpy(&before, &settings, sizeof(before));
 	for (; *texts; texts++) {
-		if (setting->type->parse(setting, &settings, *texts, &problem))
-			fail_msg("%s accepted '%s'", name, *texts);
 		snprintf(start, sizeof(start), "%s: '%s'", name, *texts);
-		assert_contains(problem.text, start);
-		assert_contains(problem.text, remedy);
-		assert_memory_equal(&settings, &before, sizeof(before));
+		assert_value_refused(name, *texts, start);
+		assert_value_refused(name, *texts, remedy);
 	}
 }
 
@@ -133,7 +115,7 @@ TEST(durations_print_in_their_largest_whole_unit)
 	}
 }
 
-TEST(max_flows_is_a_plain_number_in_range)
+TEST(counts_of_flows_are_plain_numbers_in_range)
 {
 	static const struct example inside[] = { { "1", 1 },
 						 { "8388608", 8388608 },
@@ -144,6 +126,8 @@ TEST(max_flows_is_a_plain_number_in_range)
 
 	assert_accepts("max-flows", inside);
 	assert_refuses("max-flows", outside, "from 1 to 8388608");
+	assert_accepts("max-flows-per-host", inside);
+	assert_refuses("max-flows-per-host", outside, "from 1 to 8388608");
 }
 
 TEST(mode_is_one_of_four_whole_words)
@@ -169,20 +153,61 @@ TEST(switches_take_the_usual_words)
 		{ "1", true },	    { "0", false },  {},
 	};
 	static const char *const others[] = { "", "y", "2", "maybe", NULL };
+	static const char *const switches[] = { "no-nat", "stateless",
+						"deny-in", "no-mss-clamp" };
 
-	assert_accepts("no-nat", words);
-	assert_refuses("no-nat", others, "neither yes nor no");
+	for (size_t i = 0; i < ARRAY_SIZE(switches); i++) {
+		assert_accepts(switches[i], words);
+		assert_refuses(switches[i], others, "neither yes nor no");
+	}
 }
 
-TEST(lists_split_at_commas_and_blanks)
+TEST(filtering_is_one_of_three_whole_words)
 {
-	static const char *const words[] = { "a", "bb", "ccc", "lon", "z" };
-	const char *list = " a,bb ,\tccc,,longer z, ";
-	char word[4];
+	static const struct example kinds[] = {
+		{ "address-port", XNAT_FILTER_ADDRESS_PORT },
+		{ "Address", XNAT_FILTER_ADDRESS },
+		{ "ENDPOINT", XNAT_FILTER_ENDPOINT },
+		{},
+	};
+	static const char *const others[] = { "", "addr", "cone", NULL };
 
-	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
-		assert_true(next_word(&list, word, sizeof(word)));
-		assert_string_equal(word, words[i]);
-	}
-	assert_false(next_word(&list, word, sizeof(word)));
+	assert_accepts("filtering", kinds);
+	assert_refuses("filtering", others, "address-port|address|endpoint");
+}
+
+TEST(mark_is_one_bit_or_none)
+{
+	static const struct example bits[] = {
+		{ "0", 0 },
+		{ "16", 16 },
+		{ "016", 16 },
+		{ "0X10", 16 },
+		{ "0x80000000", 1U << 31 },
+		{},
+	};
+	static const char *const several[] = { "3", "0xffffffff", NULL };
+	static const char *const others[] = { "",   "0x", "-1", "0x100000000",
+					      "1f", NULL };
+
+	assert_accepts("mark", bits);
+	assert_refuses("mark", several, "not a single bit");
+	assert_refuses("mark", others, "not a mark of 32 bits");
+}
+
+TEST(default_host_is_a_hosts_address)
+{
+	static const char *const malformed[] = { "",	       "nas",
+						 "10.1",       "10.0.0.256",
+						 "10.0.0.010", "10.0.0.0/8",
+						 "::1",	       NULL };
+	static const char *const special[] = { "0.0.0.0", "127.0.0.1",
+					       "224.0.0.1", "255.255.255.255" };
+
+	assert_int_equal(value_of("default-host", "192.168.1.30"),
+			 htonl(0xc0a8011e));
+	assert_refuses("default-host", malformed, "not an IPv4 address");
+	for (size_t i = 0; i < ARRAY_SIZE(special); i++)
+		assert_value_refused("default-host", special[i],
+				     "not an address that a host can have");
 }
