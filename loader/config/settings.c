@@ -78,7 +78,7 @@ const struct setting setting_table[] = {
 	  .help = "with deny-in: the router's open services" },
 	{ "mark", "BIT", &mark_type, AT(mark),
 	  .help = "set on packets let in unasked (0x10000000)" },
-	{ NULL },
+	{},
 };
 _Static_assert(ARRAY_SIZE(setting_table) <= MAX_SETTINGS, "too many settings");
 

@@ -50,6 +50,17 @@ static char *print(const struct settings *settings)
 	return text;
 }
 
+/* Comparing text alone would pass a printer that leaves something out. */
+static bool same_lists(const struct settings *a, const struct settings *b)
+{
+	for (uint32_t i = 0; i < a->rule_count; i++)
+		if (!memmem(b->rules, b->rule_count * sizeof(*b->rules),
+			    &a->rules[i], sizeof(*a->rules)))
+			return false;
+	return !memcmp(&a->lists, &b->lists, sizeof(a->lists)) &&
+	       !memcmp(&a->lengths, &b->lengths, sizeof(a->lengths));
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static struct settings first, second;
@@ -65,6 +76,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	again = print(&second);
 	require(strcmp(printed, again) == 0,
 		"printed settings read back the same", printed);
+	require(same_lists(&first, &second), "the lists read back the same",
+		printed);
 	require(settings_validate(&first, &problem) ==
 			settings_validate(&second, &problem),
 		"both are valid or neither", printed);
