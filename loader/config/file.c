@@ -200,11 +200,9 @@ DEFINE_CLEANUP(close_stream, FILE, fclose)
 
 int config_file_read(struct config_file *file, struct settings *settings)
 {
-	AUTO_FREE char *text = malloc(LARGEST_FILE + 1);
-	FILE *stream CLEANUP(close_stream) =
-		text ? fopen(file->path, "re") : NULL;
-	const size_t size =
-		stream ? fread(text, 1, LARGEST_FILE + 1, stream) : 0;
+	static char text[LARGEST_FILE + 1];
+	FILE *stream CLEANUP(close_stream) = fopen(file->path, "re");
+	const size_t size = stream ? fread(text, 1, sizeof(text), stream) : 0;
 	struct problem problem;
 	int line;
 

@@ -130,8 +130,7 @@ static struct word address_span_word(const void *items, uint32_t index)
 	struct word word = address_word(htonl(span->first));
 
 	if (span->first != span->last)
-		snprintf(strchr(word.text, '\0'), 1 + INET_ADDRSTRLEN, "-%.15s",
-			 last.text);
+		word_add(&word, "-%s", last.text);
 	return word;
 }
 
@@ -274,8 +273,7 @@ static struct word match_word(const void *items, uint32_t index)
 	} else if (!match->protocol) {
 		word = match->first ? ports : prefix_word(&match->host);
 	} else if (match->first) {
-		snprintf(strchr(word.text, '\0'), sizeof(":10000-20000"),
-			 ":%.11s", ports.text);
+		word_add(&word, ":%s", ports.text);
 	}
 	return word;
 }

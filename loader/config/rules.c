@@ -131,18 +131,18 @@ bool forward_read(const char *text, struct rule *rule, struct problem *problem)
 		       text));
 }
 
-static void print_outside(const struct xnat_rule *match, FILE *to)
+static struct word outside_word(const struct xnat_rule *match)
 {
-	const struct word protocol = protocol_word(match->protocol);
 	const struct word address = address_word(match->outside);
 	const struct word ports = ports_word(match->first, match->last);
+	struct word word = protocol_word(match->protocol);
 
-	if (match->origin == XNAT_FORWARD)
-		fprintf(to, "%s:%s%s%s", protocol.text,
-			match->outside ? address.text : "",
-			match->outside ? ":" : "", ports.text);
-	else
-		fputs(match->outside ? address.text : protocol.text, to);
+	if (match->origin != XNAT_FORWARD)
+		return match->outside ? address : word;
+	if (match->outside)
+		word_add(&word, ":%s", address.text);
+	word_add(&word, ":%s", ports.text);
+	return word;
 }
 
 struct word rule_word(const struct rule *rule)
@@ -151,20 +151,15 @@ struct word rule_word(const struct rule *rule)
 	const struct word inside = address_word(match->inside);
 	const struct word remote = prefix_word(&match->remote);
 	const struct word lifetime = time_word(rule->lifetime);
-	struct word word = {};
-	FILE *to = fmemopen(word.text, sizeof(word.text), "w");
+	struct word word = outside_word(match);
 
-	if (!to)
-		return word;
-	print_outside(match, to);
-	fprintf(to, "=%s", inside.text);
+	word_add(&word, "=%s", inside.text);
 	if (match->inside_first != match->first)
-		fprintf(to, ":%u", match->inside_first);
+		word_add(&word, ":%u", match->inside_first);
 	if (match->remote.mask)
-		fprintf(to, ",from=%s", remote.text);
+		word_add(&word, ",from=%s", remote.text);
 	if (rule->lifetime)
-		fprintf(to, ",for=%s", lifetime.text);
-	fclose(to);
+		word_add(&word, ",for=%s", lifetime.text);
 	return word;
 }
 

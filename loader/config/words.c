@@ -3,6 +3,7 @@
 
 #include <arpa/inet.h>
 #include <ctype.h>
+#include <stdarg.h>
 #include <strings.h>
 
 bool fits_word(const char *text, struct problem *problem)
@@ -20,6 +21,17 @@ bool next_word(const char **list, struct word *word)
 	snprintf(word->text, sizeof(word->text), "%.*s", (int)length, start);
 	*list = start + length;
 	return length;
+}
+
+void word_add(struct word *word, const char *format, ...)
+{
+	const size_t used = strlen(word->text);
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(word->text + used, sizeof(word->text) - used, format,
+		  arguments);
+	va_end(arguments);
 }
 
 char *split_at(char *text, char separator)
@@ -227,6 +239,6 @@ struct word prefix_word(const struct xnat_prefix *prefix)
 	struct word word = address_word(prefix->addr);
 
 	if (length < 32)
-		snprintf(strchr(word.text, '\0'), sizeof("/31"), "/%d", length);
+		word_add(&word, "/%d", length);
 	return word;
 }

@@ -27,6 +27,7 @@ struct port_range {
 bool fits_word(const char *text, struct problem *problem);
 /* Takes a list's next word, where commas or spaces separate them. */
 bool next_word(const char **list, struct word *word);
+PRINTF(2, 3) void word_add(struct word *word, const char *format, ...);
 /* Ends `text` at the first `separator`. Returns what followed, or NULL. */
 char *split_at(char *text, char separator);
 

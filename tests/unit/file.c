@@ -220,10 +220,10 @@ TEST(stored_names_are_taken_as_they_are)
 
 TEST(file_holds_a_mebibyte)
 {
-	const size_t most = 1 << 20;
-	AUTO_FREE char *text = calloc(most + 2, 1);
+	static char text[(1 << 20) + 2];
+	const int most = sizeof(text) - 2;
 
-	snprintf(text, most + 2, "%-*s", (int)most, "lan = a\nwan = b\n");
+	snprintf(text, sizeof(text), "%-*s", most, "lan = a\nwan = b\n");
 	assert_string_equal(checked(text), "");
 	text[most] = '\n';
 	assert_contains(checked(text), "the file is too large");
