@@ -171,6 +171,12 @@ TEST(bad_keep_in_kernel_is_refused)
 	assert_value_refused(name, "laptop.lan", "not an IPv4 address");
 	assert_value_refused(name, "65536", "not a port from 1 to 65535");
 	assert_value_refused(name, "tcp:0", "not a port from 1 to 65535");
+}
+
+TEST(kept_mark_must_be_able_to_match)
+{
+	static const char name[] = "keep-in-kernel";
+
 	assert_value_refused(name, "mark:", "not a mark");
 	assert_value_refused(name, "mark:0x11/0xf0", "the mask must cover");
 	assert_value_refused(name, "mark:0/0", "the mask must cover");

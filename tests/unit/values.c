@@ -164,15 +164,13 @@ TEST(switches_take_the_usual_words)
 
 TEST(filtering_is_one_of_three_whole_words)
 {
-	static const struct example kinds[] = {
-		{ "address-port", XNAT_FILTER_ADDRESS_PORT },
-		{ "Address", XNAT_FILTER_ADDRESS },
-		{ "ENDPOINT", XNAT_FILTER_ENDPOINT },
-		{},
-	};
 	static const char *const others[] = { "", "addr", "cone", NULL };
 
-	assert_accepts("filtering", kinds);
+	assert_int_equal(value_of("filtering", "address-port"),
+			 XNAT_FILTER_ADDRESS_PORT);
+	assert_int_equal(value_of("filtering", "Address"), XNAT_FILTER_ADDRESS);
+	assert_int_equal(value_of("filtering", "ENDPOINT"),
+			 XNAT_FILTER_ENDPOINT);
 	assert_refuses("filtering", others, "address-port|address|endpoint");
 }
 
