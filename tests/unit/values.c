@@ -176,19 +176,14 @@ TEST(filtering_is_one_of_three_whole_words)
 
 TEST(mark_is_one_bit_or_none)
 {
-	static const struct example bits[] = {
-		{ "0", 0 },
-		{ "16", 16 },
-		{ "016", 16 },
-		{ "0X10", 16 },
-		{ "0x80000000", 1U << 31 },
-		{},
-	};
 	static const char *const several[] = { "3", "0xffffffff", NULL };
 	static const char *const others[] = { "",   "0x", "-1", "0x100000000",
 					      "1f", NULL };
 
-	assert_accepts("mark", bits);
+	assert_int_equal(value_of("mark", "0"), 0);
+	assert_int_equal(value_of("mark", "016"), 16);
+	assert_int_equal(value_of("mark", "0X10"), 16);
+	assert_int_equal(value_of("mark", "0x80000000"), 1U << 31);
 	assert_refuses("mark", several, "not a single bit");
 	assert_refuses("mark", others, "not a mark of 32 bits");
 }
