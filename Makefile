@@ -24,7 +24,7 @@ LDLIBS ?= $(shell $(PKG_CONFIG) --libs $(PACKAGES))
 # know all of v4. The objects are the same for every little-endian machine.
 # Linux 6.1 refuses a loop that closes by falling through, which is what block
 # placement makes of many.
-BPF_FLAGS = -target bpfel -mcpu=v3 -std=gnu11 -g -ffreestanding -Iinclude \
+BPF_FLAGS = -target bpfel -mcpu=v3 -std=gnu11 -g -ffreestanding -fno-strict-aliasing -Iinclude \
 	-mllvm -disable-block-placement \
 	-idirafter /usr/include/$(shell $(CLANG) -print-multiarch) \
 	-fdebug-prefix-map=$(CURDIR)=. $(WARNINGS)

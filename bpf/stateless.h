@@ -97,7 +97,7 @@ INLINE enum xnat_outcome stateless_carry(struct frame *frame, const void *end,
 	const __u32 now = clock_now();
 	const __u8 tos = frame->ip->tos;
 	struct xnat_route *known;
-	struct xnat_key key;
+	struct xnat_key key = {};
 	__u32 mtu;
 
 	stateless_key(frame, &key);

@@ -120,7 +120,7 @@ INLINE struct xnat_key key_reversed(const struct xnat_key *key)
 INLINE bool tuple_equal(const struct xnat_tuple *a, const struct xnat_tuple *b)
 {
 	return !((a->saddr ^ b->saddr) | (a->daddr ^ b->daddr) |
-		 (a->sport ^ b->sport) | (a->dport ^ b->dport));
+		 (*(const __u32 *)&a->sport ^ *(const __u32 *)&b->sport));
 }
 
 INLINE bool key_equal(const struct xnat_key *a, const struct xnat_key *b)

@@ -73,11 +73,15 @@ static int run_verb(const struct verb *verb, int argc, char **argv)
 /* Takes the verb out of the arguments. Options may stand before it. */
 static const char *take_verb(int *argc, char **argv)
 {
+	static const char *const with_value[] = { "-c", "--config", NULL };
+
 	for (int i = 1; i < *argc; i++) {
 		const char *word = argv[i];
 
-		if (*word == '-')
+		if (*word == '-') {
+			i += is_one_of(word, with_value);
 			continue;
+		}
 		memmove(&argv[i], &argv[i + 1],
 			(size_t)((*argc)-- - i) * sizeof(*argv));
 		return word;

@@ -166,7 +166,9 @@ void network_free(struct network *network)
 {
 	free(network->devices);
 	free(network->addresses);
-	*network = (struct network){};
+	network->devices = NULL;
+	network->addresses = NULL;
+	network->device_count = network->address_count = 0;
 }
 
 const struct device *network_device(const struct network *network,

@@ -35,10 +35,10 @@ struct json_object *put_array(struct json_object *object, const char *key)
 
 struct json_object *append_object(struct json_object *array)
 {
-	struct json_object *object = json_object_new_object();
+	struct json_object *element = json_object_new_object();
 
-	json_object_array_add(array, object);
-	return object;
+	json_object_array_add(array, element);
+	return element;
 }
 
 void put_count(struct json_object *object, const char *key,
