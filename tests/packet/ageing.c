@@ -4,6 +4,7 @@
 #include <bpf/bpf.h>
 
 #include <xnat/control.h>
+#include <xnat/scratch.h>
 
 #include "datapath/clock.h"
 #include "entries.h"
@@ -65,9 +66,24 @@ static void move_probe(void *value)
 		move(&probe->when, 0);
 }
 
-static void move_own_port(void *value)
+static void move_stamp(void *value)
 {
 	move(value, 0);
+}
+
+static void move_datagram(void *value)
+{
+	move(&((struct xnat_datagram *)value)->seen, 0);
+}
+
+static void move_note(void *value)
+{
+	move(&((struct xnat_note *)value)->seen, 0);
+}
+
+static void set_long_ago(void *value)
+{
+	*(uint32_t *)value = present - jiffies(3600 * SECONDS);
 }
 
 static void move_lap(void *value)
@@ -78,6 +94,8 @@ static void move_lap(void *value)
 void time_start(void)
 {
 	present = kernel_clock();
+	/* A stamp of 0 is recent, five minutes after boot. */
+	entries_edit(MAP_REFUSALS, set_long_ago);
 }
 
 void time_advance(uint32_t ms)
@@ -89,7 +107,10 @@ void time_advance(uint32_t ms)
 	entries_edit(MAP_HALVES, move_hop);
 	entries_edit(MAP_ROUTES, move_hop);
 	entries_edit(MAP_PROBES, move_probe);
-	entries_edit(MAP_OWN_PORTS, move_own_port);
+	entries_edit(MAP_OWN_PORTS, move_stamp);
+	entries_edit(MAP_REFUSALS, move_stamp);
+	entries_edit(MAP_DATAGRAMS, move_datagram);
+	entries_edit(MAP_NOTES, move_note);
 	entries_edit(MAP_TABLE, move_lap);
 	present = now;
 }

@@ -54,6 +54,7 @@ void entries_edit(enum map map, void (*edit)(void *value))
 {
 	AUTO_ENTRIES all = entries_read(map);
 	uint8_t *before = malloc(all.stride + 1);
+	uint32_t changed = 0;
 
 	for (uint32_t i = 0; i < all.count; i++) {
 		uint8_t *value = all.values + i * all.stride;
@@ -61,11 +62,16 @@ void entries_edit(enum map map, void (*edit)(void *value))
 		memcpy(before, value, all.stride);
 		for (size_t at = 0; at < all.stride; at += all.info.value_size)
 			edit(value + at);
-		if (memcmp(before, value, all.stride) != 0)
-			must(bpf_map_update_elem(all.fd, key_at(&all, i), value,
-						 BPF_EXIST));
+		if (memcmp(before, value, all.stride) == 0)
+			continue;
+		memmove(key_at(&all, changed), key_at(&all, i),
+			all.info.key_size);
+		memmove(all.values + changed++ * all.stride, value, all.stride);
 	}
 	free(before);
+	if (changed)
+		must(bpf_map_update_batch(all.fd, all.keys, all.values,
+					  &changed, NULL));
 }
 
 void entries_clear(enum map map)

@@ -2,7 +2,8 @@
 #include "expect.h"
 
 static const char *const fate_names[] = { "sent", "dropped",
-					  "kept by the kernel" };
+					  "kept by the kernel", "taken by xnat",
+					  "refused with an error" };
 
 bool trip_ended_as(const struct trip *trip, enum fate fate,
 		   const struct packet *wanted)
@@ -14,13 +15,16 @@ bool trip_ended_as(const struct trip *trip, enum fate fate,
 			    fate_names[trip->fate], fate_names[fate]);
 		return false;
 	}
-	if (fate == DROPPED)
+	if (fate == DROPPED || fate == TAKEN)
 		return true;
 	frame_leaving(&frame, wanted);
 	if (fate == KEPT) {
 		frame_arriving(&arrived, &trip->packet);
 		memcpy(frame.bytes, arrived.bytes, ETH_ALEN + ETH_ALEN);
 	}
+	/* The neighbour layer is yet to address it. */
+	if (fate == REFUSED)
+		memcpy(frame.bytes, trip->frame.bytes, ETH_ALEN + ETH_ALEN);
 	return frames_match(&trip->frame, &frame);
 }
 
@@ -44,8 +48,9 @@ static bool counters_match(const struct trip *trip, const struct way *way)
 	struct xnat_count wanted[XNAT_NONE + 1] = {};
 	bool match = true;
 
-	if (stage.path == PATH_XDP && way->xdp == XNAT_BY_XDP) {
-		wanted[XNAT_BY_XDP] = wire_count(packet);
+	if (stage.path == PATH_XDP &&
+	    (way->xdp == XNAT_BY_XDP || way->xdp == XNAT_DROP_DENIED)) {
+		wanted[way->xdp] = wire_count(packet);
 	} else {
 		/* XDP counts what it passes by the frame, having read no length. */
 		if (stage.path == PATH_XDP)
@@ -109,4 +114,17 @@ void expect_dropped(struct packet packet, struct way way)
 void expect_kept(struct packet packet, struct way way)
 {
 	expect(packet, way, KEPT, packet);
+}
+
+/* RFC 5508 REQ-8 and section 7.7. */
+void expect_refused(struct packet packet, struct way way)
+{
+	const struct packet quote = forwarded(packet);
+	struct packet error = error_about(&quote, links[packet.link].addr);
+
+	error.code = 13;
+	error.tos = packet.tos & DIFFSERV_CLASS;
+	error.id = error.sequence = 0;
+	error.quoted = IP_HEADER + 8;
+	expect(packet, way, REFUSED, error);
 }

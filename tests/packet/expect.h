@@ -26,9 +26,10 @@ struct way {
 #define UNUSUAL_NO_FLOW(egress) WAY(PASS_UNUSUAL, UP_NO_FLOW, egress)
 #define JUDGED WAY(PASS_NOT_CARRIED, UP_NOT_CARRIED, BY_KERNEL)
 #define UNUSUAL_JUDGED WAY(PASS_UNUSUAL, UP_NOT_CARRIED, BY_KERNEL)
+#define ERROR_CARRIED WAY(PASS_UNUSUAL, BY_TC_ERROR, NONE)
 #define AT_EGRESS(egress) WAY(NONE, NONE, egress)
 
-/* Both print what differs. `wanted` is not read for a dropped packet. */
+/* Both print what differs. `wanted` is not read for a packet dropped or taken. */
 bool trip_ended_as(const struct trip *trip, enum fate fate,
 		   const struct packet *wanted);
 void trip_check(const struct trip *trip, struct way way, enum fate fate,
@@ -43,3 +44,5 @@ void expect_forwarded(struct packet packet, struct way way);
 void expect_dropped(struct packet packet, struct way way);
 /* It is left to the kernel, untouched. */
 void expect_kept(struct packet packet, struct way way);
+/* It is dropped, and its sender gets "administratively prohibited". */
+void expect_refused(struct packet packet, struct way way);

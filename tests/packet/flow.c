@@ -6,8 +6,8 @@
 struct flow flow_between(uint8_t protocol, uint32_t host, uint16_t port,
 			 uint32_t server)
 {
-	const bool translated = router.variant == VARIANT_NAT &&
-				next_hop_to(server).link == WAN;
+	const bool translated =
+		!router.settings.no_nat && next_hop_to(server).link == WAN;
 
 	return (struct flow){
 		.protocol = protocol,
@@ -40,6 +40,14 @@ struct packet flagged(struct packet packet, uint8_t flags)
 struct packet opener(const struct flow *flow)
 {
 	return flagged(outward(flow), SYN);
+}
+
+struct packet caller(const struct flow *flow)
+{
+	struct packet packet = flagged(inward(flow), SYN);
+
+	packet.type = ECHO_REQUEST;
+	return packet;
 }
 
 struct packet sent_out(const struct flow *flow, struct packet packet)
@@ -99,7 +107,7 @@ void flow_open(const struct flow *flow)
 	expect_out(flow, opener(flow), OPENING(flow, BY_KERNEL));
 }
 
-void flow_open_moved(struct flow *flow)
+void flow_open_anywhere(struct flow *flow)
 {
 	const struct packet packet = opener(flow);
 	struct packet wanted;
@@ -112,13 +120,17 @@ void flow_open_moved(struct flow *flow)
 		   packet.link == ROUTER ? AT_EGRESS(OUT_ROUTER)
 					 : OPENING(flow, BY_KERNEL),
 		   SENT, &wanted);
+}
+
+void flow_open_moved(struct flow *flow)
+{
+	flow_open_anywhere(flow);
 	assert_int_not_equal(flow->outside.port, flow->inside.port);
 }
 
 void flow_answer(const struct flow *flow)
 {
-	expect_in(flow, flagged(inward(flow), SYN | ACK),
-		  flow->protocol == IPPROTO_TCP ? UNUSUAL_JUDGED : JUDGED);
+	expect_in(flow, flagged(inward(flow), SYN | ACK), ANSWERING(flow));
 }
 
 void flow_establish(const struct flow *flow)
@@ -137,4 +149,33 @@ void flow_establish_moved(struct flow *flow)
 	flow_open_moved(flow);
 	flow_answer(flow);
 	expect_exchange(flow, CARRIED);
+}
+
+void flow_accept(const struct flow *flow)
+{
+	struct packet in = caller(flow), out = outward(flow);
+
+	out.type = ECHO_REPLY;
+	expect_in(flow, in, ADMITTED(flow));
+	assert_int_equal(stage.mark, router.settings.mark);
+	expect_out(flow, flagged(out, SYN | ACK), ANSWERING(flow));
+	expect_in(flow, flagged(in, ACK), CARRIED);
+	expect_out(flow, out, CARRIED);
+}
+
+void expect_not_admitted(const struct flow *flow)
+{
+	const uint32_t used = flows_used();
+
+	expect_kept(caller(flow), OPENING(flow, NONE));
+	assert_int_equal(stage.mark, 0);
+	assert_int_equal(flows_used(), used);
+}
+
+struct flow flow_toward(const struct flow *flow, uint32_t addr, uint16_t port)
+{
+	struct flow other = *flow;
+
+	other.remote = (struct endpoint){ addr, port };
+	return other;
 }

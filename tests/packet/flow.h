@@ -25,6 +25,15 @@ struct packet opener(const struct flow *flow);
 #define OPENING(flow, egress)                                      \
 	((flow)->protocol == IPPROTO_TCP ? UNUSUAL_NO_FLOW(egress) \
 					 : NO_FLOW(egress))
+/* The same from the outside, or by a hairpin. */
+struct packet caller(const struct flow *flow);
+#define CALLING(flow, ingress, egress)                                        \
+	((flow)->protocol == IPPROTO_TCP ? WAY(PASS_UNUSUAL, ingress, egress) \
+					 : WAY(PASS_NO_FLOW, ingress, egress))
+#define ADMITTED(flow) CALLING(flow, UP_ADMITTED, BY_KERNEL)
+/* The way of the first answer. */
+#define ANSWERING(flow) \
+	((flow)->protocol == IPPROTO_TCP ? UNUSUAL_JUDGED : JUDGED)
 
 /* A packet of the flow, translated and forwarded. */
 struct packet sent_out(const struct flow *flow, struct packet packet);
@@ -40,6 +49,8 @@ void expect_exchange(const struct flow *flow, struct way way);
 uint16_t port_taken(const struct trip *trip);
 
 void flow_open(const struct flow *flow);
+/* Opens a flow on whichever port it gets, and notes that. */
+void flow_open_anywhere(struct flow *flow);
 /* Opens a flow that cannot keep its port, and notes the one that it gets. */
 void flow_open_moved(struct flow *flow);
 void flow_answer(const struct flow *flow);
@@ -47,3 +58,9 @@ void flow_answer(const struct flow *flow);
 void flow_establish(const struct flow *flow);
 /* The same, after C2 has taken its port, so that ports are rewritten too. */
 void flow_establish_moved(struct flow *flow);
+/* Opens it from the outside, answers it, and sees it carried both ways. */
+void flow_accept(const struct flow *flow);
+/* Its first packet from the outside is left to the router, and opens nothing. */
+void expect_not_admitted(const struct flow *flow);
+/* The same flow, with another remote endpoint. */
+struct flow flow_toward(const struct flow *flow, uint32_t addr, uint16_t port);

@@ -3,11 +3,12 @@
  * Usage: packet-test [PATTERN]
  *
  * Runs the rows whose name/protocol/path matches PATTERN, or all. It needs
- * root, or else an empty network namespace with CAP_BPF, CAP_PERFMON and
- * CAP_NET_ADMIN.
+ * root, or else an empty network namespace with CAP_BPF, CAP_PERFMON,
+ * CAP_NET_ADMIN and CAP_NET_RAW.
  */
 #include <fnmatch.h>
 
+#include "replay.h"
 #include "row.h"
 
 #define MAX_TESTS 2048
@@ -24,9 +25,9 @@ static const struct {
 	uint8_t number;
 	const char *name;
 } protocols[] = {
-	{ UDP, IPPROTO_UDP, "udp" },
-	{ TCP, IPPROTO_TCP, "tcp" },
-	{ ECHO, IPPROTO_ICMP, "echo" },
+	{ UDP, IPPROTO_UDP, "udp" },	{ TCP, IPPROTO_TCP, "tcp" },
+	{ ECHO, IPPROTO_ICMP, "echo" }, { GRE, IPPROTO_GRE, "gre" },
+	{ ESP, IPPROTO_ESP, "esp" },
 };
 
 static const char *const path_names[PATHS] = { "xdp", "tc-fast", "tc-helpers" };
@@ -49,18 +50,11 @@ static void test_add(const struct row *row, size_t protocol, enum path path)
 
 void row_add(const struct row *row)
 {
-	assert_true(row->traits & EACH_PROTOCOL);
+	assert_true(row->traits & (EACH_PROTOCOL | PORTLESS));
 	for (size_t i = 0; i < ARRAY_SIZE(protocols); i++)
 		for (int path = 0; path < PATHS; path++)
 			if (row->traits & protocols[i].trait)
 				test_add(row, i, path);
-}
-
-static enum variant variant_of(const struct row *row)
-{
-	if (row->traits & STATELESS)
-		return VARIANT_STATELESS;
-	return row->traits & NO_NAT ? VARIANT_NO_NAT : VARIANT_NAT;
 }
 
 static void tell_row(void **state)
@@ -69,7 +63,8 @@ static void tell_row(void **state)
 	struct flow flow;
 
 	network_reset();
-	router_reset(variant_of(test->row));
+	replay_forget();
+	router_reset(test->row->traits >> VARIANT_SHIFT);
 	stage = (struct stage){ .path = test->path };
 	flow = flow_between(test->protocol, C1, 40000, S1);
 	test->row->run(&flow);
@@ -95,7 +90,8 @@ static bool run_matching(const char *pattern)
 
 int main(int argc, char **argv)
 {
-	const bool passed = network_create() && router_create() &&
+	const bool passed = network_create() && replay_listen() &&
+			    router_create() &&
 			    run_matching(argc > 1 ? argv[1] : "*");
 
 	router_destroy();

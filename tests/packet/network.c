@@ -27,6 +27,8 @@ static struct {
 	uint32_t host, via;
 } routes[8];
 static size_t route_count;
+static int services[2];
+static size_t service_count;
 static struct nl_sock *netlink;
 
 DEFINE_CLEANUP(put_addr, struct nl_addr, nl_addr_put)
@@ -183,6 +185,22 @@ void network_reset(void)
 	while (route_count)
 		assert_int_equal(set_route(routes[--route_count].host, 0), 0);
 	route_host(FAR, C2);
+	while (service_count)
+		close(services[--service_count]);
+}
+
+void service_open(uint8_t protocol, uint16_t port)
+{
+	const bool tcp = protocol == IPPROTO_TCP;
+	const struct sockaddr_in any = { .sin_family = AF_INET,
+					 .sin_port = htons(port) };
+	int *fd = &services[service_count];
+
+	assert_in_range(service_count++, 0, ARRAY_SIZE(services) - 1);
+	*fd = socket(AF_INET, tcp ? SOCK_STREAM : SOCK_DGRAM, 0);
+	must(bind(*fd, (const struct sockaddr *)&any, sizeof(any)));
+	if (tcp)
+		must(listen(*fd, 1));
 }
 
 static bool namespace_is_empty(void)

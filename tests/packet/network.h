@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * The router's surroundings. The veths are there for bpf_fib_lookup to find:
- * no program is attached to them, and no test packet crosses them.
+ * no program is attached to them, and only replayed fragments reach them.
  *
  *   C1 C2 ------ LAN  192.168.1.1 -+- 203.0.113.2 WAN -- GATEWAY -- S1 S2
  *   FAR -- C2 --/                  |                 (MTU 1400)
@@ -57,7 +57,7 @@ extern struct link_info links[LINKS];
 /* Says why, if there is no empty namespace to build in. */
 bool network_create(void);
 void network_destroy(void);
-/* Undoes a test's changes to the routes. */
+/* Undoes a test's changes to the routes, and closes its services. */
 void network_reset(void);
 
 /* Every station's MAC is made of its address. */
@@ -67,3 +67,5 @@ bool is_routers(uint32_t addr);
 struct next_hop next_hop_to(uint32_t addr);
 /* Routes one host through a neighbour, in the kernel and in the copy. */
 void route_host(uint32_t host, uint32_t via);
+/* A socket of the router's, listening on all of its addresses. */
+void service_open(uint8_t protocol, uint16_t port);

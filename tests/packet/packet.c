@@ -14,13 +14,13 @@ uint32_t get32(const uint8_t *at)
 	return (uint32_t)get16(at) << 16 | get16(at + 2);
 }
 
-static void put16(uint8_t *at, uint32_t value)
+void put16(uint8_t *at, uint32_t value)
 {
 	at[0] = (uint8_t)(value >> 8);
 	at[1] = (uint8_t)value;
 }
 
-static void put32(uint8_t *at, uint32_t value)
+void put32(uint8_t *at, uint32_t value)
 {
 	put16(at, value >> 16);
 	put16(at + 2, value);
@@ -82,7 +82,9 @@ static bool has_transport_header(const struct packet *packet)
 
 uint32_t packet_headers(const struct packet *packet)
 {
-	const uint32_t transport = packet->protocol == IPPROTO_TCP ? 20 : 8;
+	const uint32_t transport = packet->protocol == IPPROTO_TCP
+					   ? 20 + packet->tcp_options_size
+					   : 8;
 
 	return IP_HEADER + packet->options +
 	       (has_transport_header(packet) ? transport : 0);
@@ -99,6 +101,8 @@ static uint32_t payload_size(const struct packet *packet)
 
 uint32_t packet_length(const struct packet *packet)
 {
+	if (packet->piece_size)
+		return IP_HEADER + packet->options + packet->piece_size;
 	return packet_headers(packet) + payload_size(packet) - packet->cut;
 }
 
@@ -106,6 +110,16 @@ static uint32_t transport_size(const struct packet *packet)
 {
 	return packet_length(packet) + packet->cut - IP_HEADER -
 	       packet->options;
+}
+
+struct packet piece_of(struct packet whole, uint16_t size, uint16_t n)
+{
+	const uint32_t left = transport_size(&whole) - n * size;
+
+	assert_in_range(left, 1, transport_size(&whole));
+	whole.piece_start = n * size;
+	whole.piece_size = left < size ? left : size;
+	return whole;
 }
 
 uint16_t pseudo_header_sum(const struct packet *packet)
@@ -126,13 +140,19 @@ static uint32_t checksum_offset(const struct packet *packet)
 	return packet->protocol == IPPROTO_TCP ? 16 : 6;
 }
 
+static bool is_reply(uint8_t type)
+{
+	return type == ECHO_REPLY || type == TIMESTAMP_REPLY ||
+	       type == INFORMATION_REPLY || type == ADDRESS_MASK_REPLY;
+}
+
 static void write_transport_header(uint8_t *l4, const struct packet *packet)
 {
 	if (packet->protocol == IPPROTO_ICMP) {
 		l4[0] = packet->type;
 		l4[1] = packet->code;
 		if (!packet->quote)
-			put16(l4 + 4, packet->type == ECHO_REPLY
+			put16(l4 + 4, is_reply(packet->type)
 					      ? packet->to.port
 					      : packet->from.port);
 		put16(l4 + 6, packet->sequence);
@@ -144,11 +164,13 @@ static void write_transport_header(uint8_t *l4, const struct packet *packet)
 		put16(l4 + 4, transport_size(packet));
 		return;
 	}
-	put32(l4 + 4, 0x10000000U + packet->sequence);
+	put32(l4 + 4, packet->no_sequence ? 0 : 0x10000000U + packet->sequence);
 	put32(l4 + 8, packet->flags & ACK ? 0x20000000U : 0);
-	l4[12] = 5 << 4;
+	l4[12] = (uint8_t)((5 + packet->tcp_options_size / 4) << 4);
 	l4[13] = packet->flags;
 	put16(l4 + 14, 0x7210);
+	if (packet->tcp_options)
+		memcpy(l4 + 20, packet->tcp_options, packet->tcp_options_size);
 }
 
 static void seal_transport(uint8_t *l4, const struct packet *packet)
@@ -197,11 +219,35 @@ static void write_plain(uint8_t *ip, const struct packet *packet)
 {
 	uint8_t *payload = ip + packet_headers(packet);
 
+	assert_in_range(packet->payload, 0, MOST_PAYLOAD);
 	for (uint32_t i = 0; i < packet->payload; i++)
 		payload[i] = (uint8_t)(i * 7 + packet->sequence);
 	if (packet->payload >= 2)
 		put16(payload, packet->filler);
 	write_headers(ip, packet);
+}
+
+static void write_piece(uint8_t *ip, const struct packet *piece)
+{
+	const uint32_t size = IP_HEADER + piece->options;
+	struct packet whole = *piece;
+	bool more;
+
+	whole.piece_size = 0;
+	write_plain(ip, &whole);
+	more = piece->piece_start + piece->piece_size < transport_size(&whole);
+	memmove(ip + size, ip + size + piece->piece_start, piece->piece_size);
+	put16(ip + 2, packet_length(piece));
+	put16(ip + 6, piece->piece_start / 8 | (more ? MORE_FRAGMENTS : 0));
+	ip_seal(ip, size);
+}
+
+static void write_data(uint8_t *ip, const struct packet *packet)
+{
+	if (packet->piece_size)
+		write_piece(ip, packet);
+	else
+		write_plain(ip, packet);
 }
 
 void frame_build(struct frame *frame, const struct packet *packet)
@@ -213,10 +259,10 @@ void frame_build(struct frame *frame, const struct packet *packet)
 	assert_in_range(frame->size, ETH_HLEN, sizeof(frame->bytes));
 	put16(ip - 2, packet->ethertype ?: ETH_P_IP);
 	if (packet->quote) {
-		write_plain(ip + packet_headers(packet), packet->quote);
+		write_data(ip + packet_headers(packet), packet->quote);
 		write_headers(ip, packet);
 	} else {
-		write_plain(ip, packet);
+		write_data(ip, packet);
 	}
 	memset(ip + length, TRAILER_BYTE, packet->trailer);
 }

@@ -10,6 +10,8 @@
 #include "network.h"
 
 #define IP_HEADER 20
+#define MOST_PAYLOAD 4000
+#define DIFFSERV_CLASS 0xfc
 #define DONT_FRAGMENT 0x4000
 #define MORE_FRAGMENTS 0x2000
 #define FRAGMENT_OFFSET 0x1fff
@@ -24,11 +26,17 @@ enum {
 enum {
 	ECHO_REPLY = 0,
 	UNREACHABLE = 3,
+	SOURCE_QUENCH = 4,
 	REDIRECT = 5,
 	ECHO_REQUEST = 8,
 	TIME_EXCEEDED = 11,
 	PARAMETER_PROBLEM = 12,
 	TIMESTAMP = 13,
+	TIMESTAMP_REPLY = 14,
+	INFORMATION = 15,
+	INFORMATION_REPLY = 16,
+	ADDRESS_MASK = 17,
+	ADDRESS_MASK_REPLY = 18,
 };
 
 enum checksum {
@@ -53,8 +61,11 @@ struct packet {
 	uint16_t id;
 	uint16_t fragment; /* the flags and the offset */
 	uint8_t flags; /* TCP's */
+	const uint8_t *tcp_options;
+	uint8_t tcp_options_size;
 	uint8_t type, code; /* ICMP's */
 	uint16_t sequence;
+	bool no_sequence; /* TCP's is 0 */
 	enum checksum checksum;
 	uint16_t payload; /* bytes after the transport header */
 	uint16_t filler; /* the payload's first word, to steer a checksum by */
@@ -62,6 +73,8 @@ struct packet {
 	uint16_t quoted; /* how many bytes of it; 0 for all */
 	uint16_t trailer; /* bytes in the frame after the IP packet */
 	uint16_t gso_size;
+	/* A fragment has only these bytes of what follows the IP header. */
+	uint16_t piece_start, piece_size;
 
 	/* Flaws. Each is absent when 0. */
 	const uint8_t *to_mac;
@@ -74,7 +87,7 @@ struct packet {
 
 struct frame {
 	uint32_t size;
-	uint8_t bytes[3200];
+	uint8_t bytes[MOST_PAYLOAD + 256];
 };
 
 /* A plain packet, arriving where the route to its sender leads. */
@@ -82,6 +95,9 @@ struct packet packet_between(uint8_t protocol, struct endpoint from,
 			     struct endpoint to);
 /* An error from `sender` to the sender of `quote`, which must outlive it. */
 struct packet error_about(const struct packet *quote, uint32_t sender);
+
+/* The `n`th fragment of a datagram that is cut every `size` bytes. */
+struct packet piece_of(struct packet whole, uint16_t size, uint16_t n);
 
 /* Leaves the MACs to frame_address. */
 void frame_build(struct frame *frame, const struct packet *packet);
@@ -92,6 +108,8 @@ uint32_t packet_length(const struct packet *packet);
 
 uint16_t get16(const uint8_t *at);
 uint32_t get32(const uint8_t *at);
+void put16(uint8_t *at, uint32_t value);
+void put32(uint8_t *at, uint32_t value);
 /* Sets the checksum of an IP header of `size` bytes. */
 void ip_seal(uint8_t *ip, uint32_t size);
 

@@ -10,6 +10,9 @@
 #include "datapath/clock.h"
 #include "entries.h"
 
+/* Rules expire by a clock that tests cannot move, so they start this old. */
+#define RULES_AGE 3
+
 struct router router;
 
 static struct programs variants[VARIANTS];
@@ -30,24 +33,35 @@ void router_destroy(void)
 		bpf_object__close(variants[variant].xdp_object);
 }
 
-static void load(struct programs *programs, enum variant variant)
+/* Most settings leave the XDP program as it is, and so share one. */
+static void load_xdp(struct programs *programs, const struct recipe *recipe)
 {
-	static struct settings settings;
+	programs->xdp_digest = xdp_digest(&router.maps, recipe);
+	for (int i = 0; i < VARIANTS; i++) {
+		if (variants[i].xdp_fd &&
+		    variants[i].xdp_digest == programs->xdp_digest) {
+			programs->xdp_fd = variants[i].xdp_fd;
+			return;
+		}
+	}
+	must(object_open(&programs->xdp_object, OBJECT_XDP, &router.maps,
+			 recipe));
+	must(bpf_object__load(programs->xdp_object));
+	programs->xdp_fd = bpf_program__fd(bpf_object__find_program_by_name(
+		programs->xdp_object,
+		xdp_program_name(router.settings.stateless)));
+}
+
+static void load(struct programs *programs)
+{
 	static struct recipe recipe;
 
-	settings_init(&settings);
-	settings.no_nat = variant != VARIANT_NAT;
-	settings.stateless = variant == VARIANT_STATELESS;
-	settings.max_flows_per_host = MAX_FLOWS;
-	recipe_make(&recipe, &settings, MAX_FLOWS, 0);
+	recipe_make(&recipe, &router.settings, MAX_FLOWS,
+		    clock_seconds() - RULES_AGE);
 	recipe.features.carried_tag = 0x7a67c0de;
 	must(tc_programs_load(&programs->tc, &router.maps, &recipe));
 	recipe_trim_for_xdp(&recipe);
-	must(object_open(&programs->xdp_object, OBJECT_XDP, &router.maps,
-			 &recipe));
-	must(bpf_object__load(programs->xdp_object));
-	programs->xdp_fd = bpf_program__fd(bpf_object__find_program_by_name(
-		programs->xdp_object, xdp_program_name(settings.stateless)));
+	load_xdp(programs, &recipe);
 }
 
 void router_publish(void)
@@ -61,11 +75,9 @@ void router_publish(void)
 static void configure(void)
 {
 	const uint8_t present = 1;
-	struct settings settings;
 
-	settings_init(&settings);
 	router.config = (struct xnat_config){ .wans = { links[WAN].ifindex } };
-	config_set_times(&router.config, &settings);
+	config_set_times(&router.config, &router.settings);
 	for (int link = 0; link < LINKS; link++) {
 		struct xnat_addr own = { .ifindex = links[link].ifindex };
 
@@ -89,8 +101,9 @@ static void configure(void)
 
 void router_reset(enum variant variant)
 {
+	variant_settings(&router.settings, variant);
 	if (!variants[variant].xdp_fd)
-		load(&variants[variant], variant);
+		load(&variants[variant]);
 	router.variant = variant;
 	router.programs = &variants[variant];
 
@@ -109,6 +122,7 @@ void set_max_flows(uint32_t max_flows)
 
 	must(table_state(&router.table, &table));
 	table.max_flows = max_flows;
+	table.has_permits = router.settings.filtering == XNAT_FILTER_ADDRESS;
 	table.held_slots = map_size(router.maps.fd[MAP_HELD]);
 	must(map_write(&router.maps, MAP_TABLE, 0, &table));
 }

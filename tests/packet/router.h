@@ -4,20 +4,13 @@
 
 #include "datapath/objects.h"
 #include "datapath/table.h"
-#include "network.h"
+#include "variants.h"
 
 #define MAX_FLOWS 256
 
-/* Each needs programs of its own, which take the board seconds to load. */
-enum variant {
-	VARIANT_NAT,
-	VARIANT_NO_NAT,
-	VARIANT_STATELESS,
-	VARIANTS,
-};
-
 struct programs {
 	struct bpf_object *xdp_object;
+	uint32_t xdp_digest;
 	int xdp_fd;
 	struct tc_programs tc;
 };
@@ -26,6 +19,7 @@ struct router {
 	struct maps maps;
 	struct table table;
 	enum variant variant;
+	struct settings settings;
 	const struct programs *programs;
 	/* A test may change these two, and then calls router_publish. */
 	struct xnat_config config;
@@ -37,7 +31,7 @@ extern struct router router;
 /* Says why, if the kernel refuses. */
 bool router_create(void);
 void router_destroy(void);
-/* Empties the maps, and configures them as a load with defaults would. */
+/* Empties the maps, and configures them as a load of the variant would. */
 void router_reset(enum variant variant);
 void router_publish(void);
 

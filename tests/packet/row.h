@@ -9,7 +9,8 @@
  *		expect_out(flow, outward(flow), CARRIED);
  *	}
  *
- * `flow` is C1:40000 to S1:443 in that protocol, not yet opened.
+ * `flow` is C1:40000 to S1:443 in that protocol, not yet opened. For other
+ * settings, add a variant to the protocols: `UDP | WITH(POOL)`.
  */
 #pragma once
 
@@ -22,10 +23,16 @@ enum {
 	TCP = 1 << 1,
 	ECHO = 1 << 2,
 	EACH_PROTOCOL = UDP | TCP | ECHO,
-	/* With neither, the router translates. */
-	NO_NAT = 1 << 3,
-	STATELESS = 1 << 4,
+	GRE = 1 << 3,
+	ESP = 1 << 4,
+	PORTLESS = GRE | ESP,
 };
+
+/* A row that names no variant runs under VARIANT_NAT. */
+#define VARIANT_SHIFT 8
+#define WITH(variant) (VARIANT_##variant << VARIANT_SHIFT)
+#define NO_NAT WITH(NO_NAT)
+#define STATELESS WITH(STATELESS)
 
 struct row {
 	const char *name;

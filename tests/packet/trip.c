@@ -76,7 +76,7 @@ static int run(int fd, struct frame *frame, void *context, uint32_t size)
 	return (int)options.retval;
 }
 
-static bool xdp_carries(struct frame *frame, enum link link)
+static int run_xdp(struct frame *frame, enum link link)
 {
 	struct xdp_md context = { .data_end = frame->size,
 				  .ingress_ifindex = links[link].ifindex };
@@ -84,18 +84,36 @@ static bool xdp_carries(struct frame *frame, enum link link)
 	const int action =
 		run(router.programs->xdp_fd, frame, &context, sizeof(context));
 
-	if (action == XDP_REDIRECT)
-		return true;
+	if (action == XDP_REDIRECT || action == XDP_DROP)
+		return action;
 	assert_int_equal(action, XDP_PASS);
 	if (!frames_match(frame, &before))
 		fail_msg("XDP changed a packet that it passed");
-	return false;
+	return action;
 }
 
-/* The link that a frame says it leaves by. */
-static enum link link_of_source(const struct frame *frame)
+enum link link_of_source(const struct frame *frame)
 {
 	return next_hop_to(get32(frame->bytes + ETH_ALEN + 2)).link;
+}
+
+static int run_egress(struct trip *trip, struct __sk_buff *skb, enum link link)
+{
+	skb->ifindex = links[link].ifindex;
+	skb->gso_size = trip->packet.gso_size;
+	skb->wire_len = 0;
+	return run(router.programs->tc.egress_fd, &trip->frame, skb,
+		   sizeof(*skb));
+}
+
+static enum fate fate_of(int action)
+{
+	if (action == TC_ACT_SHOT)
+		return DROPPED;
+	if (action == TC_ACT_STOLEN)
+		return TAKEN;
+	assert_int_equal(action, TC_ACT_UNSPEC);
+	return SENT;
 }
 
 static enum fate egress(struct trip *trip, struct __sk_buff *skb)
@@ -105,35 +123,56 @@ static enum fate egress(struct trip *trip, struct __sk_buff *skb)
 
 	if (link == OTHER)
 		return SENT;
-	skb->ifindex = links[link].ifindex;
-	skb->gso_size = trip->packet.gso_size;
-	skb->wire_len = 0;
-	action = run(router.programs->tc.egress_fd, &trip->frame, skb,
-		     sizeof(*skb));
-	if (action == TC_ACT_SHOT)
-		return DROPPED;
-	assert_int_equal(action, TC_ACT_UNSPEC);
-	return SENT;
+	action = run_egress(trip, skb, link);
+	if (action != TC_ACT_REDIRECT)
+		return fate_of(action);
+	/* The error goes back the way that the packet came. */
+	assert_in_range(trip->packet.link, LAN, LAN2);
+	assert_int_equal(run_egress(trip, skb, trip->packet.link),
+			 TC_ACT_UNSPEC);
+	return REFUSED;
+}
+
+static bool is_routable(uint32_t addr)
+{
+	const uint32_t first = addr >> 24;
+
+	return first && first != 127 && first < 224 && !is_routers(addr);
 }
 
 static bool kernel_forwards(struct frame *frame, const struct packet *packet)
 {
 	uint8_t *ip = frame->bytes + ETH_HLEN;
 	const uint32_t to = get32(ip + 16);
-	const uint32_t length = get16(ip + 2);
+	const uint32_t length = get16(ip + 2) ?: frame->size - ETH_HLEN;
 	const uint32_t largest =
 		packet->gso_size ? packet_headers(packet) + packet->gso_size
 				 : length;
 
-	if (packet->to_mac || packet->ethertype || is_routers(to) ||
-	    to >= IP(224, 0, 0, 0) || ip[8] <= 1 ||
+	if (packet->to_mac || packet->ethertype || !is_routable(to) ||
+	    !is_routable(get32(ip + 12)) || ip[8] <= 1 ||
 	    largest > links[next_hop_to(to).link].mtu || stage.firewall_refuses)
 		return false;
+	assert_in_range(length, IP_HEADER, frame->size - ETH_HLEN);
 	frame->size = ETH_HLEN + length;
 	ip[8]--;
 	ip_seal(ip, (ip[0] & 0xfU) * 4);
 	address_leaving(frame, to);
 	return true;
+}
+
+static int run_ingress(struct frame *frame, struct __sk_buff *skb)
+{
+	const bool fragment = get16(frame->bytes + ETH_HLEN + 6) &
+			      (MORE_FRAGMENTS | FRAGMENT_OFFSET);
+	int action;
+
+	/* A fragment takes the helpers anyway, and the kernel may get its clone. */
+	if (stage.path == PATH_TC_HELPERS && !skb->gso_size && !fragment)
+		skb->gso_size = WHOLE_PACKET;
+	action = run(router.programs->tc.ingress_fd, frame, skb, sizeof(*skb));
+	stage.mark = skb->mark;
+	return action;
 }
 
 static enum fate cross(struct trip *trip)
@@ -146,21 +185,31 @@ static enum fate cross(struct trip *trip)
 		return egress(trip, &skb);
 	skb.ifindex = skb.ingress_ifindex = links[packet->link].ifindex;
 	if (packet->link != OTHER) {
-		if (stage.path == PATH_XDP &&
-		    xdp_carries(&trip->frame, packet->link))
-			return SENT;
-		if (stage.path == PATH_TC_HELPERS && !skb.gso_size)
-			skb.gso_size = WHOLE_PACKET;
-		action = run(router.programs->tc.ingress_fd, &trip->frame, &skb,
-			     sizeof(skb));
+		const int verdict =
+			stage.path == PATH_XDP
+				? run_xdp(&trip->frame, packet->link)
+				: XDP_PASS;
+
+		if (verdict != XDP_PASS)
+			return verdict == XDP_DROP ? DROPPED : SENT;
+		action = run_ingress(&trip->frame, &skb);
 	}
-	if (action == TC_ACT_SHOT)
-		return DROPPED;
 	if (action == TC_ACT_REDIRECT)
 		return egress(trip, &skb);
-	assert_int_equal(action, TC_ACT_UNSPEC);
+	if (action != TC_ACT_UNSPEC)
+		return fate_of(action);
+	skb.mark |= stage.firewall_mark;
 	return kernel_forwards(&trip->frame, packet) ? egress(trip, &skb)
 						     : KEPT;
+}
+
+static enum fate leave(struct trip *trip)
+{
+	struct __sk_buff skb = { .ingress_ifindex =
+					 links[trip->packet.link].ifindex };
+
+	address_leaving(&trip->frame, get32(trip->frame.bytes + ETH_HLEN + 16));
+	return egress(trip, &skb);
 }
 
 static void subtract(struct xnat_count *counts, const struct xnat_count *before,
@@ -172,18 +221,37 @@ static void subtract(struct xnat_count *counts, const struct xnat_count *before,
 	}
 }
 
-void travel(struct trip *trip, const struct packet *packet)
+static void record(struct trip *trip, enum fate (*go)(struct trip *trip))
 {
 	struct counters before;
 
 	stage.trips++;
-	trip->packet = *packet;
-	frame_arriving(&trip->frame, packet);
+	stage.mark = 0;
 	must(counters_read(&router.maps, &before));
 	time_hold();
-	trip->fate = cross(trip);
+	trip->fate = go(trip);
 	must(counters_read(&router.maps, &trip->counted));
 	subtract(trip->counted.outcome, before.outcome,
 		 ARRAY_SIZE(before.outcome));
 	subtract(trip->counted.group, before.group, ARRAY_SIZE(before.group));
+}
+
+void travel(struct trip *trip, const struct packet *packet)
+{
+	trip->packet = *packet;
+	frame_arriving(&trip->frame, packet);
+	record(trip, cross);
+}
+
+void travel_frame(struct trip *trip, const struct frame *frame, enum link from)
+{
+	*trip = (struct trip){ .packet.link = from, .frame = *frame };
+	record(trip, cross);
+}
+
+void travel_from_kernel(struct trip *trip, const struct frame *frame,
+			enum link from)
+{
+	*trip = (struct trip){ .packet.link = from, .frame = *frame };
+	record(trip, leave);
 }

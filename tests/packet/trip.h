@@ -26,6 +26,8 @@ enum fate {
 	SENT,
 	DROPPED,
 	KEPT, /* by the kernel: to receive, answer, fragment or refuse */
+	TAKEN, /* by xnat: a fragment that waits, or is fed in again */
+	REFUSED, /* turned into an ICMP error for its sender */
 };
 
 struct trip {
@@ -39,11 +41,20 @@ struct trip {
 extern struct stage {
 	enum path path;
 	bool firewall_refuses;
+	uint32_t firewall_mark; /* that it adds to what it forwards */
+	uint32_t mark; /* that the last packet had as it left ingress */
 	uint32_t trips;
 } stage;
 
 /* Fails the test if XDP changes a packet that it passes. */
 void travel(struct trip *trip, const struct packet *packet);
+/* The same for any bytes, which `trip->packet` then does not describe. */
+void travel_frame(struct trip *trip, const struct frame *frame, enum link from);
+/* Hands them to the egress that they are routed to, with no check on the way. */
+void travel_from_kernel(struct trip *trip, const struct frame *frame,
+			enum link from);
+/* The link that a frame says it leaves by. */
+enum link link_of_source(const struct frame *frame);
 
 /* The frames that bring a packet to the router, and take one away. */
 void frame_arriving(struct frame *frame, const struct packet *packet);

@@ -2,8 +2,6 @@
 /* ICMP errors about translated packets (RFC 5508 section 4). */
 #include "row.h"
 
-#define ERROR_CARRIED WAY(PASS_UNUSUAL, BY_TC_ERROR, NONE)
-
 /* GATEWAY complains of `out`, and C1 of `in`, each as it saw the packet. */
 struct complaints {
 	struct packet out, in;
@@ -213,6 +211,16 @@ ROW(redirect_does_not_cross, UDP)
 	establish_and_complain(&about, flow);
 	about.from_outside.type = about.from_inside.type = REDIRECT;
 	expect_undelivered(&about, UNUSUAL_NO_FLOW(DROP_NO_FLOW));
+}
+
+/* REQ-10c. */
+ROW(source_quench_does_not_cross, UDP)
+{
+	struct complaints about;
+
+	establish_and_complain(&about, flow);
+	about.from_outside.type = about.from_inside.type = SOURCE_QUENCH;
+	expect_undelivered(&about, UNUSUAL_NO_FLOW(DROP_PROTOCOL));
 }
 
 /* REQ-6. */

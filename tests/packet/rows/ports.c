@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Which outside port a flow gets, and who may answer to it (RFC 4787). */
-#include <arpa/inet.h>
-
 #include "entries.h"
 #include "row.h"
 
@@ -132,20 +130,13 @@ ROW(ping_of_the_router_is_not_taken_for_a_reply, ECHO)
 	expect_forwarded(reply, AT_EGRESS(OUT_ROUTER));
 }
 
-/* A failed row leaves its socket open, so no other row uses this port. */
 #define SERVICE_PORT 51820
 
 ROW(port_that_the_router_listens_on_is_not_given_out, UDP | TCP)
 {
-	const bool tcp = flow->protocol == IPPROTO_TCP;
-	const struct sockaddr_in any = { .sin_family = AF_INET,
-					 .sin_port = htons(SERVICE_PORT) };
-	AUTO_CLOSE int fd = socket(AF_INET, tcp ? SOCK_STREAM : SOCK_DGRAM, 0);
 	struct packet to_service;
 
-	must(bind(fd, (const struct sockaddr *)&any, sizeof(any)));
-	if (tcp)
-		must(listen(fd, 1));
+	service_open(flow->protocol, SERVICE_PORT);
 	*flow = flow_between(flow->protocol, C1, SERVICE_PORT, S1);
 	to_service = inward(flow);
 	flow_open_moved(flow);
@@ -208,7 +199,7 @@ ROW(router_moves_only_off_the_very_tuple_of_a_host, EACH_PROTOCOL)
 ROW(flow_with_no_port_is_refused_and_leaves_nothing, UDP)
 {
 	entries_fill(MAP_BINDINGS, 0);
-	expect_dropped(opener(flow), NO_FLOW(DROP_NO_PORT));
+	expect_refused(opener(flow), NO_FLOW(DROP_NO_PORT));
 	assert_int_equal(flows_used(), 0);
 	assert_int_equal(entries_count(MAP_HALVES), 0);
 }

@@ -92,7 +92,7 @@ ROW(packet_that_turns_back_on_its_lan_stays_in_the_kernel, UDP)
 	assert_int_equal(flows_used(), 0);
 }
 
-ROW(no_nat_carries_flows_opened_from_either_side, EACH_PROTOCOL | NO_NAT)
+ROW(no_nat_carries_flows_opened_from_either_side, EACH_PROTOCOL | GRE | NO_NAT)
 {
 	const struct flow from_wan = flow_between(flow->protocol, S2, 5000, C2);
 
@@ -109,12 +109,13 @@ ROW(no_nat_leaves_new_flows_to_the_firewall, UDP | NO_NAT)
 	expect_kept(inward(flow), NO_FLOW(NONE));
 }
 
-ROW(no_nat_forwards_what_has_no_flow, UDP | NO_NAT)
+ROW(no_nat_forwards_what_has_no_flow, ECHO | NO_NAT)
 {
-	struct packet fragment = outward(flow);
+	struct packet quench = outward(flow);
 
-	fragment.fragment = 1;
-	expect_forwarded(fragment, UNUSUAL_NO_FLOW(BY_KERNEL));
-	flow->protocol = IPPROTO_GRE;
-	expect_exchange(flow, UNUSUAL_NO_FLOW(BY_KERNEL));
+	quench.type = SOURCE_QUENCH;
+	expect_forwarded(quench, UNUSUAL_NO_FLOW(BY_KERNEL));
+	flow->protocol = IPPROTO_DCCP;
+	expect_exchange(flow, NO_FLOW(BY_KERNEL));
+	assert_int_equal(flows_used(), 0);
 }

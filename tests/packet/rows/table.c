@@ -23,7 +23,7 @@ static void expect_no_room(uint8_t protocol)
 {
 	const struct flow flow = nth(protocol, 999);
 
-	expect_dropped(opener(&flow), OPENING(&flow, DROP_TABLE_FULL));
+	expect_refused(opener(&flow), OPENING(&flow, DROP_TABLE_FULL));
 }
 
 static void establish_and_fill(const struct flow *flow)
@@ -119,4 +119,102 @@ ROW(flow_whose_second_half_finds_no_room_is_undone, UDP)
 	assert_int_equal(entries_count(MAP_HALVES), halves);
 	entries_clear(MAP_HALVES);
 	expect_empty_table();
+}
+
+/* As VARIANT_STRICT sets it. */
+#define HOST_ROOM 4
+
+ROW(host_at_its_limit_is_refused_and_no_other, EACH_PROTOCOL | WITH(STRICT))
+{
+	const struct flow excess = nth(flow->protocol, 999);
+	const struct flow neighbour =
+		flow_between(flow->protocol, C2, 40001, S1);
+
+	flow_establish(flow);
+	open_many(flow->protocol, 0, HOST_ROOM - 1);
+	expect_refused(opener(&excess), OPENING(flow, DROP_HOST_LIMIT));
+	flow_establish(&neighbour);
+	expect_exchange(flow, CARRIED);
+	assert_int_equal(flows_used(), HOST_ROOM + 1);
+}
+
+ROW(host_gets_its_room_back_as_flows_expire, UDP | WITH(STRICT))
+{
+	open_many(flow->protocol, 0, HOST_ROOM);
+	time_advance(301 * SECONDS);
+	open_many(flow->protocol, 100, HOST_ROOM);
+	expect_refused(opener(flow), OPENING(flow, DROP_HOST_LIMIT));
+}
+
+ROW(one_host_gets_three_quarters_of_the_table, UDP | WITH(FULL_CONE))
+{
+	open_many(flow->protocol, 0, MAX_FLOWS * 3 / 4);
+	expect_refused(opener(flow), OPENING(flow, DROP_HOST_LIMIT));
+}
+
+ROW(flows_from_the_wan_do_not_use_up_their_hosts_room, UDP | WITH(STRICT))
+{
+	struct flow call = {
+		flow->protocol, { C2, 80 }, { W, 8080 }, { S2, 1 }
+	};
+	const struct flow own = flow_between(flow->protocol, C2, 40000, S1);
+
+	for (; call.remote.port <= 2 * HOST_ROOM; call.remote.port++)
+		flow_accept(&call);
+	flow_establish(&own);
+}
+
+ROW(flows_from_the_wan_leave_an_eighth_of_the_table, UDP | WITH(STRICT))
+{
+	struct flow call = {
+		flow->protocol, { C2, 80 }, { W, 8080 }, { S2, 1 }
+	};
+
+	set_max_flows(ROOM);
+	for (; call.remote.port < ROOM; call.remote.port++)
+		expect_in(&call, caller(&call), ADMITTED(flow));
+	expect_dropped(caller(&call),
+		       CALLING(flow, UP_ADMITTED, DROP_TABLE_FULL));
+	flow_establish(flow);
+}
+
+/* The datapath's second is stretched, so that the scheduler cannot matter. */
+#define STRETCH 100
+
+/* RFC 5508 REQ-10f. */
+ROW(each_host_is_refused_aloud_ten_times_a_second, UDP)
+{
+	const struct flow ours = nth(flow->protocol, 999);
+	const struct flow theirs = flow_between(flow->protocol, C3, 50000, S1);
+
+	establish_and_fill(flow);
+	router.config.second *= STRETCH;
+	router_publish();
+	expect_refused(opener(&ours), NO_FLOW(DROP_TABLE_FULL));
+	time_advance(STRETCH * 90);
+	expect_dropped(opener(&ours), NO_FLOW(DROP_TABLE_FULL));
+	expect_refused(opener(&theirs), NO_FLOW(DROP_TABLE_FULL));
+	time_advance(STRETCH * 10);
+	expect_refused(opener(&ours), NO_FLOW(DROP_TABLE_FULL));
+}
+
+/* REQ-10d. */
+ROW(refusal_has_the_diffserv_class_of_its_cause, UDP)
+{
+	struct packet packet = opener(flow);
+
+	set_max_flows(0);
+	packet.tos = 0xb9;
+	expect_refused(packet, NO_FLOW(DROP_TABLE_FULL));
+}
+
+/* REQ-10e. */
+ROW(later_fragment_is_refused_in_silence, UDP)
+{
+	set_max_flows(0);
+	expect_refused(piece_of(opener(flow), 16, 0),
+		       UNUSUAL_NO_FLOW(DROP_TABLE_FULL));
+	time_advance(1 * SECONDS);
+	expect_dropped(piece_of(opener(flow), 16, 1),
+		       UNUSUAL_NO_FLOW(DROP_TABLE_FULL));
 }

@@ -167,6 +167,15 @@ ROW(data_after_a_stray_reset_restores_the_connection, TCP)
 	expect_expiry_after(flow, ESTABLISHED);
 }
 
+ROW(stray_reset_does_not_end_a_connection_that_only_receives, TCP)
+{
+	flow_establish(flow);
+	send_in(flow, RST);
+	time_advance(TRANSITORY - 1 * SECONDS);
+	expect_in(flow, inward(flow), PROBING);
+	expect_expiry_after(flow, ESTABLISHED);
+}
+
 ROW(new_syn_on_a_known_tuple_is_judged_anew, TCP)
 {
 	flow_establish_moved(flow);

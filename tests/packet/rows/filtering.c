@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Who may send to a port that a host has opened (RFC 4787 section 5). */
+#include "entries.h"
+#include "row.h"
+
+/* On a changed port, so that the mapping has to be looked up. */
+static void expect_filtering(struct flow *flow, bool other_port,
+			     bool other_host)
+{
+	struct flow sibling, stranger;
+
+	flow_establish_moved(flow);
+	sibling = flow_toward(flow, S1, 444);
+	stranger = flow_toward(flow, S2, 443);
+	(other_port ? flow_accept : expect_not_admitted)(&sibling);
+	(other_host ? flow_accept : expect_not_admitted)(&stranger);
+	expect_exchange(flow, CARRIED);
+}
+
+ROW(default_filtering_admits_no_other_endpoint, UDP | TCP)
+{
+	expect_filtering(flow, false, false);
+}
+
+ROW(address_filtering_admits_any_port_of_the_peer, UDP | TCP | WITH(BY_ADDRESS))
+{
+	expect_filtering(flow, true, false);
+}
+
+ROW(endpoint_filtering_admits_anyone, UDP | TCP | WITH(FULL_CONE))
+{
+	expect_filtering(flow, true, true);
+}
+
+ROW(permit_ends_with_the_last_flow_to_its_address, UDP | WITH(BY_ADDRESS))
+{
+	const struct flow later = flow_toward(flow, S2, 443);
+	const struct flow sibling = flow_toward(flow, S1, 444);
+
+	flow_open(flow);
+	time_advance(200 * SECONDS);
+	flow_open(&later);
+	time_advance(200 * SECONDS);
+	must(table_sweep(&router.table));
+	expect_not_admitted(&sibling);
+	assert_int_equal(entries_count(MAP_PERMITS), 1);
+}
+
+/* RFC 7857 section 7. */
+ROW(refused_packets_do_not_keep_a_port_open, UDP | WITH(BY_ADDRESS))
+{
+	const struct flow stranger = flow_toward(flow, S2, 443);
+
+	flow_open(flow);
+	time_advance(299 * SECONDS);
+	expect_not_admitted(&stranger);
+	time_advance(2 * SECONDS);
+	must(table_sweep(&router.table));
+	expect_not_admitted(flow);
+}
+
+/* Nothing sweeps the table here, as on a router whose monitor has died. */
+ROW(expired_mapping_admits_no_one, UDP | WITH(FULL_CONE))
+{
+	const struct flow stranger = flow_toward(flow, S2, 443);
+
+	flow_open(flow);
+	time_advance(301 * SECONDS);
+	expect_not_admitted(&stranger);
+}
+
+/* RFC 7857 section 6. */
+ROW(open_port_admits_only_its_protocol, UDP | TCP | WITH(FULL_CONE))
+{
+	struct flow other = *flow;
+
+	flow_establish(flow);
+	other.protocol ^= IPPROTO_UDP ^ IPPROTO_TCP;
+	expect_not_admitted(&other);
+	other = *flow;
+	other.outside.port++;
+	expect_not_admitted(&other);
+}
+
+ROW(full_cone_takes_only_a_syn_for_a_new_connection, TCP | WITH(FULL_CONE))
+{
+	const struct flow stranger = flow_toward(flow, S2, 443);
+
+	flow_establish(flow);
+	expect_kept(inward(&stranger), NO_FLOW(NONE));
+	expect_kept(flagged(inward(&stranger), SYN | ACK),
+		    UNUSUAL_NO_FLOW(NONE));
+	assert_int_equal(flows_used(), 1);
+}
+
+ROW(firewall_judges_what_filtering_admits, UDP | TCP | WITH(FULL_CONE))
+{
+	const struct flow stranger = flow_toward(flow, S2, 443);
+	struct packet translated = caller(&stranger);
+
+	translated.to = flow->inside;
+	flow_establish(flow);
+	stage.firewall_refuses = true;
+	expect(caller(&stranger), CALLING(flow, UP_ADMITTED, NONE), KEPT,
+	       translated);
+	assert_int_equal(flows_used(), 1);
+}
+
+ROW(admitted_flow_keeps_the_mapping_alive, UDP | WITH(FULL_CONE))
+{
+	struct flow stranger, later;
+
+	flow_establish_moved(flow);
+	stranger = flow_toward(flow, S2, 444);
+	later = flow_toward(flow, S2, 445);
+	time_advance(200 * SECONDS);
+	flow_accept(&stranger);
+	time_advance(200 * SECONDS);
+	must(table_sweep(&router.table));
+	assert_int_equal(flows_used(), 1);
+	flow_open(&later);
+}

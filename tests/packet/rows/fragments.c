@@ -1,0 +1,227 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Fragments, in any order (RFC 4787 REQ-14). */
+#include "replay.h"
+#include "row.h"
+
+#define PIECE 1376
+#define PIECES 3
+#define REPLAY_MS 2000
+
+#define HELD WAY(PASS_UNUSUAL, FRAGMENT_HELD, NONE)
+
+/* A datagram as it is sent, and as it must arrive. */
+struct datagram {
+	struct packet sent, wanted;
+	bool id_is_open; /* for xnat to choose, at the next piece */
+};
+
+static struct packet large(struct packet packet)
+{
+	packet.payload = MOST_PAYLOAD;
+	return packet;
+}
+
+static struct datagram going_out(const struct flow *flow)
+{
+	const struct packet sent = large(outward(flow));
+
+	return (struct datagram){ sent, sent_out(flow, sent),
+				  flow->outside.addr != flow->inside.addr };
+}
+
+static struct datagram coming_in(const struct flow *flow)
+{
+	const struct packet sent = large(inward(flow));
+
+	return (struct datagram){ sent, sent_in(flow, sent), false };
+}
+
+static struct packet piece(const struct datagram *datagram, uint16_t n)
+{
+	return piece_of(datagram->sent, PIECE, n);
+}
+
+static void expect_piece(struct datagram *datagram, uint16_t n, struct way way)
+{
+	struct packet packet = piece(datagram, n);
+	struct trip trip;
+
+	travel(&trip, &packet);
+	if (datagram->id_is_open)
+		datagram->wanted.id = get16(trip.frame.bytes + ETH_HLEN + 4);
+	datagram->id_is_open = false;
+	packet = piece_of(datagram->wanted, PIECE, n);
+	trip_check(&trip, way, SENT, &packet);
+}
+
+static void expect_in_order(struct datagram datagram, struct way way)
+{
+	for (uint16_t n = 0; n < PIECES; n++)
+		expect_piece(&datagram, n, way);
+}
+
+static void expect_held(const struct datagram *datagram, uint16_t n)
+{
+	expect(piece(datagram, n), HELD, TAKEN, datagram->sent);
+}
+
+/* The first piece comes, and the first `count` are fed in again. */
+static void expect_replay(struct datagram datagram, uint16_t count,
+			  struct way way)
+{
+	struct frame got, wanted;
+
+	expect(piece(&datagram, 0), WAY(PASS_UNUSUAL, FRAGMENT_REPLAYED, NONE),
+	       TAKEN, datagram.sent);
+	for (uint16_t n = 0; n < count; n++) {
+		const struct packet packet = piece(&datagram, n);
+
+		frame_arriving(&wanted, &packet);
+		assert_true(replay_take(&got, REPLAY_MS));
+		assert_true(frames_match(&got, &wanted));
+		expect_piece(&datagram, n, way);
+	}
+	assert_false(replay_take(&got, 0));
+}
+
+static void expect_reversed(struct datagram datagram, struct way way)
+{
+	for (uint16_t n = PIECES - 1; n; n--)
+		expect_held(&datagram, n);
+	expect_replay(datagram, PIECES, way);
+}
+
+ROW(fragments_in_order_are_carried, EACH_PROTOCOL)
+{
+	flow_establish_moved(flow);
+	expect_in_order(going_out(flow), CARRIED_BY_TC);
+	expect_in_order(coming_in(flow), CARRIED_BY_TC);
+}
+
+ROW(fragments_in_reverse_wait_for_the_first, EACH_PROTOCOL)
+{
+	flow_establish_moved(flow);
+	expect_reversed(going_out(flow), CARRIED_BY_TC);
+	expect_reversed(coming_in(flow), CARRIED_BY_TC);
+}
+
+ROW(fragments_without_ports_are_carried, PORTLESS)
+{
+	flow_establish(flow);
+	expect_in_order(going_out(flow), CARRIED_BY_TC);
+	expect_reversed(coming_in(flow), CARRIED_BY_TC);
+}
+
+/* The first fragment opens the flow, and conntrack needs the others too. */
+ROW(fragments_of_a_first_datagram_all_go_through_the_kernel, UDP | ECHO)
+{
+	struct datagram first = going_out(flow);
+
+	expect_piece(&first, 0, UNUSUAL_NO_FLOW(BY_KERNEL));
+	expect_piece(&first, 1, UNUSUAL_JUDGED);
+	expect_piece(&first, 2, UNUSUAL_JUDGED);
+	expect_reversed(coming_in(flow), UNUSUAL_JUDGED);
+	expect_exchange(flow, CARRIED);
+}
+
+ROW(fragments_are_translated_at_egress_alone, UDP)
+{
+	*flow = flow_between(flow->protocol, GUEST, 40000, S1);
+	expect_in_order(going_out(flow), AT_EGRESS(BY_KERNEL));
+}
+
+ROW(fragments_reach_a_forward, UDP | WITH(RULES))
+{
+	struct datagram first;
+
+	flow->inside = (struct endpoint){ C2, 80 };
+	flow->outside.port = 8080;
+	first = coming_in(flow);
+	expect_piece(&first, 0, WAY(PASS_UNUSUAL, UP_ADMITTED, BY_KERNEL));
+	expect_piece(&first, 1, UNUSUAL_JUDGED);
+	expect_piece(&first, 2, UNUSUAL_JUDGED);
+}
+
+ROW(duplicate_fragments_keep_their_datagrams_id, UDP)
+{
+	static const uint16_t order[] = { 0, 0, 2, 2, 1, 1 };
+	struct datagram datagram;
+
+	flow_establish_moved(flow);
+	datagram = going_out(flow);
+	for (size_t i = 0; i < ARRAY_SIZE(order); i++)
+		expect_piece(&datagram, order[i], CARRIED_BY_TC);
+}
+
+/* RFC 7857 section 10. */
+ROW(datagrams_of_two_hosts_with_one_id_do_not_mix, UDP)
+{
+	struct flow other = flow_between(flow->protocol, C3, 40001, S1);
+	struct datagram ours = going_out(flow), theirs = going_out(&other);
+
+	flow_establish(flow);
+	flow_establish(&other);
+	for (uint16_t n = 0; n < PIECES; n++) {
+		expect_piece(&ours, n, CARRIED_BY_TC);
+		expect_piece(&theirs, n, CARRIED_BY_TC);
+	}
+	assert_int_not_equal(ours.wanted.id, theirs.wanted.id);
+}
+
+ROW(id_that_comes_again_does_not_follow_the_last_datagram, UDP)
+{
+	const struct flow other = flow_between(flow->protocol, C3, 40001, S1);
+
+	flow_establish(flow);
+	flow_establish(&other);
+	expect_in_order(coming_in(flow), CARRIED_BY_TC);
+	expect_reversed(coming_in(&other), CARRIED_BY_TC);
+}
+
+ROW(early_fragment_waits_ten_seconds, UDP)
+{
+	struct datagram datagram = coming_in(flow);
+
+	flow_establish(flow);
+	expect_held(&datagram, 1);
+	time_advance(9 * SECONDS);
+	expect_exchange(flow, PROBING);
+	expect_replay(datagram, 2, CARRIED_BY_TC);
+
+	datagram.sent.id = ++datagram.wanted.id;
+	expect_held(&datagram, 1);
+	time_advance(11 * SECONDS);
+	expect_piece(&datagram, 0, CARRIED_BY_TC);
+}
+
+/* REQ-14a. */
+ROW(fragment_flood_costs_only_fragments_that_wait, UDP)
+{
+	const uint32_t room = map_size(router.maps.fd[MAP_HELD]);
+	struct datagram early = coming_in(flow), begun = going_out(flow);
+	struct packet junk = piece(&early, 1);
+	struct trip trip;
+
+	flow_establish(flow);
+	expect_held(&early, 1);
+	expect_piece(&begun, 0, CARRIED_BY_TC);
+	junk.from.addr = S2;
+	for (junk.id = 1; junk.id <= 2 * room; junk.id++) {
+		travel(&trip, &junk);
+		assert_int_equal(trip.fate, TAKEN);
+		assert_int_equal(
+			trip.counted.outcome[XNAT_DROP_FRAGMENT].packets,
+			junk.id >= room);
+	}
+	expect_piece(&begun, 1, CARRIED_BY_TC);
+	/* What took the early piece's place is not fed in as its own. */
+	expect_replay(early, 1, CARRIED_BY_TC);
+	expect_exchange(flow, CARRIED);
+}
+
+ROW(fragments_of_a_routed_flow_are_not_rewritten, UDP | NO_NAT)
+{
+	flow_establish(flow);
+	expect_in_order(going_out(flow), CARRIED_BY_TC);
+	expect_reversed(coming_in(flow), CARRIED_BY_TC);
+}
