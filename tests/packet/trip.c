@@ -38,8 +38,7 @@ void frame_arriving(struct frame *frame, const struct packet *packet)
 		memcpy(frame->bytes, packet->to_mac, ETH_ALEN);
 }
 
-static void print_frame(const char *label, const struct frame *frame,
-			uint32_t from)
+void frame_print(const char *label, const struct frame *frame, uint32_t from)
 {
 	print_error("%6s, %4u bytes:", label, frame->size);
 	for (uint32_t i = from; i < frame->size && i < from + 96; i++)
@@ -58,8 +57,8 @@ bool frames_match(const struct frame *got, const struct frame *wanted)
 		return true;
 	print_error("the frames differ at byte %u; from byte %u on:\n", same,
 		    same / 96 * 96);
-	print_frame("got", got, same / 96 * 96);
-	print_frame("wanted", wanted, same / 96 * 96);
+	frame_print("got", got, same / 96 * 96);
+	frame_print("wanted", wanted, same / 96 * 96);
 	return false;
 }
 

@@ -59,5 +59,6 @@ enum link link_of_source(const struct frame *frame);
 /* The frames that bring a packet to the router, and take one away. */
 void frame_arriving(struct frame *frame, const struct packet *packet);
 void frame_leaving(struct frame *frame, const struct packet *packet);
+void frame_print(const char *label, const struct frame *frame, uint32_t from);
 /* Prints both, if they differ. */
 bool frames_match(const struct frame *got, const struct frame *wanted);

@@ -3,55 +3,12 @@
  * Random traffic against the model. One seed gives each path the same steps,
  * and the model holds each to the same bytes, but for the ports that the
  * datapath draws from the kernel's generator.
- *
- * XNAT_TEST_SEED repeats a run, and XNAT_TEST_STEPS sets its length.
  */
-#include <time.h>
-
+#include "chance.h"
 #include "model.h"
 #include "row.h"
 
 #define DEFAULT_STEPS 5000
-/* Enough for any seed to have carried a packet. */
-#define LEAST_STEPS 500
-
-#define PICK(array) (array)[below(ARRAY_SIZE(array))]
-
-static uint64_t generator;
-
-static uint32_t below(uint32_t limit)
-{
-	generator = generator * 6364136223846793005ULL + 1442695040888963407ULL;
-	return (uint32_t)((generator >> 32) * limit >> 32);
-}
-
-static bool one_in(uint32_t chances)
-{
-	return !below(chances);
-}
-
-static uint32_t setting(const char *name, uint32_t otherwise)
-{
-	const char *text = getenv(name);
-	unsigned long long value;
-	char *rest;
-
-	if (!text)
-		return otherwise;
-	value = strtoull(text, &rest, 10);
-	if (rest == text || *rest || value > UINT32_MAX)
-		fail_msg("%s: '%s' is not a 32-bit number", name, text);
-	return (uint32_t)value;
-}
-
-static uint32_t seed(void)
-{
-	static uint32_t fresh;
-
-	if (!fresh)
-		fresh = (uint32_t)time(NULL) ^ (uint32_t)getpid() << 16;
-	return setting("XNAT_TEST_SEED", fresh);
-}
 
 /* Few enough that hosts fight over ports, and that tuples come again. */
 static struct flow random_flow(void)
@@ -188,15 +145,12 @@ static void step(struct model *model, const struct flow *flow)
 
 static void run_against_model(struct flow *flow)
 {
-	const uint32_t steps = setting("XNAT_TEST_STEPS", DEFAULT_STEPS);
+	const uint32_t steps = chance_start(DEFAULT_STEPS);
 	const enum xnat_outcome carrier =
 		stage.path == PATH_XDP ? XNAT_BY_XDP : XNAT_BY_TC;
 	struct model model = { .nat = router.variant == VARIANT_NAT };
 	struct counters counters;
 
-	print_message("XNAT_TEST_SEED=%u XNAT_TEST_STEPS=%u\n", seed(), steps);
-	assert_in_range(steps, LEAST_STEPS, UINT32_MAX);
-	generator = seed();
 	while (stage.trips < steps) {
 		if (one_in(40))
 			pass_time(&model);

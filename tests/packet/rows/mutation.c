@@ -1,0 +1,238 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Broken packets, made from those of live flows, for every program. None may
+ * show a LAN address to the WAN, and the flows must go on as they were.
+ */
+#include "chance.h"
+#include "mutant.h"
+#include "replay.h"
+#include "row.h"
+
+#define DEFAULT_STEPS 2000
+/* Then the router starts afresh, before the mutants' own flows fill it. */
+#define ROUND 250
+#define CHECK_EVERY 10
+
+struct siege {
+	struct flow flows[4];
+	struct frame last; /* mutant */
+	enum link link;
+	bool at_egress;
+	bool saw_syn; /* which may rightly have started a connection over */
+	bool suspect; /* a flow was ended: check now, with the cause to hand */
+	uint32_t left_by_wan, dropped;
+};
+
+static bool is_lan_addr(uint32_t addr)
+{
+	return next_hop_to(addr).link != WAN;
+}
+
+static bool is_error(const uint8_t *ip, uint32_t header)
+{
+	const uint8_t type = ip[header];
+
+	return ip[9] == IPPROTO_ICMP && !(get16(ip + 6) & FRAGMENT_OFFSET) &&
+	       (type == UNREACHABLE || type == SOURCE_QUENCH ||
+		type == REDIRECT || type == TIME_EXCEEDED ||
+		type == PARAMETER_PROBLEM);
+}
+
+/* The source must be an outside address, and a quote as the outside sent it. */
+static bool leaks(const struct frame *frame)
+{
+	const uint8_t *ip = frame->bytes + ETH_HLEN;
+	const uint32_t header = (ip[0] & 0xfU) * 4, source = get32(ip + 12);
+	const uint32_t quote = header + 8;
+
+	if (source != W && source != MAPPED)
+		return true;
+	return ETH_HLEN + quote + IP_HEADER <= frame->size &&
+	       is_error(ip, header) && is_lan_addr(get32(ip + quote + 16));
+}
+
+static void give_up(const struct siege *siege, const char *why)
+{
+	print_error("the last mutant came %s %s:\n",
+		    siege->at_egress ? "to egress from" : "in by",
+		    links[siege->link].name);
+	frame_print("mutant", &siege->last, 0);
+	fail_msg("%s, at packet %u", why, stage.trips);
+}
+
+static void judge(struct siege *siege, const struct trip *trip)
+{
+	siege->suspect |=
+		trip->counted.outcome[XNAT_DROP_FLOW_ENDED].packets != 0;
+	siege->dropped += trip->fate == DROPPED;
+	if (trip->fate != SENT || link_of_source(&trip->frame) != WAN)
+		return;
+	siege->left_by_wan++;
+	if (leaks(&trip->frame)) {
+		frame_print("left", &trip->frame, 0);
+		give_up(siege, "a packet left untranslated");
+	}
+}
+
+static bool is_syn(const struct frame *frame)
+{
+	const uint8_t *ip = frame->bytes + ETH_HLEN;
+	const uint32_t flags = (ip[0] & 0xfU) * 4 + 13;
+
+	return ip[9] == IPPROTO_TCP && ETH_HLEN + flags < frame->size &&
+	       (ip[flags] & (SYN | ACK | RST)) == SYN;
+}
+
+static struct packet original(const struct flow *flow, struct packet *quote)
+{
+	const bool out = one_in(2);
+	struct packet packet = out ? outward(flow) : inward(flow);
+
+	packet.id = below(4);
+	switch (below(8)) {
+	case 0:
+	case 1:
+		*quote = out ? sent_out(flow, packet) : sent_in(flow, packet);
+		return error_about(quote, quote->to.addr);
+	case 2:
+		return piece_of(packet, 24, below(2));
+	case 3:
+		packet.options = 4 + 4 * below(10);
+		return packet;
+	case 4:
+		packet.from.port++;
+		return flagged(packet, SYN);
+	default:
+		return packet;
+	}
+}
+
+/* The kernel forwards nothing from these, but netfilter's own NAT gives them. */
+static bool has_routers_source(const struct frame *frame)
+{
+	return is_routers(get32(frame->bytes + ETH_HLEN + 12));
+}
+
+static void attack(struct siege *siege)
+{
+	struct packet quote;
+	const struct packet packet = original(&PICK(siege->flows), &quote);
+	const enum link link = one_in(8) ? below(OTHER) : packet.link;
+	struct frame *frame = &siege->last;
+	struct frame again;
+	struct trip trip;
+
+	frame_build(frame, &packet);
+	frame_address(frame, next_hop_to(packet.from.addr).addr,
+		      links[link].addr);
+	mutate(frame);
+	siege->saw_syn |= is_syn(frame);
+	/* Ingress would spare egress the worst. */
+	siege->at_egress = one_in(4) && !has_routers_source(frame);
+	siege->link = siege->at_egress && one_in(2) ? OTHER : link;
+	(siege->at_egress ? travel_from_kernel : travel_frame)(&trip, frame,
+							       siege->link);
+	judge(siege, &trip);
+	while (replay_take(&again, 0)) {
+		travel_frame(&trip, &again, link);
+		judge(siege, &trip);
+	}
+}
+
+static void check_packet(const struct siege *siege, struct packet packet,
+			 struct packet wanted, bool carried)
+{
+	struct trip trip;
+
+	travel(&trip, &packet);
+	if (!trip_ended_as(&trip, SENT, &wanted))
+		give_up(siege, "a flow is broken");
+	if (carried && trip.counted.group[XNAT_GROUP_KERNEL].packets)
+		give_up(siege, "a flow was handed back to the kernel");
+}
+
+/* Inward first: a packet from the inside could open a lost flow again. */
+static void check_flow(const struct siege *siege, const struct flow *flow,
+		       bool carried)
+{
+	check_packet(siege, inward(flow), sent_in(flow, inward(flow)), carried);
+	check_packet(siege, outward(flow), sent_out(flow, outward(flow)),
+		     carried);
+}
+
+static void check_flows(struct siege *siege)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(siege->flows); i++) {
+		const struct flow *flow = &siege->flows[i];
+
+		if (siege->saw_syn && flow->protocol == IPPROTO_TCP)
+			check_flow(siege, flow, false);
+		check_flow(siege, flow, true);
+	}
+	siege->saw_syn = siege->suspect = false;
+}
+
+static void start_round(struct siege *siege)
+{
+	static const uint8_t protocols[] = { IPPROTO_UDP, IPPROTO_TCP,
+					     IPPROTO_ICMP, IPPROTO_GRE };
+
+	router_reset(router.variant);
+	for (size_t i = 0; i < ARRAY_SIZE(protocols); i++) {
+		struct flow *flow = &siege->flows[i];
+
+		*flow = flow_between(protocols[i], C1, 40000, S1);
+		if (flow->protocol == IPPROTO_GRE)
+			flow_establish(flow);
+		else
+			flow_establish_moved(flow);
+	}
+}
+
+static void besiege(void)
+{
+	const uint32_t steps = chance_start(DEFAULT_STEPS);
+	struct siege siege = {};
+
+	for (uint32_t step = 0; step < steps; step++) {
+		if (step % ROUND == 0)
+			start_round(&siege);
+		attack(&siege);
+		if (siege.suspect || (step + 1) % CHECK_EVERY == 0 ||
+		    step + 1 == steps)
+			check_flows(&siege);
+	}
+	/* It would prove little if all had been dropped, or none. */
+	assert_in_range(siege.left_by_wan, steps / 20, UINT32_MAX);
+	assert_in_range(siege.dropped, steps / 20, UINT32_MAX);
+}
+
+ROW(mutants_neither_leak_nor_break_a_flow, UDP)
+{
+	besiege();
+}
+
+ROW(mutants_neither_leak_nor_break_a_flow_under_rules, UDP | WITH(RULES))
+{
+	besiege();
+}
+
+ROW(mutants_neither_leak_nor_break_a_flow_under_deny_in, UDP | WITH(STRICT))
+{
+	besiege();
+}
+
+ROW(leak_check_sees_a_lan_source_and_a_lan_quote, UDP)
+{
+	const struct packet inside = sent_in(flow, inward(flow));
+	const struct packet outside = inward(flow);
+	const struct packet packets[] = { outward(flow),
+					  error_about(&inside, W),
+					  error_about(&outside, W) };
+	struct frame frame;
+
+	for (size_t i = 0; i < ARRAY_SIZE(packets); i++) {
+		frame_leaving(&frame, &packets[i]);
+		assert_int_equal(leaks(&frame), packets[i].quote != &outside);
+	}
+}
