@@ -107,10 +107,12 @@ static struct packet original(const struct flow *flow, struct packet *quote)
 	}
 }
 
-/* The kernel forwards nothing from these, but netfilter's own NAT gives them. */
-static bool has_routers_source(const struct frame *frame)
+/* Nothing for the router is sent on, and what is from it needs no translating. */
+static bool is_transit(const struct frame *frame)
 {
-	return is_routers(get32(frame->bytes + ETH_HLEN + 12));
+	const uint8_t *ip = frame->bytes + ETH_HLEN;
+
+	return !is_routers(get32(ip + 12)) && !is_routers(get32(ip + 16));
 }
 
 static void attack(struct siege *siege)
@@ -128,7 +130,7 @@ static void attack(struct siege *siege)
 	mutate(frame);
 	siege->saw_syn |= is_syn(frame);
 	/* Ingress would spare egress the worst. */
-	siege->at_egress = one_in(4) && !has_routers_source(frame);
+	siege->at_egress = one_in(4) && is_transit(frame);
 	siege->link = siege->at_egress && one_in(2) ? OTHER : link;
 	(siege->at_egress ? travel_from_kernel : travel_frame)(&trip, frame,
 							       siege->link);
