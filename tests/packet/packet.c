@@ -94,6 +94,8 @@ static uint32_t payload_size(const struct packet *packet)
 {
 	if (!packet->quote)
 		return packet->payload;
+	if (packet->extension)
+		return PADDED_QUOTE + packet->extension;
 	return packet->quoted
 		       ?: packet_headers(packet->quote) +
 				  packet->quote->payload;
@@ -155,6 +157,8 @@ static void write_transport_header(uint8_t *l4, const struct packet *packet)
 			put16(l4 + 4, is_reply(packet->type)
 					      ? packet->to.port
 					      : packet->from.port);
+		if (packet->extension)
+			l4[5] = PADDED_QUOTE / 4;
 		put16(l4 + 6, packet->sequence);
 		return;
 	}
@@ -259,7 +263,11 @@ void frame_build(struct frame *frame, const struct packet *packet)
 	assert_in_range(frame->size, ETH_HLEN, sizeof(frame->bytes));
 	put16(ip - 2, packet->ethertype ?: ETH_P_IP);
 	if (packet->quote) {
-		write_data(ip + packet_headers(packet), packet->quote);
+		uint8_t *quote = ip + packet_headers(packet);
+
+		memset(quote, 0, PADDED_QUOTE);
+		memset(quote + PADDED_QUOTE, TRAILER_BYTE, packet->extension);
+		write_data(quote, packet->quote);
 		write_headers(ip, packet);
 	} else {
 		write_data(ip, packet);

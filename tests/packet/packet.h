@@ -10,6 +10,7 @@
 #include "network.h"
 
 #define IP_HEADER 20
+#define PADDED_QUOTE 128
 #define MOST_PAYLOAD 4000
 #define DIFFSERV_CLASS 0xfc
 #define DONT_FRAGMENT 0x4000
@@ -71,6 +72,7 @@ struct packet {
 	uint16_t filler; /* the payload's first word, to steer a checksum by */
 	const struct packet *quote; /* an ICMP error's payload */
 	uint16_t quoted; /* how many bytes of it; 0 for all */
+	uint8_t extension; /* bytes after a quote padded to 128 (RFC 4884) */
 	uint16_t trailer; /* bytes in the frame after the IP packet */
 	uint16_t gso_size;
 	/* A fragment has only these bytes of what follows the IP header. */

@@ -103,6 +103,16 @@ ROW(short_quote_is_translated_as_far_as_it_goes, EACH_PROTOCOL)
 	}
 }
 
+/* REQ-3d. */
+ROW(padding_and_extensions_stay_out_of_the_quote, EACH_PROTOCOL)
+{
+	struct complaints about;
+
+	establish_and_complain(&about, flow);
+	about.from_outside.extension = about.from_inside.extension = 12;
+	expect_delivered(&about, flow, ERROR_CARRIED);
+}
+
 ROW(quote_with_ip_options_is_translated, EACH_PROTOCOL)
 {
 	struct complaints about;

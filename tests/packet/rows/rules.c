@@ -102,6 +102,32 @@ ROW(error_from_a_mapped_host_leaves_from_its_address, UDP | RULES)
 	expect_out(flow, error_about(&received, C3), ERROR_CARRIED);
 }
 
+ROW(error_from_a_mapped_inner_router_leaves_from_its_address, UDP | RULES)
+{
+	struct packet received, sent, error, wanted;
+
+	route_host(FAR, C3);
+	*flow = flow_between(flow->protocol, FAR, 40000, S1);
+	received = sent_in(flow, inward(flow));
+	sent = forwarded(inward(flow));
+	error = error_about(&received, C3);
+	wanted = forwarded(error);
+	wanted.from.addr = MAPPED;
+	wanted.quote = &sent;
+	flow_establish(flow);
+	expect(error, ERROR_CARRIED, SENT, wanted);
+}
+
+ROW(rules_take_nothing_for_another_address, UDP | TCP | GRE | RULES)
+{
+	flow->outside = (struct endpoint){ POOL2, 8080 };
+	expect_dropped(caller(flow), OPENING(flow, DROP_WAN_TO_WAN));
+	flow->outside.addr = IP(255, 255, 255, 255);
+	expect_not_admitted(flow);
+	flow->outside.addr = 0;
+	expect_not_admitted(flow);
+}
+
 ROW(mapped_protocol_goes_to_its_host, GRE | RULES)
 {
 	reach(flow, W, 0, C2, 0);

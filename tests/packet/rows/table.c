@@ -164,18 +164,34 @@ ROW(flows_from_the_wan_do_not_use_up_their_hosts_room, UDP | WITH(STRICT))
 	flow_establish(&own);
 }
 
-ROW(flows_from_the_wan_leave_an_eighth_of_the_table, UDP | WITH(STRICT))
+/* Calls a forward until the WAN may open no more; returns the next caller. */
+static struct flow fill_from_the_wan(uint8_t protocol)
 {
-	struct flow call = {
-		flow->protocol, { C2, 80 }, { W, 8080 }, { S2, 1 }
-	};
+	struct flow call = { protocol, { C2, 80 }, { W, 8080 }, { S2, 1 } };
 
 	set_max_flows(ROOM);
 	for (; call.remote.port < ROOM; call.remote.port++)
-		expect_in(&call, caller(&call), ADMITTED(flow));
+		expect_in(&call, caller(&call), ADMITTED(&call));
+	expect_dropped(caller(&call),
+		       CALLING(&call, UP_ADMITTED, DROP_TABLE_FULL));
+	return call;
+}
+
+ROW(flows_from_the_wan_leave_an_eighth_of_the_table, UDP | TCP | WITH(STRICT))
+{
+	fill_from_the_wan(flow->protocol);
+	flow_establish(flow);
+}
+
+ROW(unanswered_flow_from_the_wan_gives_way, UDP | TCP | WITH(STRICT))
+{
+	const struct flow call = fill_from_the_wan(flow->protocol);
+
+	time_advance(2500);
 	expect_dropped(caller(&call),
 		       CALLING(flow, UP_ADMITTED, DROP_TABLE_FULL));
-	flow_establish(flow);
+	time_advance(700);
+	flow_accept(&call);
 }
 
 /* The datapath's second is stretched, so that the scheduler cannot matter. */
