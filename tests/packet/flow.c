@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "flow.h"
 
+#include "ageing.h"
 #include "router.h"
 
 struct flow flow_between(uint8_t protocol, uint32_t host, uint16_t port,
@@ -178,4 +179,14 @@ struct flow flow_toward(const struct flow *flow, uint32_t addr, uint16_t port)
 
 	other.remote = (struct endpoint){ addr, port };
 	return other;
+}
+
+void flow_outlive_others(const struct flow *flow,
+			 void (*start)(const struct flow *flow))
+{
+	time_advance(200 * SECONDS);
+	start(flow);
+	time_advance(200 * SECONDS);
+	must(table_sweep(&router.table));
+	assert_int_equal(flows_used(), 1);
 }

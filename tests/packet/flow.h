@@ -64,3 +64,6 @@ void flow_accept(const struct flow *flow);
 void expect_not_admitted(const struct flow *flow);
 /* The same flow, with another remote endpoint. */
 struct flow flow_toward(const struct flow *flow, uint32_t addr, uint16_t port);
+/* Starts a UDP flow later than all others, and lets those expire. */
+void flow_outlive_others(const struct flow *flow,
+			 void (*start)(const struct flow *flow));

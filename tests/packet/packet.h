@@ -53,7 +53,10 @@ struct endpoint {
 };
 
 struct packet {
+	const struct packet *quote; /* an ICMP error's payload */
+	const uint8_t *tcp_options;
 	enum link link; /* where it arrives */
+	enum checksum checksum;
 	struct endpoint from, to;
 	uint8_t protocol;
 	uint8_t ttl;
@@ -62,16 +65,13 @@ struct packet {
 	uint16_t id;
 	uint16_t fragment; /* the flags and the offset */
 	uint8_t flags; /* TCP's */
-	const uint8_t *tcp_options;
 	uint8_t tcp_options_size;
 	uint8_t type, code; /* ICMP's */
 	uint16_t sequence;
 	bool no_sequence; /* TCP's is 0 */
-	enum checksum checksum;
 	uint16_t payload; /* bytes after the transport header */
 	uint16_t filler; /* the payload's first word, to steer a checksum by */
-	const struct packet *quote; /* an ICMP error's payload */
-	uint16_t quoted; /* how many bytes of it; 0 for all */
+	uint16_t quoted; /* how many bytes of the quote; 0 for all */
 	uint8_t extension; /* bytes after a quote padded to 128 (RFC 4884) */
 	uint16_t trailer; /* bytes in the frame after the IP packet */
 	uint16_t gso_size;

@@ -85,7 +85,8 @@ static void expect_routed_both_ways(uint8_t protocol, uint32_t host,
 	const struct flow out = {
 		protocol, { host, 40000 }, { host, 40000 }, { server, 443 }
 	};
-	const struct flow in = flow_between(protocol, server, 5000, host);
+	const struct flow in =
+		flow_between(protocol, out.remote.addr, 5000, out.inside.addr);
 
 	flow_establish(&out);
 	flow_establish(&in);

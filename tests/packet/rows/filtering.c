@@ -38,10 +38,7 @@ ROW(permit_ends_with_the_last_flow_to_its_address, UDP | WITH(BY_ADDRESS))
 	const struct flow sibling = flow_toward(flow, S1, 444);
 
 	flow_open(flow);
-	time_advance(200 * SECONDS);
-	flow_open(&later);
-	time_advance(200 * SECONDS);
-	must(table_sweep(&router.table));
+	flow_outlive_others(&later, flow_open);
 	expect_not_admitted(&sibling);
 	assert_int_equal(entries_count(MAP_PERMITS), 1);
 }
@@ -113,10 +110,6 @@ ROW(admitted_flow_keeps_the_mapping_alive, UDP | WITH(FULL_CONE))
 	flow_establish_moved(flow);
 	stranger = flow_toward(flow, S2, 444);
 	later = flow_toward(flow, S2, 445);
-	time_advance(200 * SECONDS);
-	flow_accept(&stranger);
-	time_advance(200 * SECONDS);
-	must(table_sweep(&router.table));
-	assert_int_equal(flows_used(), 1);
+	flow_outlive_others(&stranger, flow_accept);
 	flow_open(&later);
 }

@@ -68,7 +68,7 @@ static void judge(struct siege *siege, const struct trip *trip)
 	if (trip->fate != SENT || link_of_source(&trip->frame) != WAN)
 		return;
 	siege->left_by_wan++;
-	if (leaks(&trip->frame)) {
+	if (!router.settings.no_nat && leaks(&trip->frame)) {
 		frame_print("left", &trip->frame, 0);
 		give_up(siege, "a packet left untranslated");
 	}
@@ -184,7 +184,9 @@ static void start_round(struct siege *siege)
 		struct flow *flow = &siege->flows[i];
 
 		*flow = flow_between(protocols[i], C1, 40000, S1);
-		if (flow->protocol == IPPROTO_GRE)
+		if (router.settings.stateless)
+			continue;
+		if (router.settings.no_nat || flow->protocol == IPPROTO_GRE)
 			flow_establish(flow);
 		else
 			flow_establish_moved(flow);
@@ -220,6 +222,16 @@ ROW(mutants_neither_leak_nor_break_a_flow_under_rules, UDP | WITH(RULES))
 }
 
 ROW(mutants_neither_leak_nor_break_a_flow_under_deny_in, UDP | WITH(STRICT))
+{
+	besiege();
+}
+
+ROW(mutants_break_no_flow_with_no_nat, UDP | NO_NAT)
+{
+	besiege();
+}
+
+ROW(mutants_break_no_flow_when_stateless, UDP | STATELESS)
 {
 	besiege();
 }

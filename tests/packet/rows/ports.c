@@ -92,11 +92,7 @@ ROW(mapping_lasts_until_its_last_flow_ends, UDP)
 	second = third = *flow;
 	second.remote.port = 53;
 	third.remote.port = 54;
-	time_advance(200 * SECONDS);
-	flow_open(&second);
-	time_advance(200 * SECONDS);
-	must(table_sweep(&router.table));
-	assert_int_equal(flows_used(), 1);
+	flow_outlive_others(&second, flow_open);
 	flow_open(&third);
 
 	time_advance(301 * SECONDS);
