@@ -78,7 +78,7 @@ const struct setting setting_table[] = {
 	  .help = "with deny-in: the router's open services" },
 	{ "mark", "BIT", &mark_type, AT(mark),
 	  .help = "set on packets let in unasked (0x10000000)" },
-	{ NULL },
+	{},
 };
 _Static_assert(ARRAY_SIZE(setting_table) <= MAX_SETTINGS, "too many settings");
 
@@ -105,8 +105,12 @@ const struct setting *setting_named(const char *name)
 bool setting_parse(const struct setting *setting, struct settings *settings,
 		   const char *text, struct problem *problem)
 {
-	return setting->type->parse(setting, settings, text, problem) ||
-	       blame(problem, setting->name);
+	struct settings changed = *settings;
+
+	if (!setting->type->parse(setting, &changed, text, problem))
+		return blame(problem, setting->name);
+	*settings = changed;
+	return true;
 }
 
 void setting_print_word(const struct setting *setting, struct word word,

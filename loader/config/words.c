@@ -3,7 +3,14 @@
 
 #include <arpa/inet.h>
 #include <ctype.h>
+#include <stdarg.h>
 #include <strings.h>
+
+bool fits_word(const char *text, struct problem *problem)
+{
+	return strlen(text) < WORD_SIZE - 1 ||
+	       refuse(problem, "'%.40s...' is too long", text);
+}
 
 bool next_word(const char **list, struct word *word)
 {
@@ -14,6 +21,17 @@ bool next_word(const char **list, struct word *word)
 	snprintf(word->text, sizeof(word->text), "%.*s", (int)length, start);
 	*list = start + length;
 	return length;
+}
+
+void word_add(struct word *word, const char *format, ...)
+{
+	const size_t used = strlen(word->text);
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(word->text + used, sizeof(word->text) - used, format,
+		  arguments);
+	va_end(arguments);
 }
 
 char *split_at(char *text, char separator)
@@ -139,6 +157,8 @@ bool read_ports(const char *text, struct port_range *ports,
 	uint64_t first, last;
 	const char *upper;
 
+	if (!fits_word(text, problem))
+		return false;
 	SET_TEXT(word.text, text);
 	upper = split_at(word.text, '-');
 	if (!is_number(word.text, 1, UINT16_MAX, &first) ||
@@ -194,6 +214,8 @@ bool read_prefix(const char *text, struct xnat_prefix *prefix,
 	const char *bits;
 	__be32 addr;
 
+	if (!fits_word(text, problem))
+		return false;
 	SET_TEXT(word.text, text);
 	bits = split_at(word.text, '/');
 	if (!read_address(word.text, &addr, problem))
@@ -217,6 +239,6 @@ struct word prefix_word(const struct xnat_prefix *prefix)
 	struct word word = address_word(prefix->addr);
 
 	if (length < 32)
-		snprintf(strchr(word.text, '\0'), sizeof("/31"), "/%d", length);
+		word_add(&word, "/%d", length);
 	return word;
 }
