@@ -86,9 +86,25 @@ static void set_long_ago(void *value)
 	*(uint32_t *)value = present - jiffies(3600 * SECONDS);
 }
 
-static void move_lap(void *value)
+static void move_hold(void *value)
 {
-	move(&((struct xnat_table *)value)->lap_start, 0);
+	struct xnat_hold *hold = value;
+
+	if (hold->until)
+		hold->until += shift;
+}
+
+static void move_table(void *value)
+{
+	struct xnat_table *table = value;
+
+	move(&table->lap_start, 0);
+	move(&table->last_closed, 0);
+}
+
+static void set_last_closed(void *value)
+{
+	set_long_ago(&((struct xnat_table *)value)->last_closed);
 }
 
 void time_start(void)
@@ -96,6 +112,7 @@ void time_start(void)
 	present = kernel_clock();
 	/* A stamp of 0 is recent, five minutes after boot. */
 	entries_edit(MAP_REFUSALS, set_long_ago);
+	entries_edit(MAP_TABLE, set_last_closed);
 }
 
 void time_advance(uint32_t ms)
@@ -111,7 +128,9 @@ void time_advance(uint32_t ms)
 	entries_edit(MAP_REFUSALS, move_stamp);
 	entries_edit(MAP_DATAGRAMS, move_datagram);
 	entries_edit(MAP_NOTES, move_note);
-	entries_edit(MAP_TABLE, move_lap);
+	entries_edit(MAP_TABLE, move_table);
+	entries_edit(MAP_BINDINGS, move_hold);
+	entries_edit(MAP_PERMITS, move_hold);
 	present = now;
 }
 

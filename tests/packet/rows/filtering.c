@@ -66,6 +66,22 @@ ROW(expired_mapping_admits_no_one, UDP | WITH(FULL_CONE))
 	expect_not_admitted(&stranger);
 }
 
+/* RFC 4787 REQ-6. */
+ROW(carried_packets_keep_a_port_open, UDP | WITH(FULL_CONE))
+{
+	const struct flow neighbour =
+		flow_between(flow->protocol, C1, 40001, S1);
+	const struct flow stranger = flow_toward(flow, S2, 443);
+
+	flow_establish(flow);
+	time_advance(200 * SECONDS);
+	/* It drives ARP, so XDP is free to renew the lease. */
+	flow_establish(&neighbour);
+	expect_exchange(flow, CARRIED);
+	time_advance(200 * SECONDS);
+	flow_accept(&stranger);
+}
+
 /* RFC 7857 section 6. */
 ROW(open_port_admits_only_its_protocol, UDP | TCP | WITH(FULL_CONE))
 {

@@ -186,6 +186,18 @@ ROW(port_with_no_mapping_is_the_routers_from_the_lan_too, EACH_PROTOCOL)
 	expect_kept(opener(&to_router), OPENING(flow, NONE));
 }
 
+/* RFC 4787 REQ-6: what the target sends by a hairpin is outbound too. */
+ROW(hairpin_keeps_its_targets_port_open, UDP | WITH(FULL_CONE))
+{
+	const struct hairpin pin = between_moved_hosts(flow);
+	const struct flow stranger = flow_toward(&pin.to, S2, 444);
+
+	time_advance(200 * SECONDS);
+	hairpin_establish(&pin);
+	time_advance(200 * SECONDS);
+	flow_accept(&stranger);
+}
+
 ROW(hosts_that_hairpin_still_meet_directly, UDP)
 {
 	const struct hairpin pin = between_moved_hosts(flow);

@@ -63,13 +63,15 @@ ROW(new_flows_reclaim_expired_ones_with_no_monitor, UDP)
 
 ROW(closed_connection_gives_way_when_room_is_short, TCP)
 {
+	const struct flow waiting = nth(flow->protocol, 100);
+
 	establish_and_fill(flow);
 	expect_out(flow, flagged(outward(flow), FIN | ACK), CARRIED_BY_TC);
 	expect_in(flow, flagged(inward(flow), FIN | ACK), CARRIED_BY_TC);
-	/* The last ACK is still to come. */
-	expect_no_room(flow->protocol);
+	/* The last ACK is still to come. With no error, the SYN will come again. */
+	expect_dropped(opener(&waiting), OPENING(flow, DROP_TABLE_FULL));
 	time_advance(1200);
-	open_many(flow->protocol, 100, 1);
+	flow_open(&waiting);
 	expect_kept(inward(flow), NO_FLOW(NONE));
 }
 
