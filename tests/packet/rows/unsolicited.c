@@ -101,7 +101,7 @@ ROW(deny_in_passes_only_the_listed_services, UDP | STRICT)
 	} calls[] = {
 		{ IPPROTO_TCP, 443, 22, true },
 		{ IPPROTO_UDP, 443, 22, false },
-		{ IPPROTO_TCP, 22, 23, false },
+		{ IPPROTO_TCP, 22, 2323, false },
 		{ IPPROTO_UDP, 443, 4999, false },
 		{ IPPROTO_UDP, 443, 5000, true },
 		{ IPPROTO_UDP, 443, 5010, true },
@@ -112,7 +112,7 @@ ROW(deny_in_passes_only_the_listed_services, UDP | STRICT)
 	};
 
 	/* To listen is not enough. */
-	service_open(IPPROTO_TCP, 23);
+	service_open(IPPROTO_TCP, 2323);
 	service_open(IPPROTO_UDP, 5011);
 	for (size_t i = 0; i < ARRAY_SIZE(calls); i++) {
 		flow->protocol = calls[i].protocol;
