@@ -201,8 +201,10 @@ INLINE enum xnat_outcome departure_of_error(struct visit *out)
 	    packet->key.tuple.daddr != back->daddr)
 		return XNAT_DROP_NO_FLOW;
 	work->to = packet->key.tuple;
-	if (work->link.role == XNAT_WAN)
+	if (work->link.role == XNAT_WAN) {
 		work->to.saddr = work->quote_to.daddr;
+		error_map_sender(work);
+	}
 	barrier();
 	if (!error_rewrite(out->run.ctx, packet, &work->quote_to, &work->to))
 		return XNAT_DROP_INTERNAL;

@@ -191,8 +191,15 @@ INLINE void flow_extend_holds(const struct run *run,
 	const __u32 until =
 		run->now + run->config->lifetime[flow->timer % XNAT_TIMERS];
 
-	if (features.filtering == XNAT_FILTER_ADDRESS_PORT ||
-	    !(flow->flags & XNAT_HOLDS_PORT))
+	if (features.filtering == XNAT_FILTER_ADDRESS_PORT)
+		return;
+	if (flow->flags & XNAT_HOLDS_PORT << XNAT_OUTSIDE) {
+		const struct xnat_pair target =
+			permit_name(&flow->key[XNAT_INSIDE]);
+
+		hold_extend(&xnat_bindings, &target.port, until);
+	}
+	if (!(flow->flags & XNAT_HOLDS_PORT))
 		return;
 	hold_extend(&xnat_bindings, &permit.port, until);
 	if (features.filtering == XNAT_FILTER_ADDRESS)

@@ -177,6 +177,8 @@ INLINE bool arrival_translate(const struct visit *in)
 	/* An error keeps its sender, unless that is on the inside. */
 	if (work->link.role == XNAT_WAN)
 		work->to.saddr = work->packet.key.tuple.saddr;
+	else
+		error_map_sender(work);
 	barrier();
 	return error_rewrite(in->run.ctx, &work->packet, &work->quote_to,
 			     &work->to);

@@ -79,6 +79,20 @@ INLINE bool is_exempt(__be32 inside, __be32 remote)
 	return policy_exempts(&policy, &features.lengths, inside, remote);
 }
 
+/* An inner router that has an outside address sends from it (RFC 5508 REQ-5c). */
+INLINE void error_map_sender(struct work *work)
+{
+	if (!features.lengths.rules)
+		return;
+	work->target.origin = XNAT_OUTBOUND;
+	barrier();
+	rule_outward(&policy, features.lengths.rules, &work->packet.key,
+		     rule_clock(), &work->target);
+	barrier();
+	if (work->target.origin == XNAT_MAP_ADDRESS)
+		work->to.saddr = work->target.addr;
+}
+
 /* Ends a stage: the next knows only what the map says. */
 INLINE enum xnat_outcome settle(struct work *work, enum xnat_outcome outcome)
 {

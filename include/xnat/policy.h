@@ -122,7 +122,7 @@ XNAT_INLINE __u64 off_outside(const struct xnat_rule *rule, __be32 addr,
 			      bool shared, __be16 port)
 {
 	return (__u64)(rule->outside ^ addr) * (rule->outside | !shared) |
-	       off_range(rule->first, rule->last, bpf_ntohs(port));
+	       !addr | off_range(rule->first, rule->last, bpf_ntohs(port));
 }
 
 /* Where a new flow from outside goes. `shared` tells of its destination. */

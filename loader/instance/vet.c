@@ -139,6 +139,16 @@ static void warn_if_swapped(const struct instance *instance,
 		     lan->name, wan->name);
 }
 
+/* RFC 4787 REQ-7: the kernel has one routing table for both sides. */
+static void warn_if_overlapping(const struct network *network,
+				const struct device *lan,
+				const struct device *wan)
+{
+	if (network_subnets_overlap(network, lan->ifindex, wan->ifindex))
+		warn("%s and %s have overlapping subnets, so some hosts cannot be reached; renumber the LAN",
+		     lan->name, wan->name);
+}
+
 static bool warn_if_shadowed(const struct network *network,
 			     const struct device *lan, const struct device *wan)
 {
@@ -168,6 +178,7 @@ static void warn_of_lan(const struct instance *instance,
 		if (!wan || attachment->role != XNAT_WAN)
 			continue;
 		warn_if_swapped(instance, network, lan, wan);
+		warn_if_overlapping(network, lan, wan);
 		if (warn_if_shadowed(network, lan, wan))
 			return;
 	}

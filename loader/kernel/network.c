@@ -204,6 +204,31 @@ __be32 network_address(const struct network *network, uint32_t ifindex,
 	return first;
 }
 
+static bool share_subnet(const struct address *a, const struct address *b)
+{
+	const int length = a->prefix_length < b->prefix_length
+				   ? a->prefix_length
+				   : b->prefix_length;
+
+	return a->global && b->global &&
+	       !((uint64_t)ntohl(a->addr ^ b->addr) >> (32 - length));
+}
+
+bool network_subnets_overlap(const struct network *network, uint32_t ifindex,
+			     uint32_t other)
+{
+	const struct address *all = network->addresses;
+
+	for (size_t i = 0; i < network->address_count; i++)
+		for (size_t j = 0;
+		     all[i].ifindex == ifindex && j < network->address_count;
+		     j++)
+			if (all[j].ifindex == other &&
+			    share_subnet(&all[i], &all[j]))
+				return true;
+	return false;
+}
+
 /* Connecting a UDP socket sends nothing. Only a default route covers 240/4. */
 uint32_t network_default_route(const struct network *network)
 {

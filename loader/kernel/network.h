@@ -44,6 +44,8 @@ const struct device *network_device_named(const struct network *network,
 /* `preferred` if the interface has it, else its first global address, or 0. */
 __be32 network_address(const struct network *network, uint32_t ifindex,
 		       __be32 preferred);
+bool network_subnets_overlap(const struct network *network, uint32_t ifindex,
+			     uint32_t other);
 /* The interface whose address the default route would send from, or 0. */
 uint32_t network_default_route(const struct network *network);
 

@@ -96,6 +96,15 @@ test_swapped_interfaces() {
 	expect_match "load" "$ERR" '^xnat: warning: .*(swap|order)'
 }
 
+test_overlapping_subnets() {
+	load
+	expect "warnings" "$ERR" = ""
+	configure R "address add 192.168.2.77/23 dev wan0"
+	load
+	expect_match "load" "$ERR" '^xnat: warning: lan1 and wan0 .*overlap'
+	expect_no_match "load" "$ERR" lan0
+}
+
 test_masquerade_rule() {
 	local before
 	rules R <<-EOF
