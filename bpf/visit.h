@@ -10,22 +10,38 @@
 #pragma once
 
 #include "packet.h"
+#include "port.h"
 #include "table.h"
+
+#define NO_WAN_ADDR 0xffffffffU
 
 struct work {
 	struct packet packet;
 	struct route route;
 	struct xnat_link link; /* where the program runs */
 	struct xnat_link from; /* at egress; has no role if it is not xnat's */
-	struct xnat_tuple to;
-
+	struct xnat_key key; /* that the packet's flow is found by */
+	struct xnat_key admitted; /* that a rule once let the flow in by */
+	struct xnat_tuple to; /* what the packet becomes */
+	struct xnat_tuple quote_to;
+	struct xnat_target target;
+	struct xnat_note note;
+	struct xnat_datagram_key datagram_key;
+	struct xnat_datagram datagram;
+	struct port_choice choice;
+	struct sweep sweep;
 	__u32 ifindex;
 	__u32 from_ifindex; /* at egress; 0 for a packet that the router made */
 	__u32 outcome;
-	struct sweep sweep;
+	__u32 slot;
+	__u32 mtu;
 	enum xnat_kind kind; /* of the flow that the packet needs */
 	bool probe;
 	bool routers; /* the source address is the router's */
+	bool shared; /* its destination is an address that the hosts share */
+	bool inward; /* it is on its way from a WAN to a translated host */
+	bool noted; /* `note` is about it, or about what it answers */
+	bool refused; /* it has been turned into an ICMP error for its sender */
 };
 
 enum hook {
@@ -53,9 +69,28 @@ INLINE bool visit_start(struct visit *visit, struct __sk_buff *skb,
 	visit->work = work;
 	work->link = *link;
 	work->ifindex = skb->ifindex;
-	work->probe = false;
+	work->probe = work->inward = work->noted = work->refused = false;
 	packet_start(&work->packet, skb, link);
 	return true;
+}
+
+INLINE bool is_exempt(__be32 inside, __be32 remote)
+{
+	return policy_exempts(&policy, &features.lengths, inside, remote);
+}
+
+/* An inner router that has an outside address sends from it (RFC 5508 REQ-5c). */
+INLINE void error_map_sender(struct work *work)
+{
+	if (!features.lengths.rules)
+		return;
+	work->target.origin = XNAT_OUTBOUND;
+	barrier();
+	rule_outward(&policy, features.lengths.rules, &work->packet.key,
+		     rule_clock(), &work->target);
+	barrier();
+	if (work->target.origin == XNAT_MAP_ADDRESS)
+		work->to.saddr = work->target.addr;
 }
 
 /* Ends a stage: the next knows only what the map says. */

@@ -7,6 +7,7 @@
 #define IP_DF bpf_htons(0x4000)
 #define IP_MF bpf_htons(0x2000)
 #define IP_OFFSET bpf_htons(0x1fff)
+#define ECN_BITS 3
 
 enum {
 	TCP_FIN = 0x01,
@@ -22,6 +23,8 @@ enum {
 	ICMP_ECHO_REQUEST = 8,
 	ICMP_TIME_EXCEEDED = 11,
 	ICMP_PARAMETER_PROBLEM = 12,
+	ICMP_TIMESTAMP_REQUEST = 13,
+	ICMP_MASK_REQUEST = 17,
 };
 
 struct tcp_header {
@@ -66,21 +69,26 @@ INLINE void key_set_addresses(struct xnat_key *key, const struct iphdr *ip)
 	key->pad = 0;
 }
 
+INLINE void key_set_query(struct xnat_key *key, __be16 id, bool request)
+{
+	key->echo = request ? XNAT_ECHO_REQUEST : XNAT_ECHO_REPLY;
+	key->tuple.sport = request ? id : 0;
+	key->tuple.dport = request ? 0 : id;
+}
+
 INLINE bool key_set_echo(struct xnat_key *key, const struct icmp_header *icmp)
 {
-	if (icmp->type == ICMP_ECHO_REQUEST) {
-		key->echo = XNAT_ECHO_REQUEST;
-		key->tuple.sport = icmp->id;
-		key->tuple.dport = 0;
-		return true;
-	}
-	if (icmp->type == ICMP_ECHO_REPLY) {
-		key->echo = XNAT_ECHO_REPLY;
-		key->tuple.sport = 0;
-		key->tuple.dport = icmp->id;
-		return true;
-	}
-	return false;
+	if (icmp->type != ICMP_ECHO_REQUEST && icmp->type != ICMP_ECHO_REPLY)
+		return false;
+	key_set_query(key, icmp->id, icmp->type == ICMP_ECHO_REQUEST);
+	return true;
+}
+
+INLINE enum xnat_timer protocol_timer(__u8 protocol)
+{
+	if (protocol == IPPROTO_TCP)
+		return XNAT_TIMER_TCP;
+	return protocol == IPPROTO_ICMP ? XNAT_TIMER_ICMP : XNAT_TIMER_UDP;
 }
 
 /* A reply whose id is 0 may be all zeros, and only 0xffff is its checksum. */
@@ -112,19 +120,11 @@ INLINE struct xnat_key key_reversed(const struct xnat_key *key)
 INLINE bool tuple_equal(const struct xnat_tuple *a, const struct xnat_tuple *b)
 {
 	return !((a->saddr ^ b->saddr) | (a->daddr ^ b->daddr) |
-		 (a->sport ^ b->sport) | (a->dport ^ b->dport));
+		 (*(const __u32 *)&a->sport ^ *(const __u32 *)&b->sport));
 }
 
 INLINE bool key_equal(const struct xnat_key *a, const struct xnat_key *b)
 {
 	return tuple_equal(&a->tuple, &b->tuple) &&
 	       !((a->protocol ^ b->protocol) | (a->echo ^ b->echo));
-}
-
-/* Not 0/8, 127/8, multicast or the limited broadcast. */
-INLINE bool is_unicast(__be32 addr)
-{
-	const __u32 first = bpf_ntohl(addr) >> 24;
-
-	return first && first != 127 && first >> 4 != 0xe && addr != ~0U;
 }

@@ -10,10 +10,11 @@
 struct instance {
 	bool loaded;
 	struct xnat_instance record;
+	struct xnat_settings stored;
 	struct settings settings;
+	uint32_t settings_time; /* from when their lifetimes count */
 	struct maps maps;
-	struct tc_programs
-		programs; /* -1 for one that nothing holds any more */
+	struct tc_programs programs; /* -1 for one that is gone */
 	struct table table; /* after instance_open_table */
 };
 
@@ -24,16 +25,15 @@ DEFINE_CLEANUP(free_instance, struct instance, instance_free)
 #define AUTO_INSTANCE CLEANUP(free_instance)
 
 /* Looks through the attached programs. Finding none is no error. */
-int instance_find(struct instance **instance, struct network *network);
+int instance_find(struct instance **found, struct network *network);
 /* The same for a verb that needs one, after checking privileges. */
 int instance_require(struct instance **instance, struct network *network);
 
 int instance_read_record(struct instance *instance);
 int instance_write_record(const struct instance *instance);
-int instance_write_settings(const struct instance *instance);
 int instance_open_table(struct instance *instance);
 
-struct xnat_features instance_features(const struct instance *instance);
+void instance_recipe(const struct instance *instance, struct recipe *recipe);
 const struct xnat_attachment *
 instance_attachment(const struct instance *instance, uint32_t ifindex);
 

@@ -85,18 +85,21 @@ static uint64_t total_memory(void)
 	return (uint64_t)info.totalram * info.mem_unit;
 }
 
-uint32_t max_flows_for(const struct settings *settings)
+uint32_t affordable_flows(void)
 {
-	const uint64_t affordable = total_memory() / MEMORY_PER_DEFAULT_FLOW;
+	const uint64_t most = total_memory() / MEMORY_PER_DEFAULT_FLOW;
 	uint32_t flows = MOST_DEFAULT_FLOWS;
 
-	if (settings->stateless)
-		return 0;
-	if (settings->max_flows)
-		return settings->max_flows;
-	while (flows > affordable && flows > FEWEST_DEFAULT_FLOWS)
+	while (flows > most && flows > FEWEST_DEFAULT_FLOWS)
 		flows /= 2;
 	return flows;
+}
+
+uint32_t max_flows_for(const struct settings *settings)
+{
+	if (settings->stateless)
+		return 0;
+	return settings->max_flows ?: affordable_flows();
 }
 
 /* The kernel would sooner kill processes than refuse the maps. */
@@ -136,6 +139,16 @@ static void warn_if_swapped(const struct instance *instance,
 		     lan->name, wan->name);
 }
 
+/* RFC 4787 REQ-7: the kernel has one routing table for both sides. */
+static void warn_if_overlapping(const struct network *network,
+				const struct device *lan,
+				const struct device *wan)
+{
+	if (network_subnets_overlap(network, lan->ifindex, wan->ifindex))
+		warn("%s and %s have overlapping subnets, so some hosts cannot be reached; renumber the LAN",
+		     lan->name, wan->name);
+}
+
 static bool warn_if_shadowed(const struct network *network,
 			     const struct device *lan, const struct device *wan)
 {
@@ -165,6 +178,7 @@ static void warn_of_lan(const struct instance *instance,
 		if (!wan || attachment->role != XNAT_WAN)
 			continue;
 		warn_if_swapped(instance, network, lan, wan);
+		warn_if_overlapping(network, lan, wan);
 		if (warn_if_shadowed(network, lan, wan))
 			return;
 	}

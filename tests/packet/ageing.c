@@ -4,6 +4,7 @@
 #include <bpf/bpf.h>
 
 #include <xnat/control.h>
+#include <xnat/scratch.h>
 
 #include "datapath/clock.h"
 #include "entries.h"
@@ -65,19 +66,53 @@ static void move_probe(void *value)
 		move(&probe->when, 0);
 }
 
-static void move_own_port(void *value)
+static void move_stamp(void *value)
 {
-	move(&((struct xnat_own_port *)value)->seen, 0);
+	move(value, 0);
 }
 
-static void move_lap(void *value)
+static void move_datagram(void *value)
 {
-	move(&((struct xnat_table *)value)->lap_start, 0);
+	move(&((struct xnat_datagram *)value)->seen, 0);
+}
+
+static void move_note(void *value)
+{
+	move(&((struct xnat_note *)value)->seen, 0);
+}
+
+static void set_long_ago(void *value)
+{
+	*(uint32_t *)value = present - jiffies(3600 * SECONDS);
+}
+
+static void move_hold(void *value)
+{
+	struct xnat_hold *hold = value;
+
+	if (hold->until)
+		hold->until += shift;
+}
+
+static void move_table(void *value)
+{
+	struct xnat_table *table = value;
+
+	move(&table->lap_start, 0);
+	move(&table->last_closed, 0);
+}
+
+static void set_last_closed(void *value)
+{
+	set_long_ago(&((struct xnat_table *)value)->last_closed);
 }
 
 void time_start(void)
 {
 	present = kernel_clock();
+	/* A stamp of 0 is recent, five minutes after boot. */
+	entries_edit(MAP_REFUSALS, set_long_ago);
+	entries_edit(MAP_TABLE, set_last_closed);
 }
 
 void time_advance(uint32_t ms)
@@ -89,8 +124,13 @@ void time_advance(uint32_t ms)
 	entries_edit(MAP_HALVES, move_hop);
 	entries_edit(MAP_ROUTES, move_hop);
 	entries_edit(MAP_PROBES, move_probe);
-	entries_edit(MAP_OWN_PORTS, move_own_port);
-	entries_edit(MAP_TABLE, move_lap);
+	entries_edit(MAP_OWN_PORTS, move_stamp);
+	entries_edit(MAP_REFUSALS, move_stamp);
+	entries_edit(MAP_DATAGRAMS, move_datagram);
+	entries_edit(MAP_NOTES, move_note);
+	entries_edit(MAP_TABLE, move_table);
+	entries_edit(MAP_BINDINGS, move_hold);
+	entries_edit(MAP_PERMITS, move_hold);
 	present = now;
 }
 

@@ -2,8 +2,6 @@
 /* ICMP errors about translated packets (RFC 5508 section 4). */
 #include "row.h"
 
-#define ERROR_CARRIED WAY(PASS_UNUSUAL, BY_TC_ERROR, NONE)
-
 /* GATEWAY complains of `out`, and C1 of `in`, each as it saw the packet. */
 struct complaints {
 	struct packet out, in;
@@ -103,6 +101,16 @@ ROW(short_quote_is_translated_as_far_as_it_goes, EACH_PROTOCOL)
 			IP_HEADER + sizes[i];
 		expect_delivered(&about, flow, ERROR_CARRIED);
 	}
+}
+
+/* REQ-3d. */
+ROW(padding_and_extensions_stay_out_of_the_quote, EACH_PROTOCOL)
+{
+	struct complaints about;
+
+	establish_and_complain(&about, flow);
+	about.from_outside.extension = about.from_inside.extension = 12;
+	expect_delivered(&about, flow, ERROR_CARRIED);
 }
 
 ROW(quote_with_ip_options_is_translated, EACH_PROTOCOL)
@@ -213,6 +221,16 @@ ROW(redirect_does_not_cross, UDP)
 	establish_and_complain(&about, flow);
 	about.from_outside.type = about.from_inside.type = REDIRECT;
 	expect_undelivered(&about, UNUSUAL_NO_FLOW(DROP_NO_FLOW));
+}
+
+/* REQ-10c. */
+ROW(source_quench_does_not_cross, UDP)
+{
+	struct complaints about;
+
+	establish_and_complain(&about, flow);
+	about.from_outside.type = about.from_inside.type = SOURCE_QUENCH;
+	expect_undelivered(&about, UNUSUAL_NO_FLOW(DROP_PROTOCOL));
 }
 
 /* REQ-6. */
