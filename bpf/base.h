@@ -29,6 +29,7 @@
 #define ONCE(field) (*(volatile typeof(field) *)&(field))
 
 #define AF_INET 2
+#define AF_INET6 10
 #define CLOCK_SLACK (1U << 16)
 
 /* In a section of its own, which the loader fills whole. */
@@ -57,6 +58,15 @@ INLINE bool is_size(__u64 *size, __u64 most)
 	barrier_var(less);
 	*size = less + 1;
 	return true;
+}
+
+/* Kept whole, since the verifier allows packet pointers no other arithmetic. */
+INLINE __u32 bytes_between(const void *from, const void *to)
+{
+	__u64 bytes = to - from;
+
+	barrier_var(bytes);
+	return (__u32)bytes;
 }
 
 INLINE __u32 clock_now(void)

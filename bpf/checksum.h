@@ -53,6 +53,17 @@ INLINE __u32 address_sum(const struct xnat_tuple *tuple)
 	return sum_halves(tuple->saddr) + sum_halves(tuple->daddr);
 }
 
+INLINE __u16 addresses6_sum(const struct xnat_addresses6 *addresses)
+{
+	const __u16 *half = (const void *)addresses;
+	__u32 sum = 0;
+
+#pragma unroll
+	for (__u32 i = 0; i < sizeof(*addresses) / sizeof(*half); i++)
+		sum += half[i];
+	return sum_fold(sum);
+}
+
 INLINE __u16 address_delta(const struct xnat_tuple *from,
 			   const struct xnat_tuple *to)
 {

@@ -57,8 +57,9 @@ INLINE bool hold_again(struct xnat_table *table, struct xnat_flow *flow,
 }
 
 INLINE enum xnat_outcome adopt(struct xnat_table *table,
-			       const struct xnat_flow *given)
+			       const struct xnat_request *request)
 {
+	const struct xnat_flow *given = &request->flow;
 	struct xnat_flow *flow;
 	__u32 index;
 
@@ -70,7 +71,8 @@ INLINE enum xnat_outcome adopt(struct xnat_table *table,
 		return XNAT_DROP_TABLE_FULL;
 	*flow = *given;
 	flow->flags &= XNAT_UNASKED | XNAT_FIXED_ADDR | XNAT_FOREIGN;
-	if (hold_again(table, flow, given->flags) && !table_enter(flow, index))
+	if (hold_again(table, flow, given->flags) &&
+	    !table_enter(flow, index, &request->addresses))
 		return XNAT_CONTINUE;
 	slot_free(table, flow, index);
 	return XNAT_DROP_NO_PORT;
@@ -94,7 +96,7 @@ int xnat_control(struct __sk_buff *skb)
 		return kill(&run, table, &request);
 	case XNAT_ADOPT:
 		request.flow.life = XNAT_BUSY;
-		return adopt(table, &request.flow);
+		return adopt(table, &request);
 	default:
 		return (int)run.now;
 	}

@@ -33,6 +33,8 @@ INLINE int tc_action(enum xnat_outcome outcome)
 #undef WANTED
 #undef X
 
+	if (outcome == XNAT_UNWRAPPED)
+		return TC_ACT_REDIRECT;
 	if (outcome == XNAT_FRAGMENT_HELD || outcome == XNAT_FRAGMENT_REPLAYED)
 		return TC_ACT_STOLEN;
 	if (redirected >> outcome & 1)

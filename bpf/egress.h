@@ -62,7 +62,7 @@ INLINE enum xnat_outcome departure_need_flow(struct visit *out)
 		if (flow_is_spent(&out->run, out->run.config->lifetime,
 				  view->flow)) {
 			work->sweep.hand = view->half->flow;
-		} else if (is_forged_answer(out)) {
+		} else if (is_forged_answer(out) || !visit_owns_view(out)) {
 			return XNAT_DROP_NO_FLOW;
 		} else if (view->flow->life == XNAT_DEAD || !view_suits(out) ||
 			   (view_conflicts(out) &&
@@ -246,9 +246,10 @@ INLINE enum xnat_outcome leave_untranslated(struct work *work)
 {
 	/* What goes back where it came from is the kernel's, to redirect. */
 	if (features.stateless || work->packet.kind != PACKET_FLOW ||
-	    !(work->from.ethernet & work->link.ethernet) ||
+	    !work->from.role || !links_are_carriable(work) ||
 	    work->from_ifindex == work->ifindex ||
-	    !is_unicast(work->packet.key.tuple.daddr))
+	    !(work->packet.key.ipv6 ||
+	      is_unicast(work->packet.key.tuple.daddr)))
 		return departure_as_is(work);
 	return needs_flow(work, XNAT_ROUTED);
 }
@@ -331,7 +332,7 @@ INLINE enum xnat_outcome leave_by_lan(struct visit *out)
 
 	if (!work->from_ifindex)
 		return XNAT_OUT_ROUTER;
-	if (!features.nat)
+	if (!translates(work))
 		return leave_untranslated(work);
 	if (!work->from.role)
 		return is_stranger(work->from_ifindex) &&
@@ -355,7 +356,7 @@ INLINE enum xnat_outcome departure_classify(struct visit *out)
 	struct work *work = out->work;
 	const struct packet *packet = &work->packet;
 
-	work->routers = features.nat && work->link.role == XNAT_WAN
+	work->routers = translates(work) && work->link.role == XNAT_WAN
 				? source_is_routers(out)
 				: true;
 	barrier();
@@ -369,11 +370,12 @@ INLINE enum xnat_outcome departure_classify(struct visit *out)
 	work->key = packet->key;
 	work->to = packet->key.tuple;
 	barrier();
-	if (features.nat && packet->kind == PACKET_ERROR &&
+	if (translates(work) && packet->kind == PACKET_ERROR &&
 	    (work->link.role == XNAT_WAN || !work->from_ifindex))
 		return departure_of_error(out);
-	return features.nat && work->link.role == XNAT_WAN ? leave_by_wan(out)
-							   : leave_by_lan(out);
+	return translates(work) && work->link.role == XNAT_WAN
+		       ? leave_by_wan(out)
+		       : leave_by_lan(out);
 }
 
 INLINE enum xnat_outcome departure_handle(struct visit *out)

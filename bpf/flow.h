@@ -3,7 +3,7 @@
 #pragma once
 
 #include "hold.h"
-#include "route.h"
+#include "underlay.h"
 
 /* A flow as one of its packets sees it. */
 struct view {
@@ -43,6 +43,20 @@ INLINE bool view_find(struct view *view, const struct xnat_key *key)
 	struct xnat_half *half = bpf_map_lookup_elem(&xnat_halves, key);
 
 	return half && view_of_half(view, half);
+}
+
+INLINE const struct xnat_addresses6 *view_addresses(const struct view *view)
+{
+	return map_at(&xnat_flows6, view->half->flow);
+}
+
+/* Whether an IPv6 packet that found this flow is really one of its own. */
+INLINE bool view_has_addresses(const struct view *view,
+			       const struct xnat_addresses6 *packet)
+{
+	const struct xnat_addresses6 *known = view_addresses(view);
+
+	return known && addresses6_match(packet, known, view->side);
 }
 
 INLINE bool flow_is_live(const struct run *run, const struct xnat_flow *flow)
@@ -188,14 +202,23 @@ INLINE bool view_is_carried(const struct run *run, const struct view *view)
 	       !older_than(flow->judged, run->config->judge_interval, run->now);
 }
 
+/* The route of what `side` sends, arriving on `ifindex`. */
 INLINE bool flow_route(struct route *route, const struct run *run,
-		       const struct xnat_flow *flow, __u32 side, __u32 ifindex,
-		       __u8 tos)
+		       const struct view *view, __u32 side, __u32 ifindex,
+		       __u32 class)
 {
-	const struct xnat_tuple tuple = flow_inside_tuple(flow, side);
+	const struct xnat_key *key = &view->flow->key[XNAT_INSIDE];
+	const struct xnat_tuple tuple = flow_inside_tuple(view->flow, side);
 
-	return route_find(route, run->ctx, ifindex, &tuple,
-			  flow->key[XNAT_INSIDE].protocol, tos);
+	route_ask(route, ifindex, &tuple, key->protocol, class);
+	if (key_is_ipv6(key)) {
+		const struct xnat_addresses6 *addresses = view_addresses(view);
+
+		if (!addresses)
+			return false;
+		route_ask_ipv6(route, addresses, side, class);
+	}
+	return route_answer(route, run->ctx, 0);
 }
 
 INLINE bool flow_fits_wan(const struct xnat_flow *flow,
@@ -209,7 +232,7 @@ INLINE bool flow_fits_wan(const struct xnat_flow *flow,
 INLINE bool view_may_leave_by(const struct view *view,
 			      const struct xnat_link *to)
 {
-	if (!to->ethernet || to->role != far_end(view)->role)
+	if (to->carriage == XNAT_KERNEL_ONLY || to->role != far_end(view)->role)
 		return false;
 	return view->flow->kind != XNAT_NAT || view->side == XNAT_OUTSIDE ||
 	       flow_fits_wan(view->flow, to);

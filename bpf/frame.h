@@ -6,56 +6,94 @@
 #pragma once
 
 #include "checksum.h"
-#include "wire.h"
+#include "route.h"
 
 #define TCP_CHANGES_STATE (TCP_SYN | TCP_FIN | TCP_RST)
+/* Only a packet that falls short of this may have padding after it. */
+#define LEAST_PAYLOAD (ETH_ZLEN - ETH_HLEN)
+#define LEAST_PACKET (sizeof(struct iphdr) + sizeof(struct udp_header))
 
-/* Words, since the compiler moves an array of bytes a byte at a time. */
-struct macs {
-	__u32 word[3];
-};
-
-struct mac {
-	__u32 head;
-	__u16 tail;
-};
-
+/* The flags are constants wherever they can be, and then cost nothing. */
 struct frame {
 	struct ethhdr *eth;
-	struct iphdr *ip;
+	union {
+		struct iphdr *ip;
+		struct ip6_header *ip6;
+	};
 	union transport *l4;
 	__u32 length; /* of the IP packet */
 	__u32 protocol; /* 0 if it has no header that the fast path reads */
+	__u32 gate; /* the interface that it arrives on */
+	bool ipv6;
+	bool padded;
+	bool may_be_bridged; /* `gate` is still its port */
+	bool vouched; /* its destination MAC has been checked */
 };
 
 /* IPv4 with no options, a TTL to spend, and 8 bytes after its header. */
-INLINE bool frame_parse(struct frame *frame, void *data, const void *end,
-			__u32 size)
+INLINE bool frame_parse_ipv4(struct frame *frame, void *ip, const void *end,
+			     __u32 room)
 {
-	frame->eth = data;
-	frame->ip = (void *)(frame->eth + 1);
+	frame->ip = ip;
 	frame->l4 = (void *)(frame->ip + 1);
 	if (unlikely((void *)(&frame->l4->udp + 1) > end ||
-		     frame->eth->h_proto != bpf_htons(ETH_P_IP) ||
 		     *(__u8 *)frame->ip != 0x45 || frame->ip->ttl <= 1))
 		return false;
 
 	frame->length = bpf_ntohs(frame->ip->tot_len);
 	frame->protocol = frame->ip->protocol;
-	if (likely(frame->length + ETH_HLEN == size))
+	if (likely(frame->length == room))
 		return true;
-
-	/* Only the padding up to Ethernet's least size may follow a packet. */
-	return size <= ETH_ZLEN && frame->length + ETH_HLEN < size &&
+	frame->padded = true;
+	return room <= LEAST_PAYLOAD && frame->length < room &&
 	       frame->length >= (frame->protocol == IPPROTO_TCP ? 40 : 28);
+}
+
+/* The like for IPv6, whose least packet here needs no padding. */
+INLINE bool frame_parse_ipv6(struct frame *frame, void *ip, const void *end,
+			     __u32 room)
+{
+	frame->ipv6 = true;
+	frame->ip6 = ip;
+	frame->l4 = (void *)(frame->ip6 + 1);
+	if ((void *)(&frame->l4->udp + 1) > end || !is_ip6(frame->ip6) ||
+	    frame->ip6->hops <= 1)
+		return false;
+	frame->length = bpf_ntohs(frame->ip6->payload) + sizeof(*frame->ip6);
+	frame->protocol = frame->ip6->next;
+	return frame->length == room &&
+	       room >= sizeof(*frame->ip6) + sizeof(frame->l4->udp);
+}
+
+INLINE bool frame_parse(struct frame *frame, void *ip, const void *end,
+			__u32 room, const bool ipv6)
+{
+	return ipv6 ? frame_parse_ipv6(frame, ip, end, room)
+		    : frame_parse_ipv4(frame, ip, end, room);
 }
 
 INLINE bool frame_is_fragment(const struct frame *frame)
 {
-	return frame->ip->frag_off & (IP_MF | IP_OFFSET);
+	return !frame->ipv6 && frame->ip->frag_off & (IP_MF | IP_OFFSET);
 }
 
-/* Declines what has no flow of its own, and TCP with any of `declined`. */
+INLINE __u32 frame_class(const struct frame *frame)
+{
+	return frame->ipv6 ? frame->ip6->flow & IP6_CLASS : frame->ip->tos;
+}
+
+INLINE void frame_key_addresses(const struct frame *frame, struct xnat_key *key)
+{
+	if (frame->ipv6)
+		key_set_addresses6(key, frame->ip6);
+	else
+		key_set_addresses(key, frame->ip);
+}
+
+/*
+ * Declines what has no flow of its own, and TCP with any of `declined`. No flow
+ * has the protocol of an extension header, so those find none.
+ */
 INLINE bool frame_key(const struct frame *frame, const void *end, __u8 declined,
 		      struct xnat_key *key)
 {
@@ -64,13 +102,16 @@ INLINE bool frame_key(const struct frame *frame, const void *end, __u8 declined,
 	if (unlikely(frame_is_fragment(frame)))
 		return false;
 
-	key_set_addresses(key, frame->ip);
+	frame_key_addresses(frame, key);
 	if (frame->protocol == IPPROTO_TCP) {
 		if (unlikely((void *)(&l4->tcp + 1) > end ||
 			     l4->tcp.flags & declined))
 			return false;
 	} else if (unlikely(frame->protocol != IPPROTO_UDP)) {
 		*(__u32 *)&key->tuple.sport = 0;
+		if (frame->ipv6)
+			return frame->protocol != XNAT_ICMP6 ||
+			       key_set_echo6(key, &l4->icmp);
 		return frame->protocol != IPPROTO_ICMP ||
 		       key_set_echo(key, &l4->icmp);
 	}
@@ -78,23 +119,64 @@ INLINE bool frame_key(const struct frame *frame, const void *end, __u8 declined,
 	return true;
 }
 
-INLINE bool hop_is_leased(const struct xnat_hop *hop, __u32 ifindex, __u32 now)
+INLINE struct xnat_half *frame_half(const struct frame *frame,
+				    const struct xnat_key *key)
 {
-	return ONCE(hop->gate) == ifindex &&
-	       hop->lease_end - now < XNAT_MAX_LEASE;
+	struct xnat_half *half = bpf_map_lookup_elem(&xnat_halves, key);
+	const struct xnat_addresses6 *known;
+
+	if (!frame->ipv6 || !half)
+		return half;
+	known = map_at(&xnat_flows6, half->flow);
+	return known && addresses6_match(&frame->ip6->addresses, known,
+					 half->side)
+		       ? half
+		       : NULL;
+}
+
+/*
+ * An untagged frame is taken for its port's own until that fails, so that a
+ * plain port pays for no lookup. Returns whether it is a bridge's.
+ */
+INLINE bool frame_find_bridge(struct frame *frame)
+{
+	struct xnat_gate_key key;
+	const struct xnat_gate *gate;
+
+	if (!frame->may_be_bridged)
+		return false;
+	frame->may_be_bridged = false;
+	key = (struct xnat_gate_key){ .port = frame->gate };
+	mac_copy(key.sender, frame->eth->h_source);
+	gate = bpf_map_lookup_elem(&xnat_gates, &key);
+	if (gate)
+		frame->gate = gate->ifindex;
+	return gate;
+}
+
+INLINE bool frame_has_lease(struct frame *frame, const struct xnat_hop *hop,
+			    __u32 now)
+{
+	return likely(hop_is_leased(hop, frame->gate, now)) ||
+	       (frame_find_bridge(frame) &&
+		hop_is_leased(hop, frame->gate, now));
+}
+
+/* `address_sum` stands for the last four words. */
+INLINE bool header_sum_holds(const struct iphdr *ip, __u32 address_sum)
+{
+	const __u16 *word = (const void *)ip;
+
+	return sum_is_zero(word[0] + word[1] + word[2] + word[3] + word[4] +
+			   word[5] + address_sum);
 }
 
 /* What the kernel checks before it forwards, and XDP runs ahead of. */
 INLINE bool frame_is_sound(const struct frame *frame, const __u8 *mac,
 			   __u32 address_sum)
 {
-	const struct mac *to = (const void *)frame->eth;
-	const struct mac *ours = (const void *)mac;
-	const __u16 *word = (const void *)frame->ip;
-
-	return to->head == ours->head && to->tail == ours->tail &&
-	       sum_is_zero(word[0] + word[1] + word[2] + word[3] + word[4] +
-			   word[5] + address_sum);
+	return (frame->vouched || mac_equal(frame->eth, mac)) &&
+	       (frame->ipv6 || header_sum_holds(frame->ip, address_sum));
 }
 
 /*
@@ -105,19 +187,28 @@ INLINE bool frame_is_sound(const struct frame *frame, const __u8 *mac,
 INLINE bool is_unfinished(const struct frame *frame, const struct xnat_hop *hop,
 			  __u32 checksum, __u16 protocol)
 {
-	const __u32 constant = bpf_htons(protocol) + 2 * 0xffff -
-			       bpf_htons(sizeof(struct iphdr));
+	const __u32 constant = bpf_htons(protocol) + 2 * 0xffff;
+	const __u32 length =
+		frame->ipv6
+			? frame->ip6->payload
+			: frame->ip->tot_len - bpf_htons(sizeof(struct iphdr));
 
-	return sum_is_zero(hop->address_sum + frame->ip->tot_len + constant -
-			   checksum);
+	return sum_is_zero(hop->address_sum + length + constant - checksum);
 }
 
 /* Finishes an IP header whose addresses are in place. */
-INLINE void frame_forward(const struct frame *frame, const struct xnat_hop *hop,
-			  __u32 ip_delta)
+INLINE void frame_forward(const struct frame *frame, __u32 ip_delta)
 {
+	if (frame->ipv6) {
+		frame->ip6->hops--;
+		return;
+	}
 	frame->ip->ttl--;
 	frame->ip->check = checksum_add(frame->ip->check, ip_delta);
+}
+
+INLINE void frame_address(const struct frame *frame, const struct xnat_hop *hop)
+{
 	*(struct macs *)frame->eth = *(const struct macs *)hop->dmac;
 }
 
@@ -181,12 +272,26 @@ INLINE enum xnat_outcome frame_misfit(const struct frame *frame,
 {
 	if (frame_is_unfinished(frame, end, hop))
 		return XNAT_PASS_UNFINISHED;
-	return mtu ? XNAT_PASS_TOO_BIG : XNAT_PASS_TC_EGRESS;
+	return mtu > XNAT_EXIT_TUNNEL ? XNAT_PASS_TOO_BIG : XNAT_PASS_TC_EGRESS;
 }
 
-/* Rewrites a frame of a leased half, ready for its egress. */
-INLINE enum xnat_outcome frame_carry(const struct frame *frame, const void *end,
-				     struct xnat_half *half, __u32 mtu)
+/* Forwards a frame that is not translated, but for its Ethernet header. */
+INLINE enum xnat_outcome frame_route(const struct frame *frame, const void *end,
+				     const struct xnat_hop *hop, __u32 mtu)
+{
+	if (unlikely(!frame_is_sound(frame, hop->gate_mac, hop->address_sum)))
+		return XNAT_PASS_UNUSUAL;
+	if (unlikely(frame->length > mtu ||
+		     frame_is_unfinished(frame, end, hop)))
+		return frame_misfit(frame, end, hop, mtu);
+	frame_forward(frame, TTL_DELTA);
+	return XNAT_CONTINUE;
+}
+
+INLINE enum xnat_outcome frame_translate(const struct frame *frame,
+					 const void *end,
+					 const struct xnat_half *half,
+					 __u32 mtu)
 {
 	enum xnat_outcome outcome;
 
@@ -201,8 +306,21 @@ INLINE enum xnat_outcome frame_carry(const struct frame *frame, const void *end,
 
 	frame->ip->saddr = half->to.saddr;
 	frame->ip->daddr = half->to.daddr;
-	frame_forward(frame, &half->hop, half->ip_delta);
-	half->packets++;
-	half->bytes += frame->length;
+	frame_forward(frame, half->ip_delta);
 	return XNAT_CONTINUE;
+}
+
+/* Rewrites a frame of a leased half, but for its Ethernet header. */
+INLINE enum xnat_outcome frame_carry(const struct frame *frame, const void *end,
+				     struct xnat_half *half, __u32 mtu)
+{
+	const enum xnat_outcome outcome =
+		frame->ipv6 ? frame_route(frame, end, &half->hop, mtu)
+			    : frame_translate(frame, end, half, mtu);
+
+	if (likely(outcome == XNAT_CONTINUE)) {
+		half->packets++;
+		half->bytes += frame->length;
+	}
+	return outcome;
 }

@@ -53,8 +53,8 @@ INLINE bool may_leak(const struct run *run, const struct packet *packet,
 {
 	struct route route;
 
-	return features.nat && wan_is_missing(run) &&
+	return features.nat && !packet_is_ipv6(packet) && wan_is_missing(run) &&
 	       route_find(&route, run->ctx, ifindex, &packet->key.tuple,
-			  packet->key.protocol, packet->tos) &&
+			  packet->key.protocol, packet->class) &&
 	       is_stranger(route.fib.ifindex);
 }

@@ -54,7 +54,7 @@ INLINE bool arrival_find_flow(struct visit *in)
 	}
 	return view_find_live(&in->view, &in->run, &work->key) &&
 	       near_end(&in->view)->role == work->link.role &&
-	       !arrival_outlives_rule(in);
+	       visit_owns_view(in) && !arrival_outlives_rule(in);
 }
 
 /*
@@ -68,10 +68,10 @@ INLINE bool arrival_is_expected(struct visit *in)
 
 	if (!expected || expected == in->work->ifindex)
 		return true;
-	if (!in->work->link.ethernet ||
-	    !flow_route(&in->work->route, &in->run, in->view.flow,
+	if (in->work->link.carriage == XNAT_KERNEL_ONLY ||
+	    !flow_route(&in->work->route, &in->run, &in->view,
 			in->view.side ^ 1, far_end(&in->view)->ifindex,
-			in->work->packet.tos) ||
+			in->work->packet.class) ||
 	    in->work->route.fib.ifindex != in->work->ifindex)
 		return false;
 	end->ifindex = in->work->ifindex;
@@ -107,13 +107,15 @@ INLINE enum xnat_outcome arrival_route(struct visit *in)
 		route_from_hop(&in->work->route, &view->half->hop);
 		return XNAT_CONTINUE;
 	}
-	if (!flow_route(&in->work->route, &in->run, view->flow, view->side,
-			in->work->ifindex, in->work->packet.tos))
+	if (!flow_route(&in->work->route, &in->run, view, view->side,
+			in->work->ifindex, in->work->packet.class))
 		return XNAT_UP_NO_ROUTE;
 	to = link_find(in->work->route.fib.ifindex);
 	if (!to || !view_may_leave_by(view, to))
 		return arrival_lost_route(in, to);
 
+	route_fit_link(&in->work->route, &in->run, to);
+	barrier();
 	in->work->probe = route_needs_probe(&in->run, &in->work->route);
 	/* A lease would hide the packets after an error or a RST from the timer. */
 	if (in->work->route.resolved && in->work->packet.kind == PACKET_FLOW &&
@@ -133,7 +135,8 @@ INLINE bool arrival_is_carried(struct visit *in)
 		if (view->flow->kind == XNAT_HAIRPIN)
 			return far_end(view)->ifindex;
 		return flow_is_carried(view->flow) &&
-		       is_unicast(packet->key.tuple.saddr);
+		       (packet->key.ipv6 ||
+			is_unicast(packet->key.tuple.saddr));
 	}
 	if (is_later_fragment(packet) ||
 	    (packet->fragment && in->work->datagram.begun))
@@ -169,7 +172,7 @@ INLINE bool arrival_translate(const struct visit *in)
 	if (work->packet.kind == PACKET_FLOW) {
 		view_count(&in->view, work->packet.segments,
 			   work->packet.bytes);
-		return visit_rewrite(in);
+		return packet_is_ipv6(&work->packet) || visit_rewrite(in);
 	}
 	if (in->view.flow->kind == XNAT_ROUTED)
 		return true;
@@ -265,7 +268,7 @@ INLINE __be32 hairpin_wan_addr(const struct visit *in, __be32 daddr)
 	if (own && own->role == XNAT_WAN)
 		wan = link_find(own->ifindex);
 	else if (features.lengths.rules || features.lengths.addresses)
-		wan = link_find(in->run.config->wans[0]);
+		wan = link_find(in->run.config->first_wan);
 	else
 		return 0;
 	/* With no address to show, only a pool's or a rule's can serve. */
@@ -329,7 +332,7 @@ INLINE enum xnat_outcome arrival_from_stranger(const struct visit *in)
 
 INLINE enum xnat_outcome arrival_without_flow(const struct visit *in)
 {
-	if (!features.nat)
+	if (!translates(in->work))
 		return XNAT_UP_NO_FLOW;
 	if (arrival_is_admitted(in))
 		return arrival_admit(in);

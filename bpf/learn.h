@@ -4,6 +4,11 @@
 
 #include "visit.h"
 
+INLINE bool links_are_carriable(const struct work *work)
+{
+	return (work->from.carriage | work->link.carriage) == XNAT_CARRIABLE;
+}
+
 /* Whether the short cut would have sent this packet to the same next hop. */
 INLINE bool fib_agrees(const struct visit *out)
 {
@@ -11,9 +16,13 @@ INLINE bool fib_agrees(const struct visit *out)
 	struct route route;
 	__u8 differs = 0;
 
-	if (!flow_route(&route, &out->run, out->view.flow, out->view.side,
-			out->work->from_ifindex, out->work->packet.tos) ||
-	    !route.resolved || route.fib.ifindex != out->work->ifindex ||
+	if (!flow_route(&route, &out->run, &out->view, out->view.side,
+			out->work->from_ifindex, out->work->packet.class) ||
+	    route.fib.ifindex != out->work->ifindex)
+		return false;
+	if (!out->work->link.ethernet)
+		return true;
+	if (!route.resolved ||
 	    bpf_skb_load_bytes(out->run.ctx, 0, dmac, sizeof(dmac)))
 		return false;
 #pragma unroll
@@ -30,7 +39,8 @@ INLINE bool is_kept_in_kernel(const struct visit *out)
 {
 	const struct __sk_buff *skb = out->run.ctx;
 	struct xnat_flow *flow = out->view.flow;
-	const struct xnat_tuple tuple = flow_inside_tuple(flow, XNAT_INSIDE);
+	const struct xnat_tuple tuple = key_matched_tuple(
+		&flow->key[XNAT_INSIDE], flow_inside_tuple(flow, XNAT_INSIDE));
 
 	if (!features.lengths.keep)
 		return false;
@@ -56,9 +66,8 @@ INLINE void departure_confirm(const struct visit *out)
 
 	view->flow->judged = out->run.now;
 	if (work->from.role && work->from.role == end->role &&
-	    work->from.ethernet && work->link.ethernet &&
-	    view->flow->kind != XNAT_ROUTER && end->heard &&
-	    !is_kept_in_kernel(out) && fib_agrees(out))
+	    links_are_carriable(work) && view->flow->kind != XNAT_ROUTER &&
+	    end->heard && !is_kept_in_kernel(out) && fib_agrees(out))
 		end->ifindex = work->from_ifindex;
 	/* A carried flow is never handed back: conntrack has forgotten it. */
 	else if (!flow_is_carried(view->flow))

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The maps. The loader sets the sizes that follow max-flows or memory. */
+/*
+ * The maps. The loader sets the sizes that follow max-flows, memory or the
+ * links, and does not make those that only a feature which is off would use.
+ */
 #pragma once
 
 #include <xnat/instance.h>
@@ -18,6 +21,7 @@
 
 MAP(xnat_halves, HASH, struct xnat_key, struct xnat_half, 1, 0);
 MAP(xnat_flows, ARRAY, __u32, struct xnat_flow, 1, 0);
+MAP(xnat_flows6, ARRAY, __u32, struct xnat_addresses6, 1, 0);
 MAP(xnat_bindings, HASH, struct xnat_port, struct xnat_hold, 1, 0);
 /* The outside port of each endpoint that could not keep its own. */
 MAP(xnat_moved, HASH, struct xnat_pair, __be16, 1, BPF_F_NO_PREALLOC);
@@ -42,23 +46,32 @@ MAP(xnat_notes, LRU_HASH, struct xnat_key, struct xnat_note, 1, 0);
 /* When hosts were last told, by a hash: one host's flood spares the others' turn. */
 MAP(xnat_refusals, ARRAY, __u32, __u32, 1 << XNAT_REFUSAL_BITS, 0);
 MAP(xnat_probes, ARRAY, __u32, struct xnat_probe, 1 << XNAT_PROBE_BITS, 0);
-MAP(xnat_routes, PERCPU_ARRAY, __u32, struct xnat_route, 1 << XNAT_ROUTE_BITS,
-    0);
+MAP(xnat_routes, PERCPU_ARRAY, __u32, struct xnat_route, 1, 0);
 MAP(xnat_counters, PERCPU_ARRAY, __u32, struct xnat_count, XNAT_OUTCOME_SLOTS,
     0);
 
 MAP(xnat_config, ARRAY, __u32, struct xnat_config, 1, 0);
-/* Twice the room: a load holds the old interfaces and the new for a moment. */
-MAP(xnat_links, HASH, __u32, struct xnat_link, 2 * XNAT_MAX_LINKS, 0);
-MAP(xnat_addrs, HASH, __be32, struct xnat_addr, 4096, BPF_F_NO_PREALLOC);
+MAP(xnat_links, HASH, __u32, struct xnat_link, 1, 0);
+MAP(xnat_addrs, HASH, __be32, struct xnat_addr, 1, BPF_F_NO_PREALLOC);
 /* The ifindexes that are known not to be a WAN made anew. */
-MAP(xnat_others, HASH, __u32, __u8, 4096, BPF_F_NO_PREALLOC);
+MAP(xnat_others, HASH, __u32, __u8, 1, BPF_F_NO_PREALLOC);
+
+MAP(xnat_gates, HASH, struct xnat_gate_key, struct xnat_gate, 1,
+    BPF_F_NO_PREALLOC);
+MAP(xnat_ways, HASH, struct xnat_way_key, struct xnat_way, 1,
+    BPF_F_NO_PREALLOC);
+MAP(xnat_tunnels, HASH, __u32, struct xnat_tunnel, 1, BPF_F_NO_PREALLOC);
+MAP(xnat_tunnel_ids, HASH, struct xnat_tunnel_key, struct xnat_tunnel_gate, 1,
+    BPF_F_NO_PREALLOC);
 
 /* 0 for a route that sets none, beneath one that does. */
 MAP(xnat_mtus, LPM_TRIE, struct xnat_route_key, __u32, XNAT_MAX_ROUTE_MTUS,
     BPF_F_NO_PREALLOC);
 
 MAP(xnat_instance, ARRAY, __u32, struct xnat_instance, 1, 0);
+/* Ports and matches of patterns, in order of ifindex, ended by an ifindex of 0. */
+MAP(xnat_found, ARRAY, __u32, struct xnat_attachment, 1, 0);
+MAP(xnat_sessions, HASH, __u32, struct xnat_session, 1, BPF_F_NO_PREALLOC);
 MAP(xnat_settings, ARRAY, __u32, struct xnat_settings, 1, 0);
 
 INLINE void *map_at(void *map, __u32 key)

@@ -24,15 +24,22 @@ INLINE void mtu_lower(struct work *work, __u32 mtu)
 	barrier();
 }
 
-/* The links count too, as a rule on marks may have chosen another route. */
+/*
+ * The links count too, as a rule on marks may have chosen another route. `side`
+ * is 1 for the way back.
+ */
 INLINE void mtu_lower_by(const struct visit *visit, __u32 ifindex,
-			 const struct xnat_tuple *tuple)
+			 const struct xnat_tuple *tuple, __u32 side)
 {
 	struct work *work = visit->work;
+	const struct packet *packet = &work->packet;
 
 	mtu_lower(work, link_mtu(visit->run.ctx, ifindex));
-	if (route_find(&work->route, visit->run.ctx, ifindex, tuple,
-		       IPPROTO_TCP, work->packet.tos))
+	route_ask(&work->route, ifindex, tuple, IPPROTO_TCP, packet->class);
+	if (packet_is_ipv6(packet))
+		route_ask_ipv6(&work->route, &packet->addresses, side,
+			       packet->class);
+	if (route_answer(&work->route, visit->run.ctx, 0))
 		mtu_lower(work, work->route.fib.mtu_result);
 }
 
@@ -79,9 +86,10 @@ INLINE bool mss_clamp(const struct visit *visit, const struct xnat_tuple *tuple,
 	    is_later_fragment(packet))
 		return true;
 	work->mtu = 0xffff;
-	mtu_lower_by(visit, in, tuple);
-	mtu_lower_by(visit, out, &back);
-	work->mtu -= sizeof(struct iphdr) + sizeof(struct tcp_header);
+	mtu_lower_by(visit, in, tuple, 0);
+	mtu_lower_by(visit, out, &back, 1);
+	work->mtu -= sizeof(struct iphdr) * (1 + packet->key.ipv6) +
+		     sizeof(struct tcp_header);
 	if (!mss_find(visit, &option) || bpf_ntohs(option.mss) <= work->mtu)
 		return true;
 

@@ -22,7 +22,20 @@ INLINE bool opens_unasked(const struct work *work)
 
 INLINE bool counts_against_host(const struct work *work)
 {
-	return work->kind != XNAT_ROUTER && !opens_unasked(work);
+	return work->kind != XNAT_ROUTER && !opens_unasked(work) &&
+	       !key_is_ipv6(&work->key);
+}
+
+/*
+ * The last eighth of the table is for the inside. An IPv6 host has addresses
+ * without end, and the kernel to fall back on, so it gets the first half only.
+ */
+INLINE bool room_is_reserved(const struct work *work,
+			     const struct xnat_table *table)
+{
+	if (key_is_ipv6(&work->key))
+		return table->used >= table->max_flows / 2;
+	return opens_unasked(work) && room_is_short(table);
 }
 
 /* Reclaims a spent flow, if one is near, to make room for the new one. */
@@ -32,12 +45,12 @@ INLINE void open_make_room(const struct visit *out, struct xnat_table *table)
 	struct sweep *sweep = &work->sweep;
 	const struct xnat_host *host = host_find(work->key.tuple.saddr);
 	const __u32 held = host ? host->hold.flows : 0;
+	const bool reserved = room_is_reserved(work, table);
 
-	sweep->pressed = room_is_short(table) ||
+	sweep->pressed = room_is_short(table) || reserved ||
 			 held >= features.host_flows - features.host_flows / 8;
 	sweep->refusing = table->used >= table->max_flows ||
-			  held >= features.host_flows ||
-			  (opens_unasked(work) && room_is_short(table));
+			  held >= features.host_flows || reserved;
 	barrier();
 	if (sweep->hand == NO_SLOT)
 		table_find_spent(&out->run, table, sweep);
@@ -56,7 +69,8 @@ INLINE void flow_fill(struct xnat_flow *flow, const struct visit *out)
 		.seen = out->run.now,
 		.life = XNAT_BUSY,
 		.kind = work->kind,
-		.timer = protocol_timer(work->key.protocol),
+		.timer = work->key.echo ? XNAT_TIMER_ICMP
+					: protocol_timer(work->key.protocol),
 	};
 	if (work->kind == XNAT_ROUTED || work->kind == XNAT_HAIRPIN) {
 		flow->end[XNAT_INSIDE].role = work->from.role;
@@ -203,8 +217,7 @@ INLINE enum xnat_outcome flow_open(const struct visit *out,
 	long error;
 
 	open_make_room(out, table);
-	/* The last eighth of the table is for the inside. */
-	if (opens_unasked(work) && room_is_short(table))
+	if (room_is_reserved(work, table))
 		return XNAT_DROP_TABLE_FULL;
 	work->slot = slot_take(table, work->kind);
 	flow = bpf_map_lookup_elem(&xnat_flows, &work->slot);
@@ -214,7 +227,7 @@ INLINE enum xnat_outcome flow_open(const struct visit *out,
 	flow_fill(flow, out);
 	barrier();
 	if (settle(work, open_acquire(out, table, flow)) == XNAT_CONTINUE) {
-		error = table_enter(flow, work->slot);
+		error = table_enter(flow, work->slot, &work->packet.addresses);
 		if (!error)
 			return XNAT_CONTINUE;
 		if (error != -EEXIST)

@@ -20,6 +20,8 @@ enum packet_kind {
 struct packet {
 	struct xnat_key key;
 	struct xnat_key quote;
+	struct xnat_addresses6
+		addresses; /* of its flow's packets that go its way */
 	__u32 l3; /* offsets in the skb */
 	__u32 l4;
 	__u32 quote_l4;
@@ -27,14 +29,15 @@ struct packet {
 	__u32 segments; /* as they are on the wire */
 	__u32 bytes;
 	__u32 largest;
+	__u32 class; /* as route_ask takes it */
 	__be16 id;
 	__be16 fragment; /* the offset, and whether more follow */
 	__u8 kind;
-	__u8 tos;
 	__u8 ttl;
 	__u8 tcp_flags;
 	__u8 tcp_size;
 	__u8 icmp_type;
+	bool has_options;
 	bool refuses_syn; /* the RST that a closed port sends */
 };
 
@@ -44,9 +47,9 @@ INLINE bool is_on_vlan(const struct __sk_buff *skb)
 	return skb->vlan_present && (skb->vlan_tci & 0xfff);
 }
 
-INLINE bool packet_has_options(const struct packet *packet)
+INLINE bool packet_is_ipv6(const struct packet *packet)
 {
-	return packet->l4 - packet->l3 != sizeof(struct iphdr);
+	return key_is_ipv6(&packet->key);
 }
 
 INLINE bool is_later_fragment(const struct packet *packet)
@@ -153,6 +156,18 @@ INLINE void packet_measure(const struct __sk_buff *skb, struct packet *packet,
 	packet->largest = headers + size;
 }
 
+INLINE bool tcp_parse(struct __sk_buff *skb, struct packet *packet,
+		      struct tcp_header *tcp)
+{
+	if (!packet_read(skb, packet, packet->l4, tcp, sizeof(*tcp)))
+		return false;
+	packet->tcp_flags = tcp->flags;
+	packet->refuses_syn =
+		tcp->flags == (TCP_RST | TCP_ACK) && !tcp->sequence;
+	packet->tcp_size = (tcp->offset >> 4) * 4;
+	return true;
+}
+
 INLINE enum packet_kind transport_parse(struct __sk_buff *skb,
 					struct packet *packet)
 {
@@ -160,13 +175,9 @@ INLINE enum packet_kind transport_parse(struct __sk_buff *skb,
 	__u32 size = sizeof(l4.udp);
 
 	if (packet->key.protocol == IPPROTO_TCP) {
-		if (!packet_read(skb, packet, packet->l4, &l4, sizeof(l4.tcp)))
+		if (!tcp_parse(skb, packet, &l4.tcp))
 			return PACKET_TRUNCATED;
-		packet->tcp_flags = l4.tcp.flags;
-		packet->refuses_syn =
-			l4.tcp.flags == (TCP_RST | TCP_ACK) && !l4.tcp.sequence;
-		size = (l4.tcp.offset >> 4) * 4;
-		packet->tcp_size = size;
+		size = packet->tcp_size;
 	} else if (!has_ports(packet->key.protocol)) {
 		return is_untranslatable(packet->key.protocol) ? PACKET_OTHER
 							       : PACKET_FLOW;
@@ -196,7 +207,7 @@ INLINE void packet_start(struct packet *packet, const struct __sk_buff *skb,
 }
 
 /* Fails for just the IP headers that the kernel would refuse. */
-INLINE bool packet_parse(struct packet *packet, struct __sk_buff *skb)
+INLINE bool packet_parse_ipv4(struct packet *packet, struct __sk_buff *skb)
 {
 	struct iphdr ip;
 	const __u32 size = ip_read(skb, packet->l3, &ip);
@@ -216,7 +227,8 @@ INLINE bool packet_parse(struct packet *packet, struct __sk_buff *skb)
 	packet->end = packet->l3 + length;
 	packet->bytes = length;
 	packet->largest = length;
-	packet->tos = ip.tos;
+	packet->class = ip.tos;
+	packet->has_options = size != sizeof(ip);
 	packet->ttl = ip.ttl;
 	packet->id = ip.id;
 	packet->fragment = ip.frag_off & (IP_MF | IP_OFFSET);

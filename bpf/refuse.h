@@ -50,13 +50,13 @@ INLINE bool refuse(const struct visit *out)
 		.icmp = { .type = ICMP_UNREACHABLE, .code = ICMP_PROHIBITED },
 	};
 
-	if (!work->from.addr || !work->from.ethernet ||
-	    packet_has_options(packet) || is_later_fragment(packet) ||
+	if (!work->from.addr || !work->from.ethernet || packet->has_options ||
+	    is_later_fragment(packet) ||
 	    !refusal_is_due(&out->run, packet->key.tuple.saddr) ||
 	    !packet_read(skb, packet, packet->l3, &refusal.quote,
 			 sizeof(refusal) - offsetof(struct refusal, quote)))
 		return false;
-	refusal.ip.tos = packet->tos & ~ECN_BITS;
+	refusal.ip.tos = packet->class & ~ECN_BITS;
 	refusal.ip.saddr = work->from.addr;
 	refusal.ip.daddr = packet->key.tuple.saddr;
 	refusal.ip.check = checksum_of(&refusal.ip, sizeof(refusal.ip));

@@ -136,15 +136,27 @@ INLINE bool error_rewrite(struct __sk_buff *skb, const struct packet *packet,
 		 addresses_rewrite(skb, packet->l3, &packet->key.tuple, outer));
 }
 
-/* Does to a packet what the kernel's forwarding would. */
-INLINE bool packet_forward(struct __sk_buff *skb, const struct packet *packet)
+INLINE long packet_spend_ttl(struct __sk_buff *skb, const struct packet *packet)
 {
 	const __u8 ttl = packet->ttl - 1;
-	long error = l3_checksum_add(skb, IP_FIELD(packet, check), TTL_DELTA);
 
-	error |= bpf_skb_store_bytes(skb, IP_FIELD(packet, ttl), &ttl,
-				     sizeof(ttl), 0);
-	if (skb->len > packet->end && skb->len > ETH_ZLEN)
+	if (packet_is_ipv6(packet))
+		return bpf_skb_store_bytes(
+			skb, packet->l3 + offsetof(struct ip6_header, hops),
+			&ttl, sizeof(ttl), BPF_F_RECOMPUTE_CSUM);
+	return l3_checksum_add(skb, IP_FIELD(packet, check), TTL_DELTA) |
+	       bpf_skb_store_bytes(skb, IP_FIELD(packet, ttl), &ttl,
+				   sizeof(ttl), 0);
+}
+
+/* Does what the kernel's forwarding would. Padding may stay, between Ethernets. */
+INLINE bool packet_forward(struct __sk_buff *skb, const struct packet *packet,
+			   bool to_ethernet)
+{
+	long error = packet_spend_ttl(skb, packet);
+
+	if (skb->len > packet->end &&
+	    (skb->len > ETH_ZLEN || !(to_ethernet && packet->l3)))
 		error |= bpf_skb_change_tail(skb, packet->end, 0);
 	if (skb->vlan_present)
 		error |= bpf_skb_vlan_pop(skb);

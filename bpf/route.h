@@ -28,42 +28,78 @@ INLINE void route_apply_mtu(struct route *route, __be32 daddr)
 		route->fib.mtu_result = *mtu;
 }
 
-/*
- * Whether the kernel would forward a packet that arrived on `ifindex`. If so,
- * `fib` has the egress, its MTU, and the next hop in ipv4_dst.
- */
-INLINE bool route_find(struct route *route, void *ctx, __u32 ifindex,
-		       const struct xnat_tuple *tuple, __u8 protocol, __u8 tos)
+/* `class` is IPv4's TOS, or IPv6's IP6_CLASS. */
+INLINE void route_ask(struct route *route, __u32 ifindex,
+		      const struct xnat_tuple *tuple, __u8 protocol,
+		      __u32 class)
 {
-	const __be16 port_mask = protocol == IPPROTO_ICMP ? 0 : 0xffff;
-	long result;
+	const __be16 port_mask = is_icmp(protocol) ? 0 : 0xffff;
+	struct bpf_fib_lookup *fib = &route->fib;
 
-	route->fib = (struct bpf_fib_lookup){
-		.family = AF_INET,
-		.l4_protocol = protocol,
-		.sport = tuple->sport & port_mask,
-		.dport = tuple->dport & port_mask,
-		/* Any length makes the lookup report the MTU. */
-		.tot_len = sizeof(struct iphdr),
-		.ifindex = ifindex,
-		.tos = tos,
-		.ipv4_src = tuple->saddr,
-		.ipv4_dst = tuple->daddr,
-	};
-	result = bpf_fib_lookup(ctx, &route->fib, sizeof(route->fib), 0);
+	/* An initialiser would leave the rest of each union as it was. */
+	__builtin_memset(fib, 0, sizeof(*fib));
+	fib->family = AF_INET;
+	fib->l4_protocol = protocol;
+	fib->sport = tuple->sport & port_mask;
+	fib->dport = tuple->dport & port_mask;
+	/* Any length makes the lookup report the MTU. */
+	fib->tot_len = sizeof(struct iphdr);
+	fib->ifindex = ifindex;
+	fib->tos = class;
+	fib->ipv4_src = tuple->saddr;
+	fib->ipv4_dst = tuple->daddr;
+}
+
+/* Turns the question into one about what `side` of `addresses` sends. */
+INLINE void route_ask_ipv6(struct route *route,
+			   const struct xnat_addresses6 *addresses, __u32 side,
+			   __u32 class)
+{
+	route->fib.family = AF_INET6;
+	route->fib.flowinfo = class;
+	*(struct xnat_address6 *)route->fib.ipv6_src =
+		*address6_at(addresses, side);
+	*(struct xnat_address6 *)route->fib.ipv6_dst =
+		*address6_at(addresses, ~side);
+}
+
+/*
+ * Whether the kernel would forward the packet. If so, `fib` has the egress, its
+ * MTU, and the next hop in place of the destination.
+ */
+INLINE bool route_answer(struct route *route, void *ctx, __u32 flags)
+{
+	/* IPv6 forwards by no MTU of a route's but a locked one. */
+	const __be32 daddr =
+		route->fib.ipv4_dst & -(route->fib.family >> 3 ^ 1);
+	const long result =
+		bpf_fib_lookup(ctx, &route->fib, sizeof(route->fib), flags);
+
 	route->resolved = result == BPF_FIB_LKUP_RET_SUCCESS;
 	if (result == BPF_FIB_LKUP_RET_NO_NEIGH)
 		/* The lookup stopped before it reported the MTU. */
 		route->fib.mtu_result = link_mtu(ctx, route->fib.ifindex);
 	else if (!route->resolved)
 		return false;
-	route_apply_mtu(route, tuple->daddr);
+	if (daddr)
+		route_apply_mtu(route, daddr);
 	return true;
+}
+
+/* For an IPv4 packet that arrived on `ifindex`. */
+INLINE bool route_find(struct route *route, void *ctx, __u32 ifindex,
+		       const struct xnat_tuple *tuple, __u8 protocol, __u8 tos)
+{
+	route_ask(route, ifindex, tuple, protocol, tos);
+	return route_answer(route, ctx, 0);
 }
 
 INLINE __u32 probe_name(const struct route *route)
 {
-	return (bpf_ntohl(route->fib.ipv4_dst) + (route->fib.ifindex << 20)) *
+	const __u32 *hop = route->fib.ipv6_dst;
+
+	return (bpf_ntohl(hop[0] ^ hop[1] ^ hop[2] ^ hop[3]) +
+		(route->fib.ifindex << 20) + (route->fib.ifindex >> 12)) *
 	       0x9e3779b1U;
 }
 
@@ -101,17 +137,42 @@ INLINE void hop_revoke(struct xnat_hop *hop)
 	ONCE(hop->gate) = 0;
 }
 
+/* Only the monitor knows what lies beneath a link. Without it, TC takes over. */
+INLINE enum xnat_exit exit_between(const struct run *run,
+				   const struct xnat_link *from,
+				   const struct xnat_link *to)
+{
+	if (from->xdp_ingress == XNAT_ENTRY_NONE ||
+	    ((from->xdp_ingress == XNAT_ENTRY_BENEATH ||
+	      to->xdp_egress > XNAT_EXIT_DIRECT) &&
+	     rule_clock() > run->config->watched_until))
+		return XNAT_EXIT_NONE;
+	return to->xdp_egress;
+}
+
+INLINE bool lease_holds(__u32 lease_end, __u32 now)
+{
+	return lease_end - now < XNAT_MAX_LEASE;
+}
+
+INLINE bool hop_is_leased(const struct xnat_hop *hop, __u32 ifindex, __u32 now)
+{
+	return ONCE(hop->gate) == ifindex && lease_holds(hop->lease_end, now);
+}
+
 /* The route must be resolved. The gate opens last, onto a whole hop. */
 INLINE void hop_lease(struct xnat_hop *hop, const struct run *run,
 		      const struct route *route, __u32 ifindex,
 		      const struct xnat_link *from, const struct xnat_link *to)
 {
+	const enum xnat_exit exit = exit_between(run, from, to);
+
 	hop->egress = route->fib.ifindex;
 	hop->mtu = route->fib.mtu_result;
-	hop->xdp_mtu = to->xdp_egress ? route->fib.mtu_result : 0;
-	__builtin_memcpy(hop->dmac, route->fib.dmac, ETH_ALEN);
-	__builtin_memcpy(hop->smac, route->fib.smac, ETH_ALEN);
-	__builtin_memcpy(hop->gate_mac, from->mac, ETH_ALEN);
+	hop->xdp_mtu = exit == XNAT_EXIT_DIRECT ? route->fib.mtu_result : exit;
+	mac_copy(hop->dmac, route->fib.dmac);
+	mac_copy(hop->smac, route->fib.smac);
+	mac_copy(hop->gate_mac, from->mac);
 	barrier();
 	hop->lease_end = run->now + run->config->lease;
 	barrier();

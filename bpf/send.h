@@ -35,7 +35,7 @@ INLINE enum xnat_outcome packet_needs_kernel(const struct packet *packet)
 {
 	if (packet->ttl <= 1)
 		return XNAT_UP_TTL;
-	return packet_has_options(packet) ? XNAT_UP_OPTIONS : XNAT_CONTINUE;
+	return packet->has_options ? XNAT_UP_OPTIONS : XNAT_CONTINUE;
 }
 
 /* The same next hop as a lease holds. */
@@ -43,26 +43,44 @@ INLINE void route_from_hop(struct route *route, const struct xnat_hop *hop)
 {
 	route->fib.ifindex = hop->egress;
 	route->fib.mtu_result = hop->mtu;
-	__builtin_memcpy(route->fib.dmac, hop->dmac, ETH_ALEN);
-	__builtin_memcpy(route->fib.smac, hop->smac, ETH_ALEN);
+	mac_copy(route->fib.dmac, hop->dmac);
+	mac_copy(route->fib.smac, hop->smac);
 	route->resolved = true;
 }
 
-/* With `probe`, the neighbour layer finds the MAC, and queues until it has. */
+INLINE bool packet_address(struct __sk_buff *skb, const struct packet *packet,
+			   const struct route *route)
+{
+	struct ethhdr eth __attribute__((aligned(2)));
+
+	mac_copy(eth.h_dest, route->fib.dmac);
+	mac_copy(eth.h_source, route->fib.smac);
+	eth.h_proto = skb->protocol;
+	return (packet->l3 || !bpf_skb_change_head(skb, ETH_HLEN, 0)) &&
+	       !bpf_skb_store_bytes(skb, 0, &eth, sizeof(eth), 0);
+}
+
+/*
+ * With `probe`, the neighbour layer finds the MAC, and queues until it has. A
+ * redirect to a link with no Ethernet header takes that off by itself.
+ */
 INLINE bool packet_send(const struct run *run, const struct packet *packet,
 			const struct route *route, bool probe)
 {
+	const bool ethernet = !route->resolved || !mac_is_zero(route->fib.smac);
 	struct __sk_buff *skb = run->ctx;
-	struct bpf_redir_neigh next = { .nh_family = AF_INET };
+	struct bpf_redir_neigh next;
 
-	if (!packet_forward(skb, packet) ||
-	    bpf_skb_store_bytes(skb, 0, route->fib.dmac, ETH_ALEN, 0) ||
-	    bpf_skb_store_bytes(skb, ETH_ALEN, route->fib.smac, ETH_ALEN, 0))
+	if (!packet_forward(skb, packet, ethernet) ||
+	    (ethernet && !packet_address(skb, packet, route)))
 		return false;
 	skb_redirect(skb, route->fib.ifindex);
-	if (probe) {
+	if (probe)
 		route_note_probe(run, route);
-		next.ipv4_nh = route->fib.ipv4_dst;
+	if (probe && ethernet) {
+		next.nh_family = route->fib.family;
+		__builtin_memcpy(next.ipv6_nh, route->fib.ipv6_dst,
+				 sizeof(next.ipv6_nh));
 		bpf_redirect_neigh(route->fib.ifindex, &next, sizeof(next), 0);
 	}
 	return true;

@@ -6,56 +6,76 @@
 #pragma once
 
 #include "frame.h"
-#include "route.h"
+#include "underlay.h"
 
-/* The kernel's test of a source address, by the way back to it. */
+/* What the FIB is asked about a packet. */
+struct question {
+	struct xnat_key key;
+	const struct xnat_addresses6 *addresses; /* NULL for IPv4 */
+	__u32 ifindex;
+	__u32 class;
+};
+
+/* The kernel's test of an IPv4 source address, by the way back to it. */
 INLINE bool source_is_valid(const struct run *run, const struct xnat_link *from,
-			    __u32 ifindex, const struct route *forth,
-			    const struct xnat_key *key, __u8 tos)
+			    const struct route *forth,
+			    const struct question *question)
 {
+	const struct xnat_key *key = &question->key;
 	const struct xnat_tuple reversed = tuple_reversed(&key->tuple);
 	struct route back;
 
-	if (!is_unicast(key->tuple.saddr) ||
+	if (!is_unicast(key->tuple.saddr) || !is_unicast(key->tuple.daddr) ||
 	    map_at(&xnat_addrs, key->tuple.saddr))
 		return false;
 	if (!from->rp_filter)
 		return true;
 	return route_find(&back, run->ctx, forth->fib.ifindex, &reversed,
-			  key->protocol, tos) &&
-	       (from->rp_filter != 1 || back.fib.ifindex == ifindex);
+			  key->protocol, question->class) &&
+	       (from->rp_filter != 1 || back.fib.ifindex == question->ifindex);
 }
 
 /* Returns the egress, if the packet may go round the kernel. */
-INLINE const struct xnat_link *
-stateless_route(struct route *route, const struct run *run,
-		const struct xnat_link *from, __u32 ifindex,
-		const struct xnat_key *key, __u8 tos)
+INLINE const struct xnat_link *stateless_route(struct route *route,
+					       const struct run *run,
+					       const struct xnat_link *from,
+					       const struct question *question)
 {
+	const struct xnat_addresses6 *addresses = question->addresses;
 	const struct xnat_link *to;
 
-	if (!from->ethernet || !is_unicast(key->tuple.daddr) ||
-	    !route_find(route, run->ctx, ifindex, &key->tuple, key->protocol,
-			tos) ||
-	    route->fib.ifindex == ifindex)
+	route_ask(route, question->ifindex, &question->key.tuple,
+		  question->key.protocol, question->class);
+	if (addresses) {
+		if (!addresses6_are_routable(addresses) ||
+		    is_extension_header(question->key.protocol))
+			return NULL;
+		route_ask_ipv6(route, addresses, 0, question->class);
+	}
+	if (from->carriage != XNAT_CARRIABLE ||
+	    !route_answer(route, run->ctx, 0) ||
+	    route->fib.ifindex == question->ifindex)
 		return NULL;
 	to = link_find(route->fib.ifindex);
-	if (!to || !to->ethernet ||
-	    !source_is_valid(run, from, ifindex, route, key, tos))
+	if (!to || to->carriage == XNAT_KERNEL_ONLY ||
+	    (!addresses && !source_is_valid(run, from, route, question)))
 		return NULL;
+	route_fit_link(route, run, to);
 	return to;
 }
 
 /* Rules and multipath may look at ports, so they are part of the question. */
-INLINE void stateless_key(struct frame *frame, struct xnat_key *key)
+INLINE void stateless_ask(struct frame *frame, struct question *question)
 {
-	key_set_addresses(key, frame->ip);
+	frame_key_addresses(frame, &question->key);
 	if ((frame->protocol != IPPROTO_TCP &&
 	     frame->protocol != IPPROTO_UDP) ||
 	    frame_is_fragment(frame))
 		frame->protocol = 0;
-	*(__u32 *)&key->tuple.sport =
+	*(__u32 *)&question->key.tuple.sport =
 		frame->protocol ? *(const __u32 *)frame->l4 : 0;
+	question->addresses = frame->ipv6 ? &frame->ip6->addresses : NULL;
+	question->class = frame_class(frame);
 }
 
 INLINE struct xnat_route *remembered_route(const struct xnat_tuple *tuple)
@@ -67,57 +87,61 @@ INLINE struct xnat_route *remembered_route(const struct xnat_tuple *tuple)
 					    (32 - XNAT_ROUTE_BITS));
 }
 
-INLINE bool stateless_renew(struct xnat_route *known, void *ctx, __u32 ifindex,
-			    __u32 now, const struct xnat_key *key, __u8 tos)
+INLINE bool route_answers(const struct xnat_route *known,
+			  const struct question *question, const bool ipv6)
 {
-	const struct xnat_link *from = link_find(ifindex);
+	return tuple_equal(&known->tuple, &question->key.tuple) &&
+	       *(const __u16 *)&known->protocol ==
+		       bpf_htons(question->key.protocol << 8 | ipv6) &&
+	       known->class == question->class &&
+	       (!ipv6 ||
+		addresses6_match(question->addresses, &known->addresses, 0));
+}
+
+INLINE bool stateless_renew(struct xnat_route *known, void *ctx, __u32 now,
+			    const struct question *question)
+{
+	const struct xnat_link *from = link_find(question->ifindex);
+	const struct xnat_key *key = &question->key;
 	const struct xnat_link *to;
 	struct route route;
 	struct run run;
 
 	if (!from || !run_start(&run, ctx, now))
 		return false;
-	to = stateless_route(&route, &run, from, ifindex, key, tos);
+	to = stateless_route(&route, &run, from, question);
 	if (!to || route_needs_probe(&run, &route))
 		return false;
 
 	known->tuple = key->tuple;
 	known->protocol = key->protocol;
-	known->tos = tos;
-	known->hop.address_sum = sum_fold(address_sum(&key->tuple));
-	hop_lease(&known->hop, &run, &route, ifindex, from, to);
+	known->ipv6 = key->ipv6;
+	known->class = question->class;
+	if (question->addresses) {
+		known->addresses = *question->addresses;
+		known->hop.address_sum = addresses6_sum(&known->addresses);
+	} else {
+		known->hop.address_sum = sum_fold(address_sum(&key->tuple));
+	}
+	hop_lease(&known->hop, &run, &route, question->ifindex, from, to);
 	return true;
 }
 
-/* Rewrites a plain frame, and sets `*egress`. */
-INLINE enum xnat_outcome stateless_carry(struct frame *frame, const void *end,
-					 void *ctx, __u32 ifindex, bool xdp,
-					 __u32 *egress)
+/* The frame's leased next hop, if it may go round the kernel. */
+INLINE const struct xnat_hop *stateless_hop(struct frame *frame, void *ctx)
 {
 	const __u32 now = clock_now();
-	const __u8 tos = frame->ip->tos;
+	struct question question = {};
 	struct xnat_route *known;
-	struct xnat_key key = {};
-	__u32 mtu;
 
-	stateless_key(frame, &key);
-	known = remembered_route(&key.tuple);
+	stateless_ask(frame, &question);
+	known = remembered_route(&question.key.tuple);
 	if (unlikely(!known))
-		return XNAT_PASS_NEXT_HOP;
-	if (unlikely(!tuple_equal(&known->tuple, &key.tuple) ||
-		     known->protocol != key.protocol || known->tos != tos ||
-		     !hop_is_leased(&known->hop, ifindex, now)) &&
-	    !stateless_renew(known, ctx, ifindex, now, &key, tos))
-		return XNAT_PASS_NEXT_HOP;
-
-	mtu = xdp ? known->hop.xdp_mtu : known->hop.mtu;
-	if (unlikely(!frame_is_sound(frame, known->hop.gate_mac,
-				     known->hop.address_sum)))
-		return XNAT_PASS_UNUSUAL;
-	if (unlikely(frame->length > mtu ||
-		     frame_is_unfinished(frame, end, &known->hop)))
-		return frame_misfit(frame, end, &known->hop, mtu);
-	frame_forward(frame, &known->hop, TTL_DELTA);
-	*egress = known->hop.egress;
-	return XNAT_CONTINUE;
+		return NULL;
+	if (likely(route_answers(known, &question, frame->ipv6) &&
+		   frame_has_lease(frame, &known->hop, now)))
+		return &known->hop;
+	frame_find_bridge(frame);
+	question.ifindex = frame->gate;
+	return stateless_renew(known, ctx, now, &question) ? &known->hop : NULL;
 }

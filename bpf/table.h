@@ -167,11 +167,13 @@ INLINE void table_find_spent(const struct run *run, struct xnat_table *table,
 		table->misses = 0;
 }
 
-INLINE long half_insert(const struct xnat_flow *flow, __u32 index, __u32 side)
+/* `sum6` is of an IPv6 flow's addresses. */
+INLINE long half_insert(const struct xnat_flow *flow, __u32 index, __u32 side,
+			__u16 sum6)
 {
 	const struct xnat_key *key = &flow->key[side];
 	struct xnat_half half = {
-		.hop.address_sum = sum_fold(address_sum(&key->tuple)),
+		.hop.address_sum = sum6 ?: sum_fold(address_sum(&key->tuple)),
 		.to = tuple_reversed(&flow->key[side ^ 1].tuple),
 		.flow = index,
 		.side = side,
@@ -183,19 +185,35 @@ INLINE long half_insert(const struct xnat_flow *flow, __u32 index, __u32 side)
 	return bpf_map_update_elem(&xnat_halves, key, &half, BPF_NOEXIST);
 }
 
+/* Returns their sum, which is never 0. */
+INLINE __u16 addresses6_store(__u32 index,
+			      const struct xnat_addresses6 *addresses)
+{
+	struct xnat_addresses6 *stored = map_at(&xnat_flows6, index);
+
+	if (stored)
+		*stored = *addresses;
+	return addresses6_sum(addresses);
+}
+
 /*
  * Brings a filled slot to life, with both halves or with neither. -EEXIST means
  * that the same flow is there already, and -EBUSY that another has its answers.
+ * `addresses` count for IPv6 only.
  */
-INLINE long table_enter(struct xnat_flow *flow, __u32 index)
+INLINE long table_enter(struct xnat_flow *flow, __u32 index,
+			const struct xnat_addresses6 *addresses)
 {
-	long error = half_insert(flow, index, XNAT_INSIDE);
+	const __u16 sum6 = key_is_ipv6(&flow->key[XNAT_INSIDE])
+				   ? addresses6_store(index, addresses)
+				   : 0;
+	long error = half_insert(flow, index, XNAT_INSIDE, sum6);
 
 	if (error)
 		return error;
 	/* A hairpin to the sender's own port is its own answer. */
 	if (!key_equal(&flow->key[XNAT_INSIDE], &flow->key[XNAT_OUTSIDE]))
-		error = half_insert(flow, index, XNAT_OUTSIDE);
+		error = half_insert(flow, index, XNAT_OUTSIDE, sum6);
 	if (error) {
 		bpf_map_delete_elem(&xnat_halves, &flow->key[XNAT_INSIDE]);
 		return error == -EEXIST ? -EBUSY : error;

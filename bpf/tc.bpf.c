@@ -10,61 +10,114 @@
 
 char LICENSE[] SEC("license") = "GPL";
 
-INLINE bool flow_carry(const struct frame *frame, const void *end,
-		       const struct __sk_buff *skb, __u32 *egress)
+INLINE const struct xnat_hop *flow_carry(struct frame *frame, const void *end)
 {
 	struct xnat_half *half;
 	struct xnat_key key;
 
 	if (unlikely(!frame_key(frame, end, TCP_CHANGES_STATE, &key)))
-		return false;
-	half = bpf_map_lookup_elem(&xnat_halves, &key);
+		return NULL;
+	half = frame_half(frame, &key);
 	if (unlikely(!half ||
-		     !hop_is_leased(&half->hop, skb->ifindex, clock_now())))
-		return false;
-	*egress = half->hop.egress;
-	return frame_carry(frame, end, half, half->hop.mtu) == XNAT_CONTINUE;
+		     !frame_has_lease(frame, &half->hop, clock_now()) ||
+		     frame_carry(frame, end, half, half->hop.mtu) !=
+			     XNAT_CONTINUE))
+		return NULL;
+	return &half->hop;
+}
+
+INLINE const struct xnat_hop *
+stateless_carry(struct frame *frame, const void *end, struct __sk_buff *skb)
+{
+	const struct xnat_hop *hop = stateless_hop(frame, skb);
+
+	return likely(hop &&
+		      frame_route(frame, end, hop, hop->mtu) == XNAT_CONTINUE)
+		       ? hop
+		       : NULL;
 }
 
 /* Returns where a rewritten frame is to go, or 0 for an untouched one. */
-INLINE __u32 fast_path(struct __sk_buff *skb, bool stateless)
+INLINE __u32 frame_send(struct __sk_buff *skb, struct ethhdr *eth,
+			const void *end, const bool stateless, const bool ipv6)
 {
+	struct frame frame = { .eth = eth, .gate = skb->ifindex };
+	const struct xnat_hop *hop;
+
+	if (unlikely(!frame_parse(&frame, eth + 1, end, skb->len - ETH_HLEN,
+				  ipv6)))
+		return 0;
+	hop = stateless ? stateless_carry(&frame, end, skb)
+			: flow_carry(&frame, end);
+	if (unlikely(!hop))
+		return 0;
+	frame_address(&frame, hop);
+	/* A link with no Ethernet header would send the padding as data. */
+	if (unlikely(frame.padded) && mac_is_zero(hop->smac))
+		bpf_skb_change_tail(skb, ETH_HLEN + frame.length, 0);
+	count(XNAT_BY_TC, 1, frame.length);
+	return hop->egress;
+}
+
+/* A link with no Ethernet header leases with a MAC of zeros, which no IP fits. */
+INLINE __u32 fast_path(struct __sk_buff *skb, const bool stateless)
+{
+	struct ethhdr *eth = (void *)(long)skb->data;
 	const void *end = (void *)(long)skb->data_end;
-	struct frame frame;
-	__u32 egress = 0;
 
 	if (unlikely(skb->vlan_present || skb->gso_size ||
-		     !frame_parse(&frame, (void *)(long)skb->data, end,
-				  skb->len)))
+		     (void *)(eth + 1) + LEAST_PACKET > end))
 		return 0;
-	if (unlikely(stateless
-			     ? stateless_carry(&frame, end, skb, skb->ifindex,
-					       false, &egress) != XNAT_CONTINUE
-			     : !flow_carry(&frame, end, skb, &egress)))
-		return 0;
-	count(XNAT_BY_TC, 1, frame.length);
-	return egress;
+	if (likely(eth->h_proto == bpf_htons(ETH_P_IP)))
+		return frame_send(skb, eth, end, stateless, false);
+	if (features.ipv6 && eth->h_proto == bpf_htons(ETH_P_IPV6))
+		return frame_send(skb, eth, end, stateless, true);
+	return 0;
 }
 
 INLINE enum xnat_outcome stateless_handle(struct visit *in)
 {
-	const struct packet *packet = &in->work->packet;
+	struct work *work = in->work;
+	const struct packet *packet = &work->packet;
 	const enum xnat_outcome outcome = packet_needs_kernel(packet);
-	struct xnat_key key = packet->key;
+	struct question question = {
+		.key = packet->key,
+		.addresses = packet_is_ipv6(packet) ? &packet->addresses : NULL,
+		.ifindex = work->ifindex,
+		.class = packet->class,
+	};
 
 	if (packet->fragment)
-		key.tuple.sport = key.tuple.dport = 0;
-	if (!stateless_route(&in->work->route, &in->run, &in->work->link,
-			     in->work->ifindex, &key, packet->tos))
+		question.key.tuple.sport = question.key.tuple.dport = 0;
+	if (!stateless_route(&work->route, &in->run, &work->link, &question))
 		return XNAT_UP_NO_ROUTE;
 	if (outcome != XNAT_CONTINUE)
 		return outcome;
-	if (packet->largest > in->work->route.fib.mtu_result)
+	if (packet->largest > work->route.fib.mtu_result)
 		return XNAT_UP_TOO_BIG;
-	return packet_send(&in->run, packet, &in->work->route,
-			   route_needs_probe(&in->run, &in->work->route))
+	return packet_send(&in->run, packet, &work->route,
+			   route_needs_probe(&in->run, &work->route))
 		       ? XNAT_BY_TC
 		       : XNAT_DROP_INTERNAL;
+}
+
+/* A tunnel hands over its packets with the outer headers still in front. */
+INLINE bool has_outer_headers(struct __sk_buff *skb)
+{
+	const void *data = (void *)(long)skb->data;
+	const void *end = (void *)(long)skb->data_end;
+	const __u32 linear = bytes_between(data, end);
+	__u8 last;
+
+	return linear - 1 < 0xffff &&
+	       bpf_skb_load_bytes_relative(skb, linear - 1, &last, sizeof(last),
+					   BPF_HDR_START_NET);
+}
+
+INLINE bool is_routed_ipv6(struct visit *visit, struct __sk_buff *skb)
+{
+	return features.ipv6 && skb->protocol == bpf_htons(ETH_P_IPV6) &&
+	       packet_parse_ipv6(&visit->work->packet, skb);
 }
 
 INLINE bool is_deniable_broadcast(const struct visit *in,
@@ -86,10 +139,17 @@ INLINE enum xnat_outcome arrive(struct visit *in, struct __sk_buff *skb,
 	if (features.nat && (protocol == bpf_htons(ETH_P_8021Q) ||
 			     protocol == bpf_htons(ETH_P_8021AD)))
 		return XNAT_DROP_MALFORMED;
-	if (protocol != bpf_htons(ETH_P_IP))
+	/* No helper removes them, but a redirect does. */
+	if (!in->work->link.ethernet && has_outer_headers(skb)) {
+		bpf_redirect(skb->ifindex, BPF_F_INGRESS);
+		return XNAT_UNWRAPPED;
+	}
+	if (protocol == bpf_htons(ETH_P_IP)) {
+		if (!packet_parse_ipv4(&in->work->packet, skb))
+			return XNAT_DROP_MALFORMED;
+	} else if (skb->pkt_type != PACKET_HOST || !is_routed_ipv6(in, skb)) {
 		return XNAT_UP_NOT_IPV4;
-	if (!packet_parse(&in->work->packet, skb))
-		return XNAT_DROP_MALFORMED;
+	}
 	barrier();
 	if (features.deny_in && skb->pkt_type != PACKET_HOST)
 		return router_welcomes(&in->run, &in->work->packet.key)
@@ -134,12 +194,16 @@ INLINE enum xnat_outcome depart(struct visit *out, struct __sk_buff *skb)
 {
 	const struct xnat_link *from;
 
-	if (skb->protocol != bpf_htons(ETH_P_IP) || is_on_vlan(skb))
+	if (is_on_vlan(skb))
 		return XNAT_OUT_NOT_IPV4;
 	out->work->from_ifindex = skb->ingress_ifindex;
-	if (!packet_parse(&out->work->packet, skb))
+	if (skb->protocol != bpf_htons(ETH_P_IP)) {
+		if (!is_routed_ipv6(out, skb))
+			return XNAT_OUT_NOT_IPV4;
+	} else if (!packet_parse_ipv4(&out->work->packet, skb)) {
 		return out->work->from_ifindex ? XNAT_DROP_MALFORMED
 					       : XNAT_OUT_ROUTER;
+	}
 	barrier();
 	from = link_find(out->work->from_ifindex);
 	out->work->from = from ? *from : (struct xnat_link){};

@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "packet.h"
+#include "packet6.h"
 #include "port.h"
 #include "table.h"
 
@@ -72,6 +72,21 @@ INLINE bool visit_start(struct visit *visit, struct __sk_buff *skb,
 	work->probe = work->inward = work->noted = work->refused = false;
 	packet_start(&work->packet, skb, link);
 	return true;
+}
+
+/* IPv6 is routed, never translated. */
+INLINE bool translates(const struct work *work)
+{
+	return features.nat && !packet_is_ipv6(&work->packet);
+}
+
+/* Whether the flow that the packet's key has found is really the packet's. */
+INLINE bool visit_owns_view(const struct visit *visit)
+{
+	const struct packet *packet = &visit->work->packet;
+
+	return !packet_is_ipv6(packet) ||
+	       view_has_addresses(&visit->view, &packet->addresses);
 }
 
 INLINE bool is_exempt(__be32 inside, __be32 remote)

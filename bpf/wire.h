@@ -27,6 +27,33 @@ enum {
 	ICMP_MASK_REQUEST = 17,
 };
 
+enum {
+	ICMP6_LAST_ERROR = 4,
+	ICMP6_ECHO_REQUEST = 128,
+	ICMP6_ECHO_REPLY = 129,
+};
+
+/* The traffic class without ECN, and the flow label. */
+#define IP6_CLASS bpf_htonl(0x0fcfffff)
+
+struct ip6_header {
+	__be32 flow;
+	__be16 payload;
+	__u8 next;
+	__u8 hops;
+	struct xnat_addresses6 addresses;
+};
+
+/* Words, since the compiler moves an array of bytes a byte at a time. */
+struct macs {
+	__u32 word[3];
+};
+
+struct mac {
+	__u32 head;
+	__u16 tail;
+};
+
 struct tcp_header {
 	__be16 sport;
 	__be16 dport;
@@ -66,7 +93,89 @@ INLINE void key_set_addresses(struct xnat_key *key, const struct iphdr *ip)
 	key->tuple.daddr = ip->daddr;
 	key->protocol = ip->protocol;
 	key->echo = XNAT_NOT_ECHO;
+	key->ipv6 = false;
 	key->pad = 0;
+}
+
+INLINE void key_set_addresses6(struct xnat_key *key,
+			       const struct ip6_header *ip)
+{
+	key->tuple.saddr = address6_folded(&ip->addresses.end[0]);
+	key->tuple.daddr = address6_folded(&ip->addresses.end[1]);
+	key->protocol = ip->next;
+	key->echo = XNAT_NOT_ECHO;
+	key->ipv6 = true;
+	key->pad = 0;
+}
+
+INLINE bool key_is_ipv6(const struct xnat_key *key)
+{
+	return features.ipv6 && key->ipv6;
+}
+
+INLINE bool is_ip6(const struct ip6_header *ip)
+{
+	return *(const __u8 *)ip >> 4 == 6;
+}
+
+INLINE bool is_extension_header(__u8 protocol)
+{
+	/* Hop-by-hop, routing, fragment, AH and destination options. */
+	const __u64 known =
+		1ULL << 0 | 1ULL << 43 | 1ULL << 44 | 1ULL << 51 | 1ULL << 60;
+
+	return protocol < 64 && known >> protocol & 1;
+}
+
+INLINE bool addresses6_are_routable(const struct xnat_addresses6 *addresses)
+{
+	return is_routable6(&addresses->end[0]) &&
+	       is_routable6(&addresses->end[1]);
+}
+
+INLINE __u32 address6_differs(const struct xnat_address6 *a,
+			      const struct xnat_address6 *b)
+{
+	return (a->word[0] ^ b->word[0]) | (a->word[1] ^ b->word[1]) |
+	       (a->word[2] ^ b->word[2]) | (a->word[3] ^ b->word[3]);
+}
+
+INLINE const struct xnat_address6 *
+address6_at(const struct xnat_addresses6 *addresses, __u32 end)
+{
+	/* Hides the range from the compiler, so the mask stays for the verifier. */
+	barrier_var(end);
+	return &addresses->end[end & 1];
+}
+
+/* Whether `packet` has the addresses of one that `known`'s `side` sends. */
+INLINE bool addresses6_match(const struct xnat_addresses6 *packet,
+			     const struct xnat_addresses6 *known, __u32 side)
+{
+	return !(address6_differs(&packet->end[0], address6_at(known, side)) |
+		 address6_differs(&packet->end[1], address6_at(known, ~side)));
+}
+
+INLINE bool mac_equal(const void *a, const void *b)
+{
+	const struct mac *left = a, *right = b;
+
+	return left->head == right->head && left->tail == right->tail;
+}
+
+INLINE void mac_copy(void *to, const void *from)
+{
+	/* Halves, as the stack takes no access that is out of line. */
+#pragma unroll
+	for (int i = 0; i < ETH_ALEN / 2; i++)
+		((__u16 *)to)[i] = ((const __u16 *)from)[i];
+}
+
+INLINE bool mac_is_zero(const void *mac)
+{
+	const __u16 *half = mac;
+
+	return !(half[0] | half[1] | half[2]);
 }
 
 INLINE void key_set_query(struct xnat_key *key, __be16 id, bool request)
@@ -81,6 +190,14 @@ INLINE bool key_set_echo(struct xnat_key *key, const struct icmp_header *icmp)
 	if (icmp->type != ICMP_ECHO_REQUEST && icmp->type != ICMP_ECHO_REPLY)
 		return false;
 	key_set_query(key, icmp->id, icmp->type == ICMP_ECHO_REQUEST);
+	return true;
+}
+
+INLINE bool key_set_echo6(struct xnat_key *key, const struct icmp_header *icmp)
+{
+	if ((icmp->type & ~1) != ICMP6_ECHO_REQUEST)
+		return false;
+	key_set_query(key, icmp->id, icmp->type == ICMP6_ECHO_REQUEST);
 	return true;
 }
 
@@ -114,6 +231,7 @@ INLINE struct xnat_key key_reversed(const struct xnat_key *key)
 		.protocol = key->protocol,
 		/* Swaps request and reply with no branch for the verifier. */
 		.echo = (key->echo << 1 | key->echo >> 1) & 3,
+		.ipv6 = key->ipv6,
 	};
 }
 
@@ -126,5 +244,6 @@ INLINE bool tuple_equal(const struct xnat_tuple *a, const struct xnat_tuple *b)
 INLINE bool key_equal(const struct xnat_key *a, const struct xnat_key *b)
 {
 	return tuple_equal(&a->tuple, &b->tuple) &&
-	       !((a->protocol ^ b->protocol) | (a->echo ^ b->echo));
+	       !((a->protocol ^ b->protocol) | (a->echo ^ b->echo) |
+		 (a->ipv6 ^ b->ipv6));
 }

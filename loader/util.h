@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/random.h>
 #include <unistd.h>
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
@@ -55,3 +56,47 @@ static inline bool is_one_of(const char *text, const char *const *list)
 		list++;
 	return *list;
 }
+
+/* Never 0. A router at boot may lack entropy for minutes, and must not wait. */
+static inline uint32_t random_word(void)
+{
+	uint32_t word = 0;
+
+	while (!word)
+		if (getrandom(&word, sizeof(word), GRND_INSECURE) < 0)
+			return (uint32_t)getpid();
+	return word;
+}
+
+/* An array that grows. */
+#define VECTOR(type)          \
+	struct {              \
+		type *items;  \
+		size_t count; \
+	}
+
+/* Returns room for one more, zeroed, or NULL. `items` is the array's address. */
+static inline void *vector_grow(void *items, size_t *count, size_t size)
+{
+	char **array = items;
+
+	/* Its room is the next power of two. */
+	if (!(*count & (*count - 1))) {
+		char *larger =
+			reallocarray(*array, *count ? 2 * *count : 1, size);
+
+		if (!larger)
+			return NULL;
+		*array = larger;
+	}
+	return memset(*array + (*count)++ * size, 0, size);
+}
+
+#define VECTOR_ADD(vector)                                                     \
+	((typeof((vector).items))vector_grow(&(vector).items, &(vector).count, \
+					     sizeof(*(vector).items)))
+#define VECTOR_FREE(vector) \
+	(free((vector).items), (vector).items = NULL, (vector).count = 0)
+#define for_each_item(item, vector)                            \
+	for (typeof(*(vector).items) *(item) = (vector).items; \
+	     (item) && (item) < (vector).items + (vector).count; (item)++)

@@ -3,6 +3,7 @@
 #ifndef XNAT_CONFIG_H
 #define XNAT_CONFIG_H
 
+#include <xnat/links.h>
 #include <xnat/policy.h>
 
 #define XNAT_MAX_LINKS 32
@@ -29,14 +30,15 @@ struct xnat_features {
 	__u8 deny_in;
 	__u8 mss_clamp;
 	__u8 timed_rules; /* some rule has a lifetime */
-	__u8 pad[2];
+	__u8 ipv6;
+	__u8 tunnels;
 };
 XNAT_ASSERT_SIZE(struct xnat_features, 60);
 
 /* No lease is longer than this, whatever the kernel's HZ. */
 #define XNAT_MAX_LEASE 4096
 
-/* Stands in `wans` for a WAN that is not there. */
+/* Stands in `wans` for a WAN that is not there, or a pattern that may match more. */
 #define XNAT_NO_IFINDEX 0x7fffffff
 
 /* Times are in jiffies. */
@@ -50,19 +52,11 @@ struct xnat_config {
 	__u32 wans[XNAT_MAX_WANS]; /* ifindexes, ended by 0 */
 	__u32 secret; /* keys the choice of ports */
 	__u32 second;
+	/* In rule ticks. What the monitor said of ports is believed until then. */
+	__u32 watched_until;
+	__u32 first_wan; /* whose address a hairpin shows, unless it was sent to another's */
 };
-XNAT_ASSERT_SIZE(struct xnat_config, 120);
-
-struct xnat_link {
-	__be32 addr; /* its main address, or 0 while it has none */
-	__u8 mac[ETH_ALEN];
-	enum xnat_role role;
-	__u8 ethernet; /* else frames start at the IP header, and none is carried */
-	__u8 xdp_egress; /* XDP may redirect to it */
-	__u8 rp_filter;
-	__u16 pad;
-};
-XNAT_ASSERT_SIZE(struct xnat_link, 16);
+XNAT_ASSERT_SIZE(struct xnat_config, 128);
 
 /* One of the router's own addresses. */
 struct xnat_addr {
@@ -96,9 +90,11 @@ struct xnat_route {
 	struct xnat_hop hop;
 	struct xnat_tuple tuple;
 	__u8 protocol;
-	__u8 tos;
-	__u8 pad[6];
+	__u8 ipv6;
+	__u16 pad;
+	__u32 class;
+	struct xnat_addresses6 addresses;
 };
-XNAT_ASSERT_SIZE(struct xnat_route, 56);
+XNAT_ASSERT_SIZE(struct xnat_route, 88);
 
 #endif

@@ -20,7 +20,8 @@ struct xnat_request {
 	__u32 operation;
 	__u32 index;
 	struct xnat_flow flow;
+	struct xnat_addresses6 addresses;
 };
-XNAT_ASSERT_SIZE(struct xnat_request, 88);
+XNAT_ASSERT_SIZE(struct xnat_request, 120);
 
 #endif

@@ -30,14 +30,37 @@ struct xnat_tuple {
 	__be16 dport;
 };
 
-/* A packet as it arrives. */
+/*
+ * A packet as it arrives. IPv6 addresses are folded to fit, so what such a key
+ * finds is the packet's only if the whole addresses agree.
+ */
 struct xnat_key {
 	struct xnat_tuple tuple;
 	__u8 protocol;
 	enum xnat_echo echo;
-	__u16 pad;
+	__u8 ipv6;
+	__u8 pad;
 };
 XNAT_ASSERT_SIZE(struct xnat_key, 16);
+
+struct xnat_address6 {
+	__be32 word[4];
+};
+
+/* A packet's source and destination; a flow's inside and outside. */
+struct xnat_addresses6 {
+	struct xnat_address6 end[2];
+};
+XNAT_ASSERT_SIZE(struct xnat_addresses6, 32);
+
+/* How XDP reaches an interface. */
+enum XNAT_BYTE xnat_exit {
+	XNAT_EXIT_NONE, /* only TC may send there */
+	XNAT_EXIT_DIRECT,
+	XNAT_EXIT_WAY, /* by its one entry in xnat_ways */
+	XNAT_EXIT_STATION, /* by the next hop's entry there */
+	XNAT_EXIT_TUNNEL,
+};
 
 /*
  * A lease on the short cut: until `lease_end`, packets that arrive on `gate`
@@ -48,9 +71,9 @@ struct xnat_hop {
 	__u32 lease_end;
 	__u32 egress;
 	__u16 mtu;
-	__u16 xdp_mtu; /* 0 where only TC may send to `egress` */
+	__u16 xdp_mtu; /* unless the exit is direct, its kind: no packet fits that */
 	__u8 dmac[ETH_ALEN];
-	__u8 smac[ETH_ALEN];
+	__u8 smac[ETH_ALEN]; /* zeros if `egress` has no Ethernet header */
 	__u8 gate_mac[ETH_ALEN];
 	__u16 address_sum; /* of the arriving addresses, to check headers with */
 };

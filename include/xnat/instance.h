@@ -9,7 +9,7 @@
 #include <xnat/config.h>
 
 /* Raised by any change to the layout or meaning of a map. */
-#define XNAT_LAYOUT_VERSION 2
+#define XNAT_LAYOUT_VERSION 3
 
 #define XNAT_NAME_SIZE 16
 #define XNAT_MAX_SYSCTLS 96
@@ -21,6 +21,13 @@ enum XNAT_BYTE xnat_mode {
 	XNAT_MODE_TC,
 };
 
+/* What `load` has changed on an interface. */
+enum {
+	XNAT_MADE_CLSACT = 0x01,
+	XNAT_STOPPED_STRIPPING = 0x02, /* of VLAN tags */
+};
+
+/* An interface with a role has TC programs. One with none is only a port. */
 struct xnat_attachment {
 	char name[XNAT_NAME_SIZE];
 	__u32 ifindex; /* 0 while the interface is missing */
@@ -28,9 +35,19 @@ struct xnat_attachment {
 	enum xnat_role role;
 	enum xnat_mode mode; /* as attached, so never auto */
 	__u8 reason; /* why that mode: enum mode_reason in the loader */
-	__u8 made_clsact;
+	__u8 changes;
 };
 XNAT_ASSERT_SIZE(struct xnat_attachment, 28);
+
+/* The PPPoE session that a PPP interface was seen to use. */
+struct xnat_session {
+	__u32 lower; /* an ifindex; 0 if it used none */
+	__u8 peer[ETH_ALEN];
+	__be16 id;
+	__u32 asked; /* a digest of the sessions that there were */
+	__u32 tries;
+};
+XNAT_ASSERT_SIZE(struct xnat_session, 20);
 
 /* A value that `unload` puts back. */
 struct xnat_sysctl {
@@ -49,6 +66,7 @@ struct xnat_instance {
 	__u32 attachment_count;
 	__u32 sysctl_count;
 	__u32 settings_time; /* lifetimes count from this second of uptime */
+	/* Those that the owner named. The ones that xnat found are in xnat_found. */
 	struct xnat_attachment attachments[XNAT_MAX_LINKS];
 	struct xnat_sysctl sysctls[XNAT_MAX_SYSCTLS];
 };

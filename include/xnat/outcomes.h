@@ -47,21 +47,24 @@ enum xnat_group {
 	X(PASS_TOO_BIG, "xdp_too_big", PASSED, "larger than the MTU") \
 	X(PASS_UNFINISHED, "xdp_unfinished_checksum", PASSED, "checksum left to offload") \
 	X(PASS_TC_EGRESS, "xdp_tc_egress", PASSED, "only TC can send on its way out") \
-	X(UP_NOT_IPV4, "up_not_ipv4", PASSED, "not unicast IPv4 for this interface") \
+	X(UP_NOT_IPV4, "up_not_ipv4", PASSED, "not unicast IP for this interface") \
 	X(UP_NO_FLOW, "up_no_flow", PASSED, "new flow, or for the router") \
 	X(UP_NOT_CARRIED, "up_not_carried", PASSED, "the kernel must see it") \
 	X(UP_TTL, "up_ttl", PASSED, "its TTL ran out") \
 	X(UP_TOO_BIG, "up_too_big", PASSED, "larger than the MTU") \
 	X(UP_OPTIONS, "up_options", PASSED, "has IP options") \
 	X(UP_NO_ROUTE, "up_no_route", PASSED, "no route to an interface of xnat's") \
-	X(OUT_NOT_IPV4, "out_not_ipv4", PASSED, "not IPv4 from this interface") \
+	X(OUT_NOT_IPV4, "out_not_ipv4", PASSED, "not IP from this interface") \
 	X(OUT_ROUTER, "out_router", PASSED, "sent by the router") \
 	X(DROP_HOST_LIMIT, "host_limit", DROPPED, "new flow of a host at its limit") \
 	X(DROP_DENIED, "denied", DROPPED, "unsolicited, with deny-in") \
 	X(DROP_SYN_ANSWER, "unsolicited_syn", DROPPED, "the router's RST to a stranger's SYN") \
 	X(UP_ADMITTED, "up_admitted", PASSED, "opens a flow inward, or a hairpin") \
 	X(FRAGMENT_HELD, "fragment_held", PASSED, "waits for its first fragment") \
-	X(FRAGMENT_REPLAYED, "fragment_replayed", PASSED, "fed in again, with those that waited")
+	X(FRAGMENT_REPLAYED, "fragment_replayed", PASSED, "fed in again, with those that waited") \
+	X(PASS_NO_GATE, "xdp_no_gate", PASSED, "VLAN, session or sender not known on its port") \
+	X(PASS_NO_WAY, "xdp_no_way", PASSED, "port of its next hop not known") \
+	X(UNWRAPPED, "tunnel_unwrapped", PASSED, "fed in again without its outer headers")
 
 enum xnat_outcome {
 #define X(constant, name, group, meaning) XNAT_##constant,

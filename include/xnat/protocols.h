@@ -17,12 +17,37 @@
 
 #define XNAT_INLINE static inline __attribute__((always_inline, unused))
 
+#define XNAT_ICMP6 58
+
 /* Not 0/8, 127/8, multicast or the limited broadcast. */
 XNAT_INLINE bool is_unicast(__be32 addr)
 {
 	const __u32 first = bpf_ntohl(addr) >> 24;
 
 	return first && first != 127 && first >> 4 != 0xe && addr != ~0U;
+}
+
+/* Not multicast, link-local, loopback, unspecified or IPv4 in disguise. */
+XNAT_INLINE bool is_routable6(const struct xnat_address6 *addr)
+{
+	const __u32 first = bpf_ntohl(addr->word[0]);
+
+	return first && first >> 24 != 0xff && first >> 22 != 0xfe80 >> 6;
+}
+
+XNAT_INLINE __be32 address6_folded(const struct xnat_address6 *addr)
+{
+	const __be32 *word = addr->word;
+
+	return ((word[0] * 0x9e3779b1U + word[1]) * 0x85ebca6bU +
+		bpf_ntohl(word[2])) *
+		       0xc2b2ae35U +
+	       word[3];
+}
+
+XNAT_INLINE bool is_icmp(__u8 protocol)
+{
+	return protocol == IPPROTO_ICMP || protocol == XNAT_ICMP6;
 }
 
 /* An ICMP query's identifier counts as a port. Other flows have ports of 0. */
@@ -36,6 +61,15 @@ XNAT_INLINE bool has_ports(__u8 protocol)
 XNAT_INLINE bool is_untranslatable(__u8 protocol)
 {
 	return protocol == IPPROTO_DCCP || protocol == IPPROTO_UDPLITE;
+}
+
+/* What prefixes and ports are matched against: a folded address is no IPv4 one. */
+XNAT_INLINE struct xnat_tuple key_matched_tuple(const struct xnat_key *key,
+						struct xnat_tuple tuple)
+{
+	tuple.saddr &= key->ipv6 - 1;
+	tuple.daddr &= key->ipv6 - 1;
+	return tuple;
 }
 
 /* A packet from `side` as the kernel sees it: between the true endpoints. */

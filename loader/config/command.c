@@ -118,7 +118,7 @@ static bool read_flag(struct command *command, int value,
 
 	switch (value) {
 	case OPTION_HOST:
-		return read_prefix(optarg, &filter->host, problem);
+		return filter_read_host(filter, optarg, problem);
 	case OPTION_PORT:
 		return read_ports(optarg, &filter->ports, problem);
 	case OPTION_PROTOCOL:

@@ -9,19 +9,72 @@ static bool has_port(const struct port_range *ports, __be16 port)
 	       !off_range(ports->first, ports->last, ntohs(port));
 }
 
-bool filter_picks(const struct xnat_flow *flow, const void *context)
+static bool read_prefix6(const char *text, struct prefix6 *prefix,
+			 struct problem *problem)
 {
+	uint64_t length = 128;
+	const char *bits, *rest;
+	struct word word;
+
+	if (!fits_word(text, problem))
+		return false;
+	SET_TEXT(word.text, text);
+	bits = split_at(word.text, '/');
+	rest = bits ? read_number(bits, &length) : "";
+	if (inet_pton(AF_INET6, word.text, &prefix->addr) != 1 || !rest ||
+	    *rest || length > 128)
+		return refuse(problem, "'%s' is not an IPv6 address or prefix",
+			      text);
+	for (size_t i = 0; i < ARRAY_SIZE(prefix->mask.word); i++) {
+		const uint64_t here = length < 32 ? length : 32;
+
+		prefix->mask.word[i] =
+			htonl((uint32_t)(UINT64_MAX << (32 - here)));
+		length -= here;
+	}
+	return true;
+}
+
+bool filter_read_host(struct filter *filter, const char *text,
+		      struct problem *problem)
+{
+	filter->family = strchr(text, ':') ? AF_INET6 : AF_INET;
+	return filter->family == AF_INET6
+		       ? read_prefix6(text, &filter->host6, problem)
+		       : read_prefix(text, &filter->host, problem);
+}
+
+static bool has_host6(const struct prefix6 *prefix,
+		      const struct xnat_address6 *addr)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(addr->word); i++)
+		if ((addr->word[i] ^ prefix->addr.word[i]) &
+		    prefix->mask.word[i])
+			return false;
+	return true;
+}
+
+bool filter_picks(const struct xnat_flow *flow,
+		  const struct xnat_addresses6 *addresses, const void *context)
+{
+	const struct xnat_key *key = &flow->key[XNAT_INSIDE];
 	const struct filter *filter = context;
 	bool host = false, port = false;
 
+	if (filter->family == (key->ipv6 ? AF_INET : AF_INET6))
+		return false;
 	for (int side = 0; side < XNAT_SIDES; side++) {
 		const struct xnat_tuple *tuple = &flow->key[side].tuple;
 
-		host |= !off_prefix(&filter->host, tuple->saddr) ||
-			!off_prefix(&filter->host, tuple->daddr);
+		host |= key->ipv6 ? has_host6(&filter->host6,
+					      &addresses->end[side])
+				  : !off_prefix(&filter->host, tuple->saddr) ||
+					    !off_prefix(&filter->host,
+							tuple->daddr);
 		port |= has_port(&filter->ports, tuple->sport) ||
 			has_port(&filter->ports, tuple->dport);
 	}
 	return host && port &&
-	       !off_protocol(filter->protocol, flow->key[XNAT_INSIDE].protocol);
+	       (!off_protocol(filter->protocol, key->protocol) ||
+		(filter->protocol == IPPROTO_ICMP && key->echo));
 }

@@ -4,12 +4,21 @@
 
 #include "config/words.h"
 
-/* A flow must match all three. Zeros match everything. */
+struct prefix6 {
+	struct xnat_address6 addr, mask;
+};
+
+/* A flow must match its host, port and protocol. Zeros match everything. */
 struct filter {
+	int family; /* of the host, if one was given */
 	struct xnat_prefix host;
+	struct prefix6 host6;
 	struct port_range ports;
 	uint8_t protocol;
 };
 
+bool filter_read_host(struct filter *filter, const char *text,
+		      struct problem *problem);
 /* The host and the port may be at any of the flow's endpoints. */
-bool filter_picks(const struct xnat_flow *flow, const void *filter);
+bool filter_picks(const struct xnat_flow *flow,
+		  const struct xnat_addresses6 *addresses, const void *filter);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The settings lan and wan. */
 #include <ctype.h>
+#include <fnmatch.h>
 
 #include <json.h>
 
@@ -9,6 +10,38 @@
 const char *role_name(enum xnat_role role)
 {
 	return role == XNAT_WAN ? "wan" : "lan";
+}
+
+bool is_pattern(const char *name)
+{
+	return strpbrk(name, "*?");
+}
+
+enum xnat_role settings_role_of(const struct settings *settings,
+				const char *name)
+{
+	enum xnat_role role = XNAT_NO_ROLE;
+
+	for (uint32_t i = 0; i < settings->interface_count; i++) {
+		const struct interface *given = &settings->interfaces[i];
+
+		if (strcmp(given->name, name) == 0)
+			return given->role;
+		/* Where patterns of both roles fit, the guarded one is safe. */
+		if (given->role > role && is_pattern(given->name) &&
+		    !fnmatch(given->name, name, FNM_NOESCAPE))
+			role = given->role;
+	}
+	return role;
+}
+
+bool settings_have_pattern(const struct settings *settings, enum xnat_role role)
+{
+	for (uint32_t i = 0; i < settings->interface_count; i++)
+		if (settings->interfaces[i].role == role &&
+		    is_pattern(settings->interfaces[i].name))
+			return true;
+	return false;
 }
 
 /* A name goes into JSON, which has no way to hold other bytes. */

@@ -26,9 +26,11 @@ static const char *const filtering_names[] = { "address-port", "address",
 
 const struct setting setting_table[] = {
 	{ "lan", "NAME", &interfaces_type,
-	  .help = "an inside interface; repeatable" },
+	  .help = "an inside interface, or a pattern: 'gre*'" },
 	{ "wan", "NAME", &interfaces_type,
 	  .help = "an outside interface, whose address is shared" },
+	{ "wait", NULL, &switch_type, AT(wait),
+	  .help = "start without interfaces that are missing" },
 	{ "mode", "auto|native|generic|tc", &choice_type, AT(mode),
 	  .choices = mode_names, .help = "how to attach (auto)" },
 	{ "no-nat", NULL, &switch_type, AT(no_nat),

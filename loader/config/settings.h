@@ -23,6 +23,7 @@ struct settings {
 	struct interface interfaces[XNAT_MAX_LINKS];
 	uint32_t interface_count;
 	uint32_t mode; /* enum xnat_mode */
+	bool wait;
 	bool no_nat;
 	bool stateless;
 	uint32_t max_flows; /* 0 follows the machine's memory */
@@ -72,6 +73,13 @@ extern const struct setting setting_table[];
 
 extern const char *const mode_names[];
 const char *role_name(enum xnat_role role);
+/* Whether it has wildcards, and so stands for any number of interfaces. */
+bool is_pattern(const char *name);
+/* The role that an interface's name is given: by itself, or else by a pattern. */
+enum xnat_role settings_role_of(const struct settings *settings,
+				const char *name);
+bool settings_have_pattern(const struct settings *settings,
+			   enum xnat_role role);
 
 const struct setting *setting_named(const char *name);
 /* A refusal changes nothing. */

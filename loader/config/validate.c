@@ -79,7 +79,8 @@ bool settings_validate(const struct settings *settings, struct problem *problem)
 			"name at least one LAN and a WAN, as in 'xnat load eth0 eth1', or with lan and wan");
 	if (!validate_no_nat(settings, problem))
 		return false;
-	if (settings->lengths.addresses && wans > 1)
+	if (settings->lengths.addresses &&
+	    (wans > 1 || settings_have_pattern(settings, XNAT_WAN)))
 		return clash(problem, "outside-address", "needs a single WAN");
 	if (settings->lengths.allow_in && !settings->deny_in)
 		return clash(

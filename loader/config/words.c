@@ -116,11 +116,12 @@ bool read_mark(const char *text, uint32_t *mark, struct problem *problem)
 
 /* Not from /etc/protocols: a file must read the same on every machine. */
 static const char *const protocol_names[UINT8_MAX + 1] = {
-	[IPPROTO_ICMP] = "icmp", [IPPROTO_IGMP] = "igmp",
-	[IPPROTO_IPIP] = "ipip", [IPPROTO_TCP] = "tcp",
-	[IPPROTO_UDP] = "udp",	 [IPPROTO_IPV6] = "ipv6",
-	[IPPROTO_GRE] = "gre",	 [IPPROTO_ESP] = "esp",
-	[IPPROTO_AH] = "ah",	 [IPPROTO_SCTP] = "sctp",
+	[IPPROTO_ICMP] = "icmp",     [IPPROTO_IGMP] = "igmp",
+	[IPPROTO_IPIP] = "ipip",     [IPPROTO_TCP] = "tcp",
+	[IPPROTO_UDP] = "udp",	     [IPPROTO_IPV6] = "ipv6",
+	[IPPROTO_GRE] = "gre",	     [IPPROTO_ESP] = "esp",
+	[IPPROTO_AH] = "ah",	     [IPPROTO_SCTP] = "sctp",
+	[IPPROTO_ICMPV6] = "icmpv6",
 };
 
 bool read_protocol(const char *text, uint8_t *protocol, struct problem *problem)

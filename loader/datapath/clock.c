@@ -35,6 +35,15 @@ uint32_t clock_seconds(void)
 	return (uint32_t)now.tv_sec;
 }
 
+uint32_t clock_milliseconds(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (uint32_t)now.tv_sec * 1000 +
+	       (uint32_t)(now.tv_nsec / NS_PER_MS);
+}
+
 static void shorten(struct xnat_config *config, enum xnat_timer timer,
 		    uint32_t linger)
 {

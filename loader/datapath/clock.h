@@ -7,6 +7,8 @@
 uint32_t jiffies_per_second(void);
 /* Whole seconds since boot. */
 uint32_t clock_seconds(void);
+/* It wraps, so only differences mean anything. */
+uint32_t clock_milliseconds(void);
 
 /* Fills the times in `config`. */
 void config_set_times(struct xnat_config *config,

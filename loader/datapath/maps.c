@@ -8,18 +8,36 @@
 #include "report.h"
 
 const char *const map_names[MAP_COUNT] = {
-	[MAP_HALVES] = "xnat_halves",	    [MAP_FLOWS] = "xnat_flows",
-	[MAP_BINDINGS] = "xnat_bindings",   [MAP_MOVED] = "xnat_moved",
-	[MAP_PERMITS] = "xnat_permits",	    [MAP_HOSTS] = "xnat_hosts",
-	[MAP_TABLE] = "xnat_table",	    [MAP_FREE] = "xnat_free",
-	[MAP_OWN_PORTS] = "xnat_own_ports", [MAP_DATAGRAMS] = "xnat_datagrams",
-	[MAP_HELD] = "xnat_held",	    [MAP_NOTES] = "xnat_notes",
-	[MAP_REFUSALS] = "xnat_refusals",   [MAP_MTUS] = "xnat_mtus",
-	[MAP_PROBES] = "xnat_probes",	    [MAP_ROUTES] = "xnat_routes",
-	[MAP_COUNTERS] = "xnat_counters",   [MAP_CONFIG] = "xnat_config",
-	[MAP_LINKS] = "xnat_links",	    [MAP_ADDRS] = "xnat_addrs",
-	[MAP_OTHERS] = "xnat_others",	    [MAP_INSTANCE] = "xnat_instance",
+	[MAP_HALVES] = "xnat_halves",
+	[MAP_FLOWS] = "xnat_flows",
+	[MAP_BINDINGS] = "xnat_bindings",
+	[MAP_MOVED] = "xnat_moved",
+	[MAP_PERMITS] = "xnat_permits",
+	[MAP_HOSTS] = "xnat_hosts",
+	[MAP_TABLE] = "xnat_table",
+	[MAP_FREE] = "xnat_free",
+	[MAP_OWN_PORTS] = "xnat_own_ports",
+	[MAP_DATAGRAMS] = "xnat_datagrams",
+	[MAP_HELD] = "xnat_held",
+	[MAP_NOTES] = "xnat_notes",
+	[MAP_REFUSALS] = "xnat_refusals",
+	[MAP_MTUS] = "xnat_mtus",
+	[MAP_PROBES] = "xnat_probes",
+	[MAP_ROUTES] = "xnat_routes",
+	[MAP_COUNTERS] = "xnat_counters",
+	[MAP_CONFIG] = "xnat_config",
+	[MAP_LINKS] = "xnat_links",
+	[MAP_ADDRS] = "xnat_addrs",
+	[MAP_OTHERS] = "xnat_others",
+	[MAP_INSTANCE] = "xnat_instance",
 	[MAP_SETTINGS] = "xnat_settings",
+	[MAP_FLOWS6] = "xnat_flows6",
+	[MAP_GATES] = "xnat_gates",
+	[MAP_WAYS] = "xnat_ways",
+	[MAP_TUNNELS] = "xnat_tunnels",
+	[MAP_TUNNEL_IDS] = "xnat_tunnel_ids",
+	[MAP_FOUND] = "xnat_found",
+	[MAP_SESSIONS] = "xnat_sessions",
 };
 
 void maps_init(struct maps *maps)
@@ -62,6 +80,23 @@ uint32_t map_id(int fd)
 uint32_t map_size(int fd)
 {
 	return map_info(fd).max_entries;
+}
+
+bool map_has_form(int fd, uint32_t entries, uint32_t value_size)
+{
+	const struct bpf_map_info info = map_info(fd);
+
+	return info.max_entries == entries && info.value_size == value_size;
+}
+
+struct shape maps_shape(const struct maps *maps)
+{
+	return (struct shape){
+		.layered = maps->fd[MAP_GATES] >= 0,
+		.tunnels = maps->fd[MAP_TUNNELS] >= 0,
+		.ipv6 = maps->fd[MAP_FLOWS6] >= 0,
+		.room = map_size(maps->fd[MAP_LINKS]),
+	};
 }
 
 int maps_open(struct maps *maps, const struct program_info *program)

@@ -8,6 +8,7 @@ enum map {
 	/* These follow max-flows, and are made anew together. */
 	MAP_HALVES,
 	MAP_FLOWS,
+	MAP_FLOWS6,
 	MAP_BINDINGS,
 	MAP_MOVED,
 	MAP_PERMITS,
@@ -23,7 +24,7 @@ enum map {
 	MAP_REFUSALS,
 	MAP_MTUS,
 
-	/* These are alike in every layout. */
+	/* These mean the same in every layout. */
 	FIRST_LASTING_MAP,
 	MAP_PROBES = FIRST_LASTING_MAP,
 	MAP_ROUTES,
@@ -32,6 +33,12 @@ enum map {
 	MAP_LINKS,
 	MAP_ADDRS,
 	MAP_OTHERS,
+	MAP_GATES,
+	MAP_WAYS,
+	MAP_TUNNELS,
+	MAP_TUNNEL_IDS,
+	MAP_FOUND,
+	MAP_SESSIONS,
 	MAP_INSTANCE,
 	MAP_SETTINGS,
 	MAP_COUNT,
@@ -43,6 +50,14 @@ struct maps {
 	int outdated_own_ports;
 };
 
+/* What the network asks of the datapath. Each part costs memory and load time. */
+struct shape {
+	bool layered; /* some link has ports beneath it, or may come to */
+	bool tunnels;
+	bool ipv6;
+	uint32_t room; /* twice the interfaces that it can have */
+};
+
 extern const char *const map_names[MAP_COUNT];
 
 void maps_init(struct maps *maps);
@@ -52,6 +67,10 @@ void maps_close(struct maps *maps);
 int map_named(const char *name);
 uint32_t map_id(int fd);
 uint32_t map_size(int fd);
+/* Whether it has these many entries, of that size. */
+bool map_has_form(int fd, uint32_t entries, uint32_t value_size);
+/* As the maps were made for. */
+struct shape maps_shape(const struct maps *maps);
 
 /* Opens those of a program's maps that are xnat's. */
 int maps_open(struct maps *maps, const struct program_info *program);

@@ -17,10 +17,13 @@
 	extern const unsigned char name##_start[], name##_end[]
 
 #define FEW_FLOWS 4096
+#define FEWEST_ADDRESSES 4096
+#define MOST_STATIONS 4096
 
 EMBED(control);
 EMBED(tc);
 EMBED(xdp);
+EMBED(layered);
 
 static const struct image {
 	const unsigned char *start, *end;
@@ -28,6 +31,7 @@ static const struct image {
 	[OBJECT_CONTROL] = { control_start, control_end },
 	[OBJECT_TC] = { tc_start, tc_end },
 	[OBJECT_XDP] = { xdp_start, xdp_end },
+	[OBJECT_LAYERED] = { layered_start, layered_end },
 };
 
 DEFINE_CLEANUP(close_object, struct bpf_object, bpf_object__close)
@@ -49,10 +53,21 @@ static const char *ingress_program_name(const struct recipe *recipe)
 
 uint32_t xdp_digest(const struct maps *maps, const struct recipe *recipe)
 {
-	const uLong seed = crc32_z(map_id(maps->fd[MAP_HALVES]),
-				   (const Bytef *)recipe, sizeof(*recipe));
+	const enum object which = xdp_object_for(maps);
+	uLong digest = crc32_z(0, (const Bytef *)recipe, sizeof(*recipe));
 
-	return (uint32_t)crc32_z(seed, xdp_start, image_size(OBJECT_XDP));
+	for (int map = 0; map < MAP_COUNT; map++) {
+		const uint32_t id = map_id(maps->fd[map]);
+
+		digest = crc32_z(digest, (const Bytef *)&id, sizeof(id));
+	}
+	return (uint32_t)crc32_z(digest, images[which].start,
+				 image_size(which));
+}
+
+enum object xdp_object_for(const struct maps *maps)
+{
+	return maps_shape(maps).layered ? OBJECT_LAYERED : OBJECT_XDP;
 }
 
 static void choose_programs(struct bpf_object *object,
@@ -79,38 +94,83 @@ static int set_section(struct bpf_object *object, const char *name,
 		bpf_object__find_map_by_name(object, name), value, size);
 }
 
-static int connect_maps(struct bpf_object *object, const struct maps *maps,
-			const struct recipe *recipe)
+static struct bpf_map *map_of(const struct bpf_object *object, enum map map)
 {
-	struct bpf_map *map;
-	int error = set_section(object, ".rodata.xnat", &recipe->features,
-				sizeof(recipe->features));
+	return bpf_object__find_map_by_name(object, map_names[map]);
+}
 
-	if (!error)
-		error = set_section(object, ".data.xnat", &recipe->policy,
-				    sizeof(recipe->policy));
-	bpf_object__for_each_map(map, object) {
-		const int known = map_named(bpf_map__name(map));
+static int set_recipe(struct bpf_object *object, const struct recipe *recipe,
+		      const struct shape *shape)
+{
+	struct xnat_features features = recipe->features;
 
-		if (!error && known >= 0 && maps->fd[known] >= 0)
-			error = bpf_map__reuse_fd(map, maps->fd[known]);
+	features.ipv6 = shape->ipv6;
+	features.tunnels = shape->tunnels;
+	choose_programs(object, recipe);
+	return set_section(object, ".rodata.xnat", &features, sizeof(features))
+		       ?: set_section(object, ".data.xnat", &recipe->policy,
+				      sizeof(recipe->policy));
+}
+
+/* Only code that the shape leaves out refers to a map that it lacks. */
+static bool is_wanted(enum map map, const struct shape *shape)
+{
+	switch (map) {
+	case MAP_FLOWS6:
+		return shape->ipv6;
+	case MAP_GATES:
+	case MAP_WAYS:
+	case MAP_FOUND:
+	case MAP_SESSIONS:
+		return shape->layered;
+	case MAP_TUNNELS:
+	case MAP_TUNNEL_IDS:
+		return shape->tunnels;
+	default:
+		return true;
 	}
+}
+
+static int connect_maps(struct bpf_object *object, const struct maps *maps,
+			const struct shape *shape)
+{
+	int error = 0;
+
+	for (int map = 0; map < MAP_COUNT && !error; map++)
+		error = maps->fd[map] >= 0
+				? bpf_map__reuse_fd(map_of(object, map),
+						    maps->fd[map])
+				: bpf_map__set_autocreate(
+					  map_of(object, map),
+					  is_wanted(map, shape));
 	return error;
+}
+
+static int open_image(struct bpf_object **object, enum object which)
+{
+	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "xnat");
+
+	*object = bpf_object__open_mem(images[which].start, image_size(which),
+				       &options);
+	return *object ? 0 : fail_with(-errno, "cannot open the BPF object");
+}
+
+static int fit_object(struct bpf_object *object, const struct maps *maps,
+		      const struct recipe *recipe, const struct shape *shape)
+{
+	const int error = set_recipe(object, recipe, shape)
+				  ?: connect_maps(object, maps, shape);
+
+	return error ? fail_with(error, "cannot prepare the BPF object") : 0;
 }
 
 int object_open(struct bpf_object **object, enum object which,
 		const struct maps *maps, const struct recipe *recipe)
 {
-	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "xnat");
-	int error;
+	const struct shape shape = maps_shape(maps);
 
-	*object = bpf_object__open_mem(images[which].start, image_size(which),
-				       &options);
-	error = *object ? connect_maps(*object, maps, recipe) : -errno;
-	if (error)
-		return fail_with(error, "cannot open the BPF object");
-	choose_programs(*object, recipe);
-	return 0;
+	return open_image(object, which)
+		       ?: fit_object(*object, maps, recipe, &shape);
 }
 
 static int keep_fd(int fd)
@@ -125,24 +185,20 @@ static int keep_program(const struct bpf_object *object, const char *name)
 		bpf_object__find_program_by_name(object, name)));
 }
 
-static struct bpf_map *map_of(const struct bpf_object *object, enum map map)
-{
-	return bpf_object__find_map_by_name(object, map_names[map]);
-}
-
 static uint32_t clamp(uint32_t value, uint32_t least, uint32_t most)
 {
 	return value < least ? least : value > most ? most : value;
 }
 
-static void size_maps(struct bpf_object *object, const struct maps *maps,
-		      const struct map_sizes *sizes)
+static void size_maps(struct bpf_object *object, const struct map_sizes *sizes)
 {
 	const uint32_t slots = sizes->max_flows + XNAT_ROUTER_SLOTS;
 	const uint32_t scale = sizes->affordable_flows;
+	const uint32_t room = sizes->shape.room;
 	const uint32_t entries[MAP_COUNT] = {
 		[MAP_HALVES] = XNAT_SIDES * slots,
 		[MAP_FLOWS] = slots,
+		[MAP_FLOWS6] = slots,
 		[MAP_BINDINGS] = slots,
 		/* A hash rounds its buckets up to a power of two. */
 		[MAP_MOVED] =
@@ -155,46 +211,88 @@ static void size_maps(struct bpf_object *object, const struct maps *maps,
 		[MAP_DATAGRAMS] = clamp(scale / 32, 512, 8192),
 		[MAP_HELD] = clamp(scale / 256, 64, 1024),
 		[MAP_NOTES] = clamp(scale / 32, 512, 8192),
+		[MAP_ROUTES] = sizes->stateless ? 1 << XNAT_ROUTE_BITS : 0,
+		/* A load holds the old interfaces and the new for a moment. */
+		[MAP_LINKS] = room,
+		[MAP_ADDRS] = clamp(room, FEWEST_ADDRESSES, UINT32_MAX),
+		[MAP_OTHERS] = FEWEST_ADDRESSES,
+		[MAP_GATES] = clamp(room, MOST_STATIONS, UINT32_MAX),
+		[MAP_WAYS] = clamp(room, MOST_STATIONS, UINT32_MAX),
+		[MAP_TUNNELS] = room,
+		[MAP_TUNNEL_IDS] = 2 * room,
+		[MAP_FOUND] = room,
+		[MAP_SESSIONS] = room,
 	};
 
 	for (int map = 0; map < MAP_COUNT; map++)
-		if (entries[map] && maps->fd[map] < 0)
+		if (entries[map])
 			bpf_map__set_max_entries(map_of(object, map),
 						 entries[map]);
+}
+
+/* The table's maps stand or fall together, by the caller's choice. */
+static void drop_misfits(const struct bpf_object *object, struct maps *maps,
+			 const struct shape *shape)
+{
+	for (int map = TABLE_MAP_COUNT; map < MAP_COUNT; map++) {
+		const struct bpf_map *wanted = map_of(object, map);
+
+		if (!is_wanted(map, shape) ||
+		    !map_has_form(maps->fd[map], bpf_map__max_entries(wanted),
+				  bpf_map__value_size(wanted)))
+			close_fd(&maps->fd[map]);
+	}
 }
 
 static int keep_new_maps(const struct bpf_object *object, struct maps *maps)
 {
 	for (int map = 0; map < MAP_COUNT; map++) {
-		if (maps->fd[map] < 0)
-			maps->fd[map] =
-				keep_fd(bpf_map__fd(map_of(object, map)));
+		const struct bpf_map *made = map_of(object, map);
+
+		if (maps->fd[map] >= 0 || !bpf_map__autocreate(made))
+			continue;
+		maps->fd[map] = keep_fd(bpf_map__fd(made));
 		if (maps->fd[map] < 0)
 			return maps->fd[map];
 	}
 	return 0;
 }
 
+static int start_table(const struct maps *maps, const struct map_sizes *sizes)
+{
+	const struct xnat_table table = {
+		.max_flows = sizes->max_flows,
+		.has_permits = sizes->permits,
+		.held_slots = map_size(maps->fd[MAP_HELD]),
+	};
+
+	return map_write(maps, MAP_TABLE, 0, &table);
+}
+
 int control_load(struct maps *maps, const struct map_sizes *sizes)
 {
 	static const struct recipe none;
 	struct bpf_object *object CLEANUP(close_object) = NULL;
-	struct xnat_table table = { .max_flows = sizes->max_flows,
-				    .has_permits = sizes->permits };
-	const bool new_table = maps->fd[MAP_TABLE] < 0;
-	int error = object_open(&object, OBJECT_CONTROL, maps, &none);
+	const struct shape shape = sizes ? sizes->shape : maps_shape(maps);
+	const bool new_table = sizes && maps->fd[MAP_TABLE] < 0;
+	int error = open_image(&object, OBJECT_CONTROL);
 
 	if (error)
 		return error;
-	size_maps(object, maps, sizes);
+	if (sizes) {
+		size_maps(object, sizes);
+		drop_misfits(object, maps, &shape);
+	}
+	error = fit_object(object, maps, &none, &shape);
+	if (error)
+		return error;
 	error = bpf_object__load(object);
 	if (error)
 		return diagnose_load(error);
 
 	error = keep_new_maps(object, maps);
-	table.held_slots = map_size(maps->fd[MAP_HELD]);
 	if (!error && new_table)
-		error = map_write(maps, MAP_TABLE, 0, &table);
+		error = start_table(maps, sizes);
 	return error ? error : keep_program(object, "xnat_control");
 }
 

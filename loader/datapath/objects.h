@@ -10,12 +10,14 @@ struct bpf_object;
 enum object {
 	OBJECT_CONTROL,
 	OBJECT_TC,
-	OBJECT_XDP
+	OBJECT_XDP,
+	OBJECT_LAYERED, /* for XDP, in place of the plain one */
 };
 
 /* Opens an object that will use `maps`, and load what `recipe` needs. */
 int object_open(struct bpf_object **object, enum object which,
 		const struct maps *maps, const struct recipe *recipe);
+enum object xdp_object_for(const struct maps *maps);
 const char *xdp_program_name(bool stateless);
 /* Equal digests mean that an attached XDP program need not be replaced. */
 uint32_t xdp_digest(const struct maps *maps, const struct recipe *recipe);
@@ -24,11 +26,13 @@ struct map_sizes {
 	uint32_t max_flows;
 	uint32_t affordable_flows; /* sizes the maps that outlast a table */
 	bool permits;
+	bool stateless;
+	struct shape shape;
 };
 
 /*
- * Loads the control program, and makes whichever of `maps` are missing.
- * Returns the program's descriptor.
+ * Loads the control program, and makes whichever of `maps` are missing or do
+ * not suit `sizes`. With no `sizes`, any suits. Returns the program's descriptor.
  */
 int control_load(struct maps *maps, const struct map_sizes *sizes);
 

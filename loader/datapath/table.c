@@ -45,7 +45,7 @@ struct walk {
 static int visit_batch(struct walk *walk, uint32_t count)
 {
 	const struct xnat_request request = { .operation = XNAT_CLOCK };
-	struct table_entry entry;
+	struct table_entry entry = {};
 	/* Read after the flows, so that no stamp lies in the future. */
 	int result = ask(walk->table, &request, &entry.now);
 
@@ -61,6 +61,9 @@ static int visit_batch(struct walk *walk, uint32_t count)
 			flow_upgrade(flow);
 		entry.flow = flow;
 		entry.index = walk->indexes[i];
+		if (flow->key[XNAT_INSIDE].ipv6)
+			map_read(walk->table->maps, MAP_FLOWS6, entry.index,
+				 &entry.addresses);
 		entry.jiffies_left = lifetime - (entry.now - flow->seen);
 		result = walk->visit(walk->table, &entry, walk->context);
 	}
@@ -123,7 +126,8 @@ static int kill_if_picked(const struct table *table,
 	uint32_t killed = 0;
 	int error = 0;
 
-	if (!flush->test || flush->test(entry->flow, flush->context))
+	if (!flush->test ||
+	    flush->test(entry->flow, &entry->addresses, flush->context))
 		error = ask(table, &request, &killed);
 	flush->count += killed != 0;
 	return error;
@@ -163,10 +167,15 @@ static int adopt(const struct table *from, const struct table_entry *entry,
 	const struct xnat_request request = {
 		.operation = XNAT_ADOPT,
 		.flow = *entry->flow,
+		.addresses = entry->addresses,
 	};
 	uint32_t outcome;
-	const int error = ask(to, &request, &outcome);
+	int error;
 
+	/* The kernel has stopped forwarding those. */
+	if (entry->flow->key[XNAT_INSIDE].ipv6 && to->maps->fd[MAP_FLOWS6] < 0)
+		return 0;
+	error = ask(to, &request, &outcome);
 	if (error)
 		return error;
 	if (outcome == XNAT_DROP_TABLE_FULL)

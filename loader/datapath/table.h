@@ -13,6 +13,7 @@ struct table {
 
 struct table_entry {
 	const struct xnat_flow *flow;
+	struct xnat_addresses6 addresses; /* of an IPv6 flow */
 	uint32_t index;
 	uint32_t now;
 	uint32_t jiffies_left;
@@ -21,7 +22,9 @@ struct table_entry {
 /* A result other than 0 ends the walk, and is the walk's result. */
 typedef int table_visitor(const struct table *table,
 			  const struct table_entry *entry, void *context);
-typedef bool flow_test(const struct xnat_flow *flow, const void *context);
+typedef bool flow_test(const struct xnat_flow *flow,
+		       const struct xnat_addresses6 *addresses,
+		       const void *context);
 
 int table_state(const struct table *table, struct xnat_table *state);
 /* Visits the live flows, in constant memory. */

@@ -6,6 +6,8 @@
 
 #include "datapath/diagnose.h"
 #include "instance/modes.h"
+#include "instance/paths.h"
+#include "kernel/driver.h"
 #include "kernel/tc.h"
 #include "kernel/xdp.h"
 #include "report.h"
@@ -17,7 +19,8 @@ int attach_tc(const struct instance *instance,
 	bool made = false;
 	int error = tc_add_clsact(device, &made);
 
-	attachment->made_clsact |= made;
+	if (made)
+		attachment->changes |= XNAT_MADE_CLSACT;
 	if (!error &&
 	    tc_program(device, TC_EGRESS) != instance->record.egress_id)
 		error = tc_attach(device, TC_EGRESS,
@@ -52,7 +55,8 @@ static int open_xdp_object(struct bpf_object **object,
 
 	instance_recipe(instance, &recipe);
 	recipe_trim_for_xdp(&recipe);
-	return object_open(object, OBJECT_XDP, &instance->maps, &recipe);
+	return object_open(object, xdp_object_for(&instance->maps),
+			   &instance->maps, &recipe);
 }
 
 static int accelerator_open(struct accelerator *accelerator,
@@ -107,8 +111,7 @@ static int replace_xdp(const struct instance *instance,
 /* Returns a reported error, or the errno of a refusal for the caller to judge. */
 static int attach_xdp(const struct instance *instance,
 		      struct accelerator *accelerator,
-		      struct xnat_attachment *attachment,
-		      const struct device *device)
+		      struct xnat_attachment *attachment, struct device *device)
 {
 	struct xdp_state state;
 	int error;
@@ -151,15 +154,42 @@ static int fail_refusal(const struct xnat_attachment *attachment, int refusal)
 		attachment->name, strerror(refusal));
 }
 
+static void settle_for_less(const struct instance *instance,
+			    struct accelerator *accelerator,
+			    struct xnat_attachment *attachment,
+			    struct device *device)
+{
+	while (attach_xdp(instance, accelerator, attachment, device) &&
+	       attachment->mode != XNAT_MODE_TC) {
+		const bool native = attachment->mode == XNAT_MODE_NATIVE;
+
+		attachment->mode = native ? XNAT_MODE_GENERIC : XNAT_MODE_TC;
+		attachment->reason =
+			native ? REASON_NATIVE_REFUSED : REASON_XDP_REFUSED;
+	}
+}
+
+static void reveal_tags(struct instance *instance,
+			const struct network *network)
+{
+	for_each_attachment(attachment, instance) {
+		const struct device *port =
+			network_device(network, attachment->ifindex);
+
+		if (port && attachment->mode != XNAT_MODE_TC &&
+		    port_carries_tags(network, port) &&
+		    driver_set_stripping(port, false))
+			attachment->changes |= XNAT_STOPPED_STRIPPING;
+	}
+}
+
 /* Returns 1 if `auto` has had to turn from native XDP, and must start again. */
 static int attach_xdp_round(struct instance *instance,
 			    struct accelerator *accelerator,
 			    const struct network *network)
 {
-	struct xnat_attachment *attachment;
-
 	for_each_attachment(attachment, instance) {
-		const struct device *device =
+		struct device *device =
 			network_device(network, attachment->ifindex);
 		const bool trial = instance->settings.mode == XNAT_MODE_AUTO &&
 				   attachment->mode == XNAT_MODE_NATIVE;
@@ -177,8 +207,11 @@ static int attach_xdp_round(struct instance *instance,
 						    : REASON_DRIVER);
 			return 1;
 		}
-		if (result)
+		if (result && !roster_has_found(&instance->roster, attachment))
 			return fail_refusal(attachment, result);
+		if (result)
+			settle_for_less(instance, accelerator, attachment,
+					device);
 	}
 	return 0;
 }
@@ -188,37 +221,42 @@ int attach_xdp_all(struct instance *instance, const struct network *network)
 	struct accelerator accelerator CLEANUP(accelerator_close) = {};
 	int result;
 
+	reveal_tags(instance, network);
 	do
 		result = attach_xdp_round(instance, &accelerator, network);
 	while (result > 0);
 	return result;
 }
 
-void attach_xdp_again(struct instance *instance,
-		      struct xnat_attachment *attachment,
-		      const struct device *device)
+void attach_xdp_anew(struct instance *instance, const struct network *network)
 {
 	struct accelerator accelerator CLEANUP(accelerator_close) = {};
 
-	if (!device_is_ethernet(device)) {
-		attachment->mode = XNAT_MODE_TC;
-		attachment->reason = REASON_NOT_ETHERNET;
-	}
-	while (attach_xdp(instance, &accelerator, attachment, device) &&
-	       attachment->mode != XNAT_MODE_TC) {
-		const bool native = attachment->mode == XNAT_MODE_NATIVE;
+	reveal_tags(instance, network);
+	for_each_attachment(attachment, instance) {
+		struct device *device =
+			network_device(network, attachment->ifindex);
 
-		attachment->mode = native ? XNAT_MODE_GENERIC : XNAT_MODE_TC;
-		attachment->reason =
-			native ? REASON_NATIVE_REFUSED : REASON_XDP_REFUSED;
+		if (device &&
+		    (attachment->mode == XNAT_MODE_TC) != !attachment->xdp_id)
+			settle_for_less(instance, &accelerator, attachment,
+					device);
 	}
 }
 
-int detach(const struct device *device, bool and_clsact)
+int detach(const struct device *device, const struct xnat_attachment *was,
+	   const struct xnat_attachment *kept)
 {
-	const int error = xdp_detach(device);
+	const int changes =
+		(was ? was->changes : 0) & ~(kept ? kept->changes : 0);
+	const int error = kept ? 0 : xdp_detach(device);
 
-	return error ? error : tc_detach(device, and_clsact);
+	if (changes & XNAT_STOPPED_STRIPPING)
+		driver_set_stripping(device, true);
+	if (error || (kept && kept->role) ||
+	    !(was ? was->role : device->has_clsact))
+		return error;
+	return tc_detach(device, changes & XNAT_MADE_CLSACT);
 }
 
 int detach_all(const struct instance *from, const struct instance *kept,
@@ -227,16 +265,12 @@ int detach_all(const struct instance *from, const struct instance *kept,
 	int first_error = 0;
 
 	/* Every device, as a load that was killed may have left its record short. */
-	for (size_t i = 0; i < network->device_count; i++) {
-		const struct device *device = &network->devices[i];
-		const struct xnat_attachment *attachment =
-			instance_attachment(from, device->ifindex);
-		int error = 0;
+	for_each_item(device, network->devices) {
+		const int error = detach(
+			device, instance_attachment(from, device->ifindex),
+			kept ? instance_attachment(kept, device->ifindex)
+			     : NULL);
 
-		if ((attachment || device->has_clsact) &&
-		    !(kept && instance_attachment(kept, device->ifindex)))
-			error = detach(device,
-				       attachment && attachment->made_clsact);
 		first_error = first_error ?: error;
 	}
 	return first_error;

@@ -13,13 +13,13 @@ int attach_tc(const struct instance *instance,
 /* Attaches XDP in the planned modes, or in generic mode where `auto` must. */
 int attach_xdp_all(struct instance *instance, const struct network *network);
 
-/* For an interface that has come back: settles for a lesser mode if it must. */
-void attach_xdp_again(struct instance *instance,
-		      struct xnat_attachment *attachment,
-		      const struct device *device);
+/* For a running instance: only where it has not been, and in whatever mode works. */
+void attach_xdp_anew(struct instance *instance, const struct network *network);
 
-int detach(const struct device *device, bool and_clsact);
+/* Undoes what was done for `was` and is not needed for `kept`; either may be NULL. */
+int detach(const struct device *device, const struct xnat_attachment *was,
+	   const struct xnat_attachment *kept);
 
-/* Detaches from the interfaces of `from` that `kept`, if any, does not have. */
+/* Does that for every interface. */
 int detach_all(const struct instance *from, const struct instance *kept,
 	       const struct network *network);

@@ -2,42 +2,44 @@
 #include "instance/follow.h"
 
 #include "instance/attach.h"
+#include "instance/modes.h"
 #include "instance/publish.h"
 #include "instance/retire.h"
-#include "instance/vet.h"
+#include "instance/survey.h"
 #include "kernel/tc.h"
 #include "report.h"
 
-/* The name decides; an interface that was only renamed keeps its programs. */
-static const struct device *resolve(const struct instance *instance,
-				    const struct xnat_attachment *attachment,
-				    const struct network *network)
+/* Returns whether the instance has room and programs for the links as they are. */
+static bool compare_shapes(const struct instance *instance,
+			   const struct network *network,
+			   struct outlook *outlook)
 {
-	const struct device *named =
-		network_device_named(network, attachment->name);
-	const struct device *known =
-		network_device(network, attachment->ifindex);
-	const struct xnat_attachment *other;
+	const struct shape has = maps_shape(&instance->maps);
+	const struct shape needs = shape_needed(instance, network);
+	const bool fits = has.layered >= needs.layered &&
+			  has.tunnels >= needs.tunnels &&
+			  has.room >= needs.room;
 
-	if (named)
-		return device_is_supported(named) ? named : NULL;
-	for_each_attachment(other, instance)
-		if (known && strcmp(other->name, known->name) == 0)
-			return NULL;
-	return known && tc_program(known, TC_EGRESS) ? known : NULL;
+	outlook->outgrown = !fits || has.ipv6 < needs.ipv6;
+	outlook->shape = shape_joined(has, needs);
+	/* Tunnels tend to come by the thousand, and each step is a load. */
+	if (needs.room > has.room)
+		outlook->shape.room *= 2;
+	return fits;
 }
 
-static void leave(struct xnat_attachment *attachment,
-		  const struct network *network)
+static void leave_former(const struct instance *instance,
+			 const struct roster *before,
+			 const struct network *network)
 {
-	const struct device *device =
-		network_device(network, attachment->ifindex);
+	for_each_item(was, *before) {
+		const struct device *device =
+			network_device(network, was->ifindex);
 
-	if (device)
-		detach(device, attachment->made_clsact);
-	attachment->ifindex = 0;
-	attachment->xdp_id = 0;
-	attachment->made_clsact = false;
+		if (device)
+			detach(device, was,
+			       instance_attachment(instance, was->ifindex));
+	}
 }
 
 /*
@@ -45,42 +47,67 @@ static void leave(struct xnat_attachment *attachment,
  * WAN for guarded until they do. So the programs come first: without its link,
  * the WAN is still a stranger that nothing is sent to.
  */
-static void follow_attachment(struct instance *instance,
-			      struct xnat_attachment *attachment,
-			      const struct device *device)
+static void follow_link(struct instance *instance,
+			struct xnat_attachment *attachment,
+			const struct roster *before,
+			const struct device *device)
 {
-	const bool is_new = device->ifindex != attachment->ifindex;
-	const bool is_bare = !tc_program(device, TC_EGRESS);
+	const struct xnat_attachment *was =
+		roster_find(before, device->ifindex);
+	const bool found = roster_has_found(&instance->roster, attachment);
 
-	attachment->ifindex = device->ifindex;
-	if (attach_tc(instance, attachment, device)) {
-		warn("%s is not in use until that is mended", attachment->name);
+	/* There may be thousands of these, so their filters are not checked. */
+	if (found && was && was->role && device->has_clsact)
+		return;
+	/* It has been away in another namespace. */
+	if (!tc_program(device, TC_EGRESS))
+		attachment->xdp_id = 0;
+	if (!attach_tc(instance, attachment, device))
+		return;
+	warn("%s is not in use until that is mended", attachment->name);
+	if (found)
+		attachment->role = XNAT_NO_ROLE;
+	else
 		attachment->ifindex = 0;
-	} else if (is_new || is_bare) {
-		attach_xdp_again(instance, attachment, device);
-	}
 }
 
-int follow_network(struct instance *instance)
+static void follow_roster(struct instance *instance,
+			  const struct roster *before,
+			  const struct network *network)
 {
-	struct network network AUTO_NETWORK = {};
-	const struct device *devices[XNAT_MAX_LINKS] = {};
-	const uint32_t count = instance->record.attachment_count;
-	struct xnat_attachment *attachments = instance->record.attachments;
-	int result = network_read(&network);
+	leave_former(instance, before, network);
+	modes_update(instance, network);
+	for_each_link(attachment, instance) {
+		const struct device *device =
+			network_device(network, attachment->ifindex);
 
+		if (device)
+			follow_link(instance, attachment, before, device);
+	}
+	attach_xdp_anew(instance, network);
+}
+
+int follow_network(struct instance *instance, struct outlook *outlook)
+{
+	struct roster before CLEANUP(roster_free) = instance->roster;
+	struct network network AUTO_NETWORK = {};
+	int result;
+
+	instance->roster = (struct roster){};
+	result =
+		network_read(&network)
+			?: survey(instance, &before, &instance->maps, &network);
+	if (!result && compare_shapes(instance, &network, outlook)) {
+		follow_roster(instance, &before, &network);
+	} else {
+		roster_free(&instance->roster);
+		instance->roster = before;
+		before = (struct roster){};
+	}
 	if (result)
 		return result;
-	for (uint32_t i = 0; i < count; i++) {
-		devices[i] = resolve(instance, &attachments[i], &network);
-		if (!devices[i] ||
-		    devices[i]->ifindex != attachments[i].ifindex)
-			leave(&attachments[i], &network);
-	}
-	for (uint32_t i = 0; i < count; i++)
-		if (devices[i])
-			follow_attachment(instance, &attachments[i],
-					  devices[i]);
+	outlook->unsettled = survey_is_unsettled(&network);
+	outlook->has_fou = network.has_fou;
 
 	publish_prune(instance);
 	result = publish(instance, &network, true);

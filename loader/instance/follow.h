@@ -3,8 +3,16 @@
 
 #include "instance/instance.h"
 
+/* What a look at the network leaves for the monitor to do. */
+struct outlook {
+	struct shape shape; /* that the instance should have */
+	bool outgrown; /* it has less */
+	bool unsettled; /* look again soon */
+	bool has_fou;
+};
+
 /*
  * Brings the instance up to date with the network: attaches to interfaces that
- * were made anew, and publishes addresses. The caller has the turn.
+ * are new, and publishes what it finds. The caller has the turn.
  */
-int follow_network(struct instance *instance);
+int follow_network(struct instance *instance, struct outlook *outlook);

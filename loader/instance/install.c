@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "instance/install.h"
 
-#include <sys/random.h>
-
 #include "config/file.h"
 #include "datapath/upgrade.h"
 #include "instance/attach.h"
@@ -12,53 +10,12 @@
 #include "instance/pins.h"
 #include "instance/publish.h"
 #include "instance/retire.h"
+#include "instance/survey.h"
 #include "instance/switches.h"
 #include "instance/vet.h"
 #include "report.h"
 
-/* A router at boot may lack entropy for minutes, and must not wait for it. */
-static uint32_t random_word(void)
-{
-	uint32_t word = 0;
-
-	while (!word)
-		if (getrandom(&word, sizeof(word), GRND_INSECURE) < 0)
-			return (uint32_t)getpid();
-	return word;
-}
-
-/* WANs come first, so that they are guarded before anything is sent to them. */
-static void list_attachments(struct instance *next, const struct instance *old,
-			     const struct network *network, enum xnat_role role)
-{
-	for (uint32_t i = 0; i < next->settings.interface_count; i++) {
-		const struct interface *interface =
-			&next->settings.interfaces[i];
-		const struct xnat_attachment *before;
-		struct xnat_attachment *attachment;
-
-		if (interface->role != role)
-			continue;
-		attachment =
-			&next->record
-				 .attachments[next->record.attachment_count++];
-		*attachment = (struct xnat_attachment){
-			.ifindex =
-				network_device_named(network, interface->name)
-					->ifindex,
-			.role = role,
-		};
-		SET_TEXT(attachment->name, interface->name);
-		before = instance_attachment(old, attachment->ifindex);
-		if (before) {
-			attachment->xdp_id = before->xdp_id;
-			attachment->made_clsact = before->made_clsact;
-		}
-	}
-}
-
-static void begin_record(struct instance *next, const struct instance *old,
-			 const struct network *network)
+static void begin_record(struct instance *next, const struct instance *old)
 {
 	next->record = old->record;
 	next->record.layout_version = XNAT_LAYOUT_VERSION;
@@ -68,10 +25,6 @@ static void begin_record(struct instance *next, const struct instance *old,
 		next->record.carried_tag = random_word();
 		next->record.secret = random_word();
 	}
-	next->record.attachment_count = 0;
-	list_attachments(next, old, network, XNAT_WAN);
-	list_attachments(next, old, network, XNAT_LAN);
-	modes_plan(next, network);
 }
 
 static bool has_new_table(const struct instance *next,
@@ -103,17 +56,21 @@ static enum map first_kept_map(const struct instance *old,
 		return FIRST_LASTING_MAP;
 	if (table_state(&old->table, &table) ||
 	    table.max_flows != sizes->max_flows ||
-	    table.has_permits != sizes->permits)
+	    table.has_permits != sizes->permits ||
+	    maps_shape(&old->maps).ipv6 != sizes->shape.ipv6)
 		return TABLE_MAP_COUNT;
 	return MAP_HALVES;
 }
 
-static int prepare_maps(struct instance *next, const struct instance *old)
+static int prepare_maps(struct instance *next, const struct instance *old,
+			const struct shape *shape)
 {
 	const struct map_sizes sizes = {
 		.max_flows = max_flows_for(&next->settings),
 		.affordable_flows = affordable_flows(),
 		.permits = next->settings.filtering == XNAT_FILTER_ADDRESS,
+		.stateless = next->settings.stateless,
+		.shape = *shape,
 	};
 	const enum map first = first_kept_map(old, &sizes);
 	int error = first == MAP_HALVES ? 0 : vet_memory(sizes.max_flows);
@@ -136,7 +93,6 @@ static uint32_t id_of(int program_fd)
 
 static int prepare_programs(struct instance *next)
 {
-	struct xnat_attachment *attachment;
 	struct recipe recipe;
 	uint32_t digest;
 	int error;
@@ -158,7 +114,8 @@ static int prepare_programs(struct instance *next)
 }
 
 /* Nothing here is seen by a packet. */
-static int prepare(struct instance *next, struct instance *old)
+static int prepare(struct instance *next, struct instance *old,
+		   const struct shape *shape)
 {
 	int error = settings_to_text(&next->settings, next->stored.text,
 				     sizeof(next->stored.text));
@@ -166,7 +123,7 @@ static int prepare(struct instance *next, struct instance *old)
 	if (!error)
 		error = switch_jit_on(&next->record);
 	if (!error)
-		error = prepare_maps(next, old);
+		error = prepare_maps(next, old, shape);
 	if (!error)
 		error = prepare_programs(next);
 	return error ? error : copy_flows(next, old);
@@ -175,20 +132,19 @@ static int prepare(struct instance *next, struct instance *old)
 /* While modes change, a native program may face a port that is not ready. */
 static bool xdp_stays(const struct instance *next, const struct instance *old)
 {
-	const struct xnat_attachment *attachment;
-
 	for_each_attachment(attachment, next) {
 		const struct xnat_attachment *before =
 			instance_attachment(old, attachment->ifindex);
 
-		if (!before || before->mode != attachment->mode ||
-		    !attachment->xdp_id)
+		if (attachment->mode !=
+			    (before ? before->mode : XNAT_MODE_TC) ||
+		    (attachment->mode != XNAT_MODE_TC && !attachment->xdp_id))
 			return false;
 	}
-	return true;
+	return old->loaded;
 }
 
-static int store(const struct instance *instance)
+static int store(struct instance *instance)
 {
 	const int error =
 		map_write(&instance->maps, MAP_SETTINGS, 0, &instance->stored);
@@ -196,23 +152,34 @@ static int store(const struct instance *instance)
 	return error ? error : instance_write_record(instance);
 }
 
+static int attach_role(struct instance *instance, const struct network *network,
+		       enum xnat_role role)
+{
+	int error = 0;
+
+	for_each_attachment(attachment, instance) {
+		const struct device *device =
+			network_device(network, attachment->ifindex);
+
+		if (!error && device && attachment->role == role)
+			error = attach_tc(instance, attachment, device);
+	}
+	return error;
+}
+
 static int attach_all(struct instance *instance, const struct network *network,
 		      bool xdp_is_settled)
 {
-	struct xnat_attachment *attachment;
 	int result = store(instance);
 
 	if (!result)
 		result = publish_mtus(instance);
 	if (!result)
 		result = publish(instance, network, xdp_is_settled);
-	for_each_attachment(attachment, instance) {
-		const struct device *device =
-			network_device(network, attachment->ifindex);
-
-		if (result >= 0 && device)
-			result = attach_tc(instance, attachment, device);
-	}
+	/* WANs come first, so that they are guarded before anything is sent to them. */
+	if (result >= 0)
+		result = attach_role(instance, network, XNAT_WAN)
+				 ?: attach_role(instance, network, XNAT_LAN);
 	if (result >= 0)
 		result = attach_xdp_all(instance, network);
 	if (result >= 0)
@@ -241,39 +208,85 @@ static void take_over(struct instance *next, struct instance *old,
 	retire_flows(next, &old->settings);
 }
 
-/* The new instance runs. A failure here costs some flows, and not the load. */
-static void finish(struct instance *next, struct instance *old,
-		   const struct network *network, int lock_fd)
+static int plan(struct instance *next, const struct instance *old,
+		struct network *network)
 {
-	next->loaded = true;
-	if (old->loaded)
-		take_over(next, old, network);
-	pins_add(&next->maps);
-	monitor_stop(lock_fd);
-	if (monitor_start())
-		warn("cannot start the monitor, so changes of address are not followed; 'xnat monitor' shows why");
-}
-
-int install(struct instance *next, struct instance *old,
-	    const struct network *network, int lock_fd)
-{
-	int error = vet_interfaces(&next->settings, network);
+	const int error = survey(next, &old->roster, &old->maps, network);
 
 	if (error)
 		return error;
-	begin_record(next, old, network);
-	error = prepare(next, old);
+	begin_record(next, old);
+	modes_plan(next, network);
+	/* The programs are all that holds an instance, or leads to it. */
+	for_each_link(attachment, next)
+		if (attachment->ifindex)
+			return 0;
+	return fail(
+		-ENODEV,
+		"none of the interfaces is there; xnat needs one to start on");
+}
+
+static int replace(struct instance *next, struct instance *old,
+		   const struct network *network, const struct shape *shape)
+{
+	int error = prepare(next, old, shape);
+
 	if (error) {
 		switches_restore(&next->record, old->record.sysctl_count);
 		return error;
 	}
-
-	error = attach_all(next, network, xdp_stays(next, old));
-	if (!error)
-		error = switch_forwarding_on(next, network);
-	if (error)
+	error = attach_all(next, network, xdp_stays(next, old))
+			?: switch_forwarding_on(next, network);
+	if (error) {
 		undo(next, old, network);
-	else
-		finish(next, old, network, lock_fd);
+		return error;
+	}
+
+	/* The new instance runs. A failure now costs some flows, and not the load. */
+	next->loaded = true;
+	if (old->loaded)
+		take_over(next, old, network);
+	pins_add(&next->maps);
+	return 0;
+}
+
+int install(struct instance *next, struct instance *old,
+	    struct network *network, int lock_fd)
+{
+	struct shape shape;
+	int error = plan(next, old, network);
+
+	if (error)
+		return error;
+	shape = shape_needed(next, network);
+	error = replace(next, old, network, &shape);
+	if (error)
+		return error;
+	monitor_stop(lock_fd);
+	if (monitor_start())
+		warn("cannot start the monitor, so changes of address are not followed; 'xnat monitor' shows why");
+	return 0;
+}
+
+int install_larger(struct instance **instance, const struct shape *least)
+{
+	struct instance *next AUTO_INSTANCE = instance_new(), *old = *instance;
+	struct network network AUTO_NETWORK = {};
+	struct shape shape;
+	int error;
+
+	if (!next)
+		return -ENOMEM;
+	next->settings = old->settings;
+	next->settings_time = old->settings_time;
+	error = network_read(&network) ?: plan(next, old, &network);
+	if (error)
+		return error;
+	shape = shape_joined(shape_needed(next, &network), *least);
+	error = replace(next, old, &network, &shape);
+	if (!error) {
+		*instance = next;
+		next = old;
+	}
 	return error;
 }

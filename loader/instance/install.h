@@ -9,4 +9,7 @@
  * the turn, by `lock_fd`.
  */
 int install(struct instance *next, struct instance *old,
-	    const struct network *network, int lock_fd);
+	    struct network *network, int lock_fd);
+
+/* For the monitor: replaces the instance by the same, with at least this shape. */
+int install_larger(struct instance **instance, const struct shape *least);

@@ -30,6 +30,7 @@ struct instance *instance_new(void)
 void instance_free(struct instance *instance)
 {
 	maps_close(&instance->maps);
+	roster_free(&instance->roster);
 	close_fd(&instance->programs.ingress_fd);
 	close_fd(&instance->programs.egress_fd);
 	close_fd(&instance->table.control_fd);
@@ -46,18 +47,16 @@ static bool is_ours(uint32_t id, struct program_info *program)
 static bool find_program(const struct network *network,
 			 struct program_info *program)
 {
-	for (size_t i = 0; i < network->device_count; i++) {
-		const struct device *device = &network->devices[i];
-
+	for_each_item(device, network->devices) {
 		if (device->has_clsact &&
 		    (is_ours(tc_program(device, TC_EGRESS), program) ||
 		     is_ours(tc_program(device, TC_INGRESS), program)))
 			return true;
 	}
-	for (size_t i = 0; i < network->device_count; i++) {
+	for_each_item(device, network->devices) {
 		struct xdp_state xdp;
 
-		xdp_query(&network->devices[i], &xdp);
+		xdp_query(device, &xdp);
 		if (is_ours(xdp.id, program))
 			return true;
 	}
@@ -118,7 +117,9 @@ int instance_read_record(struct instance *instance)
 	if (error)
 		return fail_with(error,
 				 "cannot read the running xnat's record");
-	return read_settings(instance);
+	return roster_read(&instance->roster, &instance->record,
+			   &instance->maps)
+		       ?: read_settings(instance);
 }
 
 static int open_program(uint32_t id)
@@ -163,16 +164,19 @@ int instance_require(struct instance **instance, struct network *network)
 	return error;
 }
 
-int instance_write_record(const struct instance *instance)
+int instance_write_record(struct instance *instance)
 {
-	return map_write(&instance->maps, MAP_INSTANCE, 0, &instance->record);
+	return roster_write(&instance->roster, &instance->record,
+			    &instance->maps)
+		       ?: map_write(&instance->maps, MAP_INSTANCE, 0,
+				    &instance->record);
 }
 
 int instance_open_table(struct instance *instance)
 {
 	if (instance->table.control_fd < 0)
 		instance->table.control_fd =
-			control_load(&instance->maps, &(struct map_sizes){});
+			control_load(&instance->maps, NULL);
 	return instance->table.control_fd < 0 ? instance->table.control_fd : 0;
 }
 
@@ -187,10 +191,5 @@ void instance_recipe(const struct instance *instance, struct recipe *recipe)
 const struct xnat_attachment *
 instance_attachment(const struct instance *instance, uint32_t ifindex)
 {
-	const struct xnat_attachment *attachment;
-
-	for_each_attachment(attachment, instance)
-		if (attachment->ifindex == ifindex)
-			return attachment;
-	return NULL;
+	return roster_find(&instance->roster, ifindex);
 }

@@ -5,11 +5,13 @@
 #include "config/settings.h"
 #include "datapath/objects.h"
 #include "datapath/table.h"
+#include "instance/roster.h"
 #include "kernel/network.h"
 
 struct instance {
 	bool loaded;
 	struct xnat_instance record;
+	struct roster roster;
 	struct xnat_settings stored;
 	struct settings settings;
 	uint32_t settings_time; /* from when their lifetimes count */
@@ -30,15 +32,18 @@ int instance_find(struct instance **found, struct network *network);
 int instance_require(struct instance **instance, struct network *network);
 
 int instance_read_record(struct instance *instance);
-int instance_write_record(const struct instance *instance);
+int instance_write_record(struct instance *instance);
 int instance_open_table(struct instance *instance);
 
 void instance_recipe(const struct instance *instance, struct recipe *recipe);
 const struct xnat_attachment *
 instance_attachment(const struct instance *instance, uint32_t ifindex);
 
-#define for_each_attachment(attachment, instance)                        \
-	for ((attachment) = (instance)->record.attachments;              \
-	     (attachment) < (instance)->record.attachments +             \
-				    (instance)->record.attachment_count; \
-	     (attachment)++)
+#define for_each_attachment(attachment, instance) \
+	for_each_item(attachment, (instance)->roster)
+/* Leaves out those that are only ports. */
+#define for_each_link(attachment, instance)       \
+	for_each_attachment(attachment, instance) \
+		if (!(attachment)->role)          \
+			continue;                 \
+		else

@@ -3,23 +3,20 @@
 #pragma once
 
 #include "instance/instance.h"
-
-/* Stored in the record, so a new reason goes at the end. */
-enum mode_reason {
-	REASON_ASKED,
-	REASON_NATIVE_WORKS,
-	REASON_NOT_ETHERNET,
-	REASON_DRIVER,
-	REASON_VETH_PEER,
-	REASON_OTHER_PORT,
-	REASON_NATIVE_REFUSED,
-	REASON_XDP_REFUSED,
-};
+#include "instance/reasons.h"
 
 const char *mode_reason_text(enum mode_reason reason);
 
+/* What keeps XDP from an interface that is not plain Ethernet, or REASON_BENEATH. */
+enum mode_reason link_obstacle(const struct network *network,
+			       const struct device *device);
+enum xnat_carriage link_carriage(const struct network *network,
+				 const struct device *device);
+
 /* Sets every attachment's mode, before anything is attached. */
 void modes_plan(struct instance *instance, const struct network *network);
+/* The same for a running instance, which keeps the modes that it has. */
+void modes_update(struct instance *instance, const struct network *network);
 /* For `auto`: turns to generic XDP because of `culprit`. */
 void modes_give_up_native(struct instance *instance,
 			  const struct xnat_attachment *culprit,

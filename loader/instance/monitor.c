@@ -1,44 +1,40 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "instance/monitor.h"
 
-#include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
-
-#include <linux/rtnetlink.h>
 
 #include "datapath/clock.h"
 #include "instance/follow.h"
+#include "instance/install.h"
 #include "instance/lock.h"
 #include "instance/mtus.h"
 #include "instance/pins.h"
-#include "kernel/driver.h"
-#include "kernel/routes.h"
+#include "instance/publish.h"
+#include "kernel/changes.h"
 #include "report.h"
 
 /* Flows expire without it; the sweep frees their ports sooner. */
-#define SWEEP_SECONDS 5
+#define ROUND_MS 5000
 /* With every interface gone, only this process keeps the namespace alive. */
 #define ORPHAN_SECONDS 10
+/* Between tries at a larger shape, if memory was short. */
+#define REFIT_SECONDS 60
 /* The least time between two looks at a network that keeps changing. */
-#define SETTLE_US 20000
-
-enum {
-	LINK_EVENTS,
-	DRIVER_EVENTS,
-	ROUTE_EVENTS,
-	EVENT_SOCKETS
-};
+#define SETTLE_MS 20
+#define LONGEST_REST_MS 500
+#define UNSETTLED_MS 400
 
 struct monitor {
 	struct instance *instance;
-	struct nl_sock *sockets[EVENT_SOCKETS];
-	struct pollfd events[EVENT_SOCKETS];
+	struct listener listener;
+	struct outlook outlook;
 	int lock_fd;
 	uint32_t generation;
-	uint32_t swept;
+	uint32_t round_began;
 	uint32_t last_attached;
+	uint32_t next_refit;
+	uint32_t quiet_digest;
 	/* These stay set until a look succeeds. */
 	bool network_is_stale;
 	bool mtus_are_stale;
@@ -47,100 +43,124 @@ struct monitor {
 static void monitor_close(struct monitor *monitor)
 {
 	free_instance(&monitor->instance);
-	for (size_t i = 0; i < ARRAY_SIZE(monitor->sockets); i++)
-		free_socket(&monitor->sockets[i]);
+	listener_close(&monitor->listener);
 	close_fd(&monitor->lock_fd);
 }
 
-static int listen_for_changes(struct monitor *monitor)
+static int adopt_instance(struct monitor *monitor)
 {
-	struct nl_sock **sockets = monitor->sockets;
-	const int driver_group = driver_event_group();
+	const struct shape shape = maps_shape(&monitor->instance->maps);
 
-	sockets[LINK_EVENTS] = netlink_connect(NETLINK_ROUTE);
-	sockets[DRIVER_EVENTS] = netlink_connect(NETLINK_GENERIC);
-	sockets[ROUTE_EVENTS] = netlink_connect(NETLINK_ROUTE);
-	if (!sockets[LINK_EVENTS] || !sockets[DRIVER_EVENTS] ||
-	    !sockets[ROUTE_EVENTS] ||
-	    nl_socket_add_membership(sockets[ROUTE_EVENTS],
-				     RTNLGRP_IPV4_ROUTE) ||
-	    nl_socket_add_memberships(sockets[LINK_EVENTS], RTNLGRP_LINK,
-				      RTNLGRP_IPV4_IFADDR, RTNLGRP_IPV4_NETCONF,
-				      RTNLGRP_TC, 0) ||
-	    (driver_group > 0 &&
-	     nl_socket_add_membership(sockets[DRIVER_EVENTS], driver_group)))
-		return fail(-EIO, "cannot listen for network changes");
-	for (size_t i = 0; i < ARRAY_SIZE(monitor->events); i++)
-		monitor->events[i] = (struct pollfd){
-			.fd = nl_socket_get_fd(sockets[i]),
-			.events = POLLIN,
-		};
-	return 0;
+	monitor->generation = monitor->instance->record.generation;
+	monitor->network_is_stale = monitor->mtus_are_stale = true;
+	listener_close(&monitor->listener);
+	return listener_open(&monitor->listener, shape.layered, shape.tunnels);
 }
 
-static bool drain(const struct pollfd *events)
+static int round_left_ms(const struct monitor *monitor)
 {
-	char byte;
+	const uint32_t passed = clock_milliseconds() - monitor->round_began;
 
-	while (events->revents &&
-	       (recv(events->fd, &byte, 1, MSG_DONTWAIT) >= 0 ||
-		errno == ENOBUFS))
-		;
-	return events->revents;
+	return passed < ROUND_MS ? (int)(ROUND_MS - passed) : 0;
+}
+
+static bool round_is_due(const struct monitor *monitor)
+{
+	return !round_left_ms(monitor);
 }
 
 /*
  * An event means a fresh look at everything, so lost ones do not matter. Routes
- * are many and change often: they are read only where an MTU is at stake.
+ * are many and change often: they count only for MTUs, and beneath tunnels.
  */
 static void wait_for_change(struct monitor *monitor)
 {
-	const struct pollfd *events = monitor->events;
+	const struct instance *instance = monitor->instance;
+	const bool tunnels = maps_shape(&instance->maps).tunnels;
+	const bool soon = monitor->outlook.unsettled;
+	bool network = false, mtus = false;
 
-	if (poll(monitor->events, EVENT_SOCKETS, SWEEP_SECONDS * 1000) <= 0)
-		return;
-	monitor->network_is_stale |= drain(&events[LINK_EVENTS]);
-	monitor->network_is_stale |= drain(&events[DRIVER_EVENTS]);
-	monitor->mtus_are_stale |=
-		route_events_touch_mtu(monitor->sockets[ROUTE_EVENTS]) ||
-		has_route_mtus(monitor->instance);
+	while (!network && !mtus && !round_is_due(monitor)) {
+		const struct changes changes = listener_wait(
+			&monitor->listener,
+			soon ? UNSETTLED_MS : round_left_ms(monitor));
+
+		network = changes.links || (tunnels && changes.routes) || soon;
+		mtus = changes.route_mtus ||
+		       ((changes.routes || changes.links) &&
+			has_route_mtus(instance));
+	}
+	monitor->network_is_stale |= network;
+	monitor->mtus_are_stale |= mtus;
 }
 
 static bool is_orphan(struct monitor *monitor)
 {
-	const struct xnat_attachment *attachment;
-
-	for_each_attachment(attachment, monitor->instance)
+	for_each_link(attachment, monitor->instance)
 		if (attachment->ifindex)
 			monitor->last_attached = clock_seconds();
 	return clock_seconds() - monitor->last_attached >= ORPHAN_SECONDS;
+}
+
+static void notice_quiet_changes(struct monitor *monitor)
+{
+	const uint32_t digest = quiet_digest(monitor->outlook.has_fou);
+
+	monitor->network_is_stale |= digest != monitor->quiet_digest;
+	monitor->quiet_digest = digest;
+}
+
+static void look(struct monitor *monitor)
+{
+	if (monitor->network_is_stale)
+		monitor->network_is_stale =
+			follow_network(monitor->instance, &monitor->outlook);
+	if (monitor->mtus_are_stale)
+		monitor->mtus_are_stale = publish_mtus(monitor->instance);
+}
+
+static int refit(struct monitor *monitor)
+{
+	int error;
+
+	if (install_larger(&monitor->instance, &monitor->outlook.shape)) {
+		monitor->next_refit = clock_seconds() + REFIT_SECONDS;
+		return 0;
+	}
+	error = adopt_instance(monitor);
+	monitor->outlook.unsettled = true;
+	monitor->outlook.outgrown = false;
+	return error;
 }
 
 /* Returns false when there is no more to do. */
 static bool take_turn(struct monitor *monitor)
 {
 	struct instance *instance = monitor->instance;
+	const bool layered = maps_shape(&instance->maps).layered;
 
 	if (instance_read_record(instance) ||
 	    instance->record.generation != monitor->generation)
 		return false;
-	if (monitor->network_is_stale)
-		monitor->network_is_stale = follow_network(instance);
-	if (monitor->mtus_are_stale)
-		monitor->mtus_are_stale = publish_mtus(instance);
+	if (layered && round_is_due(monitor))
+		notice_quiet_changes(monitor);
+	look(monitor);
+	if (layered && !monitor->network_is_stale)
+		publish_heartbeat(instance);
+	if (monitor->outlook.outgrown &&
+	    clock_seconds() >= monitor->next_refit && refit(monitor))
+		return false;
 	if (is_orphan(monitor)) {
-		pins_remove(&instance->maps);
+		pins_remove(&monitor->instance->maps);
 		lock_remove();
 		return false;
 	}
 	return true;
 }
 
-static void sweep_if_due(struct monitor *monitor)
+static void end_round(struct monitor *monitor)
 {
-	if (clock_seconds() - monitor->swept < SWEEP_SECONDS)
-		return;
-	monitor->swept = clock_seconds();
+	monitor->round_began = clock_milliseconds();
 	if (!instance_open_table(monitor->instance))
 		table_sweep(&monitor->instance->table);
 }
@@ -155,16 +175,22 @@ static int monitor_open(struct monitor *monitor)
 	monitor->lock_fd = lock_as_monitor();
 	if (monitor->lock_fd < 0)
 		return monitor->lock_fd;
-	monitor->generation = monitor->instance->record.generation;
-	monitor->swept = monitor->last_attached = clock_seconds();
-	return listen_for_changes(monitor);
+	monitor->round_began = clock_milliseconds();
+	monitor->last_attached = clock_seconds();
+	return adopt_instance(monitor);
+}
+
+/* As long as it has worked, so that a restless network leaves the CPU to others. */
+static void rest(uint32_t worked_ms)
+{
+	if (worked_ms > LONGEST_REST_MS)
+		worked_ms = LONGEST_REST_MS;
+	usleep(1000 * (worked_ms > SETTLE_MS ? worked_ms : SETTLE_MS));
 }
 
 int monitor_run(void)
 {
-	struct monitor monitor CLEANUP(monitor_close) = {
-		.lock_fd = -1, .network_is_stale = true, .mtus_are_stale = true
-	};
+	struct monitor monitor CLEANUP(monitor_close) = { .lock_fd = -1 };
 	bool running = true;
 	int error;
 
@@ -178,12 +204,16 @@ int monitor_run(void)
 	report_to_syslog();
 
 	while (running) {
+		const bool due = round_is_due(&monitor);
+		const uint32_t began = clock_milliseconds();
+
 		error = lock_take_turn(monitor.lock_fd);
 		running = !error && take_turn(&monitor);
 		lock_end_turn(monitor.lock_fd);
 		if (running) {
-			sweep_if_due(&monitor);
-			usleep(SETTLE_US);
+			rest(clock_milliseconds() - began);
+			if (due)
+				end_round(&monitor);
 			wait_for_change(&monitor);
 		}
 	}

@@ -51,7 +51,10 @@ static void add_if_set(const struct route *route, void *context)
 {
 	struct mtus *mtus = context;
 
-	if (route->mtu && instance_attachment(mtus->instance, route->ifindex))
+	/* A tunnel's own packets may leave by any interface. */
+	if (route->mtu &&
+	    (instance_attachment(mtus->instance, route->ifindex) ||
+	     mtus->instance->maps.fd[MAP_TUNNELS] >= 0))
 		add(mtus, route);
 }
 

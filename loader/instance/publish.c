@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "instance/publish.h"
 
-#include <bpf/bpf.h>
-
 #include "datapath/clock.h"
+#include "datapath/sync.h"
+#include "instance/beneath.h"
 #include "instance/modes.h"
 #include "kernel/sysctl.h"
+
+/* Three of the monitor's rounds. */
+#define WATCH_SECONDS 15
 
 struct scene {
 	const struct instance *instance;
@@ -30,12 +33,14 @@ static int publish_link(const struct scene *scene,
 	struct xnat_link link = {
 		.role = attachment->role,
 		.ethernet = device_is_ethernet(device),
-		.xdp_egress = xdp_is_settled &&
-			      is_xdp_egress(scene->instance, device),
+		.carriage = link_carriage(scene->network, device),
 		.rp_filter = rp_filter_of(device),
 	};
 	int error;
 
+	link_set_access(&link, scene->instance, scene->network, device);
+	if (!xdp_is_settled)
+		link.xdp_egress = XNAT_EXIT_NONE;
 	map_read(maps, MAP_LINKS, device->ifindex, &old);
 	memcpy(link.mac, device->mac, sizeof(link.mac));
 	link.addr = network_address(scene->network, device->ifindex, old.addr);
@@ -45,17 +50,6 @@ static int publish_link(const struct scene *scene,
 	return error ? error
 		     : link.role == XNAT_WAN && link.addr &&
 			       link.addr != old.addr;
-}
-
-static bool is_address(const void *key, const void *context)
-{
-	const __be32 addr = *(const __be32 *)key;
-	const struct network *network = context;
-
-	for (size_t i = 0; i < network->address_count; i++)
-		if (network->addresses[i].addr == addr)
-			return true;
-	return false;
 }
 
 static struct xnat_addr describe_address(const struct scene *scene,
@@ -73,38 +67,27 @@ static struct xnat_addr describe_address(const struct scene *scene,
 /* The instance's own interfaces go first, in case the map fills, and a WAN wins. */
 static void publish_addresses(const struct scene *scene)
 {
-	static const enum xnat_role order[] = { XNAT_LAN, XNAT_WAN,
-						XNAT_NO_ROLE };
-	const struct network *network = scene->network;
-	const struct maps *maps = &scene->instance->maps;
+	struct sync addrs = SYNC(&scene->instance->maps, MAP_ADDRS, __be32,
+				 struct xnat_addr);
 
-	map_prune(maps, MAP_ADDRS, is_address, network);
-	for (size_t pass = 0; pass < ARRAY_SIZE(order); pass++) {
-		for (size_t i = 0; i < network->address_count; i++) {
-			const struct address *address = &network->addresses[i];
+	for (int role = XNAT_WAN; role >= XNAT_NO_ROLE; role--) {
+		for_each_item(address, scene->network->addresses) {
 			const struct xnat_addr own =
 				describe_address(scene, address);
 
-			if (own.role == order[pass])
-				bpf_map_update_elem(maps->fd[MAP_ADDRS],
-						    &address->addr, &own,
-						    BPF_ANY);
+			if (own.role == role)
+				sync_add(&addrs, &address->addr, &own);
 		}
 	}
+	sync_commit(&addrs);
 }
 
-static bool is_other_device(const void *key, const void *context)
+static bool is_link(const void *ifindex, const void *instance)
 {
-	const uint32_t ifindex = *(const uint32_t *)key;
-	const struct scene *scene = context;
-	const struct device *device = network_device(scene->network, ifindex);
-	const struct xnat_attachment *attachment;
+	const struct xnat_attachment *attachment =
+		instance_attachment(instance, *(const uint32_t *)ifindex);
 
-	for_each_attachment(attachment, scene->instance)
-		if (!device || attachment->ifindex == ifindex ||
-		    strcmp(attachment->name, device->name) == 0)
-			return false;
-	return true;
+	return attachment && attachment->role;
 }
 
 /*
@@ -113,48 +96,67 @@ static bool is_other_device(const void *key, const void *context)
  */
 static void publish_others(const struct scene *scene, bool wan_is_missing)
 {
-	const struct maps *maps = &scene->instance->maps;
-	const uint8_t present = 1;
+	const struct instance *instance = scene->instance;
+	struct sync others =
+		SYNC(&instance->maps, MAP_OTHERS, uint32_t, uint8_t);
+	uint8_t present = 1;
 
-	map_prune(maps, MAP_OTHERS, is_other_device, scene);
-	for (size_t i = 0; !wan_is_missing && i < scene->network->device_count;
-	     i++) {
-		const uint32_t ifindex = scene->network->devices[i].ifindex;
+	for_each_item(device, scene->network->devices)
+		if (!is_link(&device->ifindex, instance) &&
+		    !settings_role_of(&instance->settings, device->name) &&
+		    (!wan_is_missing || !map_read(&instance->maps, MAP_OTHERS,
+						  device->ifindex, &present)))
+			sync_add(&others, &device->ifindex, &present);
+	sync_commit(&others);
+}
 
-		if (is_other_device(&ifindex, scene))
-			bpf_map_update_elem(maps->fd[MAP_OTHERS], &ifindex,
-					    &present, BPF_NOEXIST);
-	}
+static int write_config(const struct instance *instance,
+			struct xnat_config *config)
+{
+	config->watched_until = rule_ticks(clock_seconds() + WATCH_SECONDS);
+	return map_write(&instance->maps, MAP_CONFIG, 0, config);
 }
 
 static int publish_config(const struct scene *scene)
 {
 	const struct instance *instance = scene->instance;
 	struct xnat_config config = { .secret = instance->record.secret };
-	const struct xnat_attachment *attachment;
 	bool wan_is_missing = false;
 	size_t wans = 0;
 
 	config_set_times(&config, &instance->settings);
+	if (settings_have_pattern(&instance->settings, XNAT_WAN))
+		config.wans[wans++] = XNAT_NO_IFINDEX;
 	for_each_attachment(attachment, instance) {
 		if (attachment->role != XNAT_WAN)
 			continue;
+		config.first_wan = config.first_wan ?: attachment->ifindex;
+		if (roster_has_found(&instance->roster, attachment))
+			break;
 		wan_is_missing |= !attachment->ifindex;
 		config.wans[wans++] = attachment->ifindex ?: XNAT_NO_IFINDEX;
 	}
 	publish_others(scene, wan_is_missing);
-	return map_write(&instance->maps, MAP_CONFIG, 0, &config);
+	return write_config(instance, &config);
+}
+
+void publish_heartbeat(const struct instance *instance)
+{
+	struct xnat_config config = {};
+
+	if (!map_read(&instance->maps, MAP_CONFIG, 0, &config))
+		write_config(instance, &config);
 }
 
 int publish(const struct instance *instance, const struct network *network,
 	    bool xdp_is_settled)
 {
 	const struct scene scene = { instance, network };
-	const struct xnat_attachment *attachment;
 	int renumbered = 0, error;
 
 	publish_addresses(&scene);
-	for_each_attachment(attachment, instance) {
+	publish_beneath(instance, network, xdp_is_settled);
+	for_each_link(attachment, instance) {
 		const struct device *device =
 			network_device(network, attachment->ifindex);
 		const int result = device ? publish_link(&scene, attachment,
@@ -169,12 +171,7 @@ int publish(const struct instance *instance, const struct network *network,
 	return error ? error : renumbered;
 }
 
-static bool is_attached(const void *ifindex, const void *instance)
-{
-	return instance_attachment(instance, *(const uint32_t *)ifindex);
-}
-
 void publish_prune(const struct instance *instance)
 {
-	map_prune(&instance->maps, MAP_LINKS, is_attached, instance);
+	map_prune(&instance->maps, MAP_LINKS, is_link, instance);
 }

@@ -13,3 +13,6 @@ int publish(const struct instance *instance, const struct network *network,
 
 /* Forgets interfaces that are no longer the instance's, once they are detached. */
 void publish_prune(const struct instance *instance);
+
+/* Vouches for what was published of ports, for another few seconds. */
+void publish_heartbeat(const struct instance *instance);

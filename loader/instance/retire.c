@@ -4,19 +4,25 @@
 struct present {
 	const struct instance *instance;
 	struct recipe recipe;
-	__be32 wan_addrs[XNAT_MAX_WANS];
-	size_t wan_count;
+	VECTOR(__be32) wan_addrs; /* sorted */
+	bool has_bare_wan;
 	uint32_t now;
 	bool filters_more;
 };
 
+static int compare_addresses(const void *a, const void *b)
+{
+	return memcmp(a, b, sizeof(__be32));
+}
+
 /* A WAN with no address may be about to get the same one back. */
 static bool may_be_a_wans(const struct present *present, __be32 addr)
 {
-	for (size_t i = 0; i < present->wan_count; i++)
-		if (!present->wan_addrs[i] || present->wan_addrs[i] == addr)
-			return true;
-	return false;
+	return present->has_bare_wan ||
+	       (present->wan_addrs.items &&
+		bsearch(&addr, present->wan_addrs.items,
+			present->wan_addrs.count, sizeof(addr),
+			compare_addresses));
 }
 
 static bool is_in_pool(const struct present *present, __be32 addr)
@@ -117,7 +123,8 @@ static bool translation_stands(const struct present *present,
 static bool must_return_to_kernel(const struct present *present,
 				  const struct xnat_flow *flow)
 {
-	const struct xnat_tuple tuple = flow_inside_tuple(flow, XNAT_INSIDE);
+	const struct xnat_tuple tuple = key_matched_tuple(
+		&flow->key[XNAT_INSIDE], flow_inside_tuple(flow, XNAT_INSIDE));
 	const struct xnat_match *keep = present->recipe.policy.lists.keep;
 
 	if (!flow->end[XNAT_INSIDE].ifindex && !flow->end[XNAT_OUTSIDE].ifindex)
@@ -136,9 +143,7 @@ static bool roles_stand(const struct instance *instance,
 	for (int side = 0; side < XNAT_SIDES; side++) {
 		const struct xnat_end *end = &flow->end[side];
 		const struct xnat_attachment *attachment =
-			end->ifindex
-				? instance_attachment(instance, end->ifindex)
-				: NULL;
+			instance_attachment(instance, end->ifindex);
 
 		if (attachment && attachment->role != end->role)
 			return false;
@@ -146,16 +151,43 @@ static bool roles_stand(const struct instance *instance,
 	return true;
 }
 
-static bool is_ruled_out(const struct xnat_flow *flow, const void *context)
+static bool is_ruled_out(const struct xnat_flow *flow,
+			 const struct xnat_addresses6 *addresses,
+			 const void *context)
 {
 	const struct present *present = context;
 	const struct settings *settings = &present->instance->settings;
 
+	(void)addresses;
 	if (settings->stateless || !roles_stand(present->instance, flow) ||
 	    must_return_to_kernel(present, flow))
 		return true;
-	return settings->no_nat ? flow->kind != XNAT_ROUTED
-				: !translation_stands(present, flow);
+	return settings->no_nat || flow->key[XNAT_INSIDE].ipv6
+		       ? flow->kind != XNAT_ROUTED
+		       : !translation_stands(present, flow);
+}
+
+static void list_wan_addresses(struct present *present)
+{
+	const struct instance *instance = present->instance;
+
+	for_each_attachment(attachment, instance) {
+		struct xnat_link link = {};
+		__be32 *listed;
+
+		if (attachment->role != XNAT_WAN)
+			continue;
+		map_read(&instance->maps, MAP_LINKS, attachment->ifindex,
+			 &link);
+		listed = link.addr ? VECTOR_ADD(present->wan_addrs) : NULL;
+		if (listed)
+			*listed = link.addr;
+		else
+			present->has_bare_wan = true;
+	}
+	if (present->wan_addrs.items)
+		qsort(present->wan_addrs.items, present->wan_addrs.count,
+		      sizeof(__be32), compare_addresses);
 }
 
 int retire_flows(struct instance *instance, const struct settings *before)
@@ -166,20 +198,12 @@ int retire_flows(struct instance *instance, const struct settings *before)
 		.filters_more = before && instance->settings.filtering <
 						  before->filtering,
 	};
-	const struct xnat_attachment *attachment;
 	int result = instance_open_table(instance);
 
 	instance_recipe(instance, &present.recipe);
-	for_each_attachment(attachment, instance) {
-		struct xnat_link link = {};
-
-		if (attachment->role != XNAT_WAN)
-			continue;
-		map_read(&instance->maps, MAP_LINKS, attachment->ifindex,
-			 &link);
-		present.wan_addrs[present.wan_count++] = link.addr;
-	}
+	list_wan_addresses(&present);
 	if (!result)
 		result = table_flush(&instance->table, is_ruled_out, &present);
+	VECTOR_FREE(present.wan_addrs);
 	return result < 0 ? result : 0;
 }

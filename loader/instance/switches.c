@@ -60,9 +60,10 @@ static int remember_global(struct xnat_instance *record,
 {
 	int error = remember_unless(record, "all", "accept_redirects", 1);
 
-	for (size_t i = 0; i < network->device_count && !error; i++)
-		error = remember_unless(record, network->devices[i].name,
-					"forwarding", 0);
+	for_each_item(device, network->devices)
+		error = error
+				?: remember_unless(record, device->name,
+						   "forwarding", 0);
 	if (!error)
 		error = remember_unless(record, "default", "forwarding", 0);
 	return error ? error : remember(record, FORWARDING, 0);
@@ -91,13 +92,18 @@ static int forward_on_device(struct instance *instance,
 int switch_forwarding_on(struct instance *instance,
 			 const struct network *network)
 {
-	const struct xnat_attachment *attachment;
 	int error = 0;
 
-	for_each_attachment(attachment, instance)
-		if (!error && attachment->ifindex)
-			error = forward_on_device(instance, network,
-						  attachment->name);
+	for_each_link(attachment, instance) {
+		const struct device *device =
+			network_device(network, attachment->ifindex);
+
+		/* One that is made later starts from the default. */
+		error = error
+				?: forward_on_device(instance, network,
+						     device ? device->name
+							    : "default");
+	}
 	return error;
 }
 

@@ -7,6 +7,7 @@
 #include <linux/if_arp.h>
 
 #include "instance/modes.h"
+#include "instance/paths.h"
 #include "kernel/driver.h"
 #include "kernel/masquerade.h"
 #include "kernel/xdp.h"
@@ -21,9 +22,20 @@
 /* Those whose packets start with an Ethernet header, or with none. */
 bool device_is_supported(const struct device *device)
 {
-	return device_is_ethernet(device) || device->arp_type == ARPHRD_PPP ||
-	       device->arp_type == ARPHRD_NONE ||
-	       device->arp_type == ARPHRD_RAWIP;
+	switch (device->arp_type) {
+	case ARPHRD_ETHER:
+	case ARPHRD_PPP:
+	case ARPHRD_NONE:
+	case ARPHRD_RAWIP:
+	case ARPHRD_TUNNEL:
+	case ARPHRD_TUNNEL6:
+	case ARPHRD_SIT:
+		return true;
+	default:
+		/* With many far ends, GRE builds its header ahead of xnat's filter. */
+		return device->kind == KIND_GRE &&
+		       is_unicast(device->gre.remote);
+	}
 }
 
 static int vet_device(const struct settings *settings,
@@ -35,13 +47,15 @@ static int vet_device(const struct settings *settings,
 	struct driver driver;
 
 	if (!device_is_supported(device))
-		return fail(-EINVAL,
-			    "%s is not an Ethernet, PPP or plain IP interface",
-			    device->name);
+		return fail(
+			-EINVAL,
+			"%s is not an Ethernet, PPP or plain IP interface, or a tunnel with one far end",
+			device->name);
 	if (master)
 		return fail(-EINVAL, "%s is a port of %s; name %s instead",
 			    device->name, master->name, master->name);
-	if (settings->mode == XNAT_MODE_TC || !device_is_ethernet(device))
+	if (settings->mode == XNAT_MODE_TC || !device_is_ethernet(device) ||
+	    device_has_layers(device))
 		return 0;
 	driver_query(device, &driver);
 	if (settings->mode == XNAT_MODE_NATIVE && driver.certain &&
@@ -69,10 +83,13 @@ int vet_interfaces(const struct settings *settings,
 		const struct device *device =
 			network_device_named(network, name);
 
-		error = device ? vet_device(settings, network, device)
-			       : fail(-ENODEV,
-				      "no such interface: %s ('ip link' lists them)",
-				      name);
+		if (device)
+			error = vet_device(settings, network, device);
+		else if (!is_pattern(name) && !settings->wait)
+			error = fail(
+				-ENODEV,
+				"no such interface: %s ('ip link' lists them; --wait starts without it)",
+				name);
 	}
 	return error;
 }
@@ -169,9 +186,9 @@ static bool warn_if_shadowed(const struct network *network,
 static void warn_of_lan(const struct instance *instance,
 			const struct network *network, const struct device *lan)
 {
-	const struct xnat_attachment *attachment;
-
-	for_each_attachment(attachment, instance) {
+	for (size_t i = 0; i < instance->roster.named; i++) {
+		const struct xnat_attachment *attachment =
+			&instance->roster.items[i];
 		const struct device *wan =
 			network_device(network, attachment->ifindex);
 
@@ -187,21 +204,20 @@ static void warn_of_lan(const struct instance *instance,
 void warn_of_doubts(const struct instance *instance,
 		    const struct network *network)
 {
-	const struct xnat_attachment *attachment;
-
 	for_each_attachment(attachment, instance) {
 		const struct device *device =
 			network_device(network, attachment->ifindex);
 
 		if (!device)
 			continue;
-		if (attachment->role == XNAT_LAN)
+		if (attachment->role == XNAT_LAN &&
+		    !roster_has_found(&instance->roster, attachment))
 			warn_of_lan(instance, network, device);
 		if (attachment->mode == XNAT_MODE_NATIVE &&
 		    !takes_native_frames(instance, device))
 			warn("native XDP cannot send to %s%s, so TC carries what leaves there",
 			     device->name,
-			     device_is_veth(device)
+			     device->kind == KIND_VETH
 				     ? " until its veth peer has GRO or XDP on"
 				     : "");
 	}

@@ -22,11 +22,6 @@
 #define NETDEV_XDP_ACT_REDIRECT 2
 #define NETDEV_XDP_ACT_NDO_XMIT 4
 
-bool device_is_veth(const struct device *device)
-{
-	return strcmp(device->kind, "veth") == 0;
-}
-
 static int take_features(struct nl_msg *message, void *features)
 {
 	const struct nlattr *attribute = nlmsg_find_attr(
@@ -41,20 +36,26 @@ static bool ask_kernel(const struct device *device, struct driver *driver)
 {
 	struct nl_sock *socket CLEANUP(free_socket) =
 		netlink_connect(NETLINK_GENERIC);
-	struct nl_msg *request CLEANUP(free_message) = nlmsg_alloc();
-	const int family =
-		socket ? genl_ctrl_resolve(socket, NETDEV_FAMILY) : -1;
+	struct nl_msg *request CLEANUP(free_message) = netlink_generic_request(
+		socket, NETDEV_FAMILY, NETDEV_CMD_DEV_GET, 0);
 	uint64_t features = 0;
 
-	if (family < 0 || !request ||
-	    !genlmsg_put(request, NL_AUTO_PORT, NL_AUTO_SEQ, family, 0, 0,
-			 NETDEV_CMD_DEV_GET, 1) ||
+	if (!request ||
 	    nla_put_u32(request, NETDEV_A_DEV_IFINDEX, device->ifindex) ||
 	    netlink_ask(socket, request, take_features, &features) < 0)
 		return false;
 	driver->runs_xdp = features & NETDEV_XDP_ACT_REDIRECT;
 	driver->sends_xdp = features & NETDEV_XDP_ACT_NDO_XMIT ? YES : NO;
 	return true;
+}
+
+static bool ethtool(const struct device *device, void *command)
+{
+	AUTO_CLOSE int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	struct ifreq request = { .ifr_data = command };
+
+	SET_TEXT(request.ifr_name, device->name);
+	return fd >= 0 && !ioctl(fd, SIOCETHTOOL, &request);
 }
 
 /* Older kernels cannot be asked. These drivers do both in Linux 6.1. */
@@ -66,13 +67,9 @@ static bool is_known_driver(const struct device *device)
 		"mvneta",     "mvpp2",	 "qede", "sfc",		  "st_gmac",
 		"virtio_net", NULL,
 	};
-	AUTO_CLOSE int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 	struct ethtool_drvinfo info = { .cmd = ETHTOOL_GDRVINFO };
-	struct ifreq request = { .ifr_data = &info };
 
-	SET_TEXT(request.ifr_name, device->name);
-	return fd >= 0 && !ioctl(fd, SIOCETHTOOL, &request) &&
-	       is_one_of(info.driver, known);
+	return ethtool(device, &info) && is_one_of(info.driver, known);
 }
 
 void driver_query(const struct device *device, struct driver *driver)
@@ -83,7 +80,7 @@ void driver_query(const struct device *device, struct driver *driver)
 	if (driver->certain)
 		return;
 	known = is_known_driver(device);
-	driver->runs_xdp = known || device_is_veth(device);
+	driver->runs_xdp = known || device->kind == KIND_VETH;
 	driver->sends_xdp = known ? YES : UNKNOWN;
 }
 
@@ -95,4 +92,35 @@ int driver_event_group(void)
 	return socket ? genl_ctrl_resolve_grp(socket, NETDEV_FAMILY,
 					      NETDEV_GROUP)
 		      : -1;
+}
+
+/* A veth's peer decides for it, from out of sight. */
+bool driver_may_strip_tags(const struct device *device)
+{
+	struct ethtool_value flags = { .cmd = ETHTOOL_GFLAGS };
+
+	return device->kind == KIND_VETH || !ethtool(device, &flags) ||
+	       flags.data & ETH_FLAG_RXVLAN;
+}
+
+bool driver_set_stripping(const struct device *device, bool on)
+{
+	struct ethtool_value flags = { .cmd = ETHTOOL_GFLAGS };
+
+	if (device->kind == KIND_VETH || !ethtool(device, &flags) ||
+	    !!(flags.data & ETH_FLAG_RXVLAN) == on)
+		return false;
+	flags.cmd = ETHTOOL_SFLAGS;
+	flags.data ^= ETH_FLAG_RXVLAN;
+	return ethtool(device, &flags);
+}
+
+/* Asking nl80211 would load it, on a router that has no radio. */
+bool device_is_wireless(const struct device *device)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/sys/class/net/%s/phy80211",
+		 device->name);
+	return device->kind == KIND_HARDWARE && !access(path, F_OK);
 }

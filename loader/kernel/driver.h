@@ -16,8 +16,7 @@ enum answer {
 struct driver {
 	bool certain; /* the kernel said so; else this is a guess by name */
 	bool runs_xdp; /* and can redirect from it */
-	enum answer
-		sends_xdp; /* often YES only once it runs a program itself */
+	enum answer sends_xdp; /* often YES only once it runs a program */
 };
 
 void driver_query(const struct device *device, struct driver *driver);
@@ -25,4 +24,9 @@ void driver_query(const struct device *device, struct driver *driver);
 /* The generic netlink group that tells of changes to the above, or -1. */
 int driver_event_group(void);
 
-bool device_is_veth(const struct device *device);
+/* XDP cannot see a VLAN tag that was taken out of the frame. */
+bool driver_may_strip_tags(const struct device *device);
+/* Returns whether that changed anything. */
+bool driver_set_stripping(const struct device *device, bool on);
+
+bool device_is_wireless(const struct device *device);

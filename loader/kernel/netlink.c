@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "kernel/netlink.h"
 
+#include <netlink/genl/ctrl.h>
+#include <netlink/genl/genl.h>
+
 struct nl_sock *netlink_connect(int protocol)
 {
 	struct nl_sock *socket = nl_socket_alloc();
@@ -17,8 +20,62 @@ int netlink_ask(struct nl_sock *socket, struct nl_msg *request,
 {
 	int error;
 
+	if (!socket || !request)
+		return -NLE_NOMEM;
 	nl_socket_disable_auto_ack(socket);
 	nl_socket_modify_cb(socket, NL_CB_VALID, NL_CB_CUSTOM, handle, context);
 	error = nl_send_auto(socket, request);
 	return error < 0 ? error : nl_recvmsgs_default(socket);
+}
+
+struct nl_msg *netlink_request(int type, int flags, const void *header,
+			       size_t size)
+{
+	struct nl_msg *request = nlmsg_alloc_simple(type, flags);
+
+	if (request &&
+	    nlmsg_append(request, (void *)header, size, NLMSG_ALIGNTO)) {
+		nlmsg_free(request);
+		return NULL;
+	}
+	return request;
+}
+
+struct nl_msg *netlink_generic_request(struct nl_sock *socket,
+				       const char *family, uint8_t command,
+				       int flags)
+{
+	const struct genlmsghdr header = { .cmd = command, .version = 1 };
+	const int type = socket ? genl_ctrl_resolve(socket, family) : -1;
+
+	return type < 0 ? NULL
+			: netlink_request(type, flags, &header, sizeof(header));
+}
+
+uint32_t attribute_value(const struct nlattr *attribute)
+{
+	switch (attribute ? nla_len(attribute) : 0) {
+	case sizeof(uint8_t):
+		return nla_get_u8(attribute);
+	case sizeof(uint16_t):
+		return nla_get_u16(attribute);
+	case sizeof(uint32_t):
+		return nla_get_u32(attribute);
+	default:
+		return 0;
+	}
+}
+
+bool netlink_read_events(struct nl_sock *socket, nl_recvmsg_msg_cb_t handle,
+			 void *context)
+{
+	int result;
+
+	nl_socket_set_nonblocking(socket);
+	nl_socket_disable_seq_check(socket);
+	nl_socket_modify_cb(socket, NL_CB_VALID, NL_CB_CUSTOM, handle, context);
+	do
+		result = nl_recvmsgs_default(socket);
+	while (result >= 0);
+	return result == -NLE_AGAIN;
 }

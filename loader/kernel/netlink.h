@@ -19,6 +19,24 @@ DEFINE_CLEANUP(free_message, struct nl_msg, nlmsg_free)
 /* Returns NULL if the kernel lacks the protocol. */
 struct nl_sock *netlink_connect(int protocol);
 
-/* Sends a request, and calls `handle` with each answer. Returns libnl's code. */
+/*
+ * Sends a request, and calls `handle` with each answer. Returns libnl's code. A
+ * socket or a request of NULL is out of memory.
+ */
 int netlink_ask(struct nl_sock *socket, struct nl_msg *request,
 		nl_recvmsg_msg_cb_t handle, void *context);
+
+/* A message for the caller to add attributes to, or NULL. */
+struct nl_msg *netlink_request(int type, int flags, const void *header,
+			       size_t size);
+/* The same, for a generic family; NULL too if the kernel lacks that. */
+struct nl_msg *netlink_generic_request(struct nl_sock *socket,
+				       const char *family, uint8_t command,
+				       int flags);
+
+/* An integer attribute of any width, in its own byte order; 0 if it is absent. */
+uint32_t attribute_value(const struct nlattr *attribute);
+
+/* Calls `handle` with each event that waits. Returns false if some were lost. */
+bool netlink_read_events(struct nl_sock *socket, nl_recvmsg_msg_cb_t handle,
+			 void *context);

@@ -8,10 +8,9 @@
 #include <linux/if_arp.h>
 
 #include <netlink/route/addr.h>
-#include <netlink/route/link.h>
 #include <netlink/route/qdisc.h>
 
-#include "kernel/netlink.h"
+#include "kernel/devices.h"
 #include "report.h"
 
 /* How often to ask again for a list that changed while it was being read. */
@@ -31,34 +30,30 @@ static int compare_devices(const void *a, const void *b)
 	       (left->ifindex < right->ifindex);
 }
 
+struct device *network_device(const struct network *network, uint32_t ifindex)
+{
+	const struct device wanted = { .ifindex = ifindex };
+
+	if (!network->devices.items)
+		return NULL;
+	return bsearch(&wanted, network->devices.items, network->devices.count,
+		       sizeof(wanted), compare_devices);
+}
+
 static int read_devices(struct network *network, struct nl_sock *socket)
 {
-	struct nl_cache *cache CLEANUP(free_cache) = NULL;
-	struct rtnl_link *link;
-	const int error = rtnl_link_alloc_cache(socket, AF_UNSPEC, &cache);
+	const int error = devices_read(network, socket);
 
-	if (error)
+	if (error || !network->devices.items)
 		return error;
-	network->devices = calloc((size_t)nl_cache_nitems(cache) + 1,
-				  sizeof(*network->devices));
-	if (!network->devices)
-		return -NLE_NOMEM;
+	qsort(network->devices.items, network->devices.count,
+	      sizeof(struct device), compare_devices);
+	for_each_item(device, network->devices) {
+		struct device *lower = network_device(network, device->lower);
 
-	for_each_cached(link, cache) {
-		struct device *device =
-			&network->devices[network->device_count++];
-		const char *kind = rtnl_link_get_type(link);
-
-		device->ifindex = (uint32_t)rtnl_link_get_ifindex(link);
-		device->master = (uint32_t)rtnl_link_get_master(link);
-		device->arp_type = (uint16_t)rtnl_link_get_arptype(link);
-		device->up = rtnl_link_get_flags(link) & IFF_UP;
-		SET_TEXT(device->name, rtnl_link_get_name(link));
-		SET_TEXT(device->kind, kind ? kind : "");
-		copy_address(device->mac, ETH_ALEN, rtnl_link_get_addr(link));
+		if (lower)
+			lower->has_vlans = true;
 	}
-	qsort(network->devices, network->device_count, sizeof(struct device),
-	      compare_devices);
 	return 0;
 }
 
@@ -78,15 +73,6 @@ static void note_qdisc(struct device *device, const char *kind)
 		SET_TEXT(device->shaper, kind);
 }
 
-static struct device *find_device(const struct network *network,
-				  uint32_t ifindex)
-{
-	const struct device wanted = { .ifindex = ifindex };
-
-	return bsearch(&wanted, network->devices, network->device_count,
-		       sizeof(wanted), compare_devices);
-}
-
 static int read_qdiscs(struct network *network, struct nl_sock *socket)
 {
 	struct nl_cache *cache CLEANUP(free_cache) = NULL;
@@ -97,7 +83,7 @@ static int read_qdiscs(struct network *network, struct nl_sock *socket)
 	if (error)
 		return error == -NLE_OPNOTSUPP ? 0 : error;
 	for_each_cached(qdisc, cache) {
-		struct device *device = find_device(
+		struct device *device = network_device(
 			network, (uint32_t)rtnl_tc_get_ifindex(qdisc));
 
 		if (device && rtnl_tc_get_kind(qdisc))
@@ -114,17 +100,14 @@ static int read_addresses(struct network *network, struct nl_sock *socket)
 
 	if (error)
 		return error;
-	network->addresses = calloc((size_t)nl_cache_nitems(cache) + 1,
-				    sizeof(*network->addresses));
-	if (!network->addresses)
-		return -NLE_NOMEM;
-
 	for_each_cached(entry, cache) {
 		struct address *address;
 
 		if (rtnl_addr_get_family(entry) != AF_INET)
 			continue;
-		address = &network->addresses[network->address_count++];
+		address = VECTOR_ADD(network->addresses);
+		if (!address)
+			return -NLE_NOMEM;
 		address->ifindex = (uint32_t)rtnl_addr_get_ifindex(entry);
 		address->prefix_length =
 			(uint8_t)rtnl_addr_get_prefixlen(entry);
@@ -164,25 +147,18 @@ int network_read(struct network *network)
 
 void network_free(struct network *network)
 {
-	free(network->devices);
-	free(network->addresses);
-	network->devices = NULL;
-	network->addresses = NULL;
-	network->device_count = network->address_count = 0;
-}
-
-const struct device *network_device(const struct network *network,
-				    uint32_t ifindex)
-{
-	return find_device(network, ifindex);
+	VECTOR_FREE(network->devices);
+	VECTOR_FREE(network->addresses);
+	VECTOR_FREE(network->stations);
+	VECTOR_FREE(network->memberships);
 }
 
 const struct device *network_device_named(const struct network *network,
 					  const char *name)
 {
-	for (size_t i = 0; i < network->device_count; i++)
-		if (strcmp(network->devices[i].name, name) == 0)
-			return &network->devices[i];
+	for_each_item(device, network->devices)
+		if (strcmp(device->name, name) == 0)
+			return device;
 	return NULL;
 }
 
@@ -191,9 +167,7 @@ __be32 network_address(const struct network *network, uint32_t ifindex,
 {
 	__be32 first = 0;
 
-	for (size_t i = 0; i < network->address_count; i++) {
-		const struct address *address = &network->addresses[i];
-
+	for_each_item(address, network->addresses) {
 		if (address->ifindex != ifindex || !address->global)
 			continue;
 		if (address->addr == preferred)
@@ -217,15 +191,14 @@ static bool share_subnet(const struct address *a, const struct address *b)
 bool network_subnets_overlap(const struct network *network, uint32_t ifindex,
 			     uint32_t other)
 {
-	const struct address *all = network->addresses;
-
-	for (size_t i = 0; i < network->address_count; i++)
-		for (size_t j = 0;
-		     all[i].ifindex == ifindex && j < network->address_count;
-		     j++)
-			if (all[j].ifindex == other &&
-			    share_subnet(&all[i], &all[j]))
+	for_each_item(one, network->addresses) {
+		if (one->ifindex != ifindex)
+			continue;
+		for_each_item(another, network->addresses)
+			if (another->ifindex == other &&
+			    share_subnet(one, another))
 				return true;
+	}
 	return false;
 }
 
@@ -243,9 +216,9 @@ uint32_t network_default_route(const struct network *network)
 	if (fd < 0 || connect(fd, (struct sockaddr *)&name, size) ||
 	    getsockname(fd, (struct sockaddr *)&name, &size))
 		return 0;
-	for (size_t i = 0; i < network->address_count; i++)
-		if (network->addresses[i].addr == name.sin_addr.s_addr)
-			return network->addresses[i].ifindex;
+	for_each_item(address, network->addresses)
+		if (address->addr == name.sin_addr.s_addr)
+			return address->ifindex;
 	return 0;
 }
 

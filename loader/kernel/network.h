@@ -6,17 +6,55 @@
 
 #include "util.h"
 
+#define MAX_FOU_PORTS 4
+
+enum device_kind {
+	KIND_OTHER,
+	KIND_HARDWARE,
+	KIND_VETH,
+	KIND_BRIDGE,
+	KIND_VLAN,
+	KIND_PPP,
+	KIND_GRE,
+	KIND_TUN, /* WireGuard too: it needs no route to send a packet */
+};
+
+struct gre {
+	__be32 local, remote;
+	__be32 in_key, out_key;
+	__be16 in_flags, out_flags;
+	__be16 sport, dport; /* of FOU */
+	uint32_t bound; /* an ifindex, or 0 */
+	uint8_t ttl, tos;
+	bool discovers_mtu, ignores_df;
+	bool unusual; /* has an option that only the kernel knows */
+	/* These are details, from the route to `remote`. */
+	uint32_t underlay;
+	__be32 source;
+};
+
 struct device {
 	uint32_t ifindex;
 	uint32_t master; /* the bridge or bond that it is a port of */
+	uint32_t lower; /* of a VLAN, if that is in this namespace */
 	uint16_t arp_type;
 	uint8_t mac[ETH_ALEN];
 	char name[XNAT_NAME_SIZE];
-	char kind[XNAT_NAME_SIZE]; /* "veth", "bridge"; empty for hardware */
 	char shaper[XNAT_NAME_SIZE]; /* a qdisc that packets must not skip */
+	enum device_kind kind;
+	uint16_t vlan; /* its id, and the priority that it gives by default */
+	bool filters_vlans;
+	bool odd_vlans; /* their protocol is not 802.1Q */
+	bool has_vlans; /* on top of it */
+	bool blocked; /* as a port of a bridge */
 	bool up;
+	bool has_xdp;
 	bool has_clsact;
 	bool has_plain_ingress;
+	struct gre gre;
+	/* These are details. */
+	bool diverts; /* a filter, such as a redirect to an ifb, takes its input */
+	struct xnat_session session;
 };
 
 struct address {
@@ -26,19 +64,37 @@ struct address {
 	bool global;
 };
 
+/* A host that a bridge knows the port of. */
+struct station {
+	uint32_t port;
+	uint16_t vlan;
+	uint8_t mac[ETH_ALEN];
+};
+
+/* A run of VLANs that a bridge, or a port of one, is in. */
+struct membership {
+	uint32_t ifindex;
+	uint16_t first, last;
+	bool pvid, untagged, blocked;
+};
+
 struct network {
-	struct device *devices;
-	size_t device_count;
-	struct address *addresses; /* each interface's primary ones first */
-	size_t address_count;
+	VECTOR(struct device) devices; /* in order of ifindex */
+	VECTOR(struct address)
+	addresses; /* each interface's primary ones first */
+	/* These are details, which only a survey reads. */
+	VECTOR(struct station) stations;
+	VECTOR(struct membership) memberships;
+	__be16 fou_ports[MAX_FOU_PORTS]; /* that take GRE; 0 where unused */
+	bool has_fou; /* some tunnel of the instance uses it */
+	bool has_ipsec;
 };
 
 int network_read(struct network *network);
 void network_free(struct network *network);
 #define AUTO_NETWORK CLEANUP(network_free)
 
-const struct device *network_device(const struct network *network,
-				    uint32_t ifindex);
+struct device *network_device(const struct network *network, uint32_t ifindex);
 const struct device *network_device_named(const struct network *network,
 					  const char *name);
 /* `preferred` if the interface has it, else its first global address, or 0. */

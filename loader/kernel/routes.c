@@ -45,17 +45,12 @@ int routes_walk(route_visitor *visit, void *context)
 {
 	struct nl_sock *socket CLEANUP(free_socket) =
 		netlink_connect(NETLINK_ROUTE);
-	struct rtmsg request = { .rtm_family = AF_INET };
+	const struct rtmsg header = { .rtm_family = AF_INET };
+	struct nl_msg *request CLEANUP(free_message) = netlink_request(
+		RTM_GETROUTE, NLM_F_DUMP, &header, sizeof(header));
 	struct walk walk = { .visit = visit, .context = context };
-	int result = socket ? nl_send_simple(socket, RTM_GETROUTE, NLM_F_DUMP,
-					     &request, sizeof(request))
-			    : -NLE_BAD_SOCK;
+	const int result = netlink_ask(socket, request, visit_message, &walk);
 
-	if (result >= 0) {
-		nl_socket_modify_cb(socket, NL_CB_VALID, NL_CB_CUSTOM,
-				    visit_message, &walk);
-		result = nl_recvmsgs_default(socket);
-	}
 	/* A change that interrupts the list also brings another look. */
 	if (result < 0 && result != -NLE_DUMP_INTR)
 		return fail(-EIO, "cannot list the routes: %s",
@@ -72,14 +67,6 @@ bool route_events_touch_mtu(struct nl_sock *socket)
 {
 	bool touched = false;
 	struct walk walk = { .visit = note_mtu, .context = &touched };
-	int result;
 
-	nl_socket_set_nonblocking(socket);
-	nl_socket_disable_seq_check(socket);
-	nl_socket_modify_cb(socket, NL_CB_VALID, NL_CB_CUSTOM, visit_message,
-			    &walk);
-	do
-		result = nl_recvmsgs_default(socket);
-	while (result >= 0);
-	return touched || result != -NLE_AGAIN;
+	return !netlink_read_events(socket, visit_message, &walk) || touched;
 }

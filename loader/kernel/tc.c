@@ -5,7 +5,6 @@
 #include <linux/pkt_sched.h>
 #include <netlink/route/classifier.h>
 
-#include "kernel/netlink.h"
 #include "report.h"
 
 /* A filter ahead of xnat's could end the chain, and let packets leak past. */
@@ -89,16 +88,38 @@ int tc_attach(const struct device *device, enum tc_side side, int program_fd)
 	return 0;
 }
 
+static int list_filters(const struct device *device, uint32_t minor,
+			struct nl_sock *socket, struct nl_cache **cache)
+{
+	return socket ? rtnl_cls_alloc_cache(socket, (int)device->ifindex,
+					     TC_H_MAKE(TC_H_CLSACT, minor),
+					     cache)
+		      : -NLE_BAD_SOCK;
+}
+
 static bool may_have_filters(const struct device *device, uint32_t minor)
 {
 	struct nl_sock *socket CLEANUP(free_socket) =
 		netlink_connect(NETLINK_ROUTE);
 	struct nl_cache *cache CLEANUP(free_cache) = NULL;
 
-	return !socket ||
-	       rtnl_cls_alloc_cache(socket, (int)device->ifindex,
-				    TC_H_MAKE(TC_H_CLSACT, minor), &cache) ||
+	return list_filters(device, minor, socket, &cache) ||
 	       !nl_cache_is_empty(cache);
+}
+
+/* A BPF filter is taken to only watch or classify, as most do. */
+bool tc_diverts_input(const struct device *device, struct nl_sock *socket)
+{
+	struct nl_cache *cache CLEANUP(free_cache) = NULL;
+	struct rtnl_tc *filter;
+
+	if (!(device->has_clsact || device->has_plain_ingress) ||
+	    list_filters(device, TC_H_MIN_INGRESS, socket, &cache))
+		return false;
+	for_each_cached(filter, cache)
+		if (strcmp(rtnl_tc_get_kind(filter) ?: "", "bpf") != 0)
+			return true;
+	return false;
 }
 
 static int detach_side(const struct device *device, enum tc_side side)

@@ -12,8 +12,11 @@ DEFINE_CLEANUP(close_hook, struct xdp_multiprog, xdp_multiprog__close)
 
 static struct xdp_multiprog *open_hook(const struct device *device)
 {
+	/* Each question lists every interface, and there may be thousands. */
 	struct xdp_multiprog *hook =
-		xdp_multiprog__get_from_ifindex((int)device->ifindex);
+		device->has_xdp
+			? xdp_multiprog__get_from_ifindex((int)device->ifindex)
+			: NULL;
 
 	return libxdp_get_error(hook) ? NULL : hook;
 }
@@ -56,9 +59,10 @@ void xdp_query(const struct device *device, struct xdp_state *state)
 	}
 }
 
-int xdp_attach(const struct device *device, struct xdp_program *program,
+int xdp_attach(struct device *device, struct xdp_program *program,
 	       enum xnat_mode mode)
 {
+	device->has_xdp = true;
 	return xdp_program__attach(
 		program, (int)device->ifindex,
 		mode == XNAT_MODE_NATIVE ? XDP_MODE_NATIVE : XDP_MODE_SKB, 0);

@@ -19,7 +19,7 @@ struct xdp_state {
 void xdp_query(const struct device *device, struct xdp_state *state);
 
 /* Does not report: the caller may have another mode to try. */
-int xdp_attach(const struct device *device, struct xdp_program *program,
+int xdp_attach(struct device *device, struct xdp_program *program,
 	       enum xnat_mode mode);
 
 /* Removes xnat's program, if it is there. */

@@ -5,6 +5,7 @@
 
 #include "datapath/clock.h"
 #include "instance/instance.h"
+#include "instance/reasons.h"
 #include "verbs/output.h"
 #include "verbs/verbs.h"
 
@@ -18,23 +19,38 @@ struct listing {
 };
 
 struct endpoint {
-	__be32 addr;
-	__be16 port;
+	struct word address;
+	uint16_t port;
 };
 
 struct endpoints {
 	struct endpoint inside, outside, remote;
 };
 
-static struct endpoints endpoints_of(const struct xnat_flow *flow)
+static struct endpoint endpoint_of(const struct table_entry *entry,
+				   enum xnat_side side, __be32 addr,
+				   __be16 port)
 {
-	const struct xnat_tuple *out = &flow->key[XNAT_INSIDE].tuple;
-	const struct xnat_tuple *in = &flow->key[XNAT_OUTSIDE].tuple;
+	struct endpoint endpoint = { address_word(addr), ntohs(port) };
+
+	if (entry->flow->key[XNAT_INSIDE].ipv6)
+		inet_ntop(AF_INET6, &entry->addresses.end[side],
+			  endpoint.address.text, sizeof(endpoint.address.text));
+	return endpoint;
+}
+
+static struct endpoints endpoints_of(const struct table_entry *entry)
+{
+	const struct xnat_tuple *out = &entry->flow->key[XNAT_INSIDE].tuple;
+	const struct xnat_tuple *in = &entry->flow->key[XNAT_OUTSIDE].tuple;
 
 	return (struct endpoints){
-		.inside = { out->saddr, out->sport },
-		.outside = { in->daddr, in->dport },
-		.remote = { in->saddr, in->sport },
+		.inside =
+			endpoint_of(entry, XNAT_INSIDE, out->saddr, out->sport),
+		.outside =
+			endpoint_of(entry, XNAT_INSIDE, in->daddr, in->dport),
+		.remote =
+			endpoint_of(entry, XNAT_OUTSIDE, in->saddr, in->sport),
 	};
 }
 
@@ -66,11 +82,12 @@ static const char *carrier_of(const struct instance *instance,
 	for (int side = 0; side < XNAT_SIDES; side++) {
 		const uint32_t ifindex = flow->end[side].ifindex;
 		const struct xnat_attachment *attachment =
-			ifindex ? instance_attachment(instance, ifindex) : NULL;
+			instance_attachment(instance, ifindex);
 
 		if (!ifindex && !(one_way && side != flow->opener))
 			return "kernel";
-		xdp |= attachment && attachment->mode != XNAT_MODE_TC;
+		xdp |= attachment && (attachment->mode != XNAT_MODE_TC ||
+				      attachment->reason == REASON_BENEATH);
 	}
 	return xdp ? "xdp" : "tc";
 }
@@ -95,24 +112,26 @@ static int print_as_json(const struct table *table,
 					       "map-protocol", "default-host",
 					       "routed-in" };
 	const struct xnat_flow *flow = entry->flow;
-	const struct endpoints ends = endpoints_of(flow);
+	const struct endpoints ends = endpoints_of(entry);
 	const struct word protocol =
 		protocol_word(flow->key[XNAT_INSIDE].protocol);
 	struct listing *listing = context;
 	struct json_object *object;
 
-	if (!filter_picks(flow, listing->filter))
+	if (!filter_picks(flow, &entry->addresses, listing->filter))
 		return 0;
 	object = json_object_new_object();
 	put_text(object, "protocol", protocol.text);
 	put_text(object, "kind", kinds[flow->kind % ARRAY_SIZE(kinds)]);
 	put_text(object, "origin", origins[flow->origin % ARRAY_SIZE(origins)]);
-	put_endpoint(object, "inside", ends.inside.addr,
-		     ntohs(ends.inside.port));
-	put_endpoint(object, "outside", ends.outside.addr,
-		     ntohs(ends.outside.port));
-	put_endpoint(object, "remote", ends.remote.addr,
-		     ntohs(ends.remote.port));
+	put_text(object, "family",
+		 flow->key[XNAT_INSIDE].ipv6 ? "ipv6" : "ipv4");
+	put_endpoint(object, "inside", ends.inside.address.text,
+		     ends.inside.port);
+	put_endpoint(object, "outside", ends.outside.address.text,
+		     ends.outside.port);
+	put_endpoint(object, "remote", ends.remote.address.text,
+		     ends.remote.port);
 	put_text(object, "state", state_of(flow));
 	put_text(object, "carrier", carrier_of(listing->instance, flow));
 	put_number(object, "expires", entry->jiffies_left / listing->hz);
@@ -124,13 +143,15 @@ static int print_as_json(const struct table *table,
 	return 0;
 }
 
-static struct word endpoint_word(struct endpoint endpoint, uint8_t protocol)
+static struct word endpoint_word(const struct endpoint *endpoint,
+				 const struct xnat_key *key)
 {
-	struct word word = address_word(endpoint.addr);
+	struct word word = {};
 
-	if (has_ports(protocol))
-		snprintf(strchr(word.text, '\0'), sizeof(":65535"), ":%u",
-			 ntohs(endpoint.port));
+	if (!has_ports(key->protocol) && !key->echo)
+		return endpoint->address;
+	word_add(&word, key->ipv6 ? "[%s]:%u" : "%s:%u", endpoint->address.text,
+		 endpoint->port);
 	return word;
 }
 
@@ -138,17 +159,17 @@ static int print_as_text(const struct table *table,
 			 const struct table_entry *entry, void *context)
 {
 	const struct xnat_flow *flow = entry->flow;
-	const struct endpoints ends = endpoints_of(flow);
-	const uint8_t protocol = flow->key[XNAT_INSIDE].protocol;
-	const struct word name = protocol_word(protocol);
-	const struct word inside = endpoint_word(ends.inside, protocol);
-	const struct word outside = endpoint_word(ends.outside, protocol);
-	const struct word remote = endpoint_word(ends.remote, protocol);
+	const struct endpoints ends = endpoints_of(entry);
+	const struct xnat_key *key = &flow->key[XNAT_INSIDE];
+	const struct word name = protocol_word(key->protocol);
+	const struct word inside = endpoint_word(&ends.inside, key);
+	const struct word outside = endpoint_word(&ends.outside, key);
+	const struct word remote = endpoint_word(&ends.remote, key);
 	const struct listing *listing = context;
 	char left[16];
 
 	(void)table;
-	if (!filter_picks(flow, listing->filter))
+	if (!filter_picks(flow, &entry->addresses, listing->filter))
 		return 0;
 	snprintf(left, sizeof(left), "%us", entry->jiffies_left / listing->hz);
 	printf(ROW, name.text, inside.text,

@@ -11,12 +11,15 @@ static void put_forward(struct json_object *object, const struct rule *rule)
 	const struct xnat_rule *match = &rule->match;
 	const struct word text = rule_word(rule);
 	const struct word protocol = protocol_word(match->protocol);
+	const struct word outside = address_word(match->outside);
+	const struct word inside = address_word(match->inside);
 	const struct word from = prefix_word(&match->remote);
 
 	put_text(object, "forward", text.text);
 	put_text(object, "protocol", protocol.text);
-	put_endpoint(object, "outside", match->outside, match->first);
-	put_endpoint(object, "inside", match->inside, match->inside_first);
+	put_endpoint(object, "outside", match->outside ? outside.text : NULL,
+		     match->first);
+	put_endpoint(object, "inside", inside.text, match->inside_first);
 	put_number(object, "ports", match->last - match->first + 1U);
 	put_text(object, "from", from.text);
 	if (rule->lifetime)

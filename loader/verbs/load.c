@@ -44,7 +44,7 @@ static int announce(const struct command *command, const struct instance *next,
 		    const struct instance *old, int lock_fd)
 {
 	struct network network AUTO_NETWORK = {};
-	struct summary summary;
+	struct summary summary AUTO_SUMMARY = {};
 	int error = network_read(&network);
 
 	if (!error)
@@ -77,7 +77,8 @@ static int load(const struct command *command, int lock_fd)
 		return error;
 	next->settings = command->settings;
 	next->settings_time = clock_seconds();
-	error = install(next, old, &network, lock_fd);
+	error = vet_interfaces(&next->settings, &network)
+			?: install(next, old, &network, lock_fd);
 	if (error) {
 		if (!old->loaded && !lock_monitor_pid(lock_fd))
 			lock_remove();

@@ -50,13 +50,12 @@ void put_count(struct json_object *object, const char *key,
 	put_number(member, "bytes", count->bytes);
 }
 
-void put_endpoint(struct json_object *object, const char *key, __be32 addr,
-		  uint16_t port)
+void put_endpoint(struct json_object *object, const char *key,
+		  const char *address, uint16_t port)
 {
-	const struct word address = address_word(addr);
 	struct json_object *member = put_object(object, key);
 
-	put_text(member, "address", addr ? address.text : NULL);
+	put_text(member, "address", address);
 	put_number(member, "port", port);
 }
 

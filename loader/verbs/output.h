@@ -15,8 +15,8 @@ void put_bool(struct json_object *object, const char *key, bool value);
 void put_count(struct json_object *object, const char *key,
 	       const struct xnat_count *count);
 /* An address of 0 is null. */
-void put_endpoint(struct json_object *object, const char *key, __be32 addr,
-		  uint16_t port);
+void put_endpoint(struct json_object *object, const char *key,
+		  const char *address, uint16_t port);
 /* These return the new, empty member. */
 struct json_object *put_object(struct json_object *object, const char *key);
 struct json_object *put_array(struct json_object *object, const char *key);

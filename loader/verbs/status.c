@@ -7,7 +7,7 @@ int verb_status(const struct command *command)
 {
 	struct instance *instance AUTO_INSTANCE = NULL;
 	struct network network AUTO_NETWORK = {};
-	struct summary summary;
+	struct summary summary AUTO_SUMMARY = {};
 	int error = instance_require(&instance, &network);
 
 	if (!error)

@@ -1,14 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "verbs/summary.h"
 
+#include <net/if_arp.h>
 #include <stdarg.h>
 
+#include "instance/beneath.h"
 #include "instance/modes.h"
+#include "instance/survey.h"
 #include "kernel/driver.h"
 #include "kernel/sysctl.h"
 #include "kernel/tc.h"
-#include "kernel/xdp.h"
-#include "verbs/output.h"
+#include "report.h"
 
 PRINTF(2, 3)
 static void note(struct interface_summary *interface, const char *format, ...)
@@ -31,7 +33,8 @@ static void add_program(struct summary *summary, uint32_t id)
 	for (size_t i = 0; i < summary->program_count; i++)
 		if (summary->programs[i].id == id)
 			return;
-	if (id && !program_info_by_id(id, program)) {
+	if (id && summary->program_count < MAX_PROGRAMS &&
+	    !program_info_by_id(id, program)) {
 		summary->jit &= program->jited;
 		summary->program_count++;
 	}
@@ -53,65 +56,146 @@ static void note_troubles(struct interface_summary *interface,
 		note(interface, "NAT starts when it gets an address");
 }
 
-static void note_detours(struct interface_summary *interface,
-			 const struct device *device,
-			 const struct xnat_link *link)
+struct inspection {
+	struct summary *summary;
+	struct interface_summary *interface;
+	const struct device *device;
+	bool has_veth;
+};
+
+static struct port_summary inspect_port(struct summary *summary,
+					const struct device *port)
 {
-	if (interface->mode == XNAT_MODE_TC)
+	const struct xnat_attachment *attachment =
+		instance_attachment(summary->instance, port->ifindex);
+	struct port_summary found = { port->name, XNAT_MODE_TC,
+				      "not attached yet" };
+	struct program_info program;
+
+	if (!attachment)
+		return found;
+	found.reason = mode_reason_text(attachment->reason);
+	if (attachment->mode == XNAT_MODE_TC)
+		return found;
+	/* Asking libxdp lists every interface, for each of thousands of tunnels. */
+	if (!port->has_xdp ||
+	    program_info_by_id(attachment->xdp_id, &program)) {
+		found.reason = "its XDP program was detached";
+		return found;
+	}
+	add_program(summary, attachment->xdp_id);
+	found.mode = attachment->mode;
+	return found;
+}
+
+static void note_detours(const struct inspection *inspection,
+			 const struct path *path)
+{
+	const struct summary *summary = inspection->summary;
+	struct interface_summary *interface = inspection->interface;
+	const bool own = path->port == inspection->device;
+	const char *port = own ? "here" : path->port->name;
+
+	if (path->closed) {
+		if (inspection->device->up)
+			note(interface, "%s is down or blocked", port);
 		return;
-	if (*device->shaper)
+	}
+	if (path->shaped)
 		note(interface,
-		     "TC carries what leaves here, through its %s shaper",
-		     device->shaper);
-	else if (!link->xdp_egress)
+		     "TC carries what leaves %s%s, through the %s shaper on %s",
+		     own ? "" : "by ", port, path->shaped->shaper,
+		     path->shaped->name);
+	else if (!path_lets_out(summary->instance, path))
 		note(interface,
-		     "TC carries what leaves here: native XDP cannot send to it");
-	if (device_is_veth(device))
+		     "TC carries what leaves %s%s: native XDP cannot send to it",
+		     own ? "" : "by ", port);
+	if (path->diverted)
 		note(interface,
-		     "TC carries any unfinished checksums (none if the peer has tx off)");
+		     "TC carries what arrives, after the filter on %s",
+		     path->diverted->name);
+	else if (port_carries_tags(summary->network, path->port) &&
+		 driver_may_strip_tags(path->port))
+		note(interface, "TC carries %s: %s may strip VLAN tags",
+		     path->tag ? "what arrives with no tag" : "what arrives",
+		     path->port->name);
+}
+
+static void inspect_path(const struct path *path, void *context)
+{
+	struct inspection *inspection = context;
+	struct interface_summary *interface = inspection->interface;
+	const struct port_summary port =
+		inspect_port(inspection->summary, path->port);
+
+	if (path->port == inspection->device) {
+		interface->reason = port.reason;
+	} else {
+		struct port_summary *listed = VECTOR_ADD(interface->ports);
+
+		if (listed)
+			*listed = port;
+	}
+	if (port.mode < interface->mode)
+		interface->mode = port.mode;
+	if (port.mode == XNAT_MODE_TC || interface->kernel_carries)
+		return;
+	inspection->has_veth |= path->port->kind == KIND_VETH;
+	note_detours(inspection, path);
 }
 
 static void gather_interface(struct summary *summary,
-			     struct interface_summary *interface,
-			     const struct network *network)
+			     struct interface_summary *interface)
 {
 	const struct instance *instance = summary->instance;
 	const struct xnat_attachment *attachment = interface->attachment;
 	const struct device *device =
-		network_device(network, attachment->ifindex);
+		network_device(summary->network, attachment->ifindex);
+	struct inspection inspection = { summary, interface, device, false };
 	struct xnat_link link = {};
-	struct xdp_state xdp;
 
-	interface->mode = attachment->mode;
+	interface->mode = device ? XNAT_MODE_TC : attachment->mode;
 	interface->reason = mode_reason_text(attachment->reason);
 	if (!device) {
 		note(interface,
-		     "missing or unusable: nothing passes until it is back");
+		     "missing or unusable: nothing passes until it is %s",
+		     attachment->reason == REASON_MISSING ? "there" : "back");
 		return;
 	}
-	xdp_query(device, &xdp);
-	add_program(summary, xdp.id);
-	if (!xdp.id && attachment->mode != XNAT_MODE_TC) {
-		interface->mode = XNAT_MODE_TC;
-		interface->reason = "its XDP program was detached";
-	}
+	interface->ifindex = device->ifindex;
 	map_read(&instance->maps, MAP_LINKS, device->ifindex, &link);
 	interface->addr =
 		attachment->role == XNAT_WAN
 			? link.addr
-			: network_address(network, device->ifindex, 0);
+			: network_address(summary->network, device->ifindex, 0);
+	interface->kernel_carries = link.carriage != XNAT_CARRIABLE;
 	note_troubles(interface, instance, device);
-	note_detours(interface, device, &link);
+
+	if (attachment->reason == REASON_BENEATH)
+		paths_walk(summary->network, device, inspect_path, &inspection);
+	else if (attachment->mode != XNAT_MODE_TC)
+		inspect_path(&(struct path){ .port = device,
+					     .shaped = *device->shaper ? device
+								       : NULL },
+			     &inspection);
+	if (link.carriage == XNAT_DIVERTED && device->diverts)
+		interface->reason =
+			"an ingress filter, as for an ifb, needs every packet";
+	if (inspection.has_veth)
+		note(interface,
+		     "TC carries any unfinished checksums (none if the peer has tx off)");
 }
 
 int summary_gather(struct summary *summary, const struct instance *instance,
-		   const struct network *network, pid_t monitor)
+		   struct network *network, pid_t monitor)
 {
-	const struct xnat_attachment *attachment;
-	struct interface_summary *interface = summary->interfaces;
+	const int error = survey_details(instance, network);
 
+	if (error)
+		return error;
 	*summary = (struct summary){
 		.instance = instance,
+		.network = network,
 		.monitor = monitor,
 		.jit = true,
 	};
@@ -119,118 +203,36 @@ int summary_gather(struct summary *summary, const struct instance *instance,
 	add_program(summary, instance->record.egress_id);
 	for (int role = XNAT_LAN; role <= XNAT_WAN; role++) {
 		for_each_attachment(attachment, instance) {
+			struct interface_summary *interface;
+
 			if (attachment->role != role)
 				continue;
+			interface = VECTOR_ADD(summary->interfaces);
+			if (!interface)
+				return fail_with(
+					-ENOMEM,
+					"cannot describe the interfaces");
 			interface->attachment = attachment;
-			interface->ifindex =
-				network_device(network, attachment->ifindex)
-					? attachment->ifindex
-					: 0;
-			gather_interface(summary, interface++, network);
+			gather_interface(summary, interface);
 		}
 	}
 	return table_state(&instance->table, &summary->table);
 }
 
-static void print_interface(const struct interface_summary *interface)
+void summary_free(struct summary *summary)
 {
-	static const char *const modes[] = {
-		[XNAT_MODE_NATIVE] = "native XDP",
-		[XNAT_MODE_GENERIC] = "generic XDP",
-		[XNAT_MODE_TC] = "tc",
-	};
-	const struct word address = address_word(interface->addr);
-
-	printf("%s: %s, %s, %s (%s)\n", role_name(interface->attachment->role),
-	       interface->attachment->name,
-	       interface->addr ? address.text : "no address",
-	       modes[interface->mode], interface->reason);
-	for (size_t i = 0; i < interface->note_count; i++)
-		printf("     %s\n", interface->notes[i]);
+	for_each_item(interface, summary->interfaces)
+		VECTOR_FREE(interface->ports);
+	VECTOR_FREE(summary->interfaces);
 }
 
-void summary_print(const struct summary *summary)
+bool summary_leaves_out(const struct summary *summary,
+			const struct device *device)
 {
-	const struct instance *instance = summary->instance;
+	const struct xnat_attachment *attachment =
+		instance_attachment(summary->instance, device->ifindex);
 
-	for (uint32_t i = 0; i < instance->record.attachment_count; i++)
-		print_interface(&summary->interfaces[i]);
-	if (instance->settings.stateless)
-		puts("stateless routing: no NAT and no flow table");
-	else
-		printf("%s: %u of %u flows\n",
-		       instance->settings.no_nat ? "routing, no NAT" : "NAT",
-		       summary->table.used, summary->table.max_flows);
-	printf("JIT: %s; monitor: ", summary->jit ? "on" : "OFF");
-	if (summary->monitor > 0)
-		printf("pid %d\n", summary->monitor);
-	else
-		puts(summary->monitor
-			     ? "running"
-			     : "NOT RUNNING, so addresses are not followed");
-}
-
-static void put_interface(struct json_object *object,
-			  const struct interface_summary *interface)
-{
-	const struct word address = address_word(interface->addr);
-	struct json_object *notes;
-
-	put_text(object, "name", interface->attachment->name);
-	put_text(object, "role", role_name(interface->attachment->role));
-	put_number(object, "ifindex", interface->ifindex);
-	put_bool(object, "present", interface->ifindex);
-	put_text(object, "mode", mode_names[interface->mode]);
-	put_text(object, "reason", interface->reason);
-	put_text(object, "address", interface->addr ? address.text : NULL);
-	notes = put_array(object, "notes");
-	for (size_t i = 0; i < interface->note_count; i++)
-		json_object_array_add(
-			notes, json_object_new_string(interface->notes[i]));
-}
-
-static void put_program(struct json_object *object,
-			const struct program_info *program)
-{
-	put_text(object, "name", program->name);
-	put_number(object, "id", program->id);
-	put_bool(object, "jited", program->jited);
-}
-
-static void put_timeouts(struct json_object *object,
-			 const struct settings *settings)
-{
-	put_number(object, "udp", settings->udp_timeout);
-	put_number(object, "tcp", settings->tcp_timeout);
-	put_number(object, "tcp_transitory", settings->tcp_transitory_timeout);
-	put_number(object, "icmp", settings->icmp_timeout);
-}
-
-void summary_print_json(const struct summary *summary)
-{
-	const struct settings *settings = &summary->instance->settings;
-	struct json_object *root = json_object_new_object(), *member;
-
-	put_bool(root, "loaded", true);
-	put_bool(root, "nat", !settings->no_nat);
-	put_bool(root, "stateless", settings->stateless);
-	put_text(root, "mode", mode_names[settings->mode]);
-	put_bool(root, "jit", summary->jit);
-
-	member = put_object(root, "monitor");
-	put_bool(member, "running", summary->monitor);
-	put_number(member, "pid", summary->monitor > 0 ? summary->monitor : 0);
-	member = put_object(root, "flows");
-	put_number(member, "used", summary->table.used);
-	put_number(member, "max", summary->table.max_flows);
-	put_timeouts(put_object(root, "timeouts"), settings);
-
-	member = put_array(root, "interfaces");
-	for (uint32_t i = 0; i < summary->instance->record.attachment_count;
-	     i++)
-		put_interface(append_object(member), &summary->interfaces[i]);
-	member = put_array(root, "programs");
-	for (size_t i = 0; i < summary->program_count; i++)
-		put_program(append_object(member), &summary->programs[i]);
-	print_json(root, "\n");
+	return !(attachment && attachment->role) && device->up &&
+	       device->arp_type != ARPHRD_LOOPBACK &&
+	       network_address(summary->network, device->ifindex, 0);
 }

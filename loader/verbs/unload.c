@@ -11,8 +11,6 @@
 
 static bool lan_still_forwards(const struct instance *instance)
 {
-	const struct xnat_attachment *attachment;
-
 	for_each_attachment(attachment, instance)
 		if (attachment->role == XNAT_LAN &&
 		    sysctl_ipv4(attachment->name, "forwarding"))

@@ -5,8 +5,9 @@ PROBE_OBJECTS := $(PROBE_SOURCES:%.c=$(BUILD)/%.o)
 
 # The last commit with each former layout of the maps, for upgrade.sh.
 RELEASE_OF_LAYOUT_1 := c4bdfbbc34e9d45787304b4a44de38a6784cc1c2
+RELEASE_OF_LAYOUT_2 := 42dda5d3760e37d3ca45838ff0f49a5f90cf33be
 OLD_RELEASES := $(if $(shell git cat-file -t $(RELEASE_OF_LAYOUT_1) 2>/dev/null),\
-	$(BUILD)/tests/layout-1/build/xnat)
+	$(patsubst %,$(BUILD)/tests/layout-%/build/xnat,1 2))
 
 .PHONY: netns-tools
 netns-tools: $(BUILD)/tests/probe $(BUILD)/tests/foreign.bpf.o $(OLD_RELEASES)

@@ -23,7 +23,10 @@ bool router_create(void)
 	router.table.maps = &router.maps;
 	router.table.control_fd = control_load(
 		&router.maps,
-		&(struct map_sizes){ .max_flows = MAX_FLOWS, .permits = true });
+		&(struct map_sizes){ .max_flows = MAX_FLOWS,
+				     .permits = true,
+				     .stateless = true,
+				     .shape = { .room = 2 * XNAT_MAX_LINKS } });
 	return router.table.control_fd >= 0;
 }
 
@@ -76,7 +79,8 @@ static void configure(void)
 {
 	const uint8_t present = 1;
 
-	router.config = (struct xnat_config){ .wans = { links[WAN].ifindex } };
+	router.config = (struct xnat_config){ .wans = { links[WAN].ifindex },
+					      .first_wan = links[WAN].ifindex };
 	config_set_times(&router.config, &router.settings);
 	for (int link = 0; link < LINKS; link++) {
 		struct xnat_addr own = { .ifindex = links[link].ifindex };
@@ -109,7 +113,7 @@ void router_reset(enum variant variant)
 
 	for (int map = 0; map < MAP_COUNT; map++)
 		if (map != MAP_INSTANCE && map != MAP_SETTINGS &&
-		    map != MAP_MTUS)
+		    map != MAP_MTUS && router.maps.fd[map] >= 0)
 			entries_clear(map);
 	set_max_flows(MAX_FLOWS);
 	configure();

@@ -225,7 +225,7 @@ static bool picks_the_flow(const char *line)
 		.daddr = htonl(0x01020304),
 		.dport = htons(2000),
 	};
-	return filter_picks(&flow, &accepted(line)->filter);
+	return filter_picks(&flow, NULL, &accepted(line)->filter);
 }
 
 TEST(filter_picks_by_any_endpoint)

@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Routes over links with no Ethernet header, and a tunnel's route beneath. */
+#pragma once
+
+#include "route.h"
+
+/* Lookups from here are judged as those of the router's own packets are. */
+#define LOOPBACK_IFINDEX 1
+
+INLINE const struct xnat_way *way_find(__u32 ifindex, const __u8 *station)
+{
+	struct xnat_way_key key = { .ifindex = ifindex };
+
+	if (station)
+		mac_copy(key.station, station);
+	return bpf_map_lookup_elem(&xnat_ways, &key);
+}
+
+/* Sets the way, and the gate that the far end's packets must come by. */
+INLINE void tunnel_follow(struct xnat_tunnel *tunnel, const struct route *route)
+{
+	const struct xnat_way *way =
+		way_find(route->fib.ifindex, NULL)
+			?: way_find(route->fib.ifindex, route->fib.dmac);
+
+	tunnel->mtu = route->fib.mtu_result - tunnel->form.size;
+	tunnel->gate = route->fib.ifindex;
+	if (way && way->session) {
+		tunnel->way = *way;
+		return;
+	}
+	mac_copy(tunnel->way.dmac, route->fib.dmac);
+	mac_copy(tunnel->way.smac, route->fib.smac);
+	if (!way || !route->resolved) {
+		tunnel->way.port = 0;
+		return;
+	}
+	tunnel->way.tag = way->tag;
+	tunnel->way.session = 0;
+	tunnel->way.size = way->size;
+	tunnel->way.port = way->port;
+}
+
+/* The FIB's MTU takes in what the kernel has learnt of the path. */
+INLINE void tunnel_renew(struct xnat_tunnel *tunnel, const struct run *run)
+{
+	const struct xnat_tunnel_form *form = &tunnel->form;
+	const struct xnat_tuple outer = { form->local, form->remote,
+					  form->sport, form->dport };
+	struct route route;
+
+	route_ask(&route, form->bound ?: LOOPBACK_IFINDEX, &outer,
+		  form->dport ? IPPROTO_UDP : IPPROTO_GRE, form->tos);
+	if (route_answer(&route, run->ctx,
+			 form->bound ? BPF_FIB_LOOKUP_OUTPUT : 0)) {
+		tunnel_follow(tunnel, &route);
+	} else {
+		tunnel->way.port = tunnel->gate = 0;
+		tunnel->mtu = 0xffff;
+	}
+	barrier();
+	tunnel->lease_end = run->now + run->config->lease;
+}
+
+/* A link with no Ethernet header has one next hop, and no need of its address. */
+INLINE void route_fit_link(struct route *route, const struct run *run,
+			   const struct xnat_link *to)
+{
+	struct xnat_tunnel *tunnel;
+
+	if (to->ethernet)
+		return;
+	route->resolved = true;
+	*(struct xnat_address6 *)route->fib.ipv6_dst = (struct xnat_address6){};
+	*(struct macs *)route->fib.smac = (struct macs){};
+	if (!features.tunnels)
+		return;
+	tunnel = map_at(&xnat_tunnels, route->fib.ifindex);
+	if (!tunnel)
+		return;
+	if (!lease_holds(tunnel->lease_end, run->now))
+		tunnel_renew(tunnel, run);
+	if (tunnel->mtu < route->fib.mtu_result)
+		route->fib.mtu_result = tunnel->mtu;
+}

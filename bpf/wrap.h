@@ -1,0 +1,188 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Framing a packet for the port that it leaves by, as the kernel would. */
+#pragma once
+
+#include "unwrap.h"
+
+/* Where the kernel chooses a source port by flow, so does xnat: one of these. */
+#define FOU_FIRST_PORT 32768
+#define FOU_PORT_BITS 14
+
+struct exit {
+	const struct xnat_way *way; /* NULL if the egress is itself the port */
+	struct xnat_tunnel *tunnel;
+};
+
+/* What a tunnel's header takes from the packet. */
+struct inherited {
+	__be16 df;
+	__be16 sport;
+	__u8 tos;
+	__u8 ttl;
+};
+
+/* For a hop whose exit is neither direct nor barred. */
+INLINE bool exit_find(struct exit *exit, const struct xnat_hop *hop, __u32 kind)
+{
+	if (kind == XNAT_EXIT_TUNNEL) {
+		if (!features.tunnels)
+			return false;
+		exit->tunnel = bpf_map_lookup_elem(&xnat_tunnels, &hop->egress);
+		if (!exit->tunnel)
+			return false;
+		exit->way = &exit->tunnel->way;
+		return exit->way->port;
+	}
+	exit->way = kind == XNAT_EXIT_STATION ? way_find(hop->egress, hop->dmac)
+					      : way_find(hop->egress, NULL);
+	return exit->way;
+}
+
+INLINE __be16 flow_port(const struct frame *frame)
+{
+	const struct xnat_addresses6 *addresses = &frame->ip6->addresses;
+	__u32 mixed = frame->ipv6 ? addresses->end[0].word[3] +
+					    3 * addresses->end[1].word[3]
+				  : frame->ip->saddr + 3 * frame->ip->daddr;
+
+	if ((frame->protocol == IPPROTO_TCP ||
+	     frame->protocol == IPPROTO_UDP) &&
+	    !frame_is_fragment(frame))
+		mixed += 5 * *(const __u32 *)frame->l4;
+	mixed = (mixed ^ mixed >> 16) * 0x9e3779b1U;
+	return bpf_htons(FOU_FIRST_PORT + (mixed >> (32 - FOU_PORT_BITS)));
+}
+
+INLINE struct inherited inherit(const struct frame *frame,
+				const struct xnat_tunnel_form *form)
+{
+	const __u32 inner = frame_tos(frame);
+	/* RFC 3168 section 9.1.1: CE stays inside, under ECT(0). */
+	const __u32 ecn = inner & ECN_BITS & ~(inner >> 1 & 1);
+	struct inherited outer = {
+		.df = form->df,
+		.sport = form->sport,
+		.tos = form->tos | (inner & form->inherited_tos) | ecn,
+		.ttl = form->ttl
+			       ?: frame->ipv6 ? frame->ip6->hops
+					      : frame->ip->ttl,
+	};
+
+	if (!frame->ipv6)
+		outer.df |= frame->ip->frag_off & form->inherited_df;
+	if (form->dport && !outer.sport)
+		outer.sport = flow_port(frame);
+	return outer;
+}
+
+/* Two CPUs may take one id, as they may in the kernel's own generator. */
+INLINE bool wrap_tunnel(struct iphdr *ip, const void *end,
+			struct xnat_tunnel *tunnel,
+			const struct inherited *outer, __be16 type,
+			__u32 length)
+{
+	const struct xnat_tunnel_form *form = &tunnel->form;
+	struct udp_header *udp = (void *)(ip + 1);
+	struct gre_header *gre = (void *)udp;
+	const __u32 first = bpf_htons(0x4500 | outer->tos);
+	const __u32 total = bpf_htons(length),
+		    id = bpf_htons(tunnel->next_id++);
+	__u32 ttl_and_protocol = bpf_htons(outer->ttl << 8 | IPPROTO_GRE);
+
+	if ((void *)(udp + 1) + sizeof(*gre) > end)
+		return false;
+	if (form->dport) {
+		ttl_and_protocol = bpf_htons(outer->ttl << 8 | IPPROTO_UDP);
+		*udp = (struct udp_header){ outer->sport, form->dport,
+					    bpf_htons(length - sizeof(*ip)),
+					    0 };
+		gre = (void *)(udp + 1);
+	}
+	gre->flags = form->flags;
+	gre->type = type;
+	if (form->flags)
+		gre->key = form->key;
+
+	*(__u16 *)ip = first;
+	ip->tot_len = total;
+	ip->id = id;
+	ip->frag_off = outer->df;
+	*(__u16 *)&ip->ttl = ttl_and_protocol;
+	ip->check = ~sum_fold(first + total + id + outer->df +
+			      ttl_and_protocol + form->sum);
+	ip->saddr = form->local;
+	ip->daddr = form->remote;
+	return true;
+}
+
+/* Writes from the Ethernet type on, and returns where the packet starts. */
+INLINE void *wrap_link(struct ethhdr *eth, const struct xnat_way *way,
+		       __be16 type, __u32 length)
+{
+	struct vlan_header *vlan = (void *)&eth->h_proto;
+	struct pppoe_header *pppoe;
+
+	if (way->tag)
+		*vlan++ = (struct vlan_header){ bpf_htons(ETH_P_8021Q),
+						way->tag };
+	pppoe = (void *)vlan;
+	if (!way->session) {
+		pppoe->type = type;
+		return &pppoe->type + 1;
+	}
+	*pppoe = (struct pppoe_header){
+		.type = bpf_htons(ETH_P_PPP_SES),
+		.form = PPPOE_DATA,
+		.session = way->session,
+		.length = bpf_htons(length + sizeof(pppoe->protocol)),
+		.protocol = type == bpf_htons(ETH_P_IP) ? PPP_IPV4 : PPP_IPV6,
+	};
+	return pppoe + 1;
+}
+
+/* Gives the frame `size` bytes before its packet, and none after if `counted`. */
+INLINE struct ethhdr *reframe(struct xdp_md *ctx, const struct wrapping *old,
+			      __u32 length, __u32 size, bool counted)
+{
+	const void *data = (void *)(long)ctx->data;
+	const void *end = (void *)(long)ctx->data_end;
+	const int excess = (int)(bytes_between(data, end) - old->size - length);
+
+	if (unlikely(excess) && counted && bpf_xdp_adjust_tail(ctx, -excess))
+		return NULL;
+	if (size != old->size &&
+	    bpf_xdp_adjust_head(ctx, (int)(old->size - size)))
+		return NULL;
+	return (void *)(long)ctx->data;
+}
+
+/* Returns the port, or 0 if the driver left too little room to send the frame. */
+INLINE __u32 wrap(struct xdp_md *ctx, const struct wrapping *old, __u32 length,
+		  const struct xnat_hop *hop, const struct exit *exit,
+		  const struct inherited *outer)
+{
+	const struct xnat_way *way = exit->way;
+	const bool own_macs = exit->tunnel || (way && way->session);
+	const __u32 extra = exit->tunnel ? exit->tunnel->form.size : 0;
+	struct ethhdr *eth =
+		reframe(ctx, old, length, (way ? way->size : ETH_HLEN) + extra,
+			old->counted | own_macs);
+	const void *end = (void *)(long)ctx->data_end;
+	void *packet;
+
+	if (unlikely(!eth || (void *)(eth + 1) + LEAST_PACKET > end))
+		return 0;
+	*(struct macs *)eth =
+		*(const struct macs *)(own_macs ? way->dmac : hop->dmac);
+	if (!way) {
+		eth->h_proto = old->type;
+		return hop->egress;
+	}
+	packet = wrap_link(eth, way,
+			   exit->tunnel ? bpf_htons(ETH_P_IP) : old->type,
+			   length + extra);
+	if (exit->tunnel && !wrap_tunnel(packet, end, exit->tunnel, outer,
+					 old->type, length + extra))
+		return 0;
+	return way->port;
+}

@@ -1,0 +1,117 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Interfaces, and the ports beneath them. Flows and routes know only the
+ * interfaces that the owner named. XDP runs on ports: a gate tells it which
+ * interface a frame is for, and a way how to frame what leaves by one.
+ */
+#ifndef XNAT_LINKS_H
+#define XNAT_LINKS_H
+
+#include <xnat/flow.h>
+
+/* How XDP gets what arrives on an interface. */
+enum XNAT_BYTE xnat_entry {
+	XNAT_ENTRY_DIRECT,
+	XNAT_ENTRY_BENEATH,
+	XNAT_ENTRY_NONE, /* it must leave that to TC */
+};
+
+enum XNAT_BYTE xnat_carriage {
+	XNAT_CARRIABLE,
+	XNAT_DIVERTED, /* a filter wants its packets: no more flows are taken up */
+	XNAT_KERNEL_ONLY,
+};
+
+struct xnat_link {
+	__be32 addr; /* its main address, or 0 while it has none */
+	__u8 mac[ETH_ALEN];
+	enum xnat_role role;
+	__u8 ethernet; /* else frames start at the IP header */
+	enum xnat_exit xdp_egress;
+	__u8 rp_filter;
+	enum xnat_entry xdp_ingress;
+	enum xnat_carriage carriage;
+};
+XNAT_ASSERT_SIZE(struct xnat_link, 16);
+
+/* Fields that the frame lacks are 0. */
+struct xnat_gate_key {
+	__u32 port;
+	__be16 vlan;
+	__be16 session;
+	__u8 sender[ETH_ALEN]; /* for a bridge or PPPoE */
+	__u16 pad;
+};
+XNAT_ASSERT_SIZE(struct xnat_gate_key, 16);
+
+struct xnat_gate {
+	__u32 ifindex;
+	__u8 mac[ETH_ALEN]; /* that the frame must be sent to */
+	__u16 size; /* of all before the IP header */
+};
+XNAT_ASSERT_SIZE(struct xnat_gate, 12);
+
+struct xnat_way_key {
+	__u32 ifindex;
+	__u8 station[ETH_ALEN]; /* for a bridge */
+	__u16 pad;
+};
+XNAT_ASSERT_SIZE(struct xnat_way_key, 12);
+
+struct xnat_way {
+	__u32 port;
+	__u8 dmac
+		[ETH_ALEN]; /* these two for PPPoE; else the next hop's count */
+	__u8 smac[ETH_ALEN];
+	__be16 tag; /* a VLAN's id and priority, or 0 */
+	__be16 session; /* of PPPoE, or 0 */
+	__u32 size; /* of all before the IP header */
+};
+XNAT_ASSERT_SIZE(struct xnat_way, 24);
+
+/* A GRE packet as it arrives. */
+struct xnat_tunnel_key {
+	__be32 remote;
+	__be32 local;
+	__be32 key;
+	__be16 port; /* of UDP, or 0 */
+	__be16 flags; /* GRE's */
+};
+XNAT_ASSERT_SIZE(struct xnat_tunnel_key, 16);
+
+struct xnat_tunnel_gate {
+	__u32 ifindex;
+	__u32 size; /* of the outer headers */
+};
+
+/* A GRE packet as it leaves. */
+struct xnat_tunnel_form {
+	__be32 local;
+	__be32 remote;
+	__be32 key;
+	__u32 bound; /* the ifindex that it must leave by, or 0 */
+	__be16 sport; /* 0 to choose by flow */
+	__be16 dport; /* 0 with no UDP header */
+	__be16 flags;
+	__be16 df; /* set in every packet */
+	__be16 inherited_df; /* set if the inner packet has it */
+	__u16 sum; /* of the outer header's words that never change */
+	__u8 tos;
+	__u8 inherited_tos; /* a mask */
+	__u8 ttl; /* 0 to inherit */
+	__u8 size; /* of the outer headers */
+};
+XNAT_ASSERT_SIZE(struct xnat_tunnel_form, 32);
+
+/* The monitor gives the form, and the datapath leases the rest from the FIB. */
+struct xnat_tunnel {
+	struct xnat_tunnel_form form;
+	struct xnat_way way; /* its port is 0 if XDP cannot send */
+	__u32 gate; /* the interface beneath, or 0 */
+	__u32 lease_end;
+	__u16 mtu;
+	__u16 next_id;
+};
+XNAT_ASSERT_SIZE(struct xnat_tunnel, 68);
+
+#endif

@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "kernel/bridge.h"
+
+#include <netinet/in.h>
+
+#include <linux/if_bridge.h>
+#include <linux/neighbour.h>
+
+#include "report.h"
+
+/* With no memory for an entry, its packets are left to TC. */
+static int take_station(struct nl_msg *message, void *context)
+{
+	const struct ndmsg *header = nlmsg_data(nlmsg_hdr(message));
+	struct nlattr *field[NDA_MAX + 1];
+	struct network *network = context;
+	struct station *station;
+
+	/* The permanent ones are the router's own, and others are a NIC's lists. */
+	if (nlmsg_parse(nlmsg_hdr(message), sizeof(*header), field, NDA_MAX,
+			NULL) ||
+	    !field[NDA_MASTER] || !field[NDA_LLADDR] ||
+	    header->ndm_state & NUD_PERMANENT ||
+	    attribute_value(field[NDA_FLAGS_EXT]))
+		return NL_OK;
+	station = VECTOR_ADD(network->stations);
+	if (station) {
+		station->port = (uint32_t)header->ndm_ifindex;
+		station->vlan = (uint16_t)attribute_value(field[NDA_VLAN]);
+		nla_memcpy(station->mac, field[NDA_LLADDR], ETH_ALEN);
+	}
+	return NL_OK;
+}
+
+static void add_membership(struct network *network, uint32_t ifindex,
+			   struct nlattr *entry)
+{
+	struct nlattr *field[BRIDGE_VLANDB_ENTRY_MAX + 1];
+	struct bridge_vlan_info info = {};
+	struct membership *membership;
+
+	if (nla_parse_nested(field, BRIDGE_VLANDB_ENTRY_MAX, entry, NULL) ||
+	    !nla_memcpy(&info, field[BRIDGE_VLANDB_ENTRY_INFO], sizeof(info)))
+		return;
+	membership = VECTOR_ADD(network->memberships);
+	if (membership)
+		*membership = (struct membership){
+			.ifindex = ifindex,
+			.first = info.vid,
+			.last = (uint16_t)attribute_value(
+					field[BRIDGE_VLANDB_ENTRY_RANGE])
+					?: info.vid,
+			.pvid = info.flags & BRIDGE_VLAN_INFO_PVID,
+			.untagged = info.flags & BRIDGE_VLAN_INFO_UNTAGGED,
+			.blocked = attribute_value(
+					   field[BRIDGE_VLANDB_ENTRY_STATE]) !=
+				   BR_STATE_FORWARDING,
+		};
+}
+
+static int take_memberships(struct nl_msg *message, void *network)
+{
+	const struct br_vlan_msg *header = nlmsg_data(nlmsg_hdr(message));
+	struct nlattr *entry;
+	int left;
+
+	nlmsg_for_each_attr(entry, nlmsg_hdr(message), sizeof(*header), left)
+		if (nla_type(entry) == BRIDGE_VLANDB_ENTRY)
+			add_membership(network, header->ifindex, entry);
+	return NL_OK;
+}
+
+static int dump(struct nl_msg *request, nl_recvmsg_msg_cb_t take,
+		struct network *network)
+{
+	struct nl_sock *socket CLEANUP(free_socket) =
+		netlink_connect(NETLINK_ROUTE);
+	const int error = netlink_ask(socket, request, take, network);
+
+	free_message(&request);
+	/* A change that interrupts the list also brings another look. */
+	if (error < 0 && error != -NLE_DUMP_INTR)
+		return fail(-EIO, "cannot read the bridges: %s",
+			    nl_geterror(error));
+	return 0;
+}
+
+int bridges_read(struct network *network)
+{
+	const struct ndmsg stations = { .ndm_family = AF_BRIDGE };
+	const struct br_vlan_msg vlans = { .family = AF_BRIDGE };
+	bool any = false, any_filters = false;
+	int error = 0;
+
+	VECTOR_FREE(network->stations);
+	VECTOR_FREE(network->memberships);
+	for_each_item(device, network->devices) {
+		any |= device->kind == KIND_BRIDGE;
+		any_filters |= device->filters_vlans;
+	}
+	if (any)
+		error = dump(netlink_request(RTM_GETNEIGH, NLM_F_DUMP,
+					     &stations, sizeof(stations)),
+			     take_station, network);
+	if (!error && any_filters)
+		error = dump(netlink_request(RTM_GETVLAN, NLM_F_DUMP, &vlans,
+					     sizeof(vlans)),
+			     take_memberships, network);
+	return error;
+}
+
+const struct membership *membership_find(const struct network *network,
+					 uint32_t ifindex, uint16_t vlan)
+{
+	for_each_item(membership, network->memberships)
+		if (membership->ifindex == ifindex &&
+		    (vlan ? membership->first <= vlan &&
+				     vlan <= membership->last
+			  : membership->pvid))
+			return membership;
+	return NULL;
+}
+
+static int note_bridge(struct nl_msg *message, void *touched)
+{
+	const struct ndmsg *header = nlmsg_data(nlmsg_hdr(message));
+
+	*(bool *)touched |= header->ndm_family == AF_BRIDGE;
+	return NL_OK;
+}
+
+bool neighbour_events_touch_bridge(struct nl_sock *socket)
+{
+	bool touched = false;
+
+	return !netlink_read_events(socket, note_bridge, &touched) || touched;
+}

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What bridges know: their hosts' ports, and their ports' VLANs. */
+#pragma once
+
+#include "kernel/netlink.h"
+#include "kernel/network.h"
+
+/* Fills the network's stations and memberships. */
+int bridges_read(struct network *network);
+/* With a `vlan` of 0, finds the one that untagged frames are put in. */
+const struct membership *membership_find(const struct network *network,
+					 uint32_t ifindex, uint16_t vlan);
+/* Reads the neighbour events that wait. True if one is a bridge's, or any were lost. */
+bool neighbour_events_touch_bridge(struct nl_sock *socket);

@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "kernel/changes.h"
+
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <linux/rtnetlink.h>
+#include <linux/xfrm.h>
+#include <zlib.h>
+
+#include "kernel/bridge.h"
+#include "kernel/driver.h"
+#include "kernel/pppoe.h"
+#include "kernel/routes.h"
+#include "kernel/tunnels.h"
+#include "report.h"
+
+static bool join(struct nl_sock **socket, int protocol, int group)
+{
+	if (!*socket)
+		*socket = netlink_connect(protocol);
+	return *socket && !nl_socket_add_membership(*socket, group);
+}
+
+int listener_open(struct listener *listener, bool bridges, bool ipsec)
+{
+	static const int link_groups[] = {
+		RTNLGRP_LINK,	      RTNLGRP_IPV4_IFADDR, RTNLGRP_IPV4_NETCONF,
+		RTNLGRP_IPV6_NETCONF, RTNLGRP_TC,	   RTNLGRP_BRVLAN,
+	};
+	struct nl_sock **sockets = listener->sockets;
+	const int driver_group = driver_event_group();
+	bool heard =
+		join(&sockets[ROUTE_EVENTS], NETLINK_ROUTE, RTNLGRP_IPV4_ROUTE);
+
+	for (size_t i = 0; i < ARRAY_SIZE(link_groups); i++)
+		heard &= join(&sockets[LINK_EVENTS], NETLINK_ROUTE,
+			      link_groups[i]);
+	if (driver_group > 0)
+		heard &= join(&sockets[DRIVER_EVENTS], NETLINK_GENERIC,
+			      driver_group);
+	if (bridges)
+		heard &= join(&sockets[NEIGHBOUR_EVENTS], NETLINK_ROUTE,
+			      RTNLGRP_NEIGH);
+	/* A kernel may have no IPsec. */
+	if (ipsec)
+		join(&sockets[IPSEC_EVENTS], NETLINK_XFRM, XFRMNLGRP_POLICY);
+	return heard ? 0 : fail(-EIO, "cannot listen for network changes");
+}
+
+void listener_close(struct listener *listener)
+{
+	for (int i = 0; i < EVENT_SOCKETS; i++)
+		free_socket(&listener->sockets[i]);
+	*listener = (struct listener){};
+}
+
+static bool drain(const struct pollfd *events)
+{
+	char byte;
+
+	while (events->revents &&
+	       (recv(events->fd, &byte, 1, MSG_DONTWAIT) >= 0 ||
+		errno == ENOBUFS))
+		;
+	return events->revents;
+}
+
+struct changes listener_wait(const struct listener *listener, int timeout_ms)
+{
+	struct nl_sock *const *sockets = listener->sockets;
+	struct pollfd events[EVENT_SOCKETS];
+	struct changes changes = {};
+
+	for (int i = 0; i < EVENT_SOCKETS; i++)
+		events[i] = (struct pollfd){
+			.fd = sockets[i] ? nl_socket_get_fd(sockets[i]) : -1,
+			.events = POLLIN,
+		};
+	if (poll(events, EVENT_SOCKETS, timeout_ms) <= 0)
+		return changes;
+	changes.links = drain(&events[LINK_EVENTS]);
+	changes.links |= drain(&events[DRIVER_EVENTS]);
+	changes.links |= drain(&events[IPSEC_EVENTS]);
+	if (events[NEIGHBOUR_EVENTS].revents)
+		changes.links |= neighbour_events_touch_bridge(
+			sockets[NEIGHBOUR_EVENTS]);
+	changes.routes = events[ROUTE_EVENTS].revents;
+	if (changes.routes)
+		changes.route_mtus =
+			route_events_touch_mtu(sockets[ROUTE_EVENTS]);
+	return changes;
+}
+
+uint32_t quiet_digest(bool with_fou)
+{
+	__be16 ports[MAX_FOU_PORTS] = {};
+
+	if (with_fou)
+		fou_read_ports(ports);
+	return (uint32_t)crc32_z(pppoe_digest(), (Bytef *)ports, sizeof(ports));
+}

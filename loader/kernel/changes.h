@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Learning that the network has changed, but not how. */
+#pragma once
+
+#include "kernel/netlink.h"
+
+enum {
+	LINK_EVENTS,
+	DRIVER_EVENTS,
+	ROUTE_EVENTS,
+	NEIGHBOUR_EVENTS,
+	IPSEC_EVENTS,
+	EVENT_SOCKETS
+};
+
+struct listener {
+	struct nl_sock *sockets[EVENT_SOCKETS]; /* NULL for those not wanted */
+};
+
+struct changes {
+	bool links; /* or anything else that a survey reads, but for routes */
+	bool routes;
+	bool route_mtus;
+};
+
+int listener_open(struct listener *listener, bool bridges, bool ipsec);
+void listener_close(struct listener *listener);
+struct changes listener_wait(const struct listener *listener, int timeout_ms);
+
+/* Of what changes with no event: PPPoE's sessions, and FOU's ports if asked. */
+uint32_t quiet_digest(bool with_fou);
