@@ -76,6 +76,8 @@ INLINE enum xnat_outcome departure_need_flow(struct visit *out)
 			return XNAT_CONTINUE;
 		}
 	}
+	/* Or the verifier would walk all that follows once for each view. */
+	out->view = (struct view){};
 	barrier();
 	/* A flow to a foreign interface is first seen here in its answer. */
 	if (!packet_opens_flow(&work->packet) &&

@@ -33,8 +33,12 @@ INLINE bool room_is_short(const struct xnat_table *table)
 INLINE const __u32 *sweep_lifetimes(const struct run *run,
 				    const struct sweep *sweep)
 {
-	return sweep->pressed ? run->config->short_lifetime
-			      : run->config->lifetime;
+	const __u32 *both = run->config->lifetime;
+	__u32 which = sweep->pressed;
+
+	/* With a branch, the verifier would walk each sweep twice. */
+	barrier_var(which);
+	return both + (which & 1) * XNAT_TIMERS;
 }
 
 /* Has no branch, as the verifier walks it once for each step of a sweep. */

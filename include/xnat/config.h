@@ -48,7 +48,7 @@ struct xnat_config {
 	__u32 probe_interval; /* between packets that drive ARP for a hop */
 	__u32 judge_interval; /* between unanswered packets sent by the kernel */
 	__u32 lifetime[XNAT_TIMERS]; /* of an idle flow */
-	__u32 short_lifetime[XNAT_TIMERS]; /* the same, when room is short */
+	__u32 short_lifetime[XNAT_TIMERS]; /* when room is short; must follow */
 	__u32 wans[XNAT_MAX_WANS]; /* ifindexes, ended by 0 */
 	__u32 secret; /* keys the choice of ports */
 	__u32 second;
