@@ -168,7 +168,7 @@ INLINE int conclude(struct work *work, enum xnat_outcome outcome)
 INLINE int ingress(struct __sk_buff *skb, bool stateless)
 {
 	const __u32 egress = fast_path(skb, stateless);
-	struct visit in;
+	struct visit in = {};
 
 	if (likely(egress))
 		return skb_redirect(skb, egress);
@@ -214,7 +214,7 @@ INLINE enum xnat_outcome depart(struct visit *out, struct __sk_buff *skb)
 SEC("tc")
 int xnat_egress(struct __sk_buff *skb)
 {
-	struct visit out;
+	struct visit out = {};
 
 	if (likely(skb_take_tag(skb)))
 		return TC_ACT_UNSPEC;
