@@ -21,6 +21,11 @@ INLINE __u16 sum_fold(__u32 sum)
 	return (__u16)sum_halves(sum_halves(sum));
 }
 
+INLINE __u16 checksum_of(void *bytes, __u32 size)
+{
+	return (__u16)~sum_fold(bpf_csum_diff(NULL, 0, bytes, size, 0));
+}
+
 /* For a sum of a few words, not all zero. */
 INLINE bool sum_is_zero(__u32 sum)
 {

@@ -341,6 +341,9 @@ INLINE enum xnat_outcome leave_by_lan(struct visit *out)
 				       wan_is_missing(&out->run)
 			       ? XNAT_DROP_WAN_MISSING
 			       : XNAT_BY_KERNEL;
+	if (is_from_wan(work) && is_noted_stray(out))
+		return XNAT_DROP_WAN_TO_LAN;
+	barrier();
 	if (work->packet.kind != PACKET_FLOW)
 		return XNAT_BY_KERNEL;
 	if (is_from_wan(work))

@@ -12,7 +12,7 @@
 #include "guard.h"
 #include "mss.h"
 #include "note.h"
-#include "send.h"
+#include "split.h"
 #include "table.h"
 #include "visit.h"
 
@@ -159,7 +159,8 @@ INLINE enum xnat_outcome arrival_decide(struct visit *in)
 	if (outcome == XNAT_CONTINUE)
 		outcome = arrival_route(in);
 	if (settle(work, outcome) == XNAT_CONTINUE &&
-	    work->packet.largest > work->route.fib.mtu_result)
+	    work->packet.largest > work->route.fib.mtu_result &&
+	    !packet_may_be_split(in))
 		return XNAT_UP_TOO_BIG;
 	return work->outcome;
 }
@@ -254,8 +255,12 @@ INLINE enum xnat_outcome arrival_of_flow(struct visit *in)
 	}
 	if (packet->fragment)
 		fragment_note_carried(work);
-	if (!packet_send(&in->run, packet, &work->route, work->probe))
+	if (!packet_ready(in->run.ctx, packet, &work->route))
 		return XNAT_DROP_INTERNAL;
+	barrier();
+	if (packet->largest > work->route.fib.mtu_result && !packet_split(in))
+		return XNAT_DROP_INTERNAL;
+	packet_send(&in->run, &work->route, work->probe);
 	return packet->kind == PACKET_ERROR ? XNAT_BY_TC_ERROR : XNAT_BY_TC;
 }
 
@@ -327,6 +332,10 @@ INLINE enum xnat_outcome arrival_from_stranger(const struct visit *in)
 			       : XNAT_DROP_WAN_TO_LAN;
 	if (features.deny_in && !router_welcomes(&in->run, &work->key))
 		return XNAT_DROP_DENIED;
+	if (tuple->daddr != work->link.addr &&
+	    !map_at(&xnat_addrs, tuple->daddr) &&
+	    !is_exempt(tuple->daddr, tuple->saddr))
+		note_stray(in);
 	return XNAT_UP_NO_FLOW;
 }
 

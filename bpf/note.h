@@ -25,6 +25,27 @@ INLINE void note_write(const struct visit *in)
 	bpf_map_update_elem(&xnat_notes, &key, &work->note, BPF_ANY);
 }
 
+/*
+ * A stray is from a WAN, for an address that is neither the router's nor routed
+ * inward. Netfilter may translate it; but if it reaches a LAN as it came, a
+ * policy rule has shown it a way in.
+ */
+INLINE struct xnat_key stray_name(const struct work *work)
+{
+	struct xnat_key name = work->packet.key;
+
+	name.pad = 1;
+	return name;
+}
+
+INLINE void note_stray(const struct visit *in)
+{
+	const struct xnat_key name = stray_name(in->work);
+
+	in->work->note.seen = in->run.now;
+	bpf_map_update_elem(&xnat_notes, &name, &in->work->note, BPF_ANY);
+}
+
 /* For a packet that goes up from a LAN as it came. */
 INLINE void note_bypass(const struct visit *in)
 {
@@ -45,6 +66,13 @@ INLINE bool note_read(const struct visit *out, const struct xnat_key *key)
 		return false;
 	out->work->note = *note;
 	return true;
+}
+
+INLINE bool is_noted_stray(const struct visit *out)
+{
+	const struct xnat_key name = stray_name(out->work);
+
+	return note_read(out, &name);
 }
 
 INLINE bool note_is_of_hairpin(const struct work *work)

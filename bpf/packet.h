@@ -38,6 +38,7 @@ struct packet {
 	__u8 tcp_size;
 	__u8 icmp_type;
 	bool has_options;
+	bool may_fragment; /* IPv4, without DF */
 	bool refuses_syn; /* the RST that a closed port sends */
 };
 
@@ -229,6 +230,7 @@ INLINE bool packet_parse_ipv4(struct packet *packet, struct __sk_buff *skb)
 	packet->largest = length;
 	packet->class = ip.tos;
 	packet->has_options = size != sizeof(ip);
+	packet->may_fragment = !(ip.frag_off & IP_DF);
 	packet->ttl = ip.ttl;
 	packet->id = ip.id;
 	packet->fragment = ip.frag_off & (IP_MF | IP_OFFSET);

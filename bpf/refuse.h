@@ -28,11 +28,6 @@ INLINE bool refusal_is_due(const struct run *run, __be32 host)
 	return true;
 }
 
-INLINE __u16 checksum_of(void *bytes, __u32 size)
-{
-	return (__u16)~sum_fold(bpf_csum_diff(NULL, 0, bytes, size, 0));
-}
-
 /* Turns the packet, at egress, into the error, and sends it back. */
 INLINE bool refuse(const struct visit *out)
 {

@@ -60,28 +60,35 @@ INLINE bool packet_address(struct __sk_buff *skb, const struct packet *packet,
 	       !bpf_skb_store_bytes(skb, 0, &eth, sizeof(eth), 0);
 }
 
-/*
- * With `probe`, the neighbour layer finds the MAC, and queues until it has. A
- * redirect to a link with no Ethernet header takes that off by itself.
- */
-INLINE bool packet_send(const struct run *run, const struct packet *packet,
-			const struct route *route, bool probe)
+INLINE bool route_is_ethernet(const struct route *route)
 {
-	const bool ethernet = !route->resolved || !mac_is_zero(route->fib.smac);
-	struct __sk_buff *skb = run->ctx;
+	return !route->resolved || !mac_is_zero(route->fib.smac);
+}
+
+/* A redirect to a link with no Ethernet header takes that off by itself. */
+INLINE bool packet_ready(struct __sk_buff *skb, const struct packet *packet,
+			 const struct route *route)
+{
+	const bool ethernet = route_is_ethernet(route);
+
+	return packet_forward(skb, packet, ethernet) &&
+	       (!ethernet || packet_address(skb, packet, route));
+}
+
+/* With `probe`, the neighbour layer finds the MAC, and queues until it has. */
+INLINE void packet_send(const struct run *run, const struct route *route,
+			bool probe)
+{
 	struct bpf_redir_neigh next;
 
-	if (!packet_forward(skb, packet, ethernet) ||
-	    (ethernet && !packet_address(skb, packet, route)))
-		return false;
-	skb_redirect(skb, route->fib.ifindex);
-	if (probe)
-		route_note_probe(run, route);
-	if (probe && ethernet) {
-		next.nh_family = route->fib.family;
-		__builtin_memcpy(next.ipv6_nh, route->fib.ipv6_dst,
-				 sizeof(next.ipv6_nh));
-		bpf_redirect_neigh(route->fib.ifindex, &next, sizeof(next), 0);
-	}
-	return true;
+	skb_redirect(run->ctx, route->fib.ifindex);
+	if (!probe)
+		return;
+	route_note_probe(run, route);
+	if (!route_is_ethernet(route))
+		return;
+	next.nh_family = route->fib.family;
+	__builtin_memcpy(next.ipv6_nh, route->fib.ipv6_dst,
+			 sizeof(next.ipv6_nh));
+	bpf_redirect_neigh(route->fib.ifindex, &next, sizeof(next), 0);
 }

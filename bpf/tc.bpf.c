@@ -6,7 +6,7 @@
 #include "stateless.h"
 
 #define PACKET_HOST 0
-#define PACKET_BROADCAST 1
+#define PACKET_OTHERHOST 3
 
 char LICENSE[] SEC("license") = "GPL";
 
@@ -95,10 +95,11 @@ INLINE enum xnat_outcome stateless_handle(struct visit *in)
 		return outcome;
 	if (packet->largest > work->route.fib.mtu_result)
 		return XNAT_UP_TOO_BIG;
-	return packet_send(&in->run, packet, &work->route,
-			   route_needs_probe(&in->run, &work->route))
-		       ? XNAT_BY_TC
-		       : XNAT_DROP_INTERNAL;
+	if (!packet_ready(in->run.ctx, packet, &work->route))
+		return XNAT_DROP_INTERNAL;
+	packet_send(&in->run, &work->route,
+		    route_needs_probe(&in->run, &work->route));
+	return XNAT_BY_TC;
 }
 
 /* A tunnel hands over its packets with the outer headers still in front. */
@@ -120,11 +121,25 @@ INLINE bool is_routed_ipv6(struct visit *visit, struct __sk_buff *skb)
 	       packet_parse_ipv6(&visit->work->packet, skb);
 }
 
-INLINE bool is_deniable_broadcast(const struct visit *in,
-				  const struct __sk_buff *skb)
+/* The kernel forwards no frame for a group, but does take it for the router. */
+INLINE bool is_guarded_group_frame(const struct visit *in,
+				   const struct __sk_buff *skb)
 {
-	return features.deny_in && skb->pkt_type == PACKET_BROADCAST &&
+	return features.nat && skb->pkt_type < PACKET_OTHERHOST &&
 	       in->work->link.role == XNAT_WAN;
+}
+
+INLINE enum xnat_outcome group_frame_handle(const struct visit *in)
+{
+	const struct xnat_key *key = &in->work->packet.key;
+	const struct xnat_addr *own = map_at(&xnat_addrs, key->tuple.daddr);
+
+	if (own && own->role == XNAT_LAN &&
+	    !is_exempt(key->tuple.daddr, key->tuple.saddr))
+		return XNAT_DROP_WAN_TO_LAN;
+	return features.deny_in && !router_welcomes(&in->run, key)
+		       ? XNAT_DROP_DENIED
+		       : XNAT_UP_NOT_IPV4;
 }
 
 INLINE enum xnat_outcome arrive(struct visit *in, struct __sk_buff *skb,
@@ -133,7 +148,7 @@ INLINE enum xnat_outcome arrive(struct visit *in, struct __sk_buff *skb,
 	const __u32 protocol = skb->protocol;
 
 	if (is_on_vlan(skb) ||
-	    (skb->pkt_type != PACKET_HOST && !is_deniable_broadcast(in, skb)))
+	    (skb->pkt_type != PACKET_HOST && !is_guarded_group_frame(in, skb)))
 		return XNAT_UP_NOT_IPV4;
 	/* The kernel would strip a run of VLAN 0 tags and not come here again. */
 	if (features.nat && (protocol == bpf_htons(ETH_P_8021Q) ||
@@ -151,10 +166,8 @@ INLINE enum xnat_outcome arrive(struct visit *in, struct __sk_buff *skb,
 		return XNAT_UP_NOT_IPV4;
 	}
 	barrier();
-	if (features.deny_in && skb->pkt_type != PACKET_HOST)
-		return router_welcomes(&in->run, &in->work->packet.key)
-			       ? XNAT_UP_NOT_IPV4
-			       : XNAT_DROP_DENIED;
+	if (features.nat && skb->pkt_type != PACKET_HOST)
+		return group_frame_handle(in);
 	return stateless ? stateless_handle(in) : arrival_handle(in);
 }
 
@@ -218,6 +231,8 @@ int xnat_egress(struct __sk_buff *skb)
 
 	if (likely(skb_take_tag(skb)))
 		return TC_ACT_UNSPEC;
+	if (is_uncut_piece(skb))
+		return piece_cut(skb);
 
 	if (!visit_start(&out, skb, HOOK_EGRESS))
 		return TC_ACT_UNSPEC;

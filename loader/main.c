@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <fcntl.h>
+
 #include "config/suggest.h"
 #include "instance/monitor.h"
 #include "report.h"
@@ -106,10 +108,23 @@ static int dispatch(int argc, char **argv)
 		suggestion.typed, suggestion.nearest);
 }
 
+/* Or the next file that is opened would get what is printed. */
+static void fill_standard_streams(void)
+{
+	int fd;
+
+	do
+		fd = open("/dev/null", O_RDWR);
+	while (fd >= 0 && fd <= STDERR_FILENO);
+	close_fd(&fd);
+}
+
 int main(int argc, char **argv)
 {
-	int error = dispatch(argc, argv);
+	int error;
 
+	fill_standard_streams();
+	error = dispatch(argc, argv);
 	if (!error && (fflush(stdout) || ferror(stdout)))
 		error = fail_with(-errno, "cannot write the output");
 	if (error == -EUSAGE)
