@@ -50,7 +50,7 @@ INLINE enum xnat_outcome renew(struct xdp_md *ctx, struct xnat_half *half,
 INLINE enum xnat_outcome half_lease(struct frame *frame, const void *end,
 				    struct xdp_md *ctx, struct xnat_half **half)
 {
-	struct xnat_key key;
+	struct key_words key;
 	__u32 now;
 
 	if (unlikely(!frame_key(frame, end, TCP_CHANGES_STATE, &key)))
@@ -80,7 +80,7 @@ INLINE bool is_denied(struct frame *frame, const void *end, struct xdp_md *ctx)
 	link = link_find(frame->gate);
 	return link && link->role == XNAT_WAN &&
 	       link->xdp_ingress != XNAT_ENTRY_NONE &&
-	       frame_key(frame, end, 0, &key) &&
+	       frame_key(frame, end, 0, words_of(&key)) &&
 	       is_shared_addr(key.tuple.daddr, link->addr) &&
 	       !bpf_map_lookup_elem(&xnat_halves, &key) &&
 	       run_start(&run, ctx, clock_now()) &&

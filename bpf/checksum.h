@@ -26,26 +26,27 @@ INLINE __u16 checksum_of(void *bytes, __u32 size)
 	return (__u16)~sum_fold(bpf_csum_diff(NULL, 0, bytes, size, 0));
 }
 
+/* Leaves the sum of both halves in the high one, in one instruction. */
+#define ADD_HALVES 0x10001U
+
 /* For a sum of a few words, not all zero. */
 INLINE bool sum_is_zero(__u32 sum)
 {
-	return (__u16)(sum + (sum >> 16)) == 0xffff;
+	return sum * ADD_HALVES >= 0xffff0000;
 }
 
 /* Gives 0 for zero, as a checksum computed afresh does. */
 INLINE __u16 checksum_add(__u32 checksum, __u32 delta)
 {
-	const __u32 sum = checksum + delta + 1;
+	const __u32 sum = checksum + delta;
 
-	return (__u16)(sum + (sum >> 16) - 1);
+	return (__u16)(sum + ((sum + 1) >> 16));
 }
 
 /* Gives 0xffff for zero: in UDP, 0 means that there is no checksum. */
 INLINE __u16 udp_checksum_add(__u32 checksum, __u32 delta)
 {
-	const __u32 sum = checksum + delta;
-
-	return (__u16)(sum + (sum >> 16));
+	return (checksum + delta) * ADD_HALVES >> 16;
 }
 
 INLINE __u16 delta_between(__u32 old_sum, __u32 new_sum)

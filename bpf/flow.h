@@ -3,6 +3,7 @@
 #pragma once
 
 #include "hold.h"
+#include "hot.h"
 #include "underlay.h"
 
 /* A flow as one of its packets sees it. */
@@ -29,6 +30,12 @@ INLINE struct xnat_end *far_end(const struct view *view)
 	return flow_end(view->flow, view->side ^ 1);
 }
 
+INLINE const struct xnat_key *flow_key(const struct xnat_flow *flow, __u32 side)
+{
+	barrier_var(side);
+	return &flow->key[side & 1];
+}
+
 INLINE bool view_of_half(struct view *view, struct xnat_half *half)
 {
 	view->half = half;
@@ -40,7 +47,7 @@ INLINE bool view_of_half(struct view *view, struct xnat_half *half)
 /* Finds a flow in any stage of its life. */
 INLINE bool view_find(struct view *view, const struct xnat_key *key)
 {
-	struct xnat_half *half = bpf_map_lookup_elem(&xnat_halves, key);
+	struct xnat_half *half = half_find(words_of(key));
 
 	return half && view_of_half(view, half);
 }
@@ -86,14 +93,8 @@ INLINE __be32 flow_outside_addr(const struct xnat_flow *flow)
 
 INLINE void flow_revoke_leases(const struct xnat_flow *flow)
 {
-#pragma unroll
-	for (int side = 0; side < XNAT_SIDES; side++) {
-		struct xnat_half *half =
-			bpf_map_lookup_elem(&xnat_halves, &flow->key[side]);
-
-		if (half)
-			hop_revoke(&half->hop);
-	}
+	half_revoke(&flow->key[XNAT_INSIDE]);
+	half_revoke(&flow->key[XNAT_OUTSIDE]);
 }
 
 /*
@@ -246,6 +247,8 @@ INLINE void view_lease(const struct view *view, const struct run *run,
 	/* It may have been ended while the FIB was asked. */
 	if (ONCE(view->flow->life) != XNAT_LIVE)
 		hop_revoke(&view->half->hop);
+	else
+		hot_pursue(run, flow_key(view->flow, view->side), view->half);
 }
 
 INLINE void view_count(const struct view *view, __u32 packets, __u32 bytes)

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "checksum.h"
-#include "route.h"
+#include "hot.h"
 
 #define TCP_CHANGES_STATE (TCP_SYN | TCP_FIN | TCP_RST)
 /* Only a packet that falls short of this may have padding after it. */
@@ -90,39 +90,55 @@ INLINE void frame_key_addresses(const struct frame *frame, struct xnat_key *key)
 		key_set_addresses(key, frame->ip);
 }
 
+INLINE bool frame_key_portless(const struct frame *frame, struct key_words *key)
+{
+	const struct icmp_header *icmp = &frame->l4->icmp;
+	struct xnat_key echo = {};
+
+	if (frame->protocol == (frame->ipv6 ? XNAT_ICMP6 : IPPROTO_ICMP) &&
+	    !(frame->ipv6 ? key_set_echo6(&echo, icmp)
+			  : key_set_echo(&echo, icmp)))
+		return false;
+	key->ports = key_ports(&echo);
+	key->kind |= bpf_htonl(echo.echo << 16);
+	return true;
+}
+
 /*
  * Declines what has no flow of its own, and TCP with any of `declined`. No flow
  * has the protocol of an extension header, so those find none.
  */
 INLINE bool frame_key(const struct frame *frame, const void *end, __u8 declined,
-		      struct xnat_key *key)
+		      struct key_words *key)
 {
 	const union transport *l4 = frame->l4;
 
 	if (unlikely(frame_is_fragment(frame)))
 		return false;
 
-	frame_key_addresses(frame, key);
+	key->kind = bpf_htonl(frame->protocol << 24 | frame->ipv6 << 8);
+	key->ports = *(const __u32 *)l4;
 	if (frame->protocol == IPPROTO_TCP) {
 		if (unlikely((void *)(&l4->tcp + 1) > end ||
 			     l4->tcp.flags & declined))
 			return false;
-	} else if (unlikely(frame->protocol != IPPROTO_UDP)) {
-		*(__u32 *)&key->tuple.sport = 0;
-		if (frame->ipv6)
-			return frame->protocol != XNAT_ICMP6 ||
-			       key_set_echo6(key, &l4->icmp);
-		return frame->protocol != IPPROTO_ICMP ||
-		       key_set_echo(key, &l4->icmp);
+	} else if (unlikely(frame->protocol != IPPROTO_UDP) &&
+		   !frame_key_portless(frame, key)) {
+		return false;
 	}
-	*(__u32 *)&key->tuple.sport = *(const __u32 *)l4;
+	key->saddr = frame->ipv6
+			     ? address6_folded(&frame->ip6->addresses.end[0])
+			     : frame->ip->saddr;
+	key->daddr = frame->ipv6
+			     ? address6_folded(&frame->ip6->addresses.end[1])
+			     : frame->ip->daddr;
 	return true;
 }
 
 INLINE struct xnat_half *frame_half(const struct frame *frame,
-				    const struct xnat_key *key)
+				    const struct key_words *key)
 {
-	struct xnat_half *half = bpf_map_lookup_elem(&xnat_halves, key);
+	struct xnat_half *half = half_find(key);
 	const struct xnat_addresses6 *known;
 
 	if (!frame->ipv6 || !half)
@@ -179,6 +195,15 @@ INLINE bool frame_is_sound(const struct frame *frame, const __u8 *mac,
 	       (frame->ipv6 || header_sum_holds(frame->ip, address_sum));
 }
 
+/* `sum` is of the addresses, and of the length with an IPv4 header. */
+INLINE bool is_pseudo_sum(__u32 sum, __u16 protocol, __u32 checksum)
+{
+	const __u32 constant = bpf_htons(protocol) + 2 * 0xffff -
+			       bpf_htons(sizeof(struct iphdr));
+
+	return sum_is_zero(sum + constant - checksum);
+}
+
 /*
  * A sender that leaves the checksum to hardware puts the pseudo-header's sum
  * in its place. Only a packet that keeps its skb is ever finished. One
@@ -187,13 +212,12 @@ INLINE bool frame_is_sound(const struct frame *frame, const __u8 *mac,
 INLINE bool is_unfinished(const struct frame *frame, const struct xnat_hop *hop,
 			  __u32 checksum, __u16 protocol)
 {
-	const __u32 constant = bpf_htons(protocol) + 2 * 0xffff;
 	const __u32 length =
 		frame->ipv6
-			? frame->ip6->payload
-			: frame->ip->tot_len - bpf_htons(sizeof(struct iphdr));
+			? frame->ip6->payload + bpf_htons(sizeof(struct iphdr))
+			: frame->ip->tot_len;
 
-	return sum_is_zero(hop->address_sum + length + constant - checksum);
+	return is_pseudo_sum(hop->address_sum + length, protocol, checksum);
 }
 
 /* Finishes an IP header whose addresses are in place. */
@@ -209,7 +233,7 @@ INLINE void frame_forward(const struct frame *frame, __u32 ip_delta)
 
 INLINE void frame_address(const struct frame *frame, const struct xnat_hop *hop)
 {
-	*(struct macs *)frame->eth = *(const struct macs *)hop->dmac;
+	macs_copy(frame->eth, hop->dmac);
 }
 
 INLINE void frame_set_ports(const struct frame *frame,

@@ -53,6 +53,16 @@ INLINE bool is_kept_in_kernel(const struct visit *out)
 	return true;
 }
 
+/* A packet that came in was found by the other half's key. */
+INLINE void departure_warm(const struct visit *out)
+{
+	const struct xnat_key *key = flow_key(out->view.flow, out->view.side);
+	const struct xnat_half *half = bpf_map_lookup_elem(&xnat_halves, key);
+
+	if (half)
+		hot_take_if_empty(&out->run, key, half);
+}
+
 /*
  * The kernel has forwarded this packet. Had netfilter rewritten it, it would
  * have arrived under another key than it leaves by, and the flow that it
@@ -67,11 +77,13 @@ INLINE void departure_confirm(const struct visit *out)
 	view->flow->judged = out->run.now;
 	if (work->from.role && work->from.role == end->role &&
 	    links_are_carriable(work) && view->flow->kind != XNAT_ROUTER &&
-	    end->heard && !is_kept_in_kernel(out) && fib_agrees(out))
+	    end->heard && !is_kept_in_kernel(out) && fib_agrees(out)) {
 		end->ifindex = work->from_ifindex;
-	/* A carried flow is never handed back: conntrack has forgotten it. */
-	else if (!flow_is_carried(view->flow))
+		departure_warm(out);
+	} else if (!flow_is_carried(view->flow)) {
+		/* A carried flow is never handed back: conntrack has forgotten it. */
 		end->ifindex = 0;
+	}
 }
 
 /* Notes a packet that is leaving in its flow, which `work->key` finds. */

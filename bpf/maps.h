@@ -20,6 +20,7 @@
 	} name SEC(".maps")
 
 MAP(xnat_halves, HASH, struct xnat_key, struct xnat_half, 1, 0);
+MAP(xnat_hot, ARRAY, __u32, struct xnat_hot, 1, 0);
 MAP(xnat_flows, ARRAY, __u32, struct xnat_flow, 1, 0);
 MAP(xnat_flows6, ARRAY, __u32, struct xnat_addresses6, 1, 0);
 MAP(xnat_bindings, HASH, struct xnat_port, struct xnat_hold, 1, 0);

@@ -123,8 +123,8 @@ INLINE bool table_reap(const struct run *run, struct xnat_table *table,
 	flow->life = XNAT_BUSY;
 	bpf_spin_unlock(&table->lock);
 
-	bpf_map_delete_elem(&xnat_halves, &flow->key[XNAT_OUTSIDE]);
-	bpf_map_delete_elem(&xnat_halves, &flow->key[XNAT_INSIDE]);
+	half_delete(&flow->key[XNAT_OUTSIDE]);
+	half_delete(&flow->key[XNAT_INSIDE]);
 	slot_free(table, flow, index);
 	return true;
 }

@@ -2,6 +2,7 @@
 /* The complete NAT, correct with no XDP program attached. */
 #include "count.h"
 #include "egress.h"
+#include "express.h"
 #include "ingress.h"
 #include "stateless.h"
 
@@ -13,7 +14,7 @@ char LICENSE[] SEC("license") = "GPL";
 INLINE const struct xnat_hop *flow_carry(struct frame *frame, const void *end)
 {
 	struct xnat_half *half;
-	struct xnat_key key;
+	struct key_words key;
 
 	if (unlikely(!frame_key(frame, end, TCP_CHANGES_STATE, &key)))
 		return NULL;
@@ -68,9 +69,9 @@ INLINE __u32 fast_path(struct __sk_buff *skb, const bool stateless)
 	if (unlikely(skb->vlan_present || skb->gso_size ||
 		     (void *)(eth + 1) + LEAST_PACKET > end))
 		return 0;
-	if (likely(eth->h_proto == bpf_htons(ETH_P_IP)))
+	if (likely(eth_type(eth) == bpf_htons(ETH_P_IP)))
 		return frame_send(skb, eth, end, stateless, false);
-	if (features.ipv6 && eth->h_proto == bpf_htons(ETH_P_IPV6))
+	if (features.ipv6 && eth_type(eth) == bpf_htons(ETH_P_IPV6))
 		return frame_send(skb, eth, end, stateless, true);
 	return 0;
 }
@@ -194,6 +195,23 @@ INLINE int ingress(struct __sk_buff *skb, bool stateless)
 SEC("tc")
 int xnat_ingress(struct __sk_buff *skb)
 {
+	struct ethhdr *eth = (void *)(long)skb->data;
+	const void *end = (void *)(long)skb->data_end;
+	struct xnat_hot *hot = likely(is_express_frame(eth, end))
+				       ? express_place(express_packet(eth))
+				       : NULL;
+
+	if (likely(hot)) {
+		const struct xnat_hop *hop = &hot->half.hop;
+		const __u32 now = clock_now();
+
+		if (likely(hop_is_leased(hop, skb->ifindex, now) &&
+			   !(skb->vlan_present | skb->gso_size) &&
+			   express_carry(eth, skb->len - ETH_HLEN, hot,
+					 hop->mtu, XNAT_BY_TC)))
+			return skb_redirect(skb, hop->egress);
+	}
+	barrier();
 	return ingress(skb, false);
 }
 

@@ -72,7 +72,8 @@ INLINE void route_fit_link(struct route *route, const struct run *run,
 		return;
 	route->resolved = true;
 	*(struct xnat_address6 *)route->fib.ipv6_dst = (struct xnat_address6){};
-	*(struct macs *)route->fib.smac = (struct macs){};
+	mac_copy(route->fib.smac, &(struct mac){});
+	mac_copy(route->fib.dmac, &(struct mac){});
 	if (!features.tunnels)
 		return;
 	tunnel = map_at(&xnat_tunnels, route->fib.ifindex);

@@ -183,7 +183,7 @@ INLINE enum xnat_outcome unwrap(struct frame *frame, struct wrapping *wrapping,
 	*wrapping = (struct wrapping){
 		.size = ETH_HLEN,
 		.room = bytes_between(frame->eth + 1, end),
-		.type = frame->eth->h_proto,
+		.type = eth_type(frame->eth),
 	};
 	if (is_ip_type(wrapping->type)) {
 		frame->may_be_bridged = true;

@@ -45,10 +45,6 @@ struct ip6_header {
 };
 
 /* Words, since the compiler moves an array of bytes a byte at a time. */
-struct macs {
-	__u32 word[3];
-};
-
 struct mac {
 	__u32 head;
 	__u16 tail;
@@ -86,6 +82,15 @@ union transport {
 	struct udp_header udp;
 	struct icmp_header icmp;
 };
+
+/* The compiler would split an access that it knew to be out of line. */
+INLINE void *anywhere(const void *pointer)
+{
+	return (void *)pointer;
+}
+
+#define WORD(pointer) (*(__u32 *)anywhere(pointer))
+#define TWO_WORDS(pointer) (*(__u64 *)anywhere(pointer))
 
 INLINE void key_set_addresses(struct xnat_key *key, const struct iphdr *ip)
 {
@@ -156,6 +161,12 @@ INLINE bool addresses6_match(const struct xnat_addresses6 *packet,
 		 address6_differs(&packet->end[1], address6_at(known, ~side)));
 }
 
+/* struct ethhdr is packed, and would be read a byte at a time. */
+INLINE __be16 eth_type(const struct ethhdr *eth)
+{
+	return ((const __be16 *)eth)[offsetof(struct ethhdr, h_proto) / 2];
+}
+
 INLINE bool mac_equal(const void *a, const void *b)
 {
 	const struct mac *left = a, *right = b;
@@ -169,6 +180,13 @@ INLINE void mac_copy(void *to, const void *from)
 #pragma unroll
 	for (int i = 0; i < ETH_ALEN / 2; i++)
 		((__u16 *)to)[i] = ((const __u16 *)from)[i];
+}
+
+/* A destination and a source. */
+INLINE void macs_copy(void *to, const void *from)
+{
+	TWO_WORDS(to) = TWO_WORDS(from);
+	WORD(to + 8) = WORD(from + 8);
 }
 
 INLINE bool mac_is_zero(const void *mac)

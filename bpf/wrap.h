@@ -172,8 +172,7 @@ INLINE __u32 wrap(struct xdp_md *ctx, const struct wrapping *old, __u32 length,
 
 	if (unlikely(!eth || (void *)(eth + 1) + LEAST_PACKET > end))
 		return 0;
-	*(struct macs *)eth =
-		*(const struct macs *)(own_macs ? way->dmac : hop->dmac);
+	macs_copy(eth, own_macs ? way->dmac : hop->dmac);
 	if (!way) {
 		eth->h_proto = old->type;
 		return hop->egress;

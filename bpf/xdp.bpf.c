@@ -5,6 +5,7 @@
  * object holds.
  */
 #include "accelerate.h"
+#include "express.h"
 
 char LICENSE[] SEC("license") = "GPL";
 
@@ -43,9 +44,9 @@ INLINE int accelerate(struct xdp_md *ctx, const bool stateless)
 	const void *end = (void *)(long)ctx->data_end;
 
 	if (likely((void *)(eth + 1) + LEAST_PACKET <= end)) {
-		if (likely(eth->h_proto == bpf_htons(ETH_P_IP)))
+		if (likely(eth_type(eth) == bpf_htons(ETH_P_IP)))
 			return carry(ctx, eth, end, stateless, false);
-		if (features.ipv6 && eth->h_proto == bpf_htons(ETH_P_IPV6))
+		if (features.ipv6 && eth_type(eth) == bpf_htons(ETH_P_IPV6))
 			return carry(ctx, eth, end, stateless, true);
 	}
 	return pass_up(XNAT_PASS_UNUSUAL, ctx);
@@ -54,6 +55,23 @@ INLINE int accelerate(struct xdp_md *ctx, const bool stateless)
 SEC("xdp")
 int xnat_xdp(struct xdp_md *ctx)
 {
+	struct ethhdr *eth = (void *)(long)ctx->data;
+	const void *end = (void *)(long)ctx->data_end;
+	struct xnat_hot *hot = likely(is_express_frame(eth, end))
+				       ? express_place(express_packet(eth))
+				       : NULL;
+
+	if (likely(hot)) {
+		const struct xnat_hop *hop = &hot->half.hop;
+		const __u32 now = clock_now();
+
+		if (likely(hop_is_leased(hop, ctx->ingress_ifindex, now) &&
+			   express_carry(eth,
+					 bytes_between(eth, end) - ETH_HLEN,
+					 hot, hop->xdp_mtu, XNAT_BY_XDP)))
+			return (int)bpf_redirect(hop->egress, 0);
+	}
+	barrier();
 	return accelerate(ctx, false);
 }
 

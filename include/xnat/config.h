@@ -32,8 +32,9 @@ struct xnat_features {
 	__u8 timed_rules; /* some rule has a lifetime */
 	__u8 ipv6;
 	__u8 tunnels;
+	__u32 hot_shift; /* 32, less the bits of an index into xnat_hot */
 };
-XNAT_ASSERT_SIZE(struct xnat_features, 60);
+XNAT_ASSERT_SIZE(struct xnat_features, 64);
 
 /* No lease is longer than this, whatever the kernel's HZ. */
 #define XNAT_MAX_LEASE 4096

@@ -99,6 +99,19 @@ struct xnat_half {
 };
 XNAT_ASSERT_SIZE(struct xnat_half, 72);
 
+/*
+ * A half in a place of its own, which its key gives with no search. While
+ * `key.pad` is 1 it stands in for the one in xnat_halves. The counts of the two
+ * add up.
+ */
+struct xnat_hot {
+	struct xnat_key key;
+	struct xnat_half half;
+	__u32 claim; /* 1 + the flow and side that are to have it next, or 0 */
+	__u32 claimed;
+};
+XNAT_ASSERT_SIZE(struct xnat_hot, 96);
+
 enum XNAT_BYTE xnat_life {
 	XNAT_FREE,
 	XNAT_BUSY, /* one CPU is building it or taking it apart */

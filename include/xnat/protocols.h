@@ -63,6 +63,20 @@ XNAT_INLINE bool is_untranslatable(__u8 protocol)
 	return protocol == IPPROTO_DCCP || protocol == IPPROTO_UDPLITE;
 }
 
+XNAT_INLINE __u32 key_ports(const struct xnat_key *key)
+{
+	return key->tuple.sport | (__u32)key->tuple.dport << 16;
+}
+
+/* Keys that collide, by chance or by design, only take the longer way. */
+XNAT_INLINE __u32 hot_index(__be32 saddr, __be32 daddr, __u32 ports,
+			    __u32 shift)
+{
+	return ((saddr * 0x85ebca6bU + daddr) * 0xc2b2ae35U + ports) *
+		       0x9e3779b1U >>
+	       shift;
+}
+
 /* What prefixes and ports are matched against: a folded address is no IPv4 one. */
 XNAT_INLINE struct xnat_tuple key_matched_tuple(const struct xnat_key *key,
 						struct xnat_tuple tuple)

@@ -31,6 +31,7 @@ const char *const map_names[MAP_COUNT] = {
 	[MAP_OTHERS] = "xnat_others",
 	[MAP_INSTANCE] = "xnat_instance",
 	[MAP_SETTINGS] = "xnat_settings",
+	[MAP_HOT] = "xnat_hot",
 	[MAP_FLOWS6] = "xnat_flows6",
 	[MAP_GATES] = "xnat_gates",
 	[MAP_WAYS] = "xnat_ways",
@@ -87,6 +88,11 @@ bool map_has_form(int fd, uint32_t entries, uint32_t value_size)
 	const struct bpf_map_info info = map_info(fd);
 
 	return info.max_entries == entries && info.value_size == value_size;
+}
+
+uint32_t hot_shift(uint32_t places)
+{
+	return places > 1 ? (uint32_t)__builtin_clz(places) + 1 : 31;
 }
 
 struct shape maps_shape(const struct maps *maps)

@@ -17,6 +17,9 @@
 	extern const unsigned char name##_start[], name##_end[]
 
 #define FEW_FLOWS 4096
+#define ROOMY_FLOWS 65536
+#define FEWEST_HOT 256
+#define MOST_HOT (1U << 21)
 #define FEWEST_ADDRESSES 4096
 #define MOST_STATIONS 4096
 
@@ -106,6 +109,8 @@ static int set_recipe(struct bpf_object *object, const struct recipe *recipe,
 
 	features.ipv6 = shape->ipv6;
 	features.tunnels = shape->tunnels;
+	features.hot_shift =
+		hot_shift(bpf_map__max_entries(map_of(object, MAP_HOT)));
 	choose_programs(object, recipe);
 	return set_section(object, ".rodata.xnat", &features, sizeof(features))
 		       ?: set_section(object, ".data.xnat", &recipe->policy,
@@ -158,8 +163,8 @@ static int open_image(struct bpf_object **object, enum object which)
 static int fit_object(struct bpf_object *object, const struct maps *maps,
 		      const struct recipe *recipe, const struct shape *shape)
 {
-	const int error = set_recipe(object, recipe, shape)
-				  ?: connect_maps(object, maps, shape);
+	const int error = connect_maps(object, maps, shape)
+				  ?: set_recipe(object, recipe, shape);
 
 	return error ? fail_with(error, "cannot prepare the BPF object") : 0;
 }
@@ -190,6 +195,16 @@ static uint32_t clamp(uint32_t value, uint32_t least, uint32_t most)
 	return value < least ? least : value > most ? most : value;
 }
 
+/* A power of two. A small board has room only for the flows that are busy. */
+static uint32_t hot_places(const struct map_sizes *sizes)
+{
+	const uint32_t wanted = sizes->affordable_flows < ROOMY_FLOWS
+					? sizes->max_flows / 16
+					: 2 * sizes->max_flows;
+
+	return 1U << (31 - __builtin_clz(clamp(wanted, FEWEST_HOT, MOST_HOT)));
+}
+
 static void size_maps(struct bpf_object *object, const struct map_sizes *sizes)
 {
 	const uint32_t slots = sizes->max_flows + XNAT_ROUTER_SLOTS;
@@ -197,6 +212,7 @@ static void size_maps(struct bpf_object *object, const struct map_sizes *sizes)
 	const uint32_t room = sizes->shape.room;
 	const uint32_t entries[MAP_COUNT] = {
 		[MAP_HALVES] = XNAT_SIDES * slots,
+		[MAP_HOT] = hot_places(sizes),
 		[MAP_FLOWS] = slots,
 		[MAP_FLOWS6] = slots,
 		[MAP_BINDINGS] = slots,

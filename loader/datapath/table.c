@@ -4,7 +4,6 @@
 #include <bpf/bpf.h>
 
 #include <xnat/control.h>
-#include <xnat/outcomes.h>
 
 #include "datapath/clock.h"
 #include "datapath/upgrade.h"
@@ -145,19 +144,37 @@ int table_flush(const struct table *table, flow_test *test, const void *context)
 	return error ? error : flush.count;
 }
 
+struct xnat_count table_count(const struct table *table,
+			      const struct xnat_key *key)
+{
+	const struct maps *maps = table->maps;
+	const uint32_t place =
+		hot_index(key->tuple.saddr, key->tuple.daddr, key_ports(key),
+			  hot_shift(map_size(maps->fd[MAP_HOT])));
+	struct xnat_half half = {};
+	struct xnat_hot hot = {};
+
+	bpf_map_lookup_elem(maps->fd[MAP_HALVES], key, &half);
+	map_read(maps, MAP_HOT, place, &hot);
+	if (memcmp(&hot.key, key, offsetof(struct xnat_key, pad)) != 0)
+		hot.half.packets = hot.half.bytes = 0;
+	return (struct xnat_count){ half.packets + hot.half.packets,
+				    half.bytes + hot.half.bytes };
+}
+
 /* The halves are new, and start from the counts of the old. */
 static void copy_counts(const struct table *to, const struct table *from,
 			const struct xnat_key *key)
 {
-	struct xnat_half old, new;
+	const struct xnat_count count = table_count(from, key);
+	struct xnat_half half;
 
-	if (bpf_map_lookup_elem(from->maps->fd[MAP_HALVES], key, &old) ||
-	    bpf_map_lookup_elem(to->maps->fd[MAP_HALVES], key, &new) ||
-	    new.packets)
+	if (bpf_map_lookup_elem(to->maps->fd[MAP_HALVES], key, &half) ||
+	    half.packets)
 		return;
-	new.packets = old.packets;
-	new.bytes = old.bytes;
-	bpf_map_update_elem(to->maps->fd[MAP_HALVES], key, &new, BPF_EXIST);
+	half.packets = count.packets;
+	half.bytes = count.bytes;
+	bpf_map_update_elem(to->maps->fd[MAP_HALVES], key, &half, BPF_EXIST);
 }
 
 static int adopt(const struct table *from, const struct table_entry *entry,

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <xnat/config.h>
+#include <xnat/outcomes.h>
 
 #include "datapath/maps.h"
 
@@ -29,6 +30,9 @@ typedef bool flow_test(const struct xnat_flow *flow,
 int table_state(const struct table *table, struct xnat_table *state);
 /* Visits the live flows, in constant memory. */
 int table_walk(const struct table *table, table_visitor *visit, void *context);
+/* What one direction of a flow has carried. */
+struct xnat_count table_count(const struct table *table,
+			      const struct xnat_key *key);
 /* Reclaims every flow whose time has come. */
 int table_sweep(const struct table *table);
 /* Ends and reclaims the flows that `test` picks, or all. Returns how many. */

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <arpa/inet.h>
 
-#include <bpf/bpf.h>
-
 #include "datapath/clock.h"
 #include "instance/instance.h"
 #include "instance/reasons.h"
@@ -95,11 +93,9 @@ static const char *carrier_of(const struct instance *instance,
 static void put_half(struct json_object *object, const char *name,
 		     const struct table *table, const struct xnat_key *key)
 {
-	struct xnat_half half = {};
+	const struct xnat_count count = table_count(table, key);
 
-	bpf_map_lookup_elem(table->maps->fd[MAP_HALVES], key, &half);
-	put_count(object, name,
-		  &(struct xnat_count){ half.packets, half.bytes });
+	put_count(object, name, &count);
 }
 
 static int print_as_json(const struct table *table,
