@@ -1,20 +1,22 @@
 # SPDX-License-Identifier: GPL-2.0-only
 
-# BENCH_HOST and BENCH_BOARD are arguments for tests/bench/host and board.
+# BENCH_HOST, BENCH_BOARD and BENCH_LINKS are arguments for those scripts.
 BENCH_RUN_HOST  = BUILD=$(BUILD) tests/bench/host $(BENCH_HOST)
 BENCH_RUN_BOARD = BUILD=$(BUILD) tests/bench/board $(BENCH_BOARD)
+BENCH_RUN_LINKS = BUILD=$(BUILD) tests/bench/links $(BENCH_LINKS)
 
-BENCH_METERS  := $(BUILD)/bench/host_meter $(BUILD)/bench/board_meter
+BENCH_METERS  := $(patsubst %,$(BUILD)/bench/%_meter,host board links)
 BENCH_BPF     := $(BUILD)/bench/bare.bpf.o $(BUILD)/bench/peers.bpf.o
 BENCH_OBJECTS := $(patsubst %.c,$(BUILD)/%.o, \
 	$(filter-out %.bpf.c,$(wildcard tests/bench/*.c)))
 
-.PHONY: bench bench-host bench-board bench-tools
+.PHONY: bench bench-host bench-board bench-links bench-tools
 
-# One recipe, so that `make -j` never runs the two side by side.
-bench: $(BUILD)/xnat board bench-tools
+# One recipe, so that `make -j` never runs two side by side.
+bench: $(BUILD)/xnat board bench-tools build/geode/bench/dial
 	$(BENCH_RUN_HOST)
 	$(BENCH_RUN_BOARD)
+	$(BENCH_RUN_LINKS)
 
 bench-host: $(BUILD)/xnat bench-tools
 	$(BENCH_RUN_HOST)
@@ -22,9 +24,18 @@ bench-host: $(BUILD)/xnat bench-tools
 bench-board: board bench-tools
 	$(BENCH_RUN_BOARD)
 
+bench-links: board bench-tools build/geode/bench/dial
+	$(BENCH_RUN_LINKS)
+
 bench-tools: $(BENCH_METERS) $(BENCH_BPF)
 
-$(BUILD)/bench/board_meter: $(BUILD)/tests/bench/qmp.o
+$(BUILD)/bench/dial: $(BUILD)/tests/bench/dial.o
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^
+
+$(BUILD)/bench/links_meter: $(BUILD)/tests/bench/link.o
+$(BUILD)/bench/board_meter $(BUILD)/bench/links_meter: \
+		$(addprefix $(BUILD)/tests/bench/,bursts.o qmp.o)
 $(BENCH_METERS): $(BUILD)/bench/%: \
 		$(addprefix $(BUILD)/tests/bench/,%.o frame.o meter.o)
 	@mkdir -p $(@D)

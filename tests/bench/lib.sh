@@ -24,7 +24,12 @@ declare -A catalogue=(
 	[xnat-tc]='translated tc tc xnat NAT, TC'
 	[xnat-routed]='untranslated xdp native xnat routed, native XDP'
 	[xnat-stateless]='untranslated xdp native xnat stateless, native XDP'
+	[xnat-default-routed]='untranslated xdp generic xnat routed, generic XDP'
+	[xnat-default-stateless]='untranslated xdp generic xnat stateless, generic XDP'
 )
+
+# The row that tables and targets compare with, and what they call it.
+baseline=masquerade baseline_name=masquerade
 
 die() {
 	echo "${0##*/}: $*" >&2
@@ -101,26 +106,26 @@ grouped() {
 	printf '%.0f\n' "$1" | sed -E ':a; s/([0-9])([0-9]{3})(,|$)/\1,\2\3/; ta'
 }
 
-# ratio speed|cost DIRECTORY ROW COLUMN: of the medians, against masquerade.
+# ratio speed|cost FILE BASELINE-FILE: of the medians.
 ratio() {
-	awk -v kind="$1" -v row="$(median "$(samples_file "$2" "$3" "$4")")" \
-		-v peer="$(median "$(samples_file "$2" masquerade "$4")")" \
+	awk -v kind="$1" -v row="$(median "$2")" -v peer="$(median "$3")" \
 		'BEGIN { print kind == "speed" ? peer / row : row / peer }'
 }
 
 # table speed|cost DIRECTORY COLUMN HEADING ROW...
 table() {
 	local kind=$1 directory=$2 column=$3 heading=$4 row title file versus
-	local rows=("${@:5}")
+	local rows=("${@:5}") base
 
-	printf '\n| %s | best | median | %s against masquerade |\n' "$heading" "$kind"
+	base=$(samples_file "$directory" "$baseline" "$column")
+	printf '\n| %s | best | median | %s against %s |\n' "$heading" "$kind" "$baseline_name"
 	echo '|---|--:|--:|--:|'
 	for row in "${rows[@]}"; do
 		read -r _ _ _ title <<<"${catalogue[$row]}"
 		file=$(samples_file "$directory" "$row" "$column")
 		versus='not measured'
-		if [[ " ${rows[*]} " == *" masquerade "* ]]; then
-			printf -v versus '%.2fx' "$(ratio "$kind" "$directory" "$row" "$column")"
+		if [[ -s $base ]]; then
+			printf -v versus '%.2fx' "$(ratio "$kind" "$file" "$base")"
 		fi
 		echo "| $title | $(grouped "$(best "$file")") |" \
 			"$(grouped "$(median "$file")") | $versus |"
@@ -129,17 +134,22 @@ table() {
 
 # target speed|cost DIRECTORY ROW COLUMN LIMIT SUBJECT
 target() {
-	local kind=$1 directory=$2 row=$3 column=$4 limit=$5 bound='at least'
+	verdict "$1" "$(samples_file "$2" "$3" "$4")" \
+		"$(samples_file "$2" "$baseline" "$4")" "$5" "$6" "$baseline_name"
+}
+
+# verdict speed|cost FILE BASELINE-FILE LIMIT SUBJECT BASELINE-NAME
+verdict() {
+	local kind=$1 file=$2 base=$3 limit=$4 bound='at least'
 
 	[[ $kind == speed ]] || bound='at most'
-	printf '\nTarget: %s, %s %sx the %s of masquerade: ' "$6" "$bound" "$limit" "$kind"
-	if [[ ! -s $(samples_file "$directory" "$row" "$column") ||
-		! -s $(samples_file "$directory" masquerade "$column") ]]; then
+	printf '\nTarget: %s, %s %sx the %s of %s: ' "$5" "$bound" "$limit" "$kind" "$6"
+	if [[ ! -s $file || ! -s $base ]]; then
 		echo 'not measured in this run.'
 		return
 	fi
 	awk -v kind="$kind" -v limit="$limit" \
-		-v ratio="$(ratio "$kind" "$directory" "$row" "$column")" 'BEGIN {
+		-v ratio="$(ratio "$kind" "$file" "$base")" 'BEGIN {
 		met = kind == "speed" ? ratio >= limit : ratio <= limit
 		printf "**%s** (%.2fx).\n", met ? "met" : "missed", ratio
 	}'
