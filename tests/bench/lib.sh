@@ -89,7 +89,7 @@ record() {
 		--arg carrier "$carrier" --arg mode "$mode") ||
 		die "row $2 did not measure what it names"
 	printf '%.1f\n' "$cost" >>"$1"
-	printf '%-32s %9.1f\n' "$(basename "$1" .txt)" "$cost" >&2
+	printf '%-44s %9.1f\n' "$(basename "$1" .txt)" "$cost" >&2
 }
 
 best() {
