@@ -89,12 +89,12 @@ INLINE bool express_mend_checksum(struct express *packet, __u32 sum,
 	return true;
 }
 
-/* Ethernet pads a bare TCP ACK; a link without it would send that as data. */
-INLINE bool express_fits(__u32 length, __u32 room, const struct xnat_hop *hop)
+/* Ethernet pads a bare TCP ACK. */
+INLINE bool express_fits(__u32 length, __u32 room)
 {
 	return likely(length == room) ||
 	       (room == LEAST_PAYLOAD && length >= sizeof(struct express) &&
-		length < room && !mac_is_zero(hop->smac));
+		length < room);
 }
 
 /* Rewrites a packet that has the half's tuple and fits, if it is sound. */
@@ -129,10 +129,13 @@ INLINE bool express_carry(struct ethhdr *eth, __u32 room, struct xnat_hot *hot,
 	const struct xnat_hop *hop = &hot->half.hop;
 	const __u32 length = bpf_ntohs(packet->length);
 
-	if (unlikely(!express_has_tuple(packet, hot) ||
-		     !mac_equal(eth, hop->gate_mac) || length > mtu ||
-		     !express_fits(length, room, hop) ||
-		     !express_rewrite(packet, hot, length)))
+	if (unlikely(
+		    !express_has_tuple(packet, hot) ||
+		    !mac_equal(eth, hop->gate_mac) || length > mtu ||
+		    !express_fits(length, room) ||
+		    /* A link with no Ethernet header would send the padding. */
+		    (unlikely(length != room) && mac_is_zero(hop->smac)) ||
+		    !express_rewrite(packet, hot, length)))
 		return false;
 	macs_copy(eth, hop->dmac);
 	count(carrier, 1, length);

@@ -27,6 +27,11 @@ INLINE struct key_words *words_of(const struct xnat_key *key)
 	return (struct key_words *)key;
 }
 
+INLINE __u32 half_name(const struct xnat_half *half)
+{
+	return half->flow | (__u32)half->side << 31;
+}
+
 INLINE struct xnat_hot *hot_place(const struct key_words *key)
 {
 	return map_at(&xnat_hot, hot_index(key->saddr, key->daddr, key->ports,
@@ -97,7 +102,7 @@ INLINE void hot_pursue(const struct run *run, const struct xnat_key *key,
 		       const struct xnat_half *half)
 {
 	const __u32 idle = HOT_IDLE_LEASES * run->config->lease;
-	const __u32 claim = 1 + (half->flow << 1 | half->side);
+	const __u32 claim = 1 + half_name(half);
 	struct xnat_hot *hot = hot_place(words_of(key));
 
 	if (!hot)

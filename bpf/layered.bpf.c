@@ -4,56 +4,60 @@
  * xdp.bpf.c, on every port, when any link of the instance has ports beneath it.
  */
 #include "accelerate.h"
-#include "wrap.h"
+#include "gate.h"
+#include "memo.h"
 
 char LICENSE[] SEC("license") = "GPL";
 
 struct passage {
 	struct frame frame;
 	struct wrapping wrapping;
-	struct exit exit;
-	struct inherited outer;
-	const struct xnat_hop *hop;
+	struct xnat_framing framing;
+	struct xnat_way way;
+	struct xnat_tunnel *tunnel;
 };
 
 /* Sets `*mtu` to 0 if only TC may send to the hop. */
-INLINE enum xnat_outcome passage_find_exit(struct passage *passage, __u32 *mtu)
+INLINE bool passage_find_exit(struct passage *passage,
+			      const struct xnat_hop *hop, __u32 *mtu)
 {
-	const struct xnat_hop *hop = passage->hop;
+	const __u32 kind = hop->xdp_mtu;
 
-	*mtu = hop->xdp_mtu;
-	if (*mtu == XNAT_EXIT_NONE || *mtu > XNAT_EXIT_TUNNEL)
-		return XNAT_CONTINUE;
-	if (!exit_find(&passage->exit, hop, *mtu))
-		return XNAT_PASS_NO_WAY;
-	*mtu = hop->mtu;
-	return XNAT_CONTINUE;
+	*mtu = kind == XNAT_EXIT_NONE ? 0 : hop->mtu;
+	return kind == XNAT_EXIT_NONE ||
+	       exit_find(&passage->way, &passage->tunnel, hop, kind);
 }
 
-INLINE enum xnat_outcome passage_forward(struct passage *passage,
-					 const void *end, struct xdp_md *ctx,
-					 const bool stateless)
+INLINE enum xnat_outcome passage_route(struct passage *passage, const void *end,
+				       struct xdp_md *ctx)
+{
+	const struct xnat_hop *hop = stateless_hop(&passage->frame, ctx);
+	__u32 mtu;
+
+	if (unlikely(!hop))
+		return XNAT_PASS_NEXT_HOP;
+	if (unlikely(!passage_find_exit(passage, hop, &mtu)))
+		return XNAT_PASS_NO_WAY;
+	return frame_route(&passage->frame, end, hop, mtu);
+}
+
+INLINE enum xnat_outcome passage_carry(struct passage *passage, const void *end,
+				       struct xdp_md *ctx)
 {
 	struct frame *frame = &passage->frame;
 	struct xnat_half *half = NULL;
-	enum xnat_outcome outcome;
+	enum xnat_outcome outcome = half_lease(frame, end, ctx, &half);
 	__u32 mtu;
 
-	if (stateless) {
-		passage->hop = stateless_hop(frame, ctx);
-		if (unlikely(!passage->hop))
-			return XNAT_PASS_NEXT_HOP;
-	} else {
-		outcome = half_lease(frame, end, ctx, &half);
-		if (unlikely(outcome != XNAT_CONTINUE))
-			return outcome;
-		passage->hop = &half->hop;
-	}
-	outcome = passage_find_exit(passage, &mtu);
 	if (unlikely(outcome != XNAT_CONTINUE))
 		return outcome;
-	return stateless ? frame_route(frame, end, passage->hop, mtu)
-			 : frame_carry(frame, end, half, mtu);
+	if (unlikely(!passage_find_exit(passage, &half->hop, &mtu)))
+		return XNAT_PASS_NO_WAY;
+	outcome = frame_carry(frame, end, half, mtu);
+	if (!frame->ipv6 && outcome == XNAT_CONTINUE)
+		memo_write(half, frame->eth, &passage->framing, &passage->way,
+			   passage->tunnel);
+	return outcome;
 }
 
 INLINE int carry(struct passage *passage, const void *end, struct xdp_md *ctx,
@@ -61,23 +65,17 @@ INLINE int carry(struct passage *passage, const void *end, struct xdp_md *ctx,
 {
 	struct frame *frame = &passage->frame;
 	enum xnat_outcome outcome;
-	__u32 port;
 
 	if (unlikely(!frame_parse(frame, unwrapped(frame, &passage->wrapping),
 				  end, passage->wrapping.room, ipv6) ||
 		     !ecn_is_settled(frame, &passage->wrapping)))
 		return pass_up(XNAT_PASS_UNUSUAL, ctx);
-	outcome = passage_forward(passage, end, ctx, stateless);
+	outcome = stateless ? passage_route(passage, end, ctx)
+			    : passage_carry(passage, end, ctx);
 	if (unlikely(outcome != XNAT_CONTINUE))
 		return decline(outcome, frame, end, ctx, stateless);
-
-	if (passage->exit.tunnel)
-		passage->outer = inherit(frame, &passage->exit.tunnel->form);
-	port = wrap(ctx, &passage->wrapping, frame->length, passage->hop,
-		    &passage->exit, &passage->outer);
-	count(likely(port) ? XNAT_BY_XDP : XNAT_DROP_INTERNAL, 1,
-	      frame->length);
-	return likely(port) ? (int)bpf_redirect(port, 0) : XDP_DROP;
+	return leave(ctx, frame, &passage->wrapping, &passage->way,
+		     passage->tunnel);
 }
 
 INLINE int accelerate(struct xdp_md *ctx, const bool stateless)
@@ -90,7 +88,8 @@ INLINE int accelerate(struct xdp_md *ctx, const bool stateless)
 	enum xnat_outcome outcome = XNAT_PASS_UNUSUAL;
 
 	if (likely((void *)(passage.frame.eth + 1) + LEAST_PACKET <= end))
-		outcome = unwrap(&passage.frame, &passage.wrapping, end, ctx);
+		outcome = enter(&passage.frame, &passage.wrapping,
+				&passage.framing, end, ctx);
 	if (unlikely(outcome != XNAT_CONTINUE))
 		return pass_up(outcome, ctx);
 	if (likely(passage.wrapping.type == bpf_htons(ETH_P_IP)))
@@ -102,7 +101,10 @@ INLINE int accelerate(struct xdp_md *ctx, const bool stateless)
 SEC("xdp")
 int xnat_xdp(struct xdp_md *ctx)
 {
-	return accelerate(ctx, false);
+	const int verdict = memo_carry(ctx);
+
+	barrier();
+	return likely(verdict != DECLINED) ? verdict : accelerate(ctx, false);
 }
 
 SEC("xdp")

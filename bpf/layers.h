@@ -9,6 +9,7 @@
 #define PPPOE_DATA bpf_htons(0x1100)
 #define PPP_IPV4 bpf_htons(0x0021)
 #define PPP_IPV6 bpf_htons(0x0057)
+#define PPPOE_SIZE 8
 #define GRE_KEYED bpf_htons(0x2000)
 
 enum {

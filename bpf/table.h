@@ -14,7 +14,8 @@
 #include "hold.h"
 
 #define SWEEP_STEP 4
-#define SWEEP_MOST 256
+/* The board's verifier walks these a dozen times over. */
+#define SWEEP_MOST 48
 #define NO_SLOT 0xffffffffU
 
 struct sweep {

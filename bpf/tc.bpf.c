@@ -60,6 +60,48 @@ INLINE __u32 frame_send(struct __sk_buff *skb, struct ethhdr *eth,
 	return hop->egress;
 }
 
+/* The same, from a link with no Ethernet header. Only memory can fail it late. */
+INLINE __u32 bare_send(struct __sk_buff *skb, void *ip, const void *end,
+		       const bool stateless, const bool ipv6)
+{
+	struct frame frame = { .gate = skb->ifindex, .vouched = true };
+	const struct xnat_hop *hop;
+	struct ethhdr *eth;
+
+	if (!frame_parse(&frame, ip, end, skb->len, ipv6) || frame.padded)
+		return 0;
+	hop = stateless ? stateless_carry(&frame, end, skb)
+			: flow_carry(&frame, end);
+	if (!hop)
+		return 0;
+	if (!mac_is_zero(hop->smac)) {
+		const long error = bpf_skb_change_head(skb, ETH_HLEN, 0);
+
+		eth = (void *)(long)skb->data;
+		if (error || (void *)(eth + 1) > (void *)(long)skb->data_end) {
+			count(XNAT_DROP_INTERNAL, 1, frame.length);
+			return XNAT_NO_IFINDEX;
+		}
+		macs_copy(eth, hop->dmac);
+		eth->h_proto = bpf_htons(ipv6 ? ETH_P_IPV6 : ETH_P_IP);
+	}
+	count(XNAT_BY_TC, 1, frame.length);
+	return hop->egress;
+}
+
+/* A tunnel hands over its packets with the outer headers still in front. */
+INLINE bool has_link_header(struct __sk_buff *skb)
+{
+	const void *data = (void *)(long)skb->data;
+	const void *end = (void *)(long)skb->data_end;
+	const __u32 linear = bytes_between(data, end);
+	__u8 last;
+
+	return linear - 1 < 0xffff &&
+	       bpf_skb_load_bytes_relative(skb, linear - 1, &last, sizeof(last),
+					   BPF_HDR_START_NET);
+}
+
 /* A link with no Ethernet header leases with a MAC of zeros, which no IP fits. */
 INLINE __u32 fast_path(struct __sk_buff *skb, const bool stateless)
 {
@@ -73,7 +115,14 @@ INLINE __u32 fast_path(struct __sk_buff *skb, const bool stateless)
 		return frame_send(skb, eth, end, stateless, false);
 	if (features.ipv6 && eth_type(eth) == bpf_htons(ETH_P_IPV6))
 		return frame_send(skb, eth, end, stateless, true);
-	return 0;
+
+	if (has_link_header(skb))
+		return 0;
+	if (skb->protocol == bpf_htons(ETH_P_IP))
+		return bare_send(skb, eth, end, stateless, false);
+	return features.ipv6 && skb->protocol == bpf_htons(ETH_P_IPV6)
+		       ? bare_send(skb, eth, end, stateless, true)
+		       : 0;
 }
 
 INLINE enum xnat_outcome stateless_handle(struct visit *in)
@@ -101,19 +150,6 @@ INLINE enum xnat_outcome stateless_handle(struct visit *in)
 	packet_send(&in->run, &work->route,
 		    route_needs_probe(&in->run, &work->route));
 	return XNAT_BY_TC;
-}
-
-/* A tunnel hands over its packets with the outer headers still in front. */
-INLINE bool has_outer_headers(struct __sk_buff *skb)
-{
-	const void *data = (void *)(long)skb->data;
-	const void *end = (void *)(long)skb->data_end;
-	const __u32 linear = bytes_between(data, end);
-	__u8 last;
-
-	return linear - 1 < 0xffff &&
-	       bpf_skb_load_bytes_relative(skb, linear - 1, &last, sizeof(last),
-					   BPF_HDR_START_NET);
 }
 
 INLINE bool is_routed_ipv6(struct visit *visit, struct __sk_buff *skb)
@@ -156,7 +192,7 @@ INLINE enum xnat_outcome arrive(struct visit *in, struct __sk_buff *skb,
 			     protocol == bpf_htons(ETH_P_8021AD)))
 		return XNAT_DROP_MALFORMED;
 	/* No helper removes them, but a redirect does. */
-	if (!in->work->link.ethernet && has_outer_headers(skb)) {
+	if (!in->work->link.ethernet && has_link_header(skb)) {
 		bpf_redirect(skb->ifindex, BPF_F_INGRESS);
 		return XNAT_UNWRAPPED;
 	}
@@ -189,6 +225,8 @@ INLINE int ingress(struct __sk_buff *skb, bool stateless)
 
 	if (!visit_start(&in, skb, HOOK_INGRESS))
 		return TC_ACT_UNSPEC;
+	/* A multipath route would go by the NIC's hash, and bpf_fib_lookup not. */
+	bpf_set_hash_invalid(skb);
 	return conclude(in.work, arrive(&in, skb, stateless));
 }
 

@@ -62,6 +62,12 @@ INLINE void tunnel_renew(struct xnat_tunnel *tunnel, const struct run *run)
 	tunnel->lease_end = run->now + run->config->lease;
 }
 
+/* A new one has no lease, whatever the clock says. */
+INLINE bool tunnel_is_leased(const struct xnat_tunnel *tunnel, __u32 now)
+{
+	return tunnel->mtu && lease_holds(tunnel->lease_end, now);
+}
+
 /* A link with no Ethernet header has one next hop, and no need of its address. */
 INLINE void route_fit_link(struct route *route, const struct run *run,
 			   const struct xnat_link *to)
@@ -79,7 +85,7 @@ INLINE void route_fit_link(struct route *route, const struct run *run,
 	tunnel = map_at(&xnat_tunnels, route->fib.ifindex);
 	if (!tunnel)
 		return;
-	if (!lease_holds(tunnel->lease_end, run->now))
+	if (!tunnel_is_leased(tunnel, run->now))
 		tunnel_renew(tunnel, run);
 	if (tunnel->mtu < route->fib.mtu_result)
 		route->fib.mtu_result = tunnel->mtu;

@@ -2,16 +2,13 @@
 /* Framing a packet for the port that it leaves by, as the kernel would. */
 #pragma once
 
+#include "count.h"
+#include "underlay.h"
 #include "unwrap.h"
 
 /* Where the kernel chooses a source port by flow, so does xnat: one of these. */
 #define FOU_FIRST_PORT 32768
 #define FOU_PORT_BITS 14
-
-struct exit {
-	const struct xnat_way *way; /* NULL if the egress is itself the port */
-	struct xnat_tunnel *tunnel;
-};
 
 /* What a tunnel's header takes from the packet. */
 struct inherited {
@@ -21,21 +18,35 @@ struct inherited {
 	__u8 ttl;
 };
 
-/* For a hop whose exit is neither direct nor barred. */
-INLINE bool exit_find(struct exit *exit, const struct xnat_hop *hop, __u32 kind)
+/* Fills in the way of a hop that XDP may send to, and its tunnel if it has one. */
+INLINE bool exit_find(struct xnat_way *way, struct xnat_tunnel **tunnel,
+		      const struct xnat_hop *hop, __u32 kind)
 {
-	if (kind == XNAT_EXIT_TUNNEL) {
-		if (!features.tunnels)
+	const struct xnat_way *known = NULL;
+
+	if (kind > XNAT_EXIT_TUNNEL) {
+		*way = (struct xnat_way){ .port = hop->egress,
+					  .size = ETH_HLEN };
+	} else if (kind == XNAT_EXIT_TUNNEL) {
+		*tunnel = features.tunnels ? map_at(&xnat_tunnels, hop->egress)
+					   : NULL;
+		if (!*tunnel)
 			return false;
-		exit->tunnel = bpf_map_lookup_elem(&xnat_tunnels, &hop->egress);
-		if (!exit->tunnel)
+		*way = (*tunnel)->way;
+		return way->port;
+	} else {
+		known = kind == XNAT_EXIT_STATION
+				? way_find(hop->egress, hop->dmac)
+				: way_find(hop->egress, NULL);
+		if (!known)
 			return false;
-		exit->way = &exit->tunnel->way;
-		return exit->way->port;
+		*way = *known;
 	}
-	exit->way = kind == XNAT_EXIT_STATION ? way_find(hop->egress, hop->dmac)
-					      : way_find(hop->egress, NULL);
-	return exit->way;
+	if (!way->session) {
+		mac_copy(way->dmac, hop->dmac);
+		mac_copy(way->smac, hop->smac);
+	}
+	return true;
 }
 
 INLINE __be16 flow_port(const struct frame *frame)
@@ -156,32 +167,45 @@ INLINE struct ethhdr *reframe(struct xdp_md *ctx, const struct wrapping *old,
 	return (void *)(long)ctx->data;
 }
 
-/* Returns the port, or 0 if the driver left too little room to send the frame. */
-INLINE __u32 wrap(struct xdp_md *ctx, const struct wrapping *old, __u32 length,
-		  const struct xnat_hop *hop, const struct exit *exit,
-		  const struct inherited *outer)
+/* Fails only if the driver left too little room before the frame. */
+INLINE bool wrap(struct xdp_md *ctx, const struct wrapping *old, __u32 length,
+		 const struct xnat_way *way, struct xnat_tunnel *tunnel,
+		 const struct inherited *outer)
 {
-	const struct xnat_way *way = exit->way;
-	const bool own_macs = exit->tunnel || (way && way->session);
-	const __u32 extra = exit->tunnel ? exit->tunnel->form.size : 0;
-	struct ethhdr *eth =
-		reframe(ctx, old, length, (way ? way->size : ETH_HLEN) + extra,
-			old->counted | own_macs);
+	const __u32 extra = tunnel ? tunnel->form.size : 0;
+	struct ethhdr *eth = reframe(ctx, old, length, way->size + extra,
+				     old->counted || tunnel || way->session);
 	const void *end = (void *)(long)ctx->data_end;
 	void *packet;
 
 	if (unlikely(!eth || (void *)(eth + 1) + LEAST_PACKET > end))
-		return 0;
-	macs_copy(eth, own_macs ? way->dmac : hop->dmac);
-	if (!way) {
-		eth->h_proto = old->type;
-		return hop->egress;
-	}
-	packet = wrap_link(eth, way,
-			   exit->tunnel ? bpf_htons(ETH_P_IP) : old->type,
+		return false;
+	macs_copy(eth, way->dmac);
+	packet = wrap_link(eth, way, tunnel ? bpf_htons(ETH_P_IP) : old->type,
 			   length + extra);
-	if (exit->tunnel && !wrap_tunnel(packet, end, exit->tunnel, outer,
-					 old->type, length + extra))
-		return 0;
-	return way->port;
+	return !tunnel || wrap_tunnel(packet, end, tunnel, outer, old->type,
+				      length + extra);
+}
+
+/* Sends a frame whose packet has been rewritten. */
+INLINE int leave(struct xdp_md *ctx, const struct frame *frame,
+		 const struct wrapping *old, const struct xnat_way *way,
+		 struct xnat_tunnel *tunnel)
+{
+	struct inherited outer;
+	bool wrapped;
+
+	/* Apart, so that the commoner way keeps nothing for a tunnel. */
+	if (tunnel) {
+		outer = inherit(frame, &tunnel->form);
+		wrapped = wrap(ctx, old, frame->length, way, tunnel, &outer);
+	} else {
+		wrapped = wrap(ctx, old, frame->length, way, NULL, NULL);
+	}
+	if (unlikely(!wrapped)) {
+		count(XNAT_DROP_INTERNAL, 1, frame->length);
+		return XDP_DROP;
+	}
+	count(XNAT_BY_XDP, 1, frame->length);
+	return (int)bpf_redirect(way->port, 0);
 }

@@ -114,4 +114,27 @@ struct xnat_tunnel {
 };
 XNAT_ASSERT_SIZE(struct xnat_tunnel, 68);
 
+/* All of a frame's outer headers that decide which interface it is for. */
+struct xnat_framing {
+	struct xnat_tunnel_key tunnel; /* zeros if there is none */
+	__u8 macs[2 * ETH_ALEN];
+	__u32 port;
+	__be16 vlan;
+	__be16 session;
+};
+XNAT_ASSERT_SIZE(struct xnat_framing, 36);
+
+#define XNAT_MEMO_BITS 10
+
+/* What the gates and ways said of a half's frames, good for one lease. */
+struct xnat_memo {
+	__u64 lease; /* the hop's gate and end */
+	__u32 half; /* its flow and side */
+	struct xnat_framing in;
+	struct xnat_way out; /* with its MACs */
+	__u32 mtu;
+	__u32 tunnel; /* the ifindex, if the exit is one */
+};
+XNAT_ASSERT_SIZE(struct xnat_memo, 80);
+
 #endif

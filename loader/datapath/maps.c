@@ -33,6 +33,7 @@ const char *const map_names[MAP_COUNT] = {
 	[MAP_SETTINGS] = "xnat_settings",
 	[MAP_HOT] = "xnat_hot",
 	[MAP_FLOWS6] = "xnat_flows6",
+	[MAP_MEMOS] = "xnat_memos",
 	[MAP_GATES] = "xnat_gates",
 	[MAP_WAYS] = "xnat_ways",
 	[MAP_TUNNELS] = "xnat_tunnels",

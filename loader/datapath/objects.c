@@ -123,6 +123,7 @@ static bool is_wanted(enum map map, const struct shape *shape)
 	switch (map) {
 	case MAP_FLOWS6:
 		return shape->ipv6;
+	case MAP_MEMOS:
 	case MAP_GATES:
 	case MAP_WAYS:
 	case MAP_FOUND:
