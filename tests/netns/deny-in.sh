@@ -127,3 +127,17 @@ test_port_that_netfilter_forwards() {
 	ask S1 tcp "$W" dport=8080 "rounds=$ROUNDS"
 	expect_in_kernel "$((2 * ROUNDS))"
 }
+
+test_a_group_mac_is_no_way_round() {
+	local mac
+	load --deny-in
+	mark
+	for mac in ff:ff:ff:ff:ff:ff 01:00:5e:00:00:01; do
+		frame G "dmac=$mac" dport=22
+	done
+	expect_dropped 2
+	load
+	mark
+	frame G dmac=ff:ff:ff:ff:ff:ff "dst=$R_LAN0" dport=22
+	expect_dropped 1
+}

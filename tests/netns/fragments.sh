@@ -234,3 +234,22 @@ test_flood() {
 	udp_exchange 210 "$SINK"
 	expect_by_tc 6
 }
+
+variants carried_packets_are_cut_to_fit native-forgetful
+test_carried_packets_are_cut_to_fit() {
+	configure R "link set lan0 mtu 1300"
+	load
+	stream udp C1 udp "$S1" sport=4000
+	signal udp STOP
+	mark
+	frame G size=1472 rounds=3
+	wait_for "the datagrams" yields -eq 3 kernel_count C1 IpReasmOKs
+	expect_by_tc 3
+
+	stream tcp C1 tcp "$S1" sport=4001
+	signal tcp STOP
+	mark
+	frame G proto=tcp dport=4001 size=1460 rounds=3
+	wait_for "the segments" yields -eq 6 kernel_count C1 IpReasmOKs
+	expect_by_tc 3
+}

@@ -145,3 +145,16 @@ test_only_the_peer_may_answer() {
 	frame G ttl=42
 	expect_count strangers 1
 }
+
+test_no_way_in_by_a_rule() {
+	configure R "route delete ${C3%.*}.0/24" \
+		"route add ${C3%.*}.0/24 dev lan1 table 100" "rule add fwmark 1 table 100"
+	rules R <<<"table ip steering { chain prerouting {
+		type filter hook prerouting priority mangle; meta mark set 1; }; }"
+	load
+	count intruders C3 "ip saddr $S1"
+	mark
+	frame G "dst=$C3" rounds=3
+	expect_dropped 3
+	expect_count intruders 0
+}

@@ -3,6 +3,9 @@
 #
 # How packets are carried: the four modes, on good links and on plain veth.
 
+# shellcheck source=tests/netns/common/links.sh
+source "$LIB/../common/links.sh"
+
 # expect_mode MODE: xnat and the kernel agree on it, for every interface.
 expect_mode() {
 	local device
@@ -64,43 +67,6 @@ test_plain_veth() {
 		expect_match "status" "$(xnat status)" 'checksum'
 }
 
-# The same frames every time: a handshake, data and a close, datagrams with and
-# without a checksum, and echoes. PSH keeps GRO from merging any.
-send_script() {
-	local out=(C1 "dst=$VOID") in=(G "src=$VOID") step size
-	for step in "flags=S size=0 seq=0" "flags=AP size="{1,100,1460} "flags=FA"; do
-		# shellcheck disable=SC2086 # Several arguments.
-		frame "${out[@]}" proto=tcp $step
-		# shellcheck disable=SC2086
-		frame "${in[@]}" proto=tcp ${step/=S/=SA}
-	done
-	for size in 18 0 1 1472; do
-		frame "${out[@]}" "size=$size" tos=0xb9 frag=0x4000 ttl=2
-		frame "${in[@]}" "size=$size" ttl=255
-		frame "${out[@]}" "size=$size" nosum=1
-		frame "${in[@]}" "size=$size" nosum=1
-		frame "${out[@]}" "size=$size" proto=icmp
-		frame "${in[@]}" "size=$size" proto=icmp type=0 sport=4000
-	done
-}
-
 test_same_bytes() {
-	local MODE frames=17
-	local -A wire
-	forbid C1 input "ip saddr $VOID"
-	drain
-	for MODE in tc native generic; do
-		load
-		capture outward G "$frames" "host $VOID"
-		capture inward C1 "$frames" "host $VOID"
-		mark
-		send_script
-		captured outward -qxx
-		wire[$MODE]=$OUT
-		captured inward -qxx
-		wire[$MODE]+=$OUT
-		expect_carried 26 6
-		expect_same "what $MODE and tc sent" "${wire[tc]}" "${wire[$MODE]}"
-		succeeds xnat unload
-	done
+	expect_same_bytes
 }

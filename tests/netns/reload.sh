@@ -86,24 +86,24 @@ test_nat_off_and_on() {
 	load --no-nat
 	wait_for "plain routing" yields = "S1 $C1:4000" last_answer udp
 	load --no-nat --stateless
-	flowing udp
+	flowing_at_best udp
 	load
 	drain
 	count untranslated G "ip saddr $C1"
 	wait_for "translation" yields = "S1 $W:4000" last_answer udp
-	flowing udp
+	flowing_at_best udp
 	expect_count untranslated 0
 }
 
 variants failure_keeps_the_old_settings native-forgetful
 test_failure_keeps_the_old_settings() {
 	local before
-	configure R "link add bridge up type bridge mcast_snooping 0"
+	configure R "link add overlay up type vxlan id 1 dstport 4789"
 	start_traffic
 	before=$(query status 'del(.flows.used, .programs[].id)')
 	refused 1 nosuch xnat load --udp-timeout 9 lan0 nosuch wan0
-	refused 1 bridge xnat load --mode native --udp-timeout 9 --max-flows 512 \
-		lan0 bridge wan0
+	refused 1 overlay xnat load --mode native --udp-timeout 9 --max-flows 512 \
+		lan0 overlay wan0
 	expect_same "status" "$before" "$(query status 'del(.flows.used, .programs[].id)')"
 	expect_traffic_survived
 }
@@ -113,7 +113,5 @@ test_unload_restores_the_first_state() {
 	before=$(router_state)
 	load
 	succeeds xnat load --mode generic --max-flows 512 lan1 wan0
-	succeeds xnat unload
-	wait_for "the monitor to end" no_monitor
-	expect_same "R after unload" "$before" "$(router_state)"
+	expect_unload_restores "$before"
 }

@@ -37,22 +37,6 @@ test_connections_from_before_load_survive() {
 	moving "$ROUNDS" ssh out
 }
 
-test_ipv6_is_left_alone() {
-	local end host device suffix
-	for end in C3:eth0:2::10 R:lan1:2::1 R:wan0:3::2 G:isp:3::1; do
-		IFS=: read -r host device suffix <<<"$end"
-		tune "$host" "ipv6.conf.$device."{accept_dad=0,disable_ipv6=0}
-		configure "$host" "address add 2001:db8:$suffix/64 dev $device"
-	done
-	tune R ipv6.conf.all.forwarding=1
-	configure C3 "route add ::/0 via 2001:db8:2::1"
-	configure G "route add ::/0 via 2001:db8:3::2"
-	load
-	mark
-	pings C3 2001:db8:3::1
-	expect_in_kernel 0
-}
-
 variants tunnels "$EACH_FIREWALL"
 test_tunnels() {
 	local vxlan="link add tunnel up type vxlan id 1 dstport 4789 remote"

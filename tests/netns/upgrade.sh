@@ -3,6 +3,9 @@
 #
 # This xnat takes over from a release with an older layout of the maps.
 
+# shellcheck source=tests/netns/common/links.sh
+source "$LIB/../common/links.sh"
+
 old_xnat() {
 	ip netns exec R "$TOOLS/layout-$LAYOUT/build/xnat" "$@"
 }
@@ -12,13 +15,13 @@ load_old() {
 	LAYOUT=$1
 	[[ -x $TOOLS/layout-$LAYOUT/build/xnat ]] ||
 		skip "the release with layout $LAYOUT is built from the git history, which is missing"
-	succeeds old_xnat load --mode "$MODE" "${@:2}" lan0 lan1 wan0
+	succeeds old_xnat load --mode "$MODE" "${@:2}" "${INTERFACES[@]}"
 }
 
-variants flows_survive native-forgetful generic-open tc-stateful
-test_flows_survive() {
+# flows_survive LAYOUT
+flows_survive() {
 	local before
-	load_old 1
+	load_old "$1"
 	start_crowded_streams
 	before=$(query stats '.xdp.packets + .tc.packets')
 	load
@@ -28,6 +31,32 @@ test_flows_survive() {
 	stop udp
 	ask C1 udp "$S2" sport=4000
 	expect "the endpoint at S2" "${ANSWER#* }" = "${SEEN#* }"
+}
+
+variants flows_survive_from_1 native-forgetful tc-stateful
+test_flows_survive_from_1() {
+	flows_survive 1
+}
+
+variants flows_survive_from_2 native-forgetful
+test_flows_survive_from_2() {
+	flows_survive 2
+}
+
+# The old release has XDP on the bridge itself, and this one on its ports.
+variants from_a_bridge generic-forgetful
+test_from_a_bridge() {
+	local before
+	build_bridge
+	before=$(router_state)
+	load_old 2
+	expect "XDP on br0" "$(xdp_mode br0)" = generic
+	stream tcp C1 tcp "$S1"
+	load
+	expect "XDP on br0" "$(xdp_mode br0)" = tc
+	expect "XDP on lan0" "$(xdp_mode lan0)" = generic
+	flowing_at_best tcp
+	expect_unload_restores "$before"
 }
 
 variants routed_flows_survive native-forgetful
@@ -49,24 +78,30 @@ test_the_routers_ports_stay_its_own() {
 	expect "C1's outside port" "${ANSWER##*:}" -ne 4000
 }
 
-test_every_verb_reads_the_old_instance() {
+# every_verb_reads LAYOUT
+every_verb_reads() {
 	local before
 	before=$(router_state)
-	load_old 1 --udp-timeout 77
+	load_old "$1" --udp-timeout 77
 	talk C1 udp "$S1" sport=4000
 	expect "the timeout" "$(query status .timeouts.udp)" -eq 77
 	expect "the flow" "$(flow udp 4000 .outside.port)" -eq 4000
 	expect_match "the settings" "$(xnat showconf)" '^udp-timeout = 77'
 	succeeds xnat flush
 	expect "flows" "$(query flows length)" -eq 0
-	succeeds xnat unload
-	wait_for "the monitor to end" no_monitor
-	expect_same "R after unload" "$before" "$(router_state)"
+	expect_unload_restores "$before"
+}
+
+test_every_verb_reads_the_old_instance() {
+	every_verb_reads 1
+	every_verb_reads 2
 }
 
 test_the_old_release_refuses_the_new_instance() {
-	load_old 1
+	load_old 2
 	load
-	refused 1 layout old_xnat load lan0 wan0
+	for LAYOUT in 1 2; do
+		refused 1 layout old_xnat load lan0 wan0
+	done
 	talk_all C1 "$S1" "$W"
 }

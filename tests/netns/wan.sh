@@ -118,3 +118,21 @@ test_load_revives_the_monitor() {
 	await_address "$W2"
 	talk_all C1 "$S1" "$W2"
 }
+
+# The first address is for reaching the modem, as masquerade also knows.
+test_address_is_in_the_gateways_subnet() {
+	local modem=10.9.9.2
+	configure R "address flush dev wan0" "address add $modem/24 dev wan0"
+	address_wan "$W"
+	load
+	talk_all C1 "$S1" "$W"
+
+	configure R "address delete $W/24 dev wan0" "route flush exact 0/0"
+	await_address "$modem"
+	configure R "address add $W2/24 dev wan0"
+	elapse 0.3
+	expect "the address with no gateway" "$(interface wan0 address)" = "$modem"
+	configure R "route add default via $G"
+	await_address "$W2"
+	talk_all C1 "$S1" "$W2"
+}

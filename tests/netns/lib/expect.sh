@@ -80,6 +80,21 @@ wait_for() {
 	done
 }
 
+# settles ASSERTION...: tries it until it holds, as it will once the monitor has
+# caught up with a change.
+settles() {
+	local deadline=$((SECONDS + PATIENCE))
+	while ((SECONDS < deadline)); do
+		if ("$@") 2>/dev/null; then return; fi
+		sleep 0.1
+	done
+	"$@"
+}
+
+milliseconds() {
+	echo "$((${EPOCHREALTIME/./} / 1000))"
+}
+
 # yields OPERATOR WANTED COMMAND...: compares the command's output, for wait_for.
 yields() {
 	local actual

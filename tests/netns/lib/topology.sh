@@ -67,7 +67,7 @@ plug_wan() {
 	cable R wan0 G isp
 	offload G isp gro on
 	address G isp "$G"
-	watch_wan
+	watch_wan isp
 	configure R "link set wan0 up"
 }
 

@@ -112,6 +112,35 @@ still_flowing() {
 	flowing "$@"
 }
 
+# flowing_by xdp|tc|both|kernel NAME...: who carries the streams. xdp is XDP each
+# way, and both is XDP one way and TC the other.
+flowing_by() {
+	moving 2 "${@:2}"
+	mark
+	moving "$((ROUNDS / 2 + 1))" "${@:2}"
+	case $1 in
+	kernel) expect_in_kernel "$ROUNDS" ;;
+	tc) MODE=tc expect_carried "$ROUNDS" ;;
+	both)
+		expect_by_tc "$((ROUNDS / 2))"
+		expect "packets by XDP" "$((2 * BY_XDP))" -ge "$BY_TC"
+		expect "packets by TC" "$((3 * BY_TC))" -ge "$((2 * BY_XDP))"
+		;;
+	xdp)
+		expect_carried "$ROUNDS"
+		expect "packets by XDP" "$BY_XDP" -ge "$((4 * BY_TC))"
+		;;
+	*) fail "no such carrier: $1" ;;
+	esac
+}
+
+# flowing_at_best NAME...: soon, the variant's mode carries them each way.
+flowing_at_best() {
+	local carrier=xdp
+	[[ $MODE != tc ]] || carrier=tc
+	settles flowing_by "$carrier" "$@"
+}
+
 # stalled NAME...: the streams have no answer for a second.
 stalled() {
 	local name
@@ -205,13 +234,16 @@ drain() {
 	succeeds on R ping -nq -c 1 -w "$PATIENCE" "$G"
 }
 
-# copy_file CLIENT SERVER: 8 MiB to the server and back, by socat, intact.
+# copy_file CLIENT SERVER [BYTES [ADDRESS]]: to the server and back, by socat,
+# intact. The default is 8 MiB.
 copy_file() {
+	local address=${4-${!2}} listen=TCP4-LISTEN
 	need socat
-	head -c 8M /dev/urandom >"$WORK/original"
-	spawn mirror "$2" socat -t "$PATIENCE" TCP-LISTEN:5001,reuseaddr EXEC:cat
+	[[ $address != *:* ]] || address=[$address] listen=TCP6-LISTEN
+	head -c "${3-8M}" /dev/urandom >"$WORK/original"
+	spawn mirror "$2" socat -t "$PATIENCE" "$listen:5001,reuseaddr" EXEC:cat
 	await_listener "$2" 5001
-	on "$1" socat -t "$PATIENCE" -T "$PATIENCE" - "TCP:${!2}:5001" \
+	on "$1" socat -t "$PATIENCE" -T "$PATIENCE" - "TCP:$address:5001" \
 		<"$WORK/original" >"$WORK/copy"
 	finish mirror
 	cmp "$WORK/original" "$WORK/copy"

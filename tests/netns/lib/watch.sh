@@ -11,20 +11,23 @@ device_of() {
 	if [[ $1 == G ]]; then echo isp; else echo eth0; fi
 }
 
-# count NAME HOST MATCH...: counts the frames that reach the host and fit any of
-# the nftables matches. The count outlives the interface.
+# count NAME HOST[:DEVICE] MATCH...: counts the frames that reach the host and
+# fit any of the nftables matches. The count outlives the interface, and several
+# devices of a host may add to it.
 count() {
-	local match chain="netdev watch seen_$1"
-	COUNTING_HOST[$1]=$2
+	local match chain host=${2%:*} device=${2#*:}
+	[[ $2 == *:* ]] || device=$(device_of "$host")
+	chain="netdev watch seen_$1_$device"
+	COUNTING_HOST[$1]=$host
 	{
 		echo "add table netdev watch"
-		echo "add counter $chain"
-		echo "add chain $chain { type filter hook ingress device $(device_of "$2") priority 0; }"
+		echo "add counter netdev watch seen_$1"
+		echo "add chain $chain { type filter hook ingress device $device priority 0; }"
 		echo "flush chain $chain"
 		for match in "${@:3}"; do
 			echo "add rule $chain $match counter name seen_$1 accept"
 		done
-	} | rules "$2"
+	} | rules "$host"
 }
 
 # counted NAME
@@ -40,11 +43,11 @@ expect_count() {
 	expect "frames counted as $1" "$(counted "$1")" -eq "$2"
 }
 
-# A leak is a LAN address in the IP header, or in one that an ICMP error quotes,
-# or no address at all from anything but a DHCP client.
+# watch_wan DEVICE, of G's. A leak is a LAN address in the IP header, or in one
+# that an ICMP error quotes, or no address at all from anything but a DHCP client.
 watch_wan() {
 	local error="icmp type { 3, 11, 12 }"
-	count leaks G "ip "{s,d}"addr 192.168.0.0/16" \
+	count leaks "G:$1" "ip "{s,d}"addr 192.168.0.0/16" \
 		"$error @th,"{160,192}",16 0xc0a8" \
 		"ip saddr 0.0.0.0 ip protocol != udp" \
 		"ip saddr 0.0.0.0 udp sport != 68"
@@ -75,7 +78,7 @@ expect_clean_wire() {
 	done
 	# Cases send R bad IP headers, but never a bad checksum above that.
 	expect "bad checksums at R" \
-		"$(kernel_count R '(Tcp|Udp|Icmp)InCsumErrors')" -eq 0
+		"$(kernel_count R '(Tcp|Udp|Icmp)6?InCsumErrors')" -eq 0
 }
 
 # capture NAME HOST COUNT FILTER: records the next COUNT frames that reach the

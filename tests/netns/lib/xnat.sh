@@ -8,9 +8,12 @@ xnat() {
 	ip netns exec R "$XNAT" "$@"
 }
 
-# load [OPTION...]: on both LANs, in the variant's mode.
+# What load names. A case that builds other links sets it.
+INTERFACES=(lan0 lan1 wan0)
+
+# load [OPTION...]: in the variant's mode.
 load() {
-	succeeds xnat load --mode "$MODE" "$@" lan0 lan1 wan0
+	succeeds xnat load --mode "$MODE" "$@" "${INTERFACES[@]}"
 }
 
 # query VERB FILTER: the verb's JSON, through jq.
@@ -65,7 +68,7 @@ kill_monitor() {
 totals() {
 	local ours
 	ours=$(query stats '[.xdp, .tc, .kernel, .dropped] | map(.packets) | join(" ")')
-	echo "$ours $(kernel_count R IpForwDatagrams)"
+	echo "$ours $(kernel_count R 'IpForwDatagrams|Ip6OutForwDatagrams')"
 }
 
 # mark: starts a measurement.
@@ -132,18 +135,25 @@ expect_dropped() {
 router_state() {
 	local device
 	on R ip -details link |
-		sed -E 's/(gc_timer|xdp id|load_time|btf_id) +[0-9.]+//g'
+		sed -E 's/(_timer|xdp id|load_time|btf_id) +[0-9.]+//g'
 	on R ip rule
 	on R ip route show table all
 	on R tc qdisc
 	on R nft --stateless list ruleset
-	on R sysctl -a -r '^net\.ipv4\.(conf|ip_forward)'
-	for device in lan0 lan1 wan0; do
+	on R sysctl -a -r '^net\.ipv4\.(conf|ip_forward)|^net\.ipv6.*\.forwarding'
+	for device in $(on R ip -json link | jq -r '.[].ifname | select(test("^(lan|wan|br)"))'); do
 		on R ethtool -k "$device"
 		on R tc filter show dev "$device" ingress
 		on R tc filter show dev "$device" egress
 	done
 	monitors
+}
+
+# expect_unload_restores STATE, which router_state printed.
+expect_unload_restores() {
+	succeeds xnat unload
+	wait_for "the monitor to end" no_monitor
+	expect_same "R after unload" "$1" "$(router_state)"
 }
 
 # refused STATUS REGEX COMMAND...: it fails with one line, and changes nothing.

@@ -24,12 +24,17 @@
  *   rounds=1      how often to send them all
  *   gap=0         microseconds from one frame to the next
  *   start=NOW     when the first is due, in microseconds since the epoch
+ *
+ * With IPv6 addresses it sends UDP or TCP, whole or in pieces=, and takes
+ *
+ *   extension=    the type of an empty extension header: 0, 43 or 60
  */
 #include <err.h>
 #include <linux/if_packet.h>
 #include <net/if.h>
 #include <netinet/ether.h>
 #include <netinet/ip.h>
+#include <netinet/ip6.h>
 #include <netinet/ip_icmp.h>
 #include <netinet/tcp.h>
 #include <netinet/udp.h>
@@ -46,18 +51,21 @@
 #define MAX_NOPS 4
 #define MSS_OPTIONS_SIZE (MAX_NOPS + TCPOLEN_MAXSEG)
 #define PIECE_SIZE 1480
+#define PIECE_SIZE_6 1448
+#define NO_EXTENSION (-1)
 /* A sleep ends too vaguely for two senders to meet: spin for the last of it. */
 #define SPIN_MICROSECONDS 300
 
 struct recipe {
-	struct in_addr src, dst, from;
+	union endpoint src, dst, from;
 	long protocol, sport, dport, seq, ack, mss, nops, type, size;
-	long ttl, tos, id, frag, options, nosum, error, code;
+	long ttl, tos, id, frag, options, nosum, error, code, extension;
 	const char *flags, *flaw, *fill, *pieces;
 };
 
 union packet {
 	struct iphdr ip;
+	struct ip6_hdr ip6;
 	uint8_t bytes[MAX_PAYLOAD + 256];
 };
 
@@ -73,9 +81,18 @@ static uint16_t checksum(const void *data, size_t length, uint32_t sum)
 	return htons(~sum);
 }
 
-static uint32_t halves(struct in_addr address)
+static int is_ipv6(const union endpoint *address)
 {
-	return (ntohl(address.s_addr) >> 16) + (ntohl(address.s_addr) & 0xffff);
+	return address->any.sa_family == AF_INET6;
+}
+
+static uint32_t sum_of(const union endpoint *address)
+{
+	uint16_t inverse = is_ipv6(address)
+				   ? checksum(&address->v6.sin6_addr, 16, 0)
+				   : checksum(&address->v4.sin_addr, 4, 0);
+
+	return 0xffff - ntohs(inverse);
 }
 
 static int has_flaw(const struct recipe *r, const char *flaw)
@@ -116,7 +133,7 @@ static size_t write_transport(void *at, const struct recipe *r)
 	size_t length = header + r->size;
 	uint32_t flaw = has_flaw(r, "l4-sum");
 	uint32_t pseudo =
-		halves(r->src) + halves(r->dst) + r->protocol + length + flaw;
+		sum_of(&r->src) + sum_of(&r->dst) + r->protocol + length + flaw;
 	struct icmphdr *icmp = at;
 	struct tcphdr *tcp = at;
 	struct udphdr *udp = at;
@@ -165,8 +182,8 @@ static size_t write_ip(struct iphdr *ip, const struct recipe *r, size_t payload)
 		.frag_off = htons(r->frag),
 		.ttl = r->ttl,
 		.protocol = r->protocol,
-		.saddr = r->src.s_addr,
-		.daddr = r->dst.s_addr,
+		.saddr = r->src.v4.sin_addr.s_addr,
+		.daddr = r->dst.v4.sin_addr.s_addr,
 	};
 	memset(ip + 1, IPOPT_NOP, r->options * 4);
 	ip->check = checksum(ip, header, has_flaw(r, "ip-sum"));
@@ -218,6 +235,49 @@ static size_t write_piece(union packet *packet, const struct recipe *whole,
 	return write_ip(&packet->ip, &piece, length);
 }
 
+/* `piece` is a digit of pieces=, or 0 for the whole packet. */
+static size_t write_ipv6(union packet *packet, const struct recipe *r,
+			 char piece)
+{
+	union packet transport = { .bytes = { 0 } };
+	size_t length = write_transport(transport.bytes, r);
+	size_t offset = piece ? (size_t)(piece - '0') * PIECE_SIZE_6 : 0;
+	/* With the rest of it zero, this is also any other empty header. */
+	struct ip6_frag extension = { .ip6f_nxt = r->protocol };
+	long type = piece ? IPPROTO_FRAGMENT : r->extension;
+	size_t extra = type == NO_EXTENSION ? 0 : sizeof(extension);
+	uint8_t *payload = packet->bytes + sizeof(packet->ip6);
+
+	if (offset >= length)
+		errx(EXIT_BROKEN, "pieces= does not fit the packet");
+	length -= offset;
+	if (piece) {
+		extension.ip6f_ident = htonl(r->id);
+		extension.ip6f_offlg = htons(offset | (length > PIECE_SIZE_6));
+		length = length > PIECE_SIZE_6 ? PIECE_SIZE_6 : length;
+	}
+	packet->ip6.ip6_flow = htonl(6 << 28 | r->tos << 20);
+	packet->ip6.ip6_plen = htons(extra + length);
+	packet->ip6.ip6_nxt = extra ? type : r->protocol;
+	packet->ip6.ip6_hlim = r->ttl;
+	packet->ip6.ip6_src = r->src.v6.sin6_addr;
+	packet->ip6.ip6_dst = r->dst.v6.sin6_addr;
+	memcpy(payload, &extension, extra);
+	memcpy(payload + extra, transport.bytes + offset, length);
+	return sizeof(packet->ip6) + extra + length;
+}
+
+static size_t write_any(union packet *packet, const struct recipe *r,
+			char piece)
+{
+	if (is_ipv6(&r->dst))
+		return write_ipv6(packet, r, piece);
+	if (piece)
+		return write_piece(packet, r, piece - '0');
+	return r->error ? write_error(packet, r)
+			: write_packet(packet->bytes, r);
+}
+
 static void send_frame(int fd, struct ethhdr *ethernet, union packet *packet,
 		       size_t length)
 {
@@ -233,11 +293,9 @@ static void send_packet(int fd, struct ethhdr *ethernet, const struct recipe *r)
 
 	for (const char *digit = r->pieces; *digit; digit++)
 		send_frame(fd, ethernet, &packet,
-			   write_piece(&packet, r, *digit - '0'));
+			   write_any(&packet, r, *digit));
 	if (!*r->pieces)
-		send_frame(fd, ethernet, &packet,
-			   r->error ? write_error(&packet, r)
-				    : write_packet(packet.bytes, r));
+		send_frame(fd, ethernet, &packet, write_any(&packet, r, 0));
 }
 
 static struct recipe read_recipe(void)
@@ -267,6 +325,7 @@ static struct recipe read_recipe(void)
 		.flaw = arg_text("flaw", ""),
 		.error = arg_number("error", 0),
 		.code = arg_number("code", 0),
+		.extension = arg_number("extension", NO_EXTENSION),
 	};
 
 	if (r.size < 0 || r.size > MAX_PAYLOAD || r.options < 0 ||
@@ -312,8 +371,10 @@ static void wait_until(long due)
 
 int frame(void)
 {
-	struct ethhdr ethernet = { .h_proto = htons(ETH_P_IP) };
 	struct recipe recipe = read_recipe();
+	struct ethhdr ethernet = {
+		.h_proto = htons(is_ipv6(&recipe.dst) ? ETH_P_IPV6 : ETH_P_IP)
+	};
 	int fd = open_device(arg_text("dev", NULL));
 	long start = arg_number("start", microseconds());
 	long rounds = arg_number("rounds", 1);

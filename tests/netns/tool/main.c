@@ -52,14 +52,26 @@ long arg_number(const char *name, long fallback)
 	return number;
 }
 
-struct in_addr arg_address(const char *name, const char *fallback)
+union endpoint arg_address(const char *name, const char *fallback)
 {
 	const char *value = arg_text(name, fallback);
-	struct in_addr address;
+	union endpoint address = { .v6 = { 0 } };
 
-	if (inet_pton(AF_INET, value, &address) != 1)
+	if (inet_pton(AF_INET, value, &address.v4.sin_addr) == 1)
+		address.any.sa_family = AF_INET;
+	else if (inet_pton(AF_INET6, value, &address.v6.sin6_addr) == 1)
+		address.any.sa_family = AF_INET6;
+	else
 		errx(EXIT_BROKEN, "%s=%s is not an address", name, value);
 	return address;
+}
+
+union endpoint arg_destination(void)
+{
+	union endpoint destination = arg_address("dst", NULL);
+
+	destination.v4.sin_port = htons(arg_number("dport", 7));
+	return destination;
 }
 
 int arg_protocol(const char *fallback)

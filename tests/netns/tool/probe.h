@@ -11,10 +11,18 @@
 /* Asks the server to close first, so that the client's port is free at once. */
 #define GOODBYE "bye\n"
 
+union endpoint {
+	struct sockaddr any;
+	struct sockaddr_in v4; /* its port is also that of v6 */
+	struct sockaddr_in6 v6;
+};
+
 /* Arguments are NAME=VALUE. A NULL fallback makes one mandatory. */
 const char *arg_text(const char *name, const char *fallback);
 long arg_number(const char *name, long fallback);
-struct in_addr arg_address(const char *name, const char *fallback);
+union endpoint arg_address(const char *name, const char *fallback);
+/* dst= and dport= */
+union endpoint arg_destination(void);
 /* proto= is udp, tcp, icmp or a number. */
 int arg_protocol(const char *fallback);
 /* Refuses any argument that was not asked for: a typo must not pass a test. */
@@ -23,10 +31,10 @@ void args_done(void);
 /* Returns a system call's result, or exits if it failed. */
 long must(long result, const char *what);
 
-int bound_socket(int protocol, long port);
+int bound_socket(int family, int protocol, long port);
 /* Returns the length of the text, 0 at the end of a stream, or less on error. */
 ssize_t receive(int fd, int protocol, int flags, char text[MESSAGE_SIZE],
-		struct sockaddr_in *from);
+		union endpoint *from);
 
 int serve(void);
 int dial(void);

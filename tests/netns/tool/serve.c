@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * probe serve name=NAME port=PORT [proto=NUMBER]
+ * probe serve name=NAME port=PORT [proto=NUMBER] [ipv6=1]
  * probe dial name=NAME port=PORT dst=ADDRESS dport=PORT
  *
  * Answers each UDP or TCP message "TOKEN" with "TOKEN NAME ADDRESS:PORT": who
@@ -9,6 +9,7 @@
  * one TCP connection, and answers on that.
  */
 #include <arpa/inet.h>
+#include <netdb.h>
 #include <poll.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -31,8 +32,9 @@ static int used = FIRST_CONNECTION;
 static bool answer(int fd, int protocol, const char *name)
 {
 	char request[MESSAGE_SIZE], reply[MESSAGE_SIZE];
-	struct sockaddr_in peer = { 0 };
-	struct sockaddr *address = (struct sockaddr *)&peer;
+	char host[INET6_ADDRSTRLEN] = "";
+	union endpoint peer = { .v6 = { 0 } };
+	struct sockaddr *address = &peer.any;
 	bool connected = protocol == IPPROTO_TCP;
 	socklen_t size = sizeof(peer);
 
@@ -44,8 +46,9 @@ static bool answer(int fd, int protocol, const char *name)
 	if (!strcmp(request, GOODBYE))
 		return false;
 	request[strcspn(request, " \n")] = '\0';
-	snprintf(reply, sizeof(reply), "%.32s %.16s %s:%u\n", request, name,
-		 inet_ntoa(peer.sin_addr), ntohs(peer.sin_port));
+	getnameinfo(address, size, host, sizeof(host), NULL, 0, NI_NUMERICHOST);
+	snprintf(reply, sizeof(reply), "%.24s %.16s %s:%u\n", request, name,
+		 host, ntohs(peer.v4.sin_port));
 	return sendto(fd, reply, strlen(reply), MSG_NOSIGNAL, address, size) >
 	       0;
 }
@@ -65,10 +68,11 @@ int serve(void)
 	const char *name = arg_text("name", NULL);
 	long port = arg_number("port", 7);
 	int protocol = arg_protocol("udp");
+	int family = arg_number("ipv6", 0) ? AF_INET6 : AF_INET;
 
 	args_done();
-	sockets[DATAGRAMS].fd = bound_socket(protocol, port);
-	sockets[LISTENER].fd = bound_socket(IPPROTO_TCP, port);
+	sockets[DATAGRAMS].fd = bound_socket(family, protocol, port);
+	sockets[LISTENER].fd = bound_socket(family, IPPROTO_TCP, port);
 	sockets[DATAGRAMS].events = sockets[LISTENER].events = POLLIN;
 	must(listen(sockets[LISTENER].fd, SOCKETS), "listen");
 	puts("ready");
@@ -92,16 +96,14 @@ int serve(void)
 
 int dial(void)
 {
-	struct sockaddr_in peer = { .sin_family = AF_INET,
-				    .sin_addr = arg_address("dst", NULL),
-				    .sin_port = htons(arg_number("dport", 7)) };
+	union endpoint peer = arg_destination();
 	struct pollfd line = { .events = POLLIN };
 	const char *name = arg_text("name", NULL);
 
-	line.fd = bound_socket(IPPROTO_TCP, arg_number("port", 7));
+	line.fd = bound_socket(peer.any.sa_family, IPPROTO_TCP,
+			       arg_number("port", 7));
 	args_done();
-	must(connect(line.fd, (struct sockaddr *)&peer, sizeof(peer)),
-	     "connect");
+	must(connect(line.fd, &peer.any, sizeof(peer)), "connect");
 	do
 		must(poll(&line, 1, -1), "poll");
 	while (answer(line.fd, IPPROTO_TCP, name));

@@ -16,22 +16,25 @@ static int socket_type(int protocol)
 	return protocol == IPPROTO_UDP ? SOCK_DGRAM : SOCK_RAW;
 }
 
-int bound_socket(int protocol, long port)
+int bound_socket(int family, int protocol, long port)
 {
-	struct sockaddr_in local = { .sin_family = AF_INET,
-				     .sin_port = htons(port) };
-	int fd = (int)must(socket(AF_INET, socket_type(protocol), protocol),
+	union endpoint local = { .v6 = { .sin6_family = family,
+					 .sin6_port = htons(port) } };
+	int fd = (int)must(socket(family, socket_type(protocol), protocol),
 			   "socket");
 	int on = 1;
 
 	must(setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)),
 	     "SO_REUSEADDR");
-	must(bind(fd, (struct sockaddr *)&local, sizeof(local)), "bind");
+	if (family == AF_INET6)
+		must(setsockopt(fd, SOL_IPV6, IPV6_V6ONLY, &on, sizeof(on)),
+		     "IPV6_V6ONLY");
+	must(bind(fd, &local.any, sizeof(local)), "bind");
 	return fd;
 }
 
 ssize_t receive(int fd, int protocol, int flags, char text[MESSAGE_SIZE],
-		struct sockaddr_in *from)
+		union endpoint *from)
 {
 	struct iphdr ip;
 	ssize_t header = socket_type(protocol) == SOCK_RAW ? sizeof(ip) : 0;

@@ -23,7 +23,7 @@
 #include "probe.h"
 
 struct conversation {
-	struct sockaddr_in server;
+	union endpoint server;
 	int protocol;
 	bool tcp, lossy;
 	long rounds, gap, wait;
@@ -32,15 +32,14 @@ struct conversation {
 static int open_flow(const struct conversation *c, long port)
 {
 	struct timeval wait = { c->wait / 1000, c->wait % 1000 * 1000 };
-	int fd = bound_socket(c->protocol, port);
+	int fd = bound_socket(c->server.any.sa_family, c->protocol, port);
 
 	must(setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &wait, sizeof(wait)),
 	     "SO_RCVTIMEO");
 	must(setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &wait, sizeof(wait)),
 	     "SO_SNDTIMEO");
 	/* UDP stays unconnected, so that an ICMP error does not end it. */
-	if (c->tcp &&
-	    connect(fd, (const struct sockaddr *)&c->server, sizeof(c->server)))
+	if (c->tcp && connect(fd, &c->server.any, sizeof(c->server)))
 		err(1, "no connection from port %ld", port);
 	return fd;
 }
@@ -52,8 +51,8 @@ static bool ask(const struct conversation *c, int fd)
 	int length = snprintf(token, sizeof(token), "%08x.%08x ", getpid(),
 			      ++serial);
 
-	if (sendto(fd, token, length, MSG_NOSIGNAL,
-		   (const struct sockaddr *)&c->server, sizeof(c->server)) < 0)
+	if (sendto(fd, token, length, MSG_NOSIGNAL, &c->server.any,
+		   sizeof(c->server)) < 0)
 		return false;
 	/* Late answers to earlier questions bear other tokens. */
 	while (receive(fd, c->protocol, 0, reply, NULL) > 0) {
@@ -89,9 +88,7 @@ static void converse(const struct conversation *c, long port)
 int talk(void)
 {
 	struct conversation c = {
-		.server.sin_family = AF_INET,
-		.server.sin_addr = arg_address("dst", NULL),
-		.server.sin_port = htons(arg_number("dport", 7)),
+		.server = arg_destination(),
 		.protocol = arg_protocol(NULL),
 		.lossy = arg_number("lossy", 0),
 		.rounds = arg_number("rounds", 1),

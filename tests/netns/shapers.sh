@@ -1,0 +1,119 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+#
+# A shaper on the way out is obeyed, and so is one behind an ifb on the way in.
+
+# shellcheck source=tests/netns/common/links.sh
+source "$LIB/../common/links.sh"
+
+# A second's worth at 5 Mbit/s.
+readonly BYTES=625000
+
+# tbf DEVICE
+tbf() {
+	on R tc qdisc add dev "$1" root tbf rate 5mbit burst 10k latency 200ms
+}
+
+# htb DEVICE
+htb() {
+	on R tc qdisc add dev "$1" root handle 1: htb default 1 r2q 100
+	on R tc class add dev "$1" parent 1: classid 1:1 htb rate 5mbit
+}
+
+# shaped_bytes DEVICE
+shaped_bytes() {
+	on R tc -s -json qdisc show dev "$1" root | jq '.[0].bytes'
+}
+
+# obeys DEVICE: all of a copy passes its shaper, at about its rate. Leaves a mark.
+obeys() {
+	local before began took
+	before=$(shaped_bytes "$1")
+	mark
+	began=$(milliseconds)
+	copy_file C1 S1 "$BYTES"
+	took=$(($(milliseconds) - began))
+	expect "bytes through $1" "$(($(shaped_bytes "$1") - before))" -ge "$BYTES"
+	expect "milliseconds" "$took" -ge 950
+	expect "milliseconds" "$took" -le 5000
+}
+
+# tc_obeys DEVICE
+tc_obeys() {
+	obeys "$1"
+	expect_carried 400 "$OPENING"
+	expect "packets by TC" "$BY_TC" -ge 100
+}
+
+# shape_before_and_after tbf|htb DEVICE INTERFACE
+shape_before_and_after() {
+	"$1" "$2"
+	load
+	expect_match "status" "$(interface "$3" notes)" "TC carries.* $1 shaper on $2"
+	tc_obeys "$2"
+
+	stream tcp C1 tcp "$S1"
+	on R tc qdisc delete dev "$2" root
+	flowing_at_best tcp
+	"$1" "$2"
+	settles flowing_by both tcp
+	stop tcp
+	tc_obeys "$2"
+}
+
+variants tbf_on_the_wan native-forgetful
+test_tbf_on_the_wan() {
+	shape_before_and_after tbf wan0 wan0
+}
+
+variants htb_on_the_wan generic-stateful
+test_htb_on_the_wan() {
+	shape_before_and_after htb wan0 wan0
+}
+
+variants on_a_bridge_port native-stateful
+test_on_a_bridge_port() {
+	build_bridge
+	shape_before_and_after tbf lan0 br0
+	stream other C3 udp "$S1"
+	flowing_at_best other
+}
+
+shape_downloads() {
+	configure R "link add ifb0 up type ifb"
+	tbf ifb0
+	on R tc qdisc replace dev wan0 clsact
+	on R tc filter add dev wan0 ingress priority 10 protocol all \
+		u32 match u32 0 0 action mirred egress redirect dev ifb0
+}
+
+downloads_are_shaped() {
+	expect "wan0's carrier" "$(interface wan0 carrier)" = kernel
+	obeys ifb0
+	expect_in_kernel 400
+	ask C1 udp "$S1" "rounds=$ROUNDS"
+	expect_match "C1" "$ANSWER" " $W:"
+	pings C1 "$S1"
+	pings R "$S1"
+}
+
+variants ifb_before_load native-stateful
+test_ifb_before_load() {
+	local before
+	shape_downloads
+	before=$(router_state)
+	load
+	downloads_are_shaped
+	expect_unload_restores "$before"
+}
+
+variants ifb_after_load generic-stateful
+test_ifb_after_load() {
+	load
+	stream old C1 tcp "$S1"
+	shape_downloads
+	wait_for "the monitor" yields = kernel interface wan0 carrier
+	settles flowing old
+	stop old
+	downloads_are_shaped
+}
