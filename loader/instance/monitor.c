@@ -11,6 +11,7 @@
 #include "instance/mtus.h"
 #include "instance/pins.h"
 #include "instance/publish.h"
+#include "instance/switches.h"
 #include "kernel/changes.h"
 #include "report.h"
 
@@ -71,7 +72,8 @@ static bool round_is_due(const struct monitor *monitor)
 
 /*
  * An event means a fresh look at everything, so lost ones do not matter. Routes
- * are many and change often: they count only for MTUs, and beneath tunnels.
+ * are many and change often: but for default routes, they count only for MTUs,
+ * and beneath tunnels.
  */
 static void wait_for_change(struct monitor *monitor)
 {
@@ -151,6 +153,7 @@ static bool take_turn(struct monitor *monitor)
 	    clock_seconds() >= monitor->next_refit && refit(monitor))
 		return false;
 	if (is_orphan(monitor)) {
+		switches_restore(&monitor->instance->record, 0);
 		pins_remove(&monitor->instance->maps);
 		lock_remove();
 		return false;

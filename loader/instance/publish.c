@@ -5,6 +5,7 @@
 #include "datapath/sync.h"
 #include "instance/beneath.h"
 #include "instance/modes.h"
+#include "kernel/routes.h"
 #include "kernel/sysctl.h"
 
 /* Three of the monitor's rounds. */
@@ -21,6 +22,46 @@ static uint8_t rp_filter_of(const struct device *device)
 	const int32_t own = sysctl_ipv4(device->name, "rp_filter");
 
 	return (uint8_t)(all > own ? all : own);
+}
+
+static bool subnet_has(const struct address *address, __be32 addr)
+{
+	return !((uint64_t)ntohl(address->addr ^ addr) >>
+		 (32 - address->prefix_length));
+}
+
+static bool has_other_subnet(const struct network *network, uint32_t ifindex,
+			     __be32 addr)
+{
+	for_each_item(address, network->addresses)
+		if (address->ifindex == ifindex && address->global &&
+		    !subnet_has(address, addr))
+			return true;
+	return false;
+}
+
+/*
+ * As with masquerade, an address in the gateway's subnet wins: another may be
+ * only for reaching the modem. Among equals, the one in use stays.
+ */
+static __be32 wan_address(const struct network *network, uint32_t ifindex,
+			  __be32 in_use)
+{
+	const __be32 usual = network_address(network, ifindex, in_use);
+	/* Listing the routes may take long. */
+	const __be32 gateway = has_other_subnet(network, ifindex, usual)
+				       ? routes_gateway(ifindex)
+				       : 0;
+	__be32 best = 0;
+
+	if (!gateway)
+		return usual;
+	for_each_item(address, network->addresses)
+		if (address->ifindex == ifindex && address->global &&
+		    subnet_has(address, gateway) &&
+		    (!best || address->addr == usual))
+			best = address->addr;
+	return best ?: usual;
 }
 
 /* Returns whether it is a WAN with a new address. */
@@ -43,7 +84,11 @@ static int publish_link(const struct scene *scene,
 		link.xdp_egress = XNAT_EXIT_NONE;
 	map_read(maps, MAP_LINKS, device->ifindex, &old);
 	memcpy(link.mac, device->mac, sizeof(link.mac));
-	link.addr = network_address(scene->network, device->ifindex, old.addr);
+	link.addr =
+		link.role == XNAT_WAN
+			? wan_address(scene->network, device->ifindex, old.addr)
+			: network_address(scene->network, device->ifindex,
+					  old.addr);
 	if (memcmp(&link, &old, sizeof(link)) == 0)
 		return 0;
 	error = map_write(maps, MAP_LINKS, device->ifindex, &link);

@@ -86,9 +86,14 @@ struct changes listener_wait(const struct listener *listener, int timeout_ms)
 		changes.links |= neighbour_events_touch_bridge(
 			sockets[NEIGHBOUR_EVENTS]);
 	changes.routes = events[ROUTE_EVENTS].revents;
-	if (changes.routes)
-		changes.route_mtus =
-			route_events_touch_mtu(sockets[ROUTE_EVENTS]);
+	if (changes.routes) {
+		const struct route_news news =
+			route_events_read(sockets[ROUTE_EVENTS]);
+
+		changes.route_mtus = news.mtu;
+		/* The gateway decides which of a WAN's addresses is used. */
+		changes.links |= news.gateway;
+	}
 	return changes;
 }
 

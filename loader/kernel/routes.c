@@ -13,11 +13,21 @@ struct walk {
 
 DEFINE_CLEANUP(free_route, struct rtnl_route, rtnl_route_put)
 
+static __be32 ipv4_of(struct nl_addr *address)
+{
+	__be32 addr = 0;
+
+	if (address && nl_addr_get_len(address) == sizeof(addr))
+		memcpy(&addr, nl_addr_get_binary_addr(address), sizeof(addr));
+	return addr;
+}
+
 static void visit_next_hop(struct rtnl_nexthop *hop, void *context)
 {
 	struct walk *walk = context;
 
 	walk->route.ifindex = (uint32_t)rtnl_route_nh_get_ifindex(hop);
+	walk->route.gateway = ipv4_of(rtnl_route_nh_get_gateway(hop));
 	walk->visit(&walk->route, walk->context);
 }
 
@@ -32,10 +42,11 @@ static int visit_message(struct nl_msg *message, void *context)
 	    rtnl_route_get_flags(route) & RTM_F_CLONED)
 		return NL_OK;
 	to = rtnl_route_get_dst(route);
-	walk->route = (struct route){ .length = nl_addr_get_prefixlen(to) };
-	if (nl_addr_get_len(to) == sizeof(walk->route.addr))
-		memcpy(&walk->route.addr, nl_addr_get_binary_addr(to),
-		       sizeof(walk->route.addr));
+	walk->route = (struct route){
+		.addr = ipv4_of(to),
+		.length = nl_addr_get_prefixlen(to),
+		.metric = rtnl_route_get_priority(route),
+	};
 	rtnl_route_get_metric(route, RTAX_MTU, &walk->route.mtu);
 	rtnl_route_foreach_nexthop(route, visit_next_hop, walk);
 	return NL_OK;
@@ -58,15 +69,37 @@ int routes_walk(route_visitor *visit, void *context)
 	return 0;
 }
 
-static void note_mtu(const struct route *route, void *context)
+static void note_gateway(const struct route *route, void *context)
 {
-	*(bool *)context |= route->mtu != 0;
+	struct route *best = context;
+
+	if (route->ifindex == best->ifindex && !route->length &&
+	    route->gateway && (!best->gateway || route->metric < best->metric))
+		*best = *route;
 }
 
-bool route_events_touch_mtu(struct nl_sock *socket)
+__be32 routes_gateway(uint32_t ifindex)
 {
-	bool touched = false;
-	struct walk walk = { .visit = note_mtu, .context = &touched };
+	struct route best = { .ifindex = ifindex };
 
-	return !netlink_read_events(socket, visit_message, &walk) || touched;
+	routes_walk(note_gateway, &best);
+	return best.gateway;
+}
+
+static void note_news(const struct route *route, void *context)
+{
+	struct route_news *news = context;
+
+	news->mtu |= route->mtu != 0;
+	news->gateway |= !route->length;
+}
+
+struct route_news route_events_read(struct nl_sock *socket)
+{
+	struct route_news news = {};
+	struct walk walk = { .visit = note_news, .context = &news };
+
+	if (!netlink_read_events(socket, visit_message, &walk))
+		news.mtu = news.gateway = true;
+	return news;
 }

@@ -9,11 +9,21 @@ struct route {
 	uint32_t ifindex;
 	__be32 addr;
 	uint32_t length;
+	__be32 gateway; /* 0 if it has none */
+	uint32_t metric;
 	uint32_t mtu; /* 0 if it sets none */
 };
 
 typedef void route_visitor(const struct route *route, void *context);
 
 int routes_walk(route_visitor *visit, void *context);
-/* Reads the events that wait. True if one sets an MTU, or any were lost. */
-bool route_events_touch_mtu(struct nl_sock *socket);
+/* That of the interface's best default route, in any table; or 0. */
+__be32 routes_gateway(uint32_t ifindex);
+
+struct route_news {
+	bool mtu; /* a route that sets one */
+	bool gateway; /* a default route */
+};
+
+/* Reads the events that wait. If any were lost, all is news. */
+struct route_news route_events_read(struct nl_sock *socket);
