@@ -53,7 +53,9 @@ test_status_and_unload() {
 	expect "XDP on br0 itself" "$(xdp_mode br0)" = tc
 	expect_match "status" "$(xnat status)" 'port lan1: native XDP'
 	refused 1 "port of br0" xnat load lan0 wan0
-	talk C1 udp "$S1"
+	stream udp C1 udp "$S1"
+	flowing_at_best udp
+	stop udp
 	expect_unload_restores "$before"
 }
 
@@ -91,7 +93,9 @@ test_silent_host_moves_as_its_port_goes_down() {
 		rounds=1500 gap=20000
 	wait_for "the download" yields -ge 3 counted download
 	began=$(milliseconds)
-	configure SW "link set c1 master annex" "link set uplink down"
+	# The annex has seen C1's broadcasts come from R.
+	configure SW "link set c1 master annex" "link set uplink down" \
+		"link set annex type bridge fdb_flush"
 	before=$(counted download)
 	wait_for "the download" yields -gt "$before" counted download
 	expect "milliseconds to resume" "$(($(milliseconds) - began))" -le 2000

@@ -156,7 +156,7 @@ variants fragments native-forgetful generic-open
 test_fragments() {
 	local order SERIAL=100
 	load6
-	# Unread, the datagrams would draw errors; and in order, they come once.
+	# Nobody listens for these datagrams.
 	forbid S1 output "icmpv6 type destination-unreachable"
 	forbid C1 output "icmpv6 type destination-unreachable"
 	reassembled C1 S1 210
@@ -218,15 +218,11 @@ test_forwarding_is_the_owners() {
 	stream ipv4 C1 tcp "$S1"
 
 	tune R ipv6.conf.all.forwarding=1
-	settles expect_ipv6_is_on
+	wait_for "IPv6 in status" yields = true query status .ipv6
 	open_streams6
 	flowing ipv4
 	tune R ipv6.conf.all.forwarding=0
 	settles stalled udp tcp
-}
-
-expect_ipv6_is_on() {
-	expect "IPv6 in status" "$(query status .ipv6)" = true
 }
 
 variants reload_and_flush native-forgetful
@@ -247,11 +243,11 @@ test_reload_and_flush() {
 	stream other C2 tcp "$S1_6"
 	expect "C2's flows" "$(xnat flows -j --host "$C2_6" | jq -r 'map(.inside.address) | unique[]')" \
 		= "$C2_6"
+	forbid R forward "ip6 saddr { $C1_6, $C2_6 }"
+	flowing tcp other
 	succeeds xnat flush --host "$C1_6"
-	# Conntrack has forgotten it, and would take it up again from the LAN.
-	forbid R forward "ip6 saddr $C1_6"
 	stalled tcp
-	settles flowing other
+	still_flowing other
 }
 
 test_leaves_room_for_ipv4() {
