@@ -158,8 +158,7 @@ test_port_state_and_isolation() {
 	expect_count in 1
 }
 
-# One port has a foreign program, one cannot be sent to natively, and one has no
-# native XDP at all.
+# One port has a foreign program, and one, a VXLAN, has no native XDP.
 variants ports_differ native-stateful auto-open
 test_ports_differ() {
 	local before vxlan="link add overlay up type vxlan id 1 dstport 4789 remote"
@@ -196,6 +195,7 @@ test_ports_differ() {
 variants forward_and_hairpin native-forgetful
 test_forward_and_hairpin() {
 	local host
+	local -A seen=([S1]=$S1 [C2]=$W [C3]=$W)
 	build_bridge
 	serve C1
 	permit_marked
@@ -206,8 +206,7 @@ test_forward_and_hairpin() {
 		stream visit "$host" tcp "$W" dport=8080
 		flowing_at_best visit
 		stop visit
-		expect_match "$host's visit" "$(seen_as visit)" \
-			"^C1 $([[ $host == S1 ]] && echo "$S1" || echo "$W"):"
+		expect_match "$host's visit" "$(seen_as visit)" "^C1 ${seen[$host]}:"
 	done
 	expect_count redirects 0
 }

@@ -28,7 +28,7 @@ variants wait_for_a_wan native-stateful
 test_wait_for_a_wan() {
 	refused 1 'wan1.*--wait' xnat load lan0 wan1
 	refused 1 'none of the interfaces' xnat load --wait lan9 wan1
-	INTERFACES=(lan0 wan1)
+	use_interfaces lan0 wan1
 	configure R "route delete default"
 	load --wait
 	expect "wan1 in status" "$(interface wan1 present)" = false
@@ -37,7 +37,7 @@ test_wait_for_a_wan() {
 
 test_forwards_change_while_a_lan_is_missing() {
 	serve C1
-	INTERFACES=(lan0 lan1 lan9 wan0)
+	use_interfaces lan0 lan1 lan9 wan0
 	load --wait
 	configure R "link delete lan1"
 	succeeds xnat forward add "tcp:8080=$C1:7"
@@ -50,7 +50,7 @@ variants wan_pattern native-stateful
 test_wan_pattern() {
 	local before
 	before=$(router_state)
-	INTERFACES=(lan0 'wan*')
+	use_interfaces lan0 'wan*'
 	load
 	talk_all C1 "$S1" "$W"
 	leads_out wan1 1
@@ -69,7 +69,7 @@ expect_lans() {
 variants many_matches generic-forgetful
 test_many_matches() {
 	local i links=()
-	INTERFACES=('lan*' wan0)
+	use_interfaces 'lan*' wan0
 	load
 	start_crowded_streams
 	for i in {100..169}; do

@@ -15,7 +15,7 @@ load_both() {
 		"route add ${C1%.*}.0/24 dev lan0 table 100"
 	count crossed G "ip saddr $W1"
 	count crossed G:isp1 "ip saddr $W"
-	INTERFACES=(--lan lan0 --lan lan1 --wan wan0 --wan wan1)
+	use_interfaces --lan lan0 --lan lan1 --wan wan0 --wan wan1
 	load "$@"
 }
 

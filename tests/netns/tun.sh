@@ -16,21 +16,17 @@ tunnel() {
 
 # tc_carries HOST SEEN-AS: small packets, bulk, fragments and errors.
 tc_carries() {
-	local MODE=tc
 	expect "tun0's carrier" "$(interface tun0 carrier)" = tc
-	talk_all "$1" "$S1" "$2"
+	MODE=tc talk_all "$1" "$S1" "$2"
 	mark
 	copy_file "$1" S1 2M
-	expect_carried 200 "$OPENING"
+	MODE=tc expect_carried 200 "$OPENING"
 	mark
 	pings "$1" "$S1" -s 4000 -M dont
-	expect_carried "$((5 * ROUNDS))" "$((8 * OPENING))"
+	MODE=tc expect_carried "$((5 * ROUNDS))" "$((8 * OPENING))"
 
 	stream udp "$1" udp "$S1" sport=4000
-	signal udp STOP
 	stop serve-S1-7
-	mark
-	signal udp CONT
 	wait_for "an error at $1" yields -ge 1 kernel_count "$1" IcmpInDestUnreachs
 	expect "errors carried" "$(outcome tc_icmp_error)" -ge 1
 	stop udp
@@ -45,7 +41,7 @@ test_wan() {
 	tunnel G 100.64.0.1 "$W"
 	watch_wan tun0
 	configure R "route replace default dev tun0"
-	INTERFACES=(lan0 lan1 tun0)
+	use_interfaces lan0 lan1 tun0
 	load
 	exits 1 on C2 ping -n -c 1 -M 'do' -s 1472 -w "$PATIENCE" "$S1"
 	expect_match "a packet too big" "$OUT" "From $R_LAN0 .*mtu = 1400"
@@ -58,7 +54,7 @@ test_lan() {
 	tunnel C3 192.168.3.10 "$R_LAN1"
 	configure C3 "route replace default dev tun0"
 	permit forward "iifname tun0"
-	INTERFACES=(lan0 tun0 wan0)
+	use_interfaces lan0 tun0 wan0
 	load
 	tc_carries C3 "$W"
 }
@@ -66,7 +62,7 @@ test_lan() {
 variants not_given native-stateful
 test_not_given() {
 	local protocol
-	INTERFACES=(lan0 wan0)
+	use_interfaces lan0 wan0
 	serve C3
 	load
 	expect "others in status" "$(query status .others)" = '["lan1"]'

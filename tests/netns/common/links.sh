@@ -19,7 +19,7 @@ build_bridge() {
 	permit input "iifname br0"
 	permit forward "iifname br0"
 	wait_for "the bridge" links_are_up R
-	INTERFACES=(br0 wan0)
+	use_interfaces br0 wan0
 }
 
 # plug_uplink DEVICE N: another link to G, which has 100.64.N.1 on ispN. R's end

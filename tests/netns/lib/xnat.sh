@@ -8,8 +8,12 @@ xnat() {
 	ip netns exec R "$XNAT" "$@"
 }
 
-# What load names. A case that builds other links sets it.
 INTERFACES=(lan0 lan1 wan0)
+
+# use_interfaces ARGUMENT...: what load is to name instead.
+use_interfaces() {
+	INTERFACES=("$@")
+}
 
 # load [OPTION...]: in the variant's mode.
 load() {
