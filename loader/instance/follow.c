@@ -49,15 +49,13 @@ static void leave_former(const struct instance *instance,
  */
 static void follow_link(struct instance *instance,
 			struct xnat_attachment *attachment,
-			const struct roster *before,
+			const struct xnat_attachment *trusted,
 			const struct device *device)
 {
-	const struct xnat_attachment *was =
-		roster_find(before, device->ifindex);
 	const bool found = roster_has_found(&instance->roster, attachment);
 
-	/* There may be thousands of these, so their filters are not checked. */
-	if (found && was && was->role && device->has_clsact)
+	/* There may be thousands of these, so their filters are seldom checked. */
+	if (found && trusted && trusted->role && device->has_clsact)
 		return;
 	/* It has been away in another namespace. */
 	if (!tc_program(device, TC_EGRESS))
@@ -73,7 +71,7 @@ static void follow_link(struct instance *instance,
 
 static void follow_roster(struct instance *instance,
 			  const struct roster *before,
-			  const struct network *network)
+			  const struct network *network, bool lost_filters)
 {
 	leave_former(instance, before, network);
 	modes_update(instance, network);
@@ -82,7 +80,11 @@ static void follow_roster(struct instance *instance,
 			network_device(network, attachment->ifindex);
 
 		if (device)
-			follow_link(instance, attachment, before, device);
+			follow_link(instance, attachment,
+				    lost_filters ? NULL
+						 : roster_find(before,
+							       device->ifindex),
+				    device);
 	}
 	attach_xdp_anew(instance, network);
 }
@@ -98,7 +100,9 @@ int follow_network(struct instance *instance, struct outlook *outlook)
 		network_read(&network)
 			?: survey(instance, &before, &instance->maps, &network);
 	if (!result && compare_shapes(instance, &network, outlook)) {
-		follow_roster(instance, &before, &network);
+		follow_roster(instance, &before, &network,
+			      outlook->lost_filters);
+		outlook->lost_filters = false;
 	} else {
 		roster_free(&instance->roster);
 		instance->roster = before;

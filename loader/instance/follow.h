@@ -9,6 +9,7 @@ struct outlook {
 	bool outgrown; /* it has less */
 	bool unsettled; /* look again soon */
 	bool has_fou;
+	bool lost_filters; /* set by the monitor: the next look checks them all */
 };
 
 /*

@@ -88,6 +88,7 @@ static void wait_for_change(struct monitor *monitor)
 			soon ? UNSETTLED_MS : round_left_ms(monitor));
 
 		network = changes.links || (tunnels && changes.routes) || soon;
+		monitor->outlook.lost_filters |= changes.lost_filters;
 		mtus = changes.route_mtus ||
 		       ((changes.routes || changes.links) &&
 			has_route_mtus(instance));

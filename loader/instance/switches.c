@@ -92,13 +92,17 @@ static int forward_on_device(struct instance *instance,
 int switch_forwarding_on(struct instance *instance,
 			 const struct network *network)
 {
+	const struct settings *settings = &instance->settings;
 	int error = 0;
 
+	/* An interface that is made later starts from the default. */
+	if (settings_have_pattern(settings, XNAT_LAN) ||
+	    settings_have_pattern(settings, XNAT_WAN))
+		error = forward_on_device(instance, network, "default");
 	for_each_link(attachment, instance) {
 		const struct device *device =
 			network_device(network, attachment->ifindex);
 
-		/* One that is made later starts from the default. */
 		error = error
 				?: forward_on_device(instance, network,
 						     device ? device->name

@@ -26,12 +26,13 @@ int listener_open(struct listener *listener, bool bridges, bool ipsec)
 {
 	static const int link_groups[] = {
 		RTNLGRP_LINK,	      RTNLGRP_IPV4_IFADDR, RTNLGRP_IPV4_NETCONF,
-		RTNLGRP_IPV6_NETCONF, RTNLGRP_TC,	   RTNLGRP_BRVLAN,
+		RTNLGRP_IPV6_NETCONF, RTNLGRP_BRVLAN,
 	};
 	struct nl_sock **sockets = listener->sockets;
 	const int driver_group = driver_event_group();
-	bool heard =
-		join(&sockets[ROUTE_EVENTS], NETLINK_ROUTE, RTNLGRP_IPV4_ROUTE);
+	bool heard = join(&sockets[ROUTE_EVENTS], NETLINK_ROUTE,
+			  RTNLGRP_IPV4_ROUTE) &&
+		     join(&sockets[TC_EVENTS], NETLINK_ROUTE, RTNLGRP_TC);
 
 	for (size_t i = 0; i < ARRAY_SIZE(link_groups); i++)
 		heard &= join(&sockets[LINK_EVENTS], NETLINK_ROUTE,
@@ -66,6 +67,21 @@ static bool drain(const struct pollfd *events)
 	return events->revents;
 }
 
+static int note_deletion(struct nl_msg *message, void *context)
+{
+	const int type = nlmsg_hdr(message)->nlmsg_type;
+
+	*(bool *)context |= type == RTM_DELTFILTER || type == RTM_DELQDISC;
+	return NL_OK;
+}
+
+static bool tc_events_delete(struct nl_sock *socket)
+{
+	bool deleted = false;
+
+	return !netlink_read_events(socket, note_deletion, &deleted) || deleted;
+}
+
 struct changes listener_wait(const struct listener *listener, int timeout_ms)
 {
 	struct nl_sock *const *sockets = listener->sockets;
@@ -82,6 +98,10 @@ struct changes listener_wait(const struct listener *listener, int timeout_ms)
 	changes.links = drain(&events[LINK_EVENTS]);
 	changes.links |= drain(&events[DRIVER_EVENTS]);
 	changes.links |= drain(&events[IPSEC_EVENTS]);
+	if (events[TC_EVENTS].revents) {
+		changes.links = true;
+		changes.lost_filters = tc_events_delete(sockets[TC_EVENTS]);
+	}
 	if (events[NEIGHBOUR_EVENTS].revents)
 		changes.links |= neighbour_events_touch_bridge(
 			sockets[NEIGHBOUR_EVENTS]);

@@ -7,6 +7,7 @@
 enum {
 	LINK_EVENTS,
 	DRIVER_EVENTS,
+	TC_EVENTS,
 	ROUTE_EVENTS,
 	NEIGHBOUR_EVENTS,
 	IPSEC_EVENTS,
@@ -19,6 +20,7 @@ struct listener {
 
 struct changes {
 	bool links; /* or anything else that a survey reads, but for routes */
+	bool lost_filters; /* a filter or a qdisc was deleted */
 	bool routes;
 	bool route_mtus;
 };

@@ -125,6 +125,11 @@ test_ports_come_and_go() {
 	configure R "link delete lan2"
 	expect_ports lan0=native lan1=native
 	flowing_at_best steady
+
+	configure R "link delete br0"
+	wait_for "XDP to leave lan1" yields = tc xdp_mode lan1
+	build_bridge
+	flowing_at_best steady
 }
 
 test_port_state_and_isolation() {
