@@ -129,6 +129,27 @@ test_errors() {
 	flowing udp tcp
 }
 
+# draws_too_big MTU
+draws_too_big() {
+	local before
+	count too_big C1 "icmpv6 type packet-too-big icmpv6 mtu $1"
+	before=$(counted too_big)
+	frame6 C1 size=1400
+	drain
+	expect "errors about an MTU of $1" "$(counted too_big)" -gt "$before"
+}
+
+test_route_mtu() {
+	local row
+	load6
+	open_streams6
+	for row in "lock 1350" 1300; do
+		configure R "route replace ::/0 via $G_6 mtu $row"
+		settles draws_too_big "${row#lock }"
+	done
+	flowing_at_best udp tcp
+}
+
 variants mss_fits_the_link native-stateful
 test_mss_fits_the_link() {
 	local host
