@@ -200,7 +200,7 @@ test_ports_differ() {
 variants forward_and_hairpin native-forgetful
 test_forward_and_hairpin() {
 	local host
-	local -A seen=([S1]=$S1 [C2]=$W [C3]=$W)
+	local -A visitor=([S1]=$S1 [C2]=$W [C3]=$W)
 	build_bridge
 	serve C1
 	permit_marked
@@ -211,7 +211,7 @@ test_forward_and_hairpin() {
 		stream visit "$host" tcp "$W" dport=8080
 		flowing_at_best visit
 		stop visit
-		expect_match "$host's visit" "$(seen_as visit)" "^C1 ${seen[$host]}:"
+		expect_match "$host's visit" "$(seen_as visit)" "^C1 ${visitor[$host]}:"
 	done
 	expect_count redirects 0
 }

@@ -129,12 +129,12 @@ test_errors() {
 	flowing udp tcp
 }
 
-# draws_too_big MTU
+# draws_too_big MTU: by a packet that is eight bytes larger.
 draws_too_big() {
 	local before
 	count too_big C1 "icmpv6 type packet-too-big icmpv6 mtu $1"
 	before=$(counted too_big)
-	frame6 C1 size=1400
+	frame6 C1 "size=$(($1 - 40))"
 	drain
 	expect "errors about an MTU of $1" "$(counted too_big)" -gt "$before"
 }
