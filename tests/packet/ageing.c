@@ -58,6 +58,11 @@ static void move_hop(void *value)
 		move(&hop->lease_end, router.config.lease);
 }
 
+static void move_tunnel(void *value)
+{
+	move(&((struct xnat_tunnel *)value)->lease_end, router.config.lease);
+}
+
 static void move_probe(void *value)
 {
 	struct xnat_probe *probe = value;
@@ -81,9 +86,14 @@ static void move_note(void *value)
 	move(&((struct xnat_note *)value)->seen, 0);
 }
 
+uint32_t time_past(void)
+{
+	return present - jiffies(3600 * SECONDS);
+}
+
 static void set_long_ago(void *value)
 {
-	*(uint32_t *)value = present - jiffies(3600 * SECONDS);
+	*(uint32_t *)value = time_past();
 }
 
 static void move_hold(void *value)
@@ -123,6 +133,7 @@ void time_advance(uint32_t ms)
 	entries_edit(MAP_FLOWS, move_flow);
 	entries_edit(MAP_HALVES, move_hop);
 	entries_edit(MAP_ROUTES, move_hop);
+	entries_edit(MAP_TUNNELS, move_tunnel);
 	entries_edit(MAP_PROBES, move_probe);
 	entries_edit(MAP_OWN_PORTS, move_stamp);
 	entries_edit(MAP_REFUSALS, move_stamp);

@@ -20,3 +20,5 @@ void time_start(void);
 /* Takes back the real time that has passed, if it is worth the trouble. */
 void time_hold(void);
 void time_advance(uint32_t ms);
+/* A lease that ends at this stamp has run out. */
+uint32_t time_past(void);

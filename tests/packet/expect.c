@@ -5,16 +5,21 @@ static const char *const fate_names[] = { "sent", "dropped",
 					  "kept by the kernel", "taken by xnat",
 					  "refused with an error" };
 
+static bool fate_is(const struct trip *trip, enum fate fate)
+{
+	if (trip->fate != fate)
+		print_error("the packet was %s, not %s\n",
+			    fate_names[trip->fate], fate_names[fate]);
+	return trip->fate == fate;
+}
+
 bool trip_ended_as(const struct trip *trip, enum fate fate,
 		   const struct packet *wanted)
 {
 	struct frame frame, arrived;
 
-	if (trip->fate != fate) {
-		print_error("the packet was %s, not %s\n",
-			    fate_names[trip->fate], fate_names[fate]);
+	if (!fate_is(trip, fate))
 		return false;
-	}
 	if (fate == DROPPED || fate == TAKEN)
 		return true;
 	frame_leaving(&frame, wanted);
@@ -42,23 +47,9 @@ static struct xnat_count wire_count(const struct packet *packet)
 	};
 }
 
-static bool counters_match(const struct trip *trip, const struct way *way)
+static bool counts_are(const struct trip *trip, const struct xnat_count *wanted)
 {
-	const struct packet *packet = &trip->packet;
-	struct xnat_count wanted[XNAT_NONE + 1] = {};
 	bool match = true;
-
-	if (stage.path == PATH_XDP &&
-	    (way->xdp == XNAT_BY_XDP || way->xdp == XNAT_DROP_DENIED)) {
-		wanted[way->xdp] = wire_count(packet);
-	} else {
-		/* XDP counts what it passes by the frame, having read no length. */
-		if (stage.path == PATH_XDP)
-			wanted[way->xdp] = (struct xnat_count){
-				1, packet_length(packet) + packet->trailer
-			};
-		wanted[way->ingress] = wanted[way->egress] = wire_count(packet);
-	}
 
 	for (int i = 0; i < XNAT_OUTCOME_COUNT; i++) {
 		const struct xnat_count *got = &trip->counted.outcome[i];
@@ -72,6 +63,35 @@ static bool counters_match(const struct trip *trip, const struct way *way)
 		match = false;
 	}
 	return match;
+}
+
+static bool counters_match(const struct trip *trip, const struct way *way)
+{
+	const struct packet *packet = &trip->packet;
+	struct xnat_count wanted[XNAT_NONE + 1] = {};
+
+	if (stage.path == PATH_XDP &&
+	    (way->xdp == XNAT_BY_XDP || way->xdp == XNAT_DROP_DENIED)) {
+		wanted[way->xdp] = wire_count(packet);
+	} else {
+		/* XDP counts what it passes by the frame, having read no length. */
+		if (stage.path == PATH_XDP)
+			wanted[way->xdp] = (struct xnat_count){
+				1, packet_length(packet) + packet->trailer
+			};
+		wanted[way->ingress] = wanted[way->egress] = wire_count(packet);
+	}
+	return counts_are(trip, wanted);
+}
+
+bool hook_did(const struct trip *trip, enum xnat_outcome outcome,
+	      uint32_t bytes, enum fate fate, const struct frame *wanted)
+{
+	struct xnat_count counts[XNAT_NONE + 1] = {};
+
+	counts[outcome] = (struct xnat_count){ 1, bytes };
+	return counts_are(trip, counts) && fate_is(trip, fate) &&
+	       frames_match(&trip->frame, wanted);
 }
 
 void trip_check(const struct trip *trip, struct way way, enum fate fate,

@@ -35,6 +35,10 @@ bool trip_ended_as(const struct trip *trip, enum fate fate,
 void trip_check(const struct trip *trip, struct way way, enum fate fate,
 		const struct packet *wanted);
 
+/* For a trip to one hook, which counts `bytes` under `outcome` and nothing else. */
+bool hook_did(const struct trip *trip, enum xnat_outcome outcome,
+	      uint32_t bytes, enum fate fate, const struct frame *wanted);
+
 /* A packet as a router that translates nothing would send it on. */
 struct packet forwarded(struct packet packet);
 

@@ -18,9 +18,24 @@ struct flow flow_between(uint8_t protocol, uint32_t host, uint16_t port,
 	};
 }
 
+struct flow flow6_between(uint8_t protocol, uint32_t host, uint16_t port,
+			  uint32_t server)
+{
+	struct flow flow = flow_between(protocol, host, port, server);
+
+	network_need_ipv6();
+	flow.ipv6 = true;
+	flow.outside = flow.inside;
+	return flow;
+}
+
 struct packet outward(const struct flow *flow)
 {
-	return packet_between(flow->protocol, flow->inside, flow->remote);
+	struct packet packet =
+		packet_between(flow->protocol, flow->inside, flow->remote);
+
+	packet.ipv6 = flow->ipv6;
+	return packet;
 }
 
 struct packet inward(const struct flow *flow)
@@ -29,6 +44,7 @@ struct packet inward(const struct flow *flow)
 		packet_between(flow->protocol, flow->remote, flow->outside);
 
 	packet.type = ECHO_REPLY;
+	packet.ipv6 = flow->ipv6;
 	return packet;
 }
 
@@ -150,6 +166,16 @@ void flow_establish_moved(struct flow *flow)
 	flow_open_moved(flow);
 	flow_answer(flow);
 	expect_exchange(flow, CARRIED);
+}
+
+void flow_start(struct flow *flow)
+{
+	if (router.settings.stateless)
+		expect_exchange(flow, PROBING);
+	else if (flow->outside.addr == flow->inside.addr)
+		flow_establish(flow);
+	else
+		flow_establish_moved(flow);
 }
 
 void flow_accept(const struct flow *flow)

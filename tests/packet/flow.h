@@ -10,11 +10,15 @@ struct flow {
 	struct endpoint
 		outside; /* the same as `inside`, if it is only routed */
 	struct endpoint remote;
+	bool ipv6;
 };
 
 /* A flow that keeps its port, or is routed if it is not to be translated. */
 struct flow flow_between(uint8_t protocol, uint32_t host, uint16_t port,
 			 uint32_t server);
+
+struct flow flow6_between(uint8_t protocol, uint32_t host, uint16_t port,
+			  uint32_t server);
 
 /* Plain data as it reaches the router, from the inside and from the outside. */
 struct packet outward(const struct flow *flow);
@@ -58,6 +62,8 @@ void flow_answer(const struct flow *flow);
 void flow_establish(const struct flow *flow);
 /* The same, after C2 has taken its port, so that ports are rewritten too. */
 void flow_establish_moved(struct flow *flow);
+/* Sees it carried both ways, rewritten as far as the settings rewrite any. */
+void flow_start(struct flow *flow);
 /* Opens it from the outside, answers it, and sees it carried both ways. */
 void flow_accept(const struct flow *flow);
 /* Its first packet from the outside is left to the router, and opens nothing. */

@@ -8,6 +8,7 @@
  */
 #include <fnmatch.h>
 
+#include "layers.h"
 #include "replay.h"
 #include "row.h"
 
@@ -16,7 +17,9 @@
 struct test {
 	const struct row *row;
 	uint8_t protocol;
+	bool ipv6;
 	enum path path;
+	bool layered;
 	char name[112];
 };
 
@@ -27,7 +30,8 @@ static const struct {
 } protocols[] = {
 	{ UDP, IPPROTO_UDP, "udp" },	{ TCP, IPPROTO_TCP, "tcp" },
 	{ ECHO, IPPROTO_ICMP, "echo" }, { GRE, IPPROTO_GRE, "gre" },
-	{ ESP, IPPROTO_ESP, "esp" },
+	{ ESP, IPPROTO_ESP, "esp" },	{ UDP6, IPPROTO_UDP, "udp6" },
+	{ TCP6, IPPROTO_TCP, "tcp6" },	{ ECHO6, IPPROTO_ICMP, "echo6" },
 };
 
 static const char *const path_names[PATHS] = { "xdp", "tc-fast", "tc-helpers" };
@@ -35,7 +39,8 @@ static const char *const path_names[PATHS] = { "xdp", "tc-fast", "tc-helpers" };
 static struct test tests[MAX_TESTS];
 static size_t test_count;
 
-static void test_add(const struct row *row, size_t protocol, enum path path)
+static void test_add(const struct row *row, size_t protocol, enum path path,
+		     bool layered)
 {
 	struct test *test;
 
@@ -43,18 +48,29 @@ static void test_add(const struct row *row, size_t protocol, enum path path)
 	test = &tests[test_count++];
 	test->row = row;
 	test->protocol = protocols[protocol].number;
+	test->ipv6 = protocols[protocol].trait & EACH_PROTOCOL6;
 	test->path = path;
+	test->layered = layered;
 	snprintf(test->name, sizeof(test->name), "%s/%s/%s", row->name,
-		 protocols[protocol].name, path_names[path]);
+		 protocols[protocol].name,
+		 layered ? "layered" : path_names[path]);
 }
 
 void row_add(const struct row *row)
 {
-	assert_true(row->traits & (EACH_PROTOCOL | PORTLESS));
-	for (size_t i = 0; i < ARRAY_SIZE(protocols); i++)
-		for (int path = 0; path < PATHS; path++)
-			if (row->traits & protocols[i].trait)
-				test_add(row, i, path);
+	const bool full = row->traits >> VARIANT_SHIFT >= FIRST_FULL_VARIANT;
+
+	assert_true(row->traits & (EACH_PROTOCOL | PORTLESS | EACH_PROTOCOL6));
+	assert_true(full || !(row->traits & (EACH_PROTOCOL6 | LAYERED)));
+	for (size_t i = 0; i < ARRAY_SIZE(protocols); i++) {
+		if (!(row->traits & protocols[i].trait))
+			continue;
+		for (int path = 0; path < PATHS && !(row->traits & LAYERED);
+		     path++)
+			test_add(row, i, path, false);
+		if (full)
+			test_add(row, i, PATH_XDP, true);
+	}
 }
 
 static void tell_row(void **state)
@@ -65,8 +81,10 @@ static void tell_row(void **state)
 	network_reset();
 	replay_forget();
 	router_reset(test->row->traits >> VARIANT_SHIFT);
-	stage = (struct stage){ .path = test->path };
-	flow = flow_between(test->protocol, C1, 40000, S1);
+	layers_reset();
+	stage = (struct stage){ .path = test->path, .layered = test->layered };
+	flow = (test->ipv6 ? flow6_between : flow_between)(test->protocol, C1,
+							   40000, S1);
 	test->row->run(&flow);
 }
 

@@ -16,7 +16,8 @@ static uint32_t ip_size(const struct frame *frame)
 /* A place for `size` bytes, among the headers. */
 static uint8_t *somewhere(struct frame *frame, uint32_t size)
 {
-	const uint32_t reach = one_in(2) ? IP_HEADER + 20 : QUOTE + 40;
+	const uint32_t header = frame_is_ipv6(frame) ? IP6_HEADER : IP_HEADER;
+	const uint32_t reach = (one_in(2) ? header : 2 * header + 8) + 20;
 	const uint32_t end = reach < ip_size(frame) ? reach : ip_size(frame);
 
 	return frame->bytes + ETH_HLEN + below(end / size) * size;
@@ -106,7 +107,38 @@ static void mend_checksum(struct frame *frame, uint32_t offset)
 		ip_seal(ip, size);
 }
 
-void mutate(struct frame *frame)
+static void set_next_header(struct frame *frame)
+{
+	static const uint8_t headers[] = { IPPROTO_HOPOPTS, IPPROTO_ICMP,
+					   IPPROTO_TCP,	    IPPROTO_UDP,
+					   IPPROTO_ROUTING, IPPROTO_FRAGMENT,
+					   IPPROTO_ICMPV6,  IPPROTO_NONE,
+					   IPPROTO_DSTOPTS };
+
+	frame->bytes[ETH_HLEN + 6] = PICK(headers);
+}
+
+static void cut_short6(struct frame *frame)
+{
+	const uint32_t payload = below(ip_size(frame) - IP6_HEADER + 1);
+
+	frame->size = ETH_HLEN + IP6_HEADER + payload;
+	if (!one_in(4))
+		put16(frame->bytes + ETH_HLEN + 4, payload);
+}
+
+static void mutate6(struct frame *frame)
+{
+	static void (*const mutations[])(struct frame * frame) = {
+		flip_bit, flip_bit,	   set_byte,
+		set_word, set_next_header, cut_short6,
+	};
+
+	for (uint32_t left = 1 + below(2); left; left--)
+		PICK(mutations)(frame);
+}
+
+static void mutate4(struct frame *frame)
 {
 	static void (*const mutations[])(struct frame * frame) = {
 		flip_bit,	 flip_bit,     set_byte,
@@ -122,4 +154,9 @@ void mutate(struct frame *frame)
 	if (frame->bytes[ETH_HLEN + 9] == IPPROTO_ICMP)
 		mend_checksum(frame, QUOTE);
 	mend_checksum(frame, 0);
+}
+
+void mutate(struct frame *frame)
+{
+	(frame_is_ipv6(frame) ? mutate6 : mutate4)(frame);
 }

@@ -4,5 +4,5 @@
 
 #include "packet.h"
 
-/* Leaves the Ethernet header, and 20 bytes after it, as a test run needs. */
+/* Leaves the Ethernet header, and an IP header's bytes after it, as a test run needs. */
 void mutate(struct frame *frame);

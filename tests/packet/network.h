@@ -7,6 +7,8 @@
  *   FAR -- C2 --/                  |                 (MTU 1400)
  *   C3 -------- LAN2 192.168.2.1 -+- 172.17.0.1 OTHER -- GUEST
  *                                                 (not xnat's)
+ *
+ * Each station has an IPv6 address too, and goes by its IPv4 one in both.
  */
 #pragma once
 
@@ -30,6 +32,7 @@
 #define S2 IP(198, 51, 100, 2)
 
 #define WAN_MTU 1400
+#define ADDRESS6_SIZE 16
 
 enum link {
 	LAN,
@@ -53,6 +56,8 @@ struct next_hop {
 };
 
 extern struct link_info links[LINKS];
+/* The port beneath every link that a test gives layers to. */
+extern struct link_info trunk;
 
 /* Says why, if there is no empty namespace to build in. */
 bool network_create(void);
@@ -62,6 +67,12 @@ void network_reset(void);
 
 /* Every station's MAC is made of its address. */
 void mac_of(uint32_t addr, uint8_t mac[ETH_ALEN]);
+/* 2001:db8, the station's IPv4 address, and an interface id that all share. */
+void address6_of(uint32_t addr, uint8_t address[ADDRESS6_SIZE]);
+/* The station whose /64 has the address, or else S1. */
+uint32_t station_at(const uint8_t address[ADDRESS6_SIZE]);
+/* Fails the test, with the remedy, if the links cannot forward IPv6. */
+void network_need_ipv6(void);
 bool is_routers(uint32_t addr);
 /* From the tests' own copy of the routes. */
 struct next_hop next_hop_to(uint32_t addr);

@@ -3,6 +3,8 @@
 
 #define IP_OPTION_NOP 1
 #define TRAILER_BYTE 0xee
+#define ECHO6_REQUEST 128
+#define ECHO6_REPLY 129
 
 uint16_t get16(const uint8_t *at)
 {
@@ -26,8 +28,7 @@ void put32(uint8_t *at, uint32_t value)
 	put16(at + 2, value);
 }
 
-/* RFC 1071. */
-static uint16_t sum(uint32_t total, const uint8_t *bytes, uint32_t size)
+uint16_t sum(uint32_t total, const uint8_t *bytes, uint32_t size)
 {
 	for (uint32_t i = 0; i < size; i++)
 		total += i % 2 ? bytes[i] : (uint32_t)bytes[i] << 8;
@@ -40,6 +41,41 @@ void ip_seal(uint8_t *ip, uint32_t size)
 {
 	put16(ip + 10, 0);
 	put16(ip + 10, (uint16_t)~sum(0, ip, size));
+}
+
+bool frame_is_ipv6(const struct frame *frame)
+{
+	return get16(frame->bytes + ETH_HLEN - 2) == ETH_P_IPV6;
+}
+
+uint32_t ip_length(const uint8_t *ip)
+{
+	return ip[0] >> 4 == 6 ? IP6_HEADER + get16(ip + 4) : get16(ip + 2);
+}
+
+uint32_t ip_destination(const uint8_t *ip)
+{
+	return ip[0] >> 4 == 6 ? station_at(ip + 24) : get32(ip + 16);
+}
+
+uint8_t ip_tos(const uint8_t *ip)
+{
+	return ip[0] >> 4 == 6 ? (uint8_t)(get16(ip) >> 4) : ip[1];
+}
+
+void frame_forward(struct frame *frame)
+{
+	uint8_t *ip = frame->bytes + ETH_HLEN;
+	const uint32_t length = ip_length(ip) ?: frame->size - ETH_HLEN;
+
+	assert_in_range(length, IP_HEADER, frame->size - ETH_HLEN);
+	frame->size = ETH_HLEN + length;
+	if (frame_is_ipv6(frame)) {
+		ip[7]--;
+		return;
+	}
+	ip[8]--;
+	ip_seal(ip, (ip[0] & 0xfU) * 4);
 }
 
 struct packet packet_between(uint8_t protocol, struct endpoint from,
@@ -69,6 +105,8 @@ struct packet error_about(const struct packet *quote, uint32_t sender)
 	error.type = UNREACHABLE;
 	error.code = 1;
 	error.quote = quote;
+	error.ipv6 = quote->ipv6;
+	error.to6 = quote->from6;
 	return error;
 }
 
@@ -80,13 +118,33 @@ static bool has_transport_header(const struct packet *packet)
 		packet->protocol == IPPROTO_ICMP);
 }
 
+static uint32_t network_size(const struct packet *packet)
+{
+	return (packet->ipv6 ? IP6_HEADER : IP_HEADER) + packet->options;
+}
+
+static uint8_t wire_protocol(const struct packet *packet)
+{
+	return packet->ipv6 && packet->protocol == IPPROTO_ICMP
+		       ? IPPROTO_ICMPV6
+		       : packet->protocol;
+}
+
+static uint8_t wire_type(const struct packet *packet)
+{
+	if (packet->ipv6 && packet->type == ECHO_REQUEST)
+		return ECHO6_REQUEST;
+	return packet->ipv6 && packet->type == ECHO_REPLY ? ECHO6_REPLY
+							  : packet->type;
+}
+
 uint32_t packet_headers(const struct packet *packet)
 {
 	const uint32_t transport = packet->protocol == IPPROTO_TCP
 					   ? 20 + packet->tcp_options_size
 					   : 8;
 
-	return IP_HEADER + packet->options +
+	return network_size(packet) +
 	       (has_transport_header(packet) ? transport : 0);
 }
 
@@ -104,14 +162,14 @@ static uint32_t payload_size(const struct packet *packet)
 uint32_t packet_length(const struct packet *packet)
 {
 	if (packet->piece_size)
-		return IP_HEADER + packet->options + packet->piece_size;
+		return network_size(packet) + packet->ipv6 * FRAGMENT_HEADER +
+		       packet->piece_size;
 	return packet_headers(packet) + payload_size(packet) - packet->cut;
 }
 
 static uint32_t transport_size(const struct packet *packet)
 {
-	return packet_length(packet) + packet->cut - IP_HEADER -
-	       packet->options;
+	return packet_length(packet) + packet->cut - network_size(packet);
 }
 
 struct packet piece_of(struct packet whole, uint16_t size, uint16_t n)
@@ -124,15 +182,30 @@ struct packet piece_of(struct packet whole, uint16_t size, uint16_t n)
 	return whole;
 }
 
+/* Returns their size. */
+static uint32_t write_addresses(uint8_t *at, const struct packet *packet)
+{
+	if (!packet->ipv6) {
+		put32(at, packet->from.addr);
+		put32(at + 4, packet->to.addr);
+		return 8;
+	}
+	address6_of(packet->from.addr, at);
+	address6_of(packet->to.addr, at + ADDRESS6_SIZE);
+	if (packet->from6)
+		memcpy(at, packet->from6, ADDRESS6_SIZE);
+	if (packet->to6)
+		memcpy(at + ADDRESS6_SIZE, packet->to6, ADDRESS6_SIZE);
+	return 2 * ADDRESS6_SIZE;
+}
+
 uint16_t pseudo_header_sum(const struct packet *packet)
 {
-	uint8_t header[12];
+	uint8_t addresses[2 * ADDRESS6_SIZE];
+	const uint32_t size = write_addresses(addresses, packet);
 
-	put32(header, packet->from.addr);
-	put32(header + 4, packet->to.addr);
-	put16(header + 8, packet->protocol);
-	put16(header + 10, transport_size(packet));
-	return sum(0, header, sizeof(header));
+	return sum(wire_protocol(packet) + transport_size(packet), addresses,
+		   size);
 }
 
 static uint32_t checksum_offset(const struct packet *packet)
@@ -151,7 +224,7 @@ static bool is_reply(uint8_t type)
 static void write_transport_header(uint8_t *l4, const struct packet *packet)
 {
 	if (packet->protocol == IPPROTO_ICMP) {
-		l4[0] = packet->type;
+		l4[0] = wire_type(packet);
 		l4[1] = packet->code;
 		if (!packet->quote)
 			put16(l4 + 4, is_reply(packet->type)
@@ -180,7 +253,7 @@ static void write_transport_header(uint8_t *l4, const struct packet *packet)
 static void seal_transport(uint8_t *l4, const struct packet *packet)
 {
 	const uint32_t size = transport_size(packet);
-	const uint16_t pseudo = packet->protocol == IPPROTO_ICMP
+	const uint16_t pseudo = wire_protocol(packet) == IPPROTO_ICMP
 					? 0
 					: pseudo_header_sum(packet);
 	uint16_t checksum = (uint16_t)~sum(pseudo, l4, size);
@@ -194,12 +267,24 @@ static void seal_transport(uint8_t *l4, const struct packet *packet)
 		l4[size - 1] ^= 0x10;
 }
 
-/* The payload is in place already. */
-static void write_headers(uint8_t *ip, const struct packet *packet)
+static void write_ipv6(uint8_t *ip, const struct packet *packet)
 {
-	const uint32_t size = IP_HEADER + packet->options;
+	put32(ip, 6U << 28 | (uint32_t)packet->tos << 20 | packet->label);
+	put16(ip + 4,
+	      (packet->claimed_length ?: packet_length(packet)) - IP6_HEADER);
+	ip[6] = packet->options ? packet->options_type : wire_protocol(packet);
+	ip[7] = packet->ttl;
+	write_addresses(ip + 8, packet);
+	if (packet->options) {
+		ip[IP6_HEADER] = wire_protocol(packet);
+		ip[IP6_HEADER + 1] = (uint8_t)(packet->options / 8 - 1);
+	}
+}
 
-	memset(ip, 0, packet_headers(packet));
+static void write_ipv4(uint8_t *ip, const struct packet *packet)
+{
+	const uint32_t size = network_size(packet);
+
 	ip[0] = packet->version_ihl ?: (uint8_t)(4 << 4 | size / 4);
 	ip[1] = packet->tos;
 	put16(ip + 2, packet->claimed_length ?: packet_length(packet));
@@ -207,12 +292,19 @@ static void write_headers(uint8_t *ip, const struct packet *packet)
 	put16(ip + 6, packet->fragment);
 	ip[8] = packet->ttl;
 	ip[9] = packet->protocol;
-	put32(ip + 12, packet->from.addr);
-	put32(ip + 16, packet->to.addr);
+	write_addresses(ip + 12, packet);
 	memset(ip + IP_HEADER, IP_OPTION_NOP, packet->options);
 	ip_seal(ip, size);
 	ip[10] ^= packet->bad_ip_checksum;
+}
 
+/* The payload is in place already. */
+static void write_headers(uint8_t *ip, const struct packet *packet)
+{
+	const uint32_t size = network_size(packet);
+
+	memset(ip, 0, packet_headers(packet));
+	(packet->ipv6 ? write_ipv6 : write_ipv4)(ip, packet);
 	if (has_transport_header(packet)) {
 		write_transport_header(ip + size, packet);
 		seal_transport(ip + size, packet);
@@ -231,16 +323,34 @@ static void write_plain(uint8_t *ip, const struct packet *packet)
 	write_headers(ip, packet);
 }
 
+static void write_fragment_header(uint8_t *ip, const struct packet *piece,
+				  bool more)
+{
+	uint8_t *header = ip + IP6_HEADER;
+
+	assert_int_equal(piece->options, 0);
+	put16(ip + 4, packet_length(piece) - IP6_HEADER);
+	put16(header, (uint32_t)ip[6] << 8);
+	put16(header + 2, piece->piece_start | more);
+	put32(header + 4, 0x77000000U | piece->id);
+	ip[6] = IPPROTO_FRAGMENT;
+}
+
 static void write_piece(uint8_t *ip, const struct packet *piece)
 {
-	const uint32_t size = IP_HEADER + piece->options;
+	const uint32_t size = network_size(piece);
 	struct packet whole = *piece;
 	bool more;
 
 	whole.piece_size = 0;
 	write_plain(ip, &whole);
 	more = piece->piece_start + piece->piece_size < transport_size(&whole);
-	memmove(ip + size, ip + size + piece->piece_start, piece->piece_size);
+	memmove(ip + packet_length(piece) - piece->piece_size,
+		ip + size + piece->piece_start, piece->piece_size);
+	if (piece->ipv6) {
+		write_fragment_header(ip, piece, more);
+		return;
+	}
 	put16(ip + 2, packet_length(piece));
 	put16(ip + 6, piece->piece_start / 8 | (more ? MORE_FRAGMENTS : 0));
 	ip_seal(ip, size);
@@ -261,7 +371,9 @@ void frame_build(struct frame *frame, const struct packet *packet)
 
 	frame->size = ETH_HLEN + length + packet->trailer;
 	assert_in_range(frame->size, ETH_HLEN, sizeof(frame->bytes));
-	put16(ip - 2, packet->ethertype ?: ETH_P_IP);
+	put16(ip - 2, packet->ethertype
+			      ?: packet->ipv6 ? ETH_P_IPV6
+					      : ETH_P_IP);
 	if (packet->quote) {
 		uint8_t *quote = ip + packet_headers(packet);
 
@@ -294,7 +406,7 @@ uint16_t filler_for_checksum(struct packet packet, uint16_t wanted)
 {
 	packet.filler = 0;
 	return word_for_checksum(
-		&packet, IP_HEADER + packet.options + checksum_offset(&packet),
+		&packet, network_size(&packet) + checksum_offset(&packet),
 		wanted);
 }
 

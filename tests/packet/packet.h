@@ -10,6 +10,8 @@
 #include "network.h"
 
 #define IP_HEADER 20
+#define IP6_HEADER 40
+#define FRAGMENT_HEADER 8
 #define PADDED_QUOTE 128
 #define MOST_PAYLOAD 4000
 #define DIFFSERV_CLASS 0xfc
@@ -78,6 +80,15 @@ struct packet {
 	/* A fragment has only these bytes of what follows the IP header. */
 	uint16_t piece_start, piece_size;
 
+	/*
+	 * With `ipv6`, ICMP and its echoes stand for ICMPv6's, and `options` is
+	 * the size of one extension header.
+	 */
+	bool ipv6;
+	uint8_t options_type;
+	uint32_t label;
+	const uint8_t *from6, *to6; /* in place of the stations' addresses */
+
 	/* Flaws. Each is absent when 0. */
 	const uint8_t *to_mac;
 	uint16_t ethertype;
@@ -112,8 +123,18 @@ uint16_t get16(const uint8_t *at);
 uint32_t get32(const uint8_t *at);
 void put16(uint8_t *at, uint32_t value);
 void put32(uint8_t *at, uint32_t value);
+/* RFC 1071. */
+uint16_t sum(uint32_t total, const uint8_t *bytes, uint32_t size);
 /* Sets the checksum of an IP header of `size` bytes. */
 void ip_seal(uint8_t *ip, uint32_t size);
+
+bool frame_is_ipv6(const struct frame *frame);
+/* These read the IP header of either version. */
+uint32_t ip_length(const uint8_t *ip);
+uint32_t ip_destination(const uint8_t *ip);
+uint8_t ip_tos(const uint8_t *ip);
+/* Spends a hop, and takes off the padding. */
+void frame_forward(struct frame *frame);
 
 uint16_t pseudo_header_sum(const struct packet *packet);
 /* The `filler` or `id` that gives a packet the checksum `wanted`. */

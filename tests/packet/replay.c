@@ -10,7 +10,7 @@ static int tap = -1;
 
 bool replay_listen(void)
 {
-	tap = socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, htons(ETH_P_IP));
+	tap = socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, htons(ETH_P_ALL));
 	if (tap < 0)
 		print_error(
 			"cannot open a packet socket, which takes CAP_NET_RAW: %s\n",
@@ -31,6 +31,8 @@ bool replay_take(struct frame *frame, int ms)
 
 		must(size);
 		frame->size = (uint32_t)size;
+		if (from.sll_pkttype == PACKET_OUTGOING)
+			continue;
 		for (int link = 0; link < OTHER; link++)
 			if ((uint32_t)from.sll_ifindex == links[link].ifindex)
 				return true;

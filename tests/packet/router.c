@@ -26,45 +26,59 @@ bool router_create(void)
 		&(struct map_sizes){ .max_flows = MAX_FLOWS,
 				     .permits = true,
 				     .stateless = true,
-				     .shape = { .room = 2 * XNAT_MAX_LINKS } });
+				     .shape = { .layered = true,
+						.tunnels = true,
+						.ipv6 = true,
+						.room = 2 * XNAT_MAX_LINKS } });
 	return router.table.control_fd >= 0;
 }
 
 void router_destroy(void)
 {
-	for (int variant = 0; variant < VARIANTS; variant++)
-		bpf_object__close(variants[variant].xdp_object);
+	for (int variant = 0; variant < VARIANTS; variant++) {
+		bpf_object__close(variants[variant].xdp.object);
+		bpf_object__close(variants[variant].layered.object);
+	}
 }
 
 /* Most settings leave the XDP program as it is, and so share one. */
-static void load_xdp(struct programs *programs, const struct recipe *recipe)
+static void load_xdp(struct accelerator *xdp, const struct maps *maps,
+		     const struct recipe *recipe)
 {
-	programs->xdp_digest = xdp_digest(&router.maps, recipe);
+	xdp->digest = xdp_digest(maps, recipe);
 	for (int i = 0; i < VARIANTS; i++) {
-		if (variants[i].xdp_fd &&
-		    variants[i].xdp_digest == programs->xdp_digest) {
-			programs->xdp_fd = variants[i].xdp_fd;
+		if (variants[i].xdp.fd &&
+		    variants[i].xdp.digest == xdp->digest) {
+			xdp->fd = variants[i].xdp.fd;
 			return;
 		}
 	}
-	must(object_open(&programs->xdp_object, OBJECT_XDP, &router.maps,
-			 recipe));
-	must(bpf_object__load(programs->xdp_object));
-	programs->xdp_fd = bpf_program__fd(bpf_object__find_program_by_name(
-		programs->xdp_object,
-		xdp_program_name(router.settings.stateless)));
+	must(object_open(&xdp->object, xdp_object_for(maps), maps, recipe));
+	must(bpf_object__load(xdp->object));
+	xdp->fd = bpf_program__fd(bpf_object__find_program_by_name(
+		xdp->object, xdp_program_name(router.settings.stateless)));
 }
 
-static void load(struct programs *programs)
+/* Programs are built for the maps that they are shown. */
+static void load(struct programs *programs, bool full)
 {
 	static struct recipe recipe;
+	struct maps plain = router.maps;
 
+	plain.fd[MAP_GATES] = plain.fd[MAP_WAYS] = -1;
+	plain.fd[MAP_FOUND] = plain.fd[MAP_SESSIONS] = -1;
+	plain.fd[MAP_TUNNELS] = plain.fd[MAP_TUNNEL_IDS] = -1;
+	if (!full)
+		plain.fd[MAP_FLOWS6] = -1;
 	recipe_make(&recipe, &router.settings, MAX_FLOWS,
 		    clock_seconds() - RULES_AGE);
 	recipe.features.carried_tag = 0x7a67c0de;
-	must(tc_programs_load(&programs->tc, &router.maps, &recipe));
+	must(tc_programs_load(&programs->tc, full ? &router.maps : &plain,
+			      &recipe));
 	recipe_trim_for_xdp(&recipe);
-	load_xdp(programs, &recipe);
+	if (full)
+		load_xdp(&programs->layered, &router.maps, &recipe);
+	load_xdp(&programs->xdp, &plain, &recipe);
 }
 
 void router_publish(void)
@@ -91,7 +105,7 @@ static void configure(void)
 				.addr = htonl(links[link].addr),
 				.role = own.role,
 				.ethernet = 1,
-				.xdp_egress = 1,
+				.xdp_egress = XNAT_EXIT_DIRECT,
 			};
 			mac_of(links[link].addr, router.links[link].mac);
 		}
@@ -106,8 +120,8 @@ static void configure(void)
 void router_reset(enum variant variant)
 {
 	variant_settings(&router.settings, variant);
-	if (!variants[variant].xdp_fd)
-		load(&variants[variant]);
+	if (!variants[variant].xdp.fd)
+		load(&variants[variant], variant >= FIRST_FULL_VARIANT);
 	router.variant = variant;
 	router.programs = &variants[variant];
 

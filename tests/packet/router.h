@@ -8,10 +8,14 @@
 
 #define MAX_FLOWS 256
 
+struct accelerator {
+	struct bpf_object *object;
+	uint32_t digest;
+	int fd;
+};
+
 struct programs {
-	struct bpf_object *xdp_object;
-	uint32_t xdp_digest;
-	int xdp_fd;
+	struct accelerator xdp, layered;
 	struct tc_programs tc;
 };
 

@@ -10,7 +10,8 @@
  *	}
  *
  * `flow` is C1:40000 to S1:443 in that protocol, not yet opened. For other
- * settings, add a variant to the protocols: `UDP | WITH(POOL)`.
+ * settings, add a variant to the protocols: `UDP | WITH(POOL)`. A full
+ * variant has a fourth path, by the XDP object for links with layers.
  */
 #pragma once
 
@@ -26,13 +27,21 @@ enum {
 	GRE = 1 << 3,
 	ESP = 1 << 4,
 	PORTLESS = GRE | ESP,
+	/* These need a full variant. */
+	UDP6 = 1 << 5,
+	TCP6 = 1 << 6,
+	ECHO6 = 1 << 7,
+	EACH_PROTOCOL6 = UDP6 | TCP6 | ECHO6,
+	LAYERED = 1 << 8, /* on that path alone */
 };
 
 /* A row that names no variant runs under VARIANT_NAT. */
-#define VARIANT_SHIFT 8
+#define VARIANT_SHIFT 9
 #define WITH(variant) (VARIANT_##variant << VARIANT_SHIFT)
 #define NO_NAT WITH(NO_NAT)
 #define STATELESS WITH(STATELESS)
+#define FULL WITH(FULL)
+#define FULL_STATELESS WITH(FULL_STATELESS)
 
 struct row {
 	const char *name;

@@ -75,13 +75,14 @@ static int run(int fd, struct frame *frame, void *context, uint32_t size)
 	return (int)options.retval;
 }
 
-static int run_xdp(struct frame *frame, enum link link)
+static int run_xdp(struct frame *frame, uint32_t port)
 {
 	struct xdp_md context = { .data_end = frame->size,
-				  .ingress_ifindex = links[link].ifindex };
+				  .ingress_ifindex = port };
 	const struct frame before = *frame;
-	const int action =
-		run(router.programs->xdp_fd, frame, &context, sizeof(context));
+	const int action = run(stage.layered ? router.programs->layered.fd
+					     : router.programs->xdp.fd,
+			       frame, &context, sizeof(context));
 
 	if (action == XDP_REDIRECT || action == XDP_DROP)
 		return action;
@@ -139,35 +140,58 @@ static bool is_routable(uint32_t addr)
 	return first && first != 127 && first < 224 && !is_routers(addr);
 }
 
+static bool is_global6(const uint8_t *address)
+{
+	return address[0] >> 5 == 1 && !is_routers(station_at(address));
+}
+
+static bool is_for_forwarding(const struct frame *frame)
+{
+	const uint8_t *ip = frame->bytes + ETH_HLEN;
+
+	if (!frame_is_ipv6(frame))
+		return is_routable(get32(ip + 12)) &&
+		       is_routable(get32(ip + 16)) && ip[8] > 1;
+	return ip[0] >> 4 == 6 && ETH_HLEN + ip_length(ip) <= frame->size &&
+	       is_global6(ip + 8) && is_global6(ip + 24) && ip[7] > 1;
+}
+
 static bool kernel_forwards(struct frame *frame, const struct packet *packet)
 {
-	uint8_t *ip = frame->bytes + ETH_HLEN;
-	const uint32_t to = get32(ip + 16);
-	const uint32_t length = get16(ip + 2) ?: frame->size - ETH_HLEN;
+	const uint8_t *ip = frame->bytes + ETH_HLEN;
+	const uint32_t to = ip_destination(ip);
+	const uint32_t length = ip_length(ip) ?: frame->size - ETH_HLEN;
 	const uint32_t largest =
 		packet->gso_size ? packet_headers(packet) + packet->gso_size
 				 : length;
 
-	if (packet->to_mac || packet->ethertype || !is_routable(to) ||
-	    !is_routable(get32(ip + 12)) || ip[8] <= 1 ||
+	if (packet->to_mac || packet->ethertype || !is_for_forwarding(frame) ||
 	    largest > links[next_hop_to(to).link].mtu || stage.firewall_refuses)
 		return false;
-	assert_in_range(length, IP_HEADER, frame->size - ETH_HLEN);
-	frame->size = ETH_HLEN + length;
-	ip[8]--;
-	ip_seal(ip, (ip[0] & 0xfU) * 4);
+	frame_forward(frame);
 	address_leaving(frame, to);
 	return true;
 }
 
+/*
+ * A fragment takes the helpers anyway, and the kernel may get its clone. In a
+ * train, an IPv6 length of 0 would mean more than 64 KiB.
+ */
+static bool may_pose_as_train(const struct frame *frame)
+{
+	const uint8_t *ip = frame->bytes + ETH_HLEN;
+
+	if (frame_is_ipv6(frame))
+		return ip[6] != IPPROTO_FRAGMENT && get16(ip + 4);
+	return !(get16(ip + 6) & (MORE_FRAGMENTS | FRAGMENT_OFFSET));
+}
+
 static int run_ingress(struct frame *frame, struct __sk_buff *skb)
 {
-	const bool fragment = get16(frame->bytes + ETH_HLEN + 6) &
-			      (MORE_FRAGMENTS | FRAGMENT_OFFSET);
 	int action;
 
-	/* A fragment takes the helpers anyway, and the kernel may get its clone. */
-	if (stage.path == PATH_TC_HELPERS && !skb->gso_size && !fragment)
+	if (stage.path == PATH_TC_HELPERS && !skb->gso_size &&
+	    may_pose_as_train(frame))
 		skb->gso_size = WHOLE_PACKET;
 	action = run(router.programs->tc.ingress_fd, frame, skb, sizeof(*skb));
 	stage.mark = skb->mark;
@@ -186,7 +210,8 @@ static enum fate cross(struct trip *trip)
 	if (packet->link != OTHER) {
 		const int verdict =
 			stage.path == PATH_XDP
-				? run_xdp(&trip->frame, packet->link)
+				? run_xdp(&trip->frame,
+					  links[packet->link].ifindex)
 				: XDP_PASS;
 
 		if (verdict != XDP_PASS)
@@ -209,6 +234,40 @@ static enum fate leave(struct trip *trip)
 
 	address_leaving(&trip->frame, get32(trip->frame.bytes + ETH_HLEN + 16));
 	return egress(trip, &skb);
+}
+
+static enum fate meet_xdp(struct trip *trip)
+{
+	const int verdict = run_xdp(&trip->frame, trip->hook);
+
+	if (verdict == XDP_PASS)
+		return KEPT;
+	return verdict == XDP_DROP ? DROPPED : SENT;
+}
+
+static enum fate fate_at_hook(int action)
+{
+	if (action == TC_ACT_REDIRECT)
+		return SENT;
+	return action == TC_ACT_UNSPEC ? KEPT : fate_of(action);
+}
+
+static enum fate meet_ingress(struct trip *trip)
+{
+	struct __sk_buff skb = { .ifindex = trip->hook,
+				 .ingress_ifindex = trip->hook };
+
+	return fate_at_hook(run_ingress(&trip->frame, &skb));
+}
+
+static enum fate meet_egress(struct trip *trip)
+{
+	struct __sk_buff skb = { .ifindex = trip->hook,
+				 .ingress_ifindex =
+					 links[trip->packet.link].ifindex };
+
+	return fate_at_hook(run(router.programs->tc.egress_fd, &trip->frame,
+				&skb, sizeof(skb)));
 }
 
 static void subtract(struct xnat_count *counts, const struct xnat_count *before,
@@ -253,4 +312,26 @@ void travel_from_kernel(struct trip *trip, const struct frame *frame,
 {
 	*trip = (struct trip){ .packet.link = from, .frame = *frame };
 	record(trip, leave);
+}
+
+void travel_to_xdp(struct trip *trip, const struct frame *frame, uint32_t port)
+{
+	*trip = (struct trip){ .hook = port, .frame = *frame };
+	record(trip, meet_xdp);
+}
+
+void travel_to_ingress(struct trip *trip, const struct frame *frame,
+		       enum link link)
+{
+	*trip = (struct trip){ .hook = links[link].ifindex, .frame = *frame };
+	record(trip, meet_ingress);
+}
+
+void travel_to_egress(struct trip *trip, const struct frame *frame,
+		      enum link from, enum link to)
+{
+	*trip = (struct trip){ .packet.link = from,
+			       .hook = links[to].ifindex,
+			       .frame = *frame };
+	record(trip, meet_egress);
 }

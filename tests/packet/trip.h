@@ -35,11 +35,13 @@ struct trip {
 	enum fate fate;
 	struct frame frame; /* as it was last seen */
 	struct counters counted;
+	uint32_t hook; /* the ifindex, on a trip to one hook alone */
 };
 
 /* The stage for trips. It is reset before each test. */
 extern struct stage {
 	enum path path;
+	bool layered; /* XDP is the object for links with layers */
 	bool firewall_refuses;
 	uint32_t firewall_mark; /* that it adds to what it forwards */
 	uint32_t mark; /* that the last packet had as it left ingress */
@@ -53,6 +55,13 @@ void travel_frame(struct trip *trip, const struct frame *frame, enum link from);
 /* Hands them to the egress that they are routed to, with no check on the way. */
 void travel_from_kernel(struct trip *trip, const struct frame *frame,
 			enum link from);
+/* Shows a frame to XDP alone, on any port. What it passes is KEPT. */
+void travel_to_xdp(struct trip *trip, const struct frame *frame, uint32_t port);
+/* The same for one of a link's TC programs. What it passes is KEPT. */
+void travel_to_ingress(struct trip *trip, const struct frame *frame,
+		       enum link link);
+void travel_to_egress(struct trip *trip, const struct frame *frame,
+		      enum link from, enum link to);
 /* The link that a frame says it leaves by. */
 enum link link_of_source(const struct frame *frame);
 

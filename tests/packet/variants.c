@@ -45,6 +45,12 @@ static const char *const files[VARIANTS] = {
 		"forward = udp:8080=192.168.1.11:80\n"
 		"mark = 0x40\n"
 		"max-flows-per-host = 4\n",
+	[VARIANT_FULL] = INTERFACES NO_HOST_LIMIT,
+	[VARIANT_FULL_STATELESS] = INTERFACES
+		"no-nat\n"
+		"stateless\n",
+	[VARIANT_FULL_STRICT] = INTERFACES
+		"deny-in\n",
 };
 /* clang-format on */
 

@@ -2,6 +2,8 @@
 /* The command line. */
 #include "config/command.h"
 
+#include <arpa/inet.h>
+
 #include "report.h"
 #include "unit.h"
 
@@ -236,6 +238,99 @@ TEST(filter_picks_by_any_endpoint)
 	assert_false(picks_the_flow("flows --host 10.0.0.2 --port 80"));
 	assert_false(picks_the_flow("flows --host 9.9.9.9 --port 81"));
 	assert_false(picks_the_flow("flows --port 80 --protocol udp"));
+}
+
+/* An echo from 2001:db8:1::a to 2001:db8:ffff::1, whose key has 10.0.0.1. */
+static bool picks_the_ipv6_flow(const char *line)
+{
+	struct xnat_addresses6 addresses;
+	struct xnat_flow flow = {};
+
+	assert_int_equal(inet_pton(AF_INET6, "2001:db8:1::a",
+				   &addresses.end[XNAT_INSIDE]),
+			 1);
+	assert_int_equal(inet_pton(AF_INET6, "2001:db8:ffff::1",
+				   &addresses.end[XNAT_OUTSIDE]),
+			 1);
+	flow.key[XNAT_INSIDE] = (struct xnat_key){
+		.tuple = { .saddr = htonl(0x0a000001), .sport = htons(1000) },
+		.protocol = IPPROTO_ICMPV6,
+		.echo = XNAT_ECHO_REQUEST,
+		.ipv6 = true,
+	};
+	return filter_picks(&flow, &addresses, &accepted(line)->filter);
+}
+
+TEST(filter_picks_by_an_ipv6_prefix_of_any_length)
+{
+	static const struct {
+		const char *host;
+		bool picks;
+	} rows[] = {
+		{ "2001:db8:1::a", true },
+		{ "2001:db8:1::b", false },
+		{ "2001:DB8:FFFF:0:0:0:0:1/128", true },
+		{ "2001:db8:1::b/127", true },
+		{ "2001:db8:1::c/126", false },
+		{ "2001:db8:1::1:0:0/96", false },
+		{ "2001:db8:1::1:0:0/95", true },
+		{ "2001:db8:1::/64", true },
+		{ "2001:db8:1:1::/64", false },
+		{ "2001:db8:8000::/33", true },
+		{ "2001:db8:8000::/34", false },
+		{ "2001:db9::/32", false },
+		{ "2001:db9::/31", true },
+		{ "8000::/1", false },
+		{ "::/0", true },
+	};
+	char line[64];
+
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
+		snprintf(line, sizeof(line), "flows --host %s", rows[i].host);
+		if (picks_the_ipv6_flow(line) != rows[i].picks)
+			fail_msg("'%s' chose wrongly", line);
+	}
+}
+
+TEST(host_filter_keeps_to_its_family)
+{
+	assert_true(picks_the_ipv6_flow("flows"));
+	assert_false(picks_the_ipv6_flow("flows --host 10.0.0.1"));
+	assert_false(picks_the_ipv6_flow("flows --host 0.0.0.0/0"));
+	assert_false(picks_the_flow("flows --host ::/0"));
+	assert_false(picks_the_flow("flows --host ::ffff:10.0.0.1"));
+}
+
+TEST(ipv6_echo_is_picked_by_either_icmp_and_by_its_id)
+{
+	assert_true(picks_the_ipv6_flow("flows --protocol icmp --port 1000"));
+	assert_true(picks_the_ipv6_flow("flows --protocol icmpv6"));
+	assert_false(picks_the_ipv6_flow("flows --protocol udp"));
+	assert_false(picks_the_ipv6_flow("flows --host ::/0 --port 1001"));
+}
+
+TEST(bad_ipv6_host_is_wrong_usage)
+{
+	static const char *const hosts[] = {
+		":",	  "1::2::3",	  "::g",
+		"::/",	  "::/129",	  "::/-1",
+		"::/64x", "::/1/2",	  "::/4294967360",
+		"[::1]",  "fe80::1%eth0", "1.2.3.4:80"
+	};
+	char line[64];
+
+	for (size_t i = 0; i < ARRAY_SIZE(hosts); i++) {
+		snprintf(line, sizeof(line), "flows --host %s", hosts[i]);
+		assert_refused(line, "is not an IPv6 address or prefix");
+	}
+}
+
+TEST(wait_and_patterns_reach_the_settings)
+{
+	assert_false(accepted("load br0 ppp0")->settings.wait);
+	assert_true(accepted("load --wait br0 ppp0")->settings.wait);
+	assert_gives("load gre* eth? ppp*",
+		     "lan = gre*\nlan = eth?\nwan = ppp*\n");
 }
 
 TEST(bad_filter_is_wrong_usage)

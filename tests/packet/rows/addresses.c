@@ -82,9 +82,11 @@ ROW(routers_own_packets_keep_out_of_the_pool, EACH_PROTOCOL | WITH(POOL))
 static void expect_routed_both_ways(uint8_t protocol, uint32_t host,
 				    uint32_t server)
 {
-	const struct flow out = {
-		protocol, { host, 40000 }, { host, 40000 }, { server, 443 }
-	};
+	const struct flow out = { protocol,
+				  { host, 40000 },
+				  { host, 40000 },
+				  { server, 443 },
+				  false };
 	const struct flow in =
 		flow_between(protocol, out.remote.addr, 5000, out.inside.addr);
 

@@ -4,10 +4,13 @@
 #include "row.h"
 
 #define PIECE 1376
+#define PIECE6 1352
 #define PIECES 3
 #define REPLAY_MS 2000
 
 #define HELD WAY(PASS_UNUSUAL, FRAGMENT_HELD, NONE)
+/* To XDP, a fragment header is a protocol that no flow has. */
+#define CARRIED6 WAY(PASS_NO_FLOW, BY_TC, NONE)
 
 /* A datagram as it is sent, and as it must arrive. */
 struct datagram {
@@ -36,9 +39,14 @@ static struct datagram coming_in(const struct flow *flow)
 	return (struct datagram){ sent, sent_in(flow, sent), false };
 }
 
+static uint16_t piece_size(const struct datagram *datagram)
+{
+	return datagram->sent.ipv6 ? PIECE6 : PIECE;
+}
+
 static struct packet piece(const struct datagram *datagram, uint16_t n)
 {
-	return piece_of(datagram->sent, PIECE, n);
+	return piece_of(datagram->sent, piece_size(datagram), n);
 }
 
 static void expect_piece(struct datagram *datagram, uint16_t n, struct way way)
@@ -50,7 +58,7 @@ static void expect_piece(struct datagram *datagram, uint16_t n, struct way way)
 	if (datagram->id_is_open)
 		datagram->wanted.id = get16(trip.frame.bytes + ETH_HLEN + 4);
 	datagram->id_is_open = false;
-	packet = piece_of(datagram->wanted, PIECE, n);
+	packet = piece_of(datagram->wanted, piece_size(datagram), n);
 	trip_check(&trip, way, SENT, &packet);
 }
 
@@ -70,9 +78,11 @@ static void expect_replay(struct datagram datagram, uint16_t count,
 			  struct way way)
 {
 	struct frame got, wanted;
+	struct way first = WAY(PASS_UNUSUAL, FRAGMENT_REPLAYED, NONE);
 
-	expect(piece(&datagram, 0), WAY(PASS_UNUSUAL, FRAGMENT_REPLAYED, NONE),
-	       TAKEN, datagram.sent);
+	if (datagram.sent.ipv6)
+		first.xdp = XNAT_PASS_NO_FLOW;
+	expect(piece(&datagram, 0), first, TAKEN, datagram.sent);
 	for (uint16_t n = 0; n < count; n++) {
 		const struct packet packet = piece(&datagram, n);
 
@@ -224,4 +234,52 @@ ROW(fragments_of_a_routed_flow_are_not_rewritten, UDP | NO_NAT)
 	flow_establish(flow);
 	expect_in_order(going_out(flow), CARRIED_BY_TC);
 	expect_reversed(coming_in(flow), CARRIED_BY_TC);
+}
+
+ROW(ipv6_fragments_follow_their_flow, UDP6 | ECHO6 | FULL)
+{
+	flow_establish(flow);
+	expect_in_order(going_out(flow), CARRIED6);
+	expect_in_order(coming_in(flow), CARRIED6);
+}
+
+ROW(ipv6_fragments_wait_for_their_first, UDP6 | FULL)
+{
+	const struct datagram datagram = coming_in(flow);
+
+	flow_establish(flow);
+	expect(piece(&datagram, 1), WAY(PASS_NO_FLOW, FRAGMENT_HELD, NONE),
+	       TAKEN, datagram.sent);
+	expect_replay(datagram, 2, CARRIED6);
+}
+
+ROW(ipv6_fragments_of_a_new_flow_are_the_firewalls, UDP6 | FULL)
+{
+	const struct datagram datagram = coming_in(flow);
+
+	stage.firewall_refuses = true;
+	for (uint16_t n = 0; n < PIECES; n++)
+		expect_kept(piece(&datagram, n), NO_FLOW(NONE));
+	assert_int_equal(flows_used(), 0);
+}
+
+ROW(stateless_carries_ipv6_fragments_in_any_order, UDP6 | FULL_STATELESS)
+{
+	struct datagram datagram = going_out(flow);
+
+	flow_start(flow);
+	for (uint16_t n = PIECES; n--;)
+		expect_piece(&datagram, n, WAY(PASS_NEXT_HOP, BY_TC, NONE));
+}
+
+/* The other pieces are clones, which a link with no carrier does not show. */
+ROW(packet_without_df_is_split_and_ends_as_its_last_piece, UDP | LAYERED | FULL)
+{
+	struct packet packet = outward(flow);
+
+	flow_start(flow);
+	packet.payload = 3000;
+	packet.fragment = 0;
+	expect(packet, WAY(PASS_TOO_BIG, BY_TC, NONE), SENT,
+	       piece_of(sent_out(flow, packet), PIECE, 2));
 }

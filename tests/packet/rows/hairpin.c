@@ -115,7 +115,7 @@ ROW(hairpin_to_the_senders_own_mapping, UDP)
 ROW(hairpin_reaches_a_forward, UDP | TCP | WITH(RULES))
 {
 	const struct flow server = {
-		flow->protocol, { C2, 80 }, { W, 8080 }, {}
+		flow->protocol, { C2, 80 }, { W, 8080 }, {}, false
 	};
 	const struct hairpin pin = hairpin_between(flow, &server);
 
@@ -126,7 +126,7 @@ ROW(hairpin_reaches_a_forward, UDP | TCP | WITH(RULES))
 ROW(hairpin_reaches_a_mapped_address, EACH_PROTOCOL | WITH(RULES))
 {
 	const struct flow server = {
-		flow->protocol, { C3, 80 }, { MAPPED, 80 }, {}
+		flow->protocol, { C3, 80 }, { MAPPED, 80 }, {}, false
 	};
 	const struct hairpin pin = hairpin_between(flow, &server);
 

@@ -3,6 +3,7 @@
 #include "row.h"
 
 #define FITS (WAN_MTU - 40)
+#define FITS6 (WAN_MTU - 60)
 
 #define NOP 1
 #define MSS(value) 2, 4, (value) >> 8, (value)&0xff
@@ -105,4 +106,17 @@ ROW(mss_is_lowered_with_no_nat, TCP | NO_NAT)
 ROW(mss_clamp_can_be_turned_off, TCP | WITH(EXCEPTIONS))
 {
 	expect_handshake(flow, plain.size, plain.sent, plain.sent);
+}
+
+ROW(ipv6_mss_leaves_room_for_the_longer_header, TCP6 | FULL)
+{
+	static const struct options lists[] = {
+		{ 4, { MSS(1440) }, { MSS(FITS6) } },
+		{ 8, { NOP, MSS(FITS6 + 1) }, { NOP, MSS(FITS6) } },
+		{ 4, { MSS(1220) }, { MSS(1220) } },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+		expect_handshake(flow, lists[i].size, lists[i].sent,
+				 lists[i].wanted);
 }

@@ -150,7 +150,7 @@ ROW(default_host_does_not_get_a_flows_answers, UDP | TCP | ESP | RULES)
 ROW(default_host_does_not_get_ping_or_dhcp, ECHO | RULES)
 {
 	const struct flow dhcp = {
-		IPPROTO_UDP, { W, 68 }, { W, 68 }, { GATEWAY, 67 }
+		IPPROTO_UDP, { W, 68 }, { W, 68 }, { GATEWAY, 67 }, false
 	};
 
 	expect_not_admitted(flow);

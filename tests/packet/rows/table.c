@@ -157,7 +157,7 @@ ROW(one_host_gets_three_quarters_of_the_table, UDP | WITH(FULL_CONE))
 ROW(flows_from_the_wan_do_not_use_up_their_hosts_room, UDP | WITH(STRICT))
 {
 	struct flow call = {
-		flow->protocol, { C2, 80 }, { W, 8080 }, { S2, 1 }
+		flow->protocol, { C2, 80 }, { W, 8080 }, { S2, 1 }, false
 	};
 	const struct flow own = flow_between(flow->protocol, C2, 40000, S1);
 
@@ -169,7 +169,9 @@ ROW(flows_from_the_wan_do_not_use_up_their_hosts_room, UDP | WITH(STRICT))
 /* Calls a forward until the WAN may open no more; returns the next caller. */
 static struct flow fill_from_the_wan(uint8_t protocol)
 {
-	struct flow call = { protocol, { C2, 80 }, { W, 8080 }, { S2, 1 } };
+	struct flow call = {
+		protocol, { C2, 80 }, { W, 8080 }, { S2, 1 }, false
+	};
 
 	set_max_flows(ROOM);
 	for (; call.remote.port < ROOM; call.remote.port++)

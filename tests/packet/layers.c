@@ -1,0 +1,239 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "layers.h"
+
+#include <arpa/inet.h>
+
+#include <bpf/bpf.h>
+
+#include "ageing.h"
+#include "entries.h"
+#include "router.h"
+
+#define GRE_KEY_FLAG 0x2000
+#define SESSION 0x1a2b
+
+/* clang-format off */
+const struct stack bare = { .name = "Ethernet" };
+const struct stack bridge = { "bridge", .bridged = true };
+const struct stack vlan = { "VLAN", .tag = 0xa064 };
+const struct stack tagged_bridge = { "tagged bridge", .bridged = true, .tag = 7 };
+const struct stack pppoe = { "PPPoE", .session = SESSION };
+const struct stack vlan_pppoe = { "PPPoE on a VLAN", .tag = 4094, .session = SESSION };
+const struct stack gre = { "GRE", .gre = true };
+const struct stack keyed_gre = { "keyed GRE", .gre = true, .keyed = true };
+const struct stack keyed_fou = { "keyed FOU", .gre = true, .keyed = true, .fou = true };
+
+const struct stack *const stacks[] = {
+	&bare, &bridge, &vlan, &tagged_bridge, &pppoe, &vlan_pppoe,
+	&gre, &keyed_gre, &keyed_fou,
+	&(const struct stack){ "FOU", .gre = true, .fou = true },
+	&(const struct stack){ "GRE on a bridge", .bridged = true, .gre = true },
+	&(const struct stack){ "keyed GRE on a VLAN", .tag = 35, .gre = true, .keyed = true },
+	&(const struct stack){ "GRE on PPPoE", .session = SESSION, .gre = true },
+	&(const struct stack){ "keyed FOU on PPPoE on a VLAN", .tag = 35,
+		.session = SESSION, .gre = true, .keyed = true, .fou = true },
+	NULL,
+};
+/* clang-format on */
+
+static const struct stack *laid[LINKS];
+
+void layers_reset(void)
+{
+	memset(laid, 0, sizeof(laid));
+}
+
+const struct stack *stack_of(enum link link)
+{
+	return laid[link] ?: &bare;
+}
+
+bool stack_is_ethernet(const struct stack *stack)
+{
+	return !stack->session && !stack->gre;
+}
+
+static bool is_on_trunk(const struct stack *stack)
+{
+	return stack->bridged || stack->tag || stack->session;
+}
+
+uint32_t stack_port(const struct stack *stack, enum link link)
+{
+	if (is_on_trunk(stack))
+		return trunk.ifindex;
+	return links[stack->gre ? OTHER : link].ifindex;
+}
+
+uint32_t link_headers(const struct stack *stack)
+{
+	return ETH_HLEN + (stack->tag ? 4 : 0) + (stack->session ? 8 : 0);
+}
+
+uint32_t tunnel_headers(const struct stack *stack)
+{
+	return stack->gre ? IP_HEADER + 8 * stack->fou + 4 + 4 * stack->keyed
+			  : 0;
+}
+
+static void put(enum map map, const void *key, const void *value)
+{
+	must(bpf_map_update_elem(router.maps.fd[map], key, value, BPF_NOEXIST));
+}
+
+static void add_gate(const struct stack *stack, enum link link,
+		     uint32_t station)
+{
+	struct xnat_gate_key key = { .port = trunk.ifindex,
+				     .vlan = htons(stack->tag & VLAN_ID),
+				     .session = htons(stack->session) };
+	struct xnat_gate gate = { .ifindex = links[link].ifindex,
+				  .size = (uint16_t)link_headers(stack) };
+
+	if (stack->session || stack->bridged)
+		mac_of(stack->session ? CONCENTRATOR : station, key.sender);
+	mac_of(links[link].addr, gate.mac);
+	put(MAP_GATES, &key, &gate);
+}
+
+static void add_way(const struct stack *stack, enum link link, uint32_t station)
+{
+	struct xnat_way_key key = { .ifindex = links[link].ifindex };
+	struct xnat_way way = { .port = stack_port(stack, link),
+				.tag = htons(stack->tag),
+				.session = htons(stack->session),
+				.size = link_headers(stack) };
+
+	if (stack->bridged)
+		mac_of(station, key.station);
+	if (stack->session) {
+		mac_of(CONCENTRATOR, way.dmac);
+		mac_of(links[link].addr, way.smac);
+	}
+	put(MAP_WAYS, &key, &way);
+}
+
+static struct xnat_tunnel_form form_of(const struct stack *stack)
+{
+	uint8_t addresses[8];
+
+	put32(addresses, links[OTHER].addr);
+	put32(addresses + 4, FAR_END);
+	return (struct xnat_tunnel_form){
+		.local = htonl(links[OTHER].addr),
+		.remote = htonl(FAR_END),
+		.key = htonl(stack->keyed ? KEY_OUT : 0),
+		.bound = stack->bound ? stack->bound->ifindex : 0,
+		.sport = htons(stack->fou && !stack->auto_port ? FOU_SOURCE_PORT
+							       : 0),
+		.dport = htons(stack->fou ? FOU_PORT_OUT : 0),
+		.flags = htons(stack->keyed ? GRE_KEY_FLAG : 0),
+		.df = htons(stack->no_discovery ? 0 : DONT_FRAGMENT),
+		.inherited_df = htons(stack->ignores_df ? 0 : DONT_FRAGMENT),
+		.sum = htons(sum(0, addresses, sizeof(addresses))),
+		.tos = stack->tos,
+		.inherited_tos = stack->inherits_tos ? DIFFSERV_CLASS : 0,
+		.ttl = stack->ttl,
+		.size = (uint8_t)tunnel_headers(stack),
+	};
+}
+
+static void add_tunnel(const struct stack *stack, enum link link)
+{
+	const struct xnat_tunnel tunnel = { .form = form_of(stack),
+					    .lease_end = time_past(),
+					    .next_id = 0xfffe };
+	const struct xnat_tunnel_key key = {
+		.remote = tunnel.form.remote,
+		.local = tunnel.form.local,
+		.key = htonl(stack->keyed ? KEY_IN : 0),
+		.port = htons(stack->fou ? FOU_PORT_IN : 0),
+		.flags = tunnel.form.flags,
+	};
+	const struct xnat_tunnel_gate gate = { links[link].ifindex,
+					       tunnel.form.size };
+
+	route_host(FAR_END, GUEST);
+	put(MAP_TUNNELS, &links[link].ifindex, &tunnel);
+	put(MAP_TUNNEL_IDS, &key, &gate);
+}
+
+static enum xnat_exit exit_of(const struct stack *stack)
+{
+	if (stack->gre)
+		return XNAT_EXIT_TUNNEL;
+	if (stack->bridged)
+		return XNAT_EXIT_STATION;
+	return is_on_trunk(stack) ? XNAT_EXIT_WAY : XNAT_EXIT_DIRECT;
+}
+
+static void lay_link(enum link link, const struct stack *stack, uint32_t host)
+{
+	const uint32_t station = stack->gre ? GUEST : next_hop_to(host).addr;
+	const enum link lower = stack->gre ? OTHER : link;
+	struct xnat_link *entry = &router.links[link];
+
+	laid[link] = stack;
+	entry->ethernet = stack_is_ethernet(stack);
+	entry->xdp_egress = exit_of(stack);
+	entry->xdp_ingress = entry->xdp_egress == XNAT_EXIT_DIRECT
+				     ? XNAT_ENTRY_DIRECT
+				     : XNAT_ENTRY_BENEATH;
+	memset(entry->mac, 0, sizeof(entry->mac));
+	if (entry->ethernet)
+		mac_of(links[link].addr, entry->mac);
+	if (stack->gre)
+		add_tunnel(stack, link);
+	if (is_on_trunk(stack))
+		add_gate(stack, lower, station);
+	if (entry->xdp_egress != XNAT_EXIT_DIRECT)
+		add_way(stack, lower, station);
+}
+
+/* A half and a remembered route both begin with their hop. */
+static void revoke_hop(void *value)
+{
+	((struct xnat_hop *)value)->gate = 0;
+}
+
+void leases_revoke(void)
+{
+	entries_edit(MAP_HALVES, revoke_hop);
+	entries_edit(MAP_ROUTES, revoke_hop);
+}
+
+void layers_forget(void)
+{
+	entries_clear(MAP_GATES);
+	entries_clear(MAP_WAYS);
+}
+
+/* The first packet to a next hop is TC's, even where there is no ARP to drive. */
+static void probe_with(struct packet packet)
+{
+	struct frame frame;
+	struct trip trip;
+
+	frame_arriving(&frame, &packet);
+	travel_to_ingress(&trip, &frame, packet.link);
+	assert_int_equal(trip.counted.outcome[XNAT_BY_TC].packets, 1);
+	leases_revoke();
+}
+
+void lay(const struct flow *flow, const struct stack *lan,
+	 const struct stack *wan)
+{
+	assert_true(stack_is_ethernet(lan) || stack_is_ethernet(wan));
+	layers_forget();
+	entries_clear(MAP_TUNNELS);
+	entries_clear(MAP_TUNNEL_IDS);
+	lay_link(LAN, lan, flow->inside.addr);
+	lay_link(WAN, wan, flow->remote.addr);
+	router.config.watched_until = UINT32_MAX;
+	router_publish();
+	leases_revoke();
+	if (!stack_is_ethernet(wan))
+		probe_with(outward(flow));
+	if (!stack_is_ethernet(lan))
+		probe_with(inward(flow));
+}

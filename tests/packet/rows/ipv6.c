@@ -1,0 +1,343 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* IPv6, which is routed and never translated. */
+#include <arpa/inet.h>
+
+#include <netinet/icmp6.h>
+
+#include "row.h"
+
+#define EACH (EACH_PROTOCOL6 | FULL)
+
+ROW(ipv6_is_carried_once_the_kernel_has_agreed_both_ways, EACH)
+{
+	struct packet packet = outward(flow);
+
+	flow_establish(flow);
+	stage.firewall_refuses = true;
+	packet.tos = 0xb9;
+	packet.label = 0xabcde;
+	packet.payload = 0;
+	expect_forwarded(packet, CARRIED);
+	time_advance(PAST_LEASE);
+	expect_exchange(flow, CARRIED);
+	assert_int_equal(flows_used(), 1);
+}
+
+ROW(ipv6_firewall_decides_on_new_flows, EACH)
+{
+	const struct flow stranger =
+		flow6_between(flow->protocol, S2, 5000, C2);
+
+	stage.firewall_refuses = true;
+	expect_kept(opener(flow), OPENING(flow, NONE));
+	expect_kept(opener(&stranger), OPENING(flow, NONE));
+	assert_int_equal(flows_used(), 0);
+	stage.firewall_refuses = false;
+	flow_establish(&stranger);
+}
+
+ROW(ipv6_answer_that_the_firewall_refuses_is_never_carried, EACH)
+{
+	flow_open(flow);
+	stage.firewall_refuses = true;
+	for (int i = 0; i < 2; i++)
+		expect_kept(inward(flow),
+			    WAY(PASS_NOT_CARRIED, UP_NOT_CARRIED, NONE));
+}
+
+ROW(deny_in_leaves_ipv6_to_the_firewall, UDP6 | WITH(FULL_STRICT))
+{
+	expect_forwarded(inward(flow), NO_FLOW(BY_KERNEL));
+}
+
+static void expect_limits_kept(struct flow *flow)
+{
+	struct packet expiring = outward(flow), large = expiring;
+
+	flow_start(flow);
+	expiring.ttl = 2;
+	expect_forwarded(expiring, CARRIED);
+	while (expiring.ttl--)
+		expect_kept(expiring, WAY(PASS_UNUSUAL, UP_TTL, NONE));
+	large.payload = (uint16_t)(WAN_MTU - packet_headers(&large));
+	expect_forwarded(large, CARRIED);
+	large.payload++;
+	expect_kept(large, WAY(PASS_TOO_BIG, UP_TOO_BIG, NONE));
+}
+
+ROW(ipv6_hop_limit_and_mtu_are_the_kernels_to_answer, EACH)
+{
+	expect_limits_kept(flow);
+}
+
+ROW(ipv6_hop_limit_and_mtu_count_when_stateless,
+    EACH_PROTOCOL6 | FULL_STATELESS)
+{
+	expect_limits_kept(flow);
+}
+
+ROW(ipv6_train_is_measured_by_the_segment, UDP6 | TCP6 | FULL)
+{
+	struct packet train = outward(flow);
+
+	flow_establish(flow);
+	train.payload = 3000;
+	train.gso_size = (uint16_t)(WAN_MTU - packet_headers(&train));
+	expect_forwarded(train, WAY(PASS_TOO_BIG, BY_TC, NONE));
+	train.gso_size++;
+	expect_kept(train, WAY(PASS_TOO_BIG, UP_TOO_BIG, NONE));
+}
+
+ROW(ipv6_unfinished_checksum_is_left_to_tc, UDP6 | TCP6 | FULL)
+{
+	flow_establish(flow);
+	for (int out = 0; out < 2; out++) {
+		struct packet packet = out ? outward(flow) : inward(flow);
+
+		packet.filler =
+			filler_for_checksum(packet, pseudo_header_sum(&packet));
+		expect_forwarded(packet, WAY(PASS_UNFINISHED, BY_TC, NONE));
+	}
+}
+
+ROW(ipv6_length_is_believed_only_within_the_frame, UDP6 | FULL)
+{
+	struct packet trailed = outward(flow), lying = trailed;
+
+	flow_establish(flow);
+	trailed.trailer = 4;
+	expect_forwarded(trailed, CARRIED_BY_TC);
+	lying.claimed_length = (uint16_t)(packet_length(&lying) + 1);
+	expect_kept(lying, WAY(PASS_UNUSUAL, UP_NOT_IPV4, NONE));
+}
+
+ROW(ipv6_error_about_a_carried_flow_is_carried, EACH)
+{
+	const struct packet out = forwarded(outward(flow)),
+			    in = forwarded(inward(flow));
+	struct packet from_afar = error_about(&out, GATEWAY),
+		      from_host = error_about(&in, C1);
+
+	flow_establish(flow);
+	stage.firewall_refuses = true;
+	for (uint8_t type = ICMP6_DST_UNREACH; type <= ICMP6_PARAM_PROB;
+	     type++) {
+		from_afar.type = from_host.type = type;
+		expect_forwarded(from_afar, ERROR_CARRIED);
+		expect_forwarded(from_host, ERROR_CARRIED);
+	}
+	from_afar.quoted = IP6_HEADER + 8;
+	expect_forwarded(from_afar, ERROR_CARRIED);
+}
+
+ROW(ipv6_error_about_anything_else_is_the_firewalls, UDP6 | FULL)
+{
+	const struct packet out = forwarded(outward(flow));
+	struct packet other = out, error = error_about(&out, GATEWAY);
+	struct packet astray = error, cut = error, redirect = error;
+
+	flow_establish(flow);
+	stage.firewall_refuses = true;
+	other.from.port++;
+	error.quote = &other;
+	astray.to.addr = C2;
+	cut.quoted = IP6_HEADER + 7;
+	redirect.type = ND_REDIRECT;
+	expect_kept(error, UNUSUAL_NO_FLOW(NONE));
+	expect_kept(astray, UNUSUAL_NO_FLOW(NONE));
+	expect_kept(cut, UNUSUAL_NO_FLOW(NONE));
+	expect_kept(redirect, UNUSUAL_NO_FLOW(NONE));
+}
+
+static void expect_extensions_kept(struct flow *flow, struct way way)
+{
+	static const uint8_t types[] = {
+		IPPROTO_HOPOPTS, IPPROTO_ROUTING, IPPROTO_DSTOPTS, IPPROTO_AH,
+		/* With no offset and no more to come. */
+		IPPROTO_FRAGMENT
+	};
+	struct packet packet = outward(flow);
+
+	flow_start(flow);
+	packet.options = 8;
+	for (size_t i = 0; i < ARRAY_SIZE(types); i++) {
+		packet.options_type = types[i];
+		/* A packet that the kernel forwards must not open a short cut. */
+		for (int n = 0; n < 2; n++)
+			expect_forwarded(packet, way);
+	}
+}
+
+ROW(ipv6_extension_headers_are_the_kernels, EACH)
+{
+	expect_extensions_kept(flow, NO_FLOW(BY_KERNEL));
+	assert_int_equal(flows_used(), 1);
+}
+
+ROW(ipv6_extension_headers_are_the_kernels_when_stateless,
+    UDP6 | FULL_STATELESS)
+{
+	expect_extensions_kept(flow,
+			       WAY(PASS_NEXT_HOP, UP_NO_ROUTE, BY_KERNEL));
+}
+
+static void expect_unroutable_kept(struct flow *flow, struct way way)
+{
+	static const char *const texts[] = { "fe80::1",
+					     "febf::1",
+					     "ff02::1",
+					     "ff0e::1",
+					     "::",
+					     "::1",
+					     "::ffff:198.51.100.1" };
+
+	flow_start(flow);
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
+		struct packet from = outward(flow), to = from;
+		uint8_t address[ADDRESS6_SIZE];
+
+		assert_int_equal(inet_pton(AF_INET6, texts[i], address), 1);
+		from.from6 = to.to6 = address;
+		expect_kept(from, way);
+		expect_kept(to, way);
+	}
+}
+
+ROW(ipv6_link_local_and_multicast_are_the_kernels, UDP6 | FULL)
+{
+	expect_unroutable_kept(flow, WAY(PASS_NO_FLOW, UP_NOT_IPV4, NONE));
+}
+
+ROW(ipv6_link_local_and_multicast_are_the_kernels_when_stateless,
+    UDP6 | FULL_STATELESS)
+{
+	expect_unroutable_kept(flow, WAY(PASS_NEXT_HOP, UP_NOT_IPV4, NONE));
+}
+
+ROW(stateless_carries_ipv6_from_the_first_packet,
+    EACH_PROTOCOL6 | FULL_STATELESS)
+{
+	struct packet own = outward(flow);
+
+	stage.firewall_refuses = true;
+	expect_exchange(flow, PROBING);
+	expect_exchange(flow, CARRIED);
+	expect_forwarded(flagged(inward(flow), SYN), CARRIED);
+	own.to.addr = W;
+	expect_kept(own, WAY(PASS_NEXT_HOP, UP_NO_ROUTE, NONE));
+	assert_int_equal(flows_used(), 0);
+}
+
+ROW(ipv6_follows_a_changed_route, UDP6 | FULL)
+{
+	flow_establish(flow);
+	route_host(S1, GATEWAY2);
+	time_advance(PAST_LEASE);
+	expect_out(flow, outward(flow), PROBING);
+	expect_exchange(flow, CARRIED);
+}
+
+/* An address in `other`'s /64 that has the same key as `station`'s. */
+static void make_twin(uint8_t twin[ADDRESS6_SIZE], uint32_t station,
+		      uint32_t other)
+{
+	struct xnat_address6 first, second;
+
+	address6_of(station, (uint8_t *)&first);
+	address6_of(other, (uint8_t *)&second);
+	second.word[2]++;
+	second.word[3] += address6_folded(&first) - address6_folded(&second);
+	assert_int_equal(address6_folded(&first), address6_folded(&second));
+	memcpy(twin, &second, sizeof(second));
+}
+
+ROW(addresses_that_fold_alike_share_no_flow, EACH)
+{
+	uint8_t inside[ADDRESS6_SIZE], remote[ADDRESS6_SIZE];
+
+	*flow = flow6_between(flow->protocol, FAR, 40000, S1);
+	flow_establish(flow);
+	make_twin(inside, FAR, FAR);
+	make_twin(remote, S1, S1);
+	for (int twins = 1; twins < 4; twins++) {
+		struct packet out = outward(flow), in = inward(flow);
+
+		out.from6 = in.to6 = twins & 1 ? inside : NULL;
+		out.to6 = in.from6 = twins & 2 ? remote : NULL;
+		stage.firewall_refuses = false;
+		expect_forwarded(flagged(out, SYN), OPENING(flow, BY_KERNEL));
+		expect_forwarded(in, NO_FLOW(BY_KERNEL));
+		stage.firewall_refuses = true;
+		expect_kept(out, NO_FLOW(NONE));
+		expect_kept(in, NO_FLOW(NONE));
+		expect_kept(error_about(&out, GATEWAY), UNUSUAL_NO_FLOW(NONE));
+		expect_exchange(flow, CARRIED);
+	}
+	assert_int_equal(flows_used(), 1);
+}
+
+ROW(error_goes_to_no_twin_of_its_quotes_sender, UDP6 | FULL)
+{
+	uint8_t twin[ADDRESS6_SIZE];
+	struct packet quote, error;
+
+	*flow = flow6_between(flow->protocol, FAR, 40000, S1);
+	flow_establish(flow);
+	make_twin(twin, FAR, FAR);
+	quote = outward(flow);
+	error = error_about(&quote, GATEWAY);
+	error.to6 = twin;
+	stage.firewall_refuses = true;
+	expect_kept(error, UNUSUAL_NO_FLOW(NONE));
+}
+
+ROW(addresses_that_fold_alike_share_no_route, UDP6 | FULL_STATELESS)
+{
+	struct packet packet = outward(flow);
+	uint8_t twin[ADDRESS6_SIZE];
+
+	route_host(S2, GATEWAY2);
+	make_twin(twin, S1, S2);
+	packet.to.addr = S2;
+	packet.to6 = twin;
+	flow_start(flow);
+	expect_out(flow, outward(flow), CARRIED);
+	expect_forwarded(packet, PROBING);
+	expect_forwarded(packet, CARRIED);
+	expect_out(flow, outward(flow), CARRIED);
+}
+
+ROW(ipv6_flow_lets_no_ipv4_in_by_its_key, UDP6 | FULL)
+{
+	struct xnat_address6 from, to;
+	struct packet packet = inward(flow);
+
+	flow_establish(flow);
+	address6_of(S1, (uint8_t *)&from);
+	address6_of(C1, (uint8_t *)&to);
+	packet.ipv6 = false;
+	packet.from.addr = ntohl(address6_folded(&from));
+	packet.to.addr = ntohl(address6_folded(&to));
+	stage.firewall_refuses = true;
+	expect_kept(packet, NO_FLOW(NONE));
+}
+
+ROW(ipv6_takes_only_the_first_half_of_the_table, UDP6 | FULL)
+{
+	const uint16_t slots = 8;
+	struct flow late;
+
+	set_max_flows(slots);
+	for (uint16_t i = 0; i < slots / 2; i++) {
+		*flow = flow6_between(flow->protocol, C1, 40000 + i, S1);
+		flow_establish(flow);
+	}
+	late = flow6_between(flow->protocol, C1, 50000, S1);
+	expect_exchange(&late, NO_FLOW(BY_KERNEL_FULL));
+	for (uint16_t i = 0; i < slots / 2; i++) {
+		late = flow_between(flow->protocol, C1, 40000 + i, S1);
+		flow_establish(&late);
+	}
+	expect_exchange(flow, CARRIED);
+	assert_int_equal(flows_used(), slots);
+}
