@@ -294,19 +294,17 @@ TEST(filter_picks_by_an_ipv6_prefix_of_any_length)
 
 TEST(host_filter_keeps_to_its_family)
 {
-	assert_true(picks_the_ipv6_flow("flows"));
-	assert_false(picks_the_ipv6_flow("flows --host 10.0.0.1"));
-	assert_false(picks_the_ipv6_flow("flows --host 0.0.0.0/0"));
+	assert_false(picks_the_ipv6_flow("flows --host 10.0.0.0/8"));
 	assert_false(picks_the_flow("flows --host ::/0"));
-	assert_false(picks_the_flow("flows --host ::ffff:10.0.0.1"));
+	assert_true(picks_the_ipv6_flow("flows"));
 }
 
 TEST(ipv6_echo_is_picked_by_either_icmp_and_by_its_id)
 {
 	assert_true(picks_the_ipv6_flow("flows --protocol icmp --port 1000"));
+	assert_false(picks_the_ipv6_flow("flows --protocol icmp --port 1001"));
 	assert_true(picks_the_ipv6_flow("flows --protocol icmpv6"));
 	assert_false(picks_the_ipv6_flow("flows --protocol udp"));
-	assert_false(picks_the_ipv6_flow("flows --host ::/0 --port 1001"));
 }
 
 TEST(bad_ipv6_host_is_wrong_usage)

@@ -9,6 +9,7 @@ static const char canonical[] =
 	"lan = eth0\n"
 	"lan = a#b=c\n"
 	"wan = ppp0\n"
+	"wait = yes\n"
 	"mode = generic\n"
 	"no-nat = yes\n"
 	"stateless = yes\n"

@@ -28,27 +28,22 @@ TEST(pattern_matches_the_whole_name)
 	assert_int_equal(settings_role_of(settings, "ppp01"), XNAT_NO_ROLE);
 }
 
-TEST(name_beats_a_pattern_in_either_order)
+TEST(name_beats_a_pattern_and_a_wan_beats_a_lan)
 {
-	assert_int_equal(
-		settings_role_of(parsed("lan = gre1\nwan = gre*\n"), "gre1"),
-		XNAT_LAN);
-	assert_int_equal(
-		settings_role_of(parsed("wan = gre*\nlan = gre1\n"), "gre1"),
-		XNAT_LAN);
-	assert_int_equal(
-		settings_role_of(parsed("lan = gre*\nwan = gre1\n"), "gre1"),
-		XNAT_WAN);
-}
+	static const struct {
+		const char *text;
+		enum xnat_role role;
+	} rows[] = {
+		{ "lan = gre1\nwan = gre*\n", XNAT_LAN },
+		{ "wan = gre*\nlan = gre1\n", XNAT_LAN },
+		{ "lan = gre*\nwan = gre1\n", XNAT_WAN },
+		{ "lan = gre?\nwan = gre*\n", XNAT_WAN },
+		{ "wan = gre*\nlan = gre?\n", XNAT_WAN },
+	};
 
-TEST(wan_pattern_beats_a_lan_pattern_in_either_order)
-{
-	assert_int_equal(
-		settings_role_of(parsed("lan = gre1?\nwan = gre*\n"), "gre10"),
-		XNAT_WAN);
-	assert_int_equal(
-		settings_role_of(parsed("wan = gre*\nlan = gre1?\n"), "gre10"),
-		XNAT_WAN);
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++)
+		assert_int_equal(settings_role_of(parsed(rows[i].text), "gre1"),
+				 rows[i].role);
 }
 
 TEST(each_role_knows_whether_it_has_a_pattern)

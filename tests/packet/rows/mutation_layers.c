@@ -175,6 +175,8 @@ static void try_every_wrapping(struct flow *flow)
 	const struct stack *const *next = stacks;
 	uint32_t carried = 0;
 
+	/* So that no mutant becomes a packet of the rival for its port. */
+	flow->remote.port = 8443;
 	flow_start(flow);
 	for (uint32_t step = 0; step < steps; step++) {
 		if (step % ROUND == 0) {
