@@ -16,9 +16,9 @@
 
 struct test {
 	const struct row *row;
+	enum path path;
 	uint8_t protocol;
 	bool ipv6;
-	enum path path;
 	bool layered;
 	char name[112];
 };

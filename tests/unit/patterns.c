@@ -4,10 +4,11 @@
 
 TEST(only_star_and_question_mark_make_a_pattern)
 {
-	assert_true(is_pattern("gre*"));
-	assert_true(is_pattern("eth?.7"));
-	assert_false(is_pattern("eth0"));
-	assert_false(is_pattern("eth[01]"));
+	for (char c = '!'; c <= '~'; c++) {
+		const char name[] = { 'e', c, '0', '\0' };
+
+		assert_int_equal(is_pattern(name), c == '*' || c == '?');
+	}
 }
 
 TEST(pattern_matches_the_whole_name)
@@ -72,9 +73,8 @@ TEST(wait_and_patterns_survive_being_printed)
 {
 	const struct settings *settings =
 		parsed("lan = gre*\nwan = ppp?\nwait\n");
-	AUTO_FREE char *text = strdup(text_of(settings));
 
-	settings = parsed(text);
+	settings = parsed(text_of(settings));
 	assert_true(settings->wait);
 	assert_int_equal(settings_role_of(settings, "gre7"), XNAT_LAN);
 	assert_int_equal(settings_role_of(settings, "ppp7"), XNAT_WAN);

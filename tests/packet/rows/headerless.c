@@ -58,6 +58,7 @@ ROW(tc_sends_no_padding_to_a_headerless_link_when_stateless,
     UDP | UDP6 | FULL_STATELESS)
 {
 	expect_sent_without_padding(flow);
+	assert_int_equal(flows_used(), 0);
 }
 
 ROW(tc_keeps_to_the_mtu_beneath_a_tunnel, UDP | UDP6 | FULL)
