@@ -4,8 +4,8 @@
 
 TEST(only_star_and_question_mark_make_a_pattern)
 {
-	for (char c = '!'; c <= '~'; c++) {
-		const char name[] = { 'e', c, '0', '\0' };
+	for (int c = '!'; c <= '~'; c++) {
+		const char name[] = { 'e', (char)c, '0', '\0' };
 
 		assert_int_equal(is_pattern(name), c == '*' || c == '?');
 	}
