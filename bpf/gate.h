@@ -104,6 +104,7 @@ INLINE enum xnat_outcome enter(struct frame *frame, struct wrapping *wrapping,
 	    !is_ip_type(wrapping->type))
 		return XNAT_PASS_UNUSUAL;
 	framing->port = frame->gate;
+	framing->tunnel.remote = 0;
 	if (!(framing->vlan | framing->session))
 		frame->may_be_bridged = true;
 	else if (!enter_link(frame, wrapping, framing))

@@ -12,9 +12,9 @@ char LICENSE[] SEC("license") = "GPL";
 struct passage {
 	struct frame frame;
 	struct wrapping wrapping;
-	struct xnat_framing framing;
-	struct xnat_way way;
-	struct xnat_tunnel *tunnel;
+	struct xnat_memo
+		*draft; /* in a map, to spare the stack and the verifier */
+	struct xnat_half *half;
 };
 
 /* Sets `*mtu` to 0 if only TC may send to the hop. */
@@ -25,7 +25,7 @@ INLINE bool passage_find_exit(struct passage *passage,
 
 	*mtu = kind == XNAT_EXIT_NONE ? 0 : hop->mtu;
 	return kind == XNAT_EXIT_NONE ||
-	       exit_find(&passage->way, &passage->tunnel, hop, kind);
+	       exit_find(passage->draft, &passage->frame, hop, kind);
 }
 
 INLINE enum xnat_outcome passage_route(struct passage *passage, const void *end,
@@ -45,19 +45,15 @@ INLINE enum xnat_outcome passage_carry(struct passage *passage, const void *end,
 				       struct xdp_md *ctx)
 {
 	struct frame *frame = &passage->frame;
-	struct xnat_half *half = NULL;
-	enum xnat_outcome outcome = half_lease(frame, end, ctx, &half);
+	const enum xnat_outcome outcome =
+		half_lease(frame, end, ctx, &passage->half);
 	__u32 mtu;
 
 	if (unlikely(outcome != XNAT_CONTINUE))
 		return outcome;
-	if (unlikely(!passage_find_exit(passage, &half->hop, &mtu)))
+	if (unlikely(!passage_find_exit(passage, &passage->half->hop, &mtu)))
 		return XNAT_PASS_NO_WAY;
-	outcome = frame_carry(frame, end, half, mtu);
-	if (!frame->ipv6 && outcome == XNAT_CONTINUE)
-		memo_write(half, frame->eth, &passage->framing, &passage->way,
-			   passage->tunnel);
-	return outcome;
+	return frame_carry(frame, end, passage->half, mtu);
 }
 
 INLINE int carry(struct passage *passage, const void *end, struct xdp_md *ctx,
@@ -74,8 +70,12 @@ INLINE int carry(struct passage *passage, const void *end, struct xdp_md *ctx,
 			    : passage_carry(passage, end, ctx);
 	if (unlikely(outcome != XNAT_CONTINUE))
 		return decline(outcome, frame, end, ctx, stateless);
-	return leave(ctx, frame, &passage->wrapping, &passage->way,
-		     passage->tunnel);
+
+	if (!stateless && !ipv6)
+		memo_keep(passage->draft, passage->half, frame);
+	return leave(ctx, &passage->wrapping, frame->length,
+		     (int)(bytes_between(frame->ip, end) - frame->length),
+		     &passage->draft->out, &passage->draft->outer);
 }
 
 INLINE int accelerate(struct xdp_md *ctx, const bool stateless)
@@ -84,12 +84,14 @@ INLINE int accelerate(struct xdp_md *ctx, const bool stateless)
 	struct passage passage = {
 		.frame = { .eth = (void *)(long)ctx->data,
 			   .gate = ctx->ingress_ifindex },
+		.draft = map_at(&xnat_memos, XNAT_DRAFT),
 	};
 	enum xnat_outcome outcome = XNAT_PASS_UNUSUAL;
 
-	if (likely((void *)(passage.frame.eth + 1) + LEAST_PACKET <= end))
+	if (likely(passage.draft &&
+		   (void *)(passage.frame.eth + 1) + LEAST_PACKET <= end))
 		outcome = enter(&passage.frame, &passage.wrapping,
-				&passage.framing, end, ctx);
+				&passage.draft->in, end, ctx);
 	if (unlikely(outcome != XNAT_CONTINUE))
 		return pass_up(outcome, ctx);
 	if (likely(passage.wrapping.type == bpf_htons(ETH_P_IP)))

@@ -15,22 +15,39 @@ INLINE struct xnat_memo *memo_find(__u32 half)
 	return map_at(&xnat_memos, half * 0x9e3779b1U >> (32 - XNAT_MEMO_BITS));
 }
 
-/* The frame must still have its own MACs. */
-INLINE void memo_write(const struct xnat_half *half, const struct ethhdr *eth,
-		       const struct xnat_framing *in,
-		       const struct xnat_way *out, bool to_tunnel)
+/*
+ * For a frame that has been rewritten, and still has its MACs. Outer headers that
+ * may be fragmented need their ids from the tunnel, one at a time.
+ */
+INLINE void memo_keep(struct xnat_memo *draft, const struct xnat_half *half,
+		      const struct frame *frame)
 {
+	const struct iphdr *outer = anywhere(draft->outer.word);
+	const struct express *packet = (const void *)frame->ip;
 	struct xnat_memo *memo = memo_find(half_name(half));
 
-	if (!memo)
+	draft->lease = TWO_WORDS(&half->hop.gate);
+	if (!memo || !(__u32)draft->lease ||
+	    (draft->outer.size && !outer->frag_off))
 		return;
-	memo->lease = TWO_WORDS(&half->hop.gate);
-	memo->half = half_name(half);
-	memo->in = *in;
-	macs_copy(memo->in.macs, eth);
-	memo->out = *out;
-	memo->mtu = half->hop.mtu;
-	memo->tunnel = to_tunnel ? half->hop.egress : 0;
+	draft->half = half_name(half);
+	macs_copy(draft->in.macs, frame->eth);
+	draft->mtu = half->hop.mtu;
+	draft->version_tos = packet->version_tos;
+	draft->fragment_to_protocol =
+		WORD(&packet->fragment) + bpf_htonl(0x100);
+	*memo = *draft;
+}
+
+/* Whether the outer headers would be the same for this packet. */
+INLINE bool memo_take_outer(struct xnat_memo *memo,
+			    const struct express *packet)
+{
+	struct iphdr *outer = anywhere(memo->outer.word);
+
+	outer->id++;
+	return memo->version_tos == packet->version_tos &&
+	       memo->fragment_to_protocol == WORD(&packet->fragment);
 }
 
 INLINE bool memo_fits(const struct xnat_memo *memo,
@@ -39,7 +56,7 @@ INLINE bool memo_fits(const struct xnat_memo *memo,
 {
 	const struct xnat_tunnel_key *tunnel = &memo->in.tunnel;
 
-	if (memo->lease != TWO_WORDS(&half->hop.gate) || !half->hop.gate ||
+	if (memo->lease != TWO_WORDS(&half->hop.gate) ||
 	    memo->half != half_name(half) || memo->in.port != in->port ||
 	    WORD(&memo->in.vlan) != (in->vlan | (__u32)in->session << 16) ||
 	    TWO_WORDS(memo->in.macs) != TWO_WORDS(eth) ||
@@ -59,36 +76,37 @@ INLINE int memo_carry_packet(struct xdp_md *ctx, struct ethhdr *eth,
 			     struct xnat_framing *in, const bool tunnelled)
 {
 	struct express *packet = anywhere((void *)eth + wrapping->size);
-	struct frame frame = { .ip = (void *)packet, .l4 = &packet->l4 };
-	struct xnat_tunnel *tunnel = NULL;
-	const struct xnat_memo *memo;
+	const struct frame frame = { .ip = (void *)packet };
+	struct xnat_memo *memo;
 	struct xnat_hot *hot;
+	__u32 length;
 
 	if (wrapping->type != bpf_htons(ETH_P_IP) ||
 	    (void *)(packet + 1) > end || *(__u8 *)packet != 0x45 ||
 	    !ecn_is_settled(&frame, wrapping))
 		return DECLINED;
+	/* Nothing may follow a packet but Ethernet's padding of a bare ACK. */
+	length = bpf_ntohs(packet->length);
+	if (wrapping->counted
+		    ? length != wrapping->room ||
+			      length + wrapping->size != bytes_between(eth, end)
+		    : !express_fits(length, wrapping->room))
+		return DECLINED;
+
 	hot = express_place(packet);
 	if (!hot || !express_has_tuple(packet, hot) ||
 	    !lease_holds(hot->half.hop.lease_end, clock_now()))
 		return DECLINED;
 	memo = memo_find(half_name(&hot->half));
 	in->port = ctx->ingress_ifindex;
-	if (!memo || !memo_fits(memo, &hot->half, eth, in, tunnelled))
+	if (!memo || !memo_fits(memo, &hot->half, eth, in, tunnelled) ||
+	    length > memo->mtu ||
+	    (memo->outer.size && !memo_take_outer(memo, packet)) ||
+	    !express_rewrite(packet, hot, length))
 		return DECLINED;
-	if (features.tunnels && memo->tunnel) {
-		tunnel = bpf_map_lookup_elem(&xnat_tunnels, &memo->tunnel);
-		if (!tunnel)
-			return DECLINED;
-	}
-
-	frame.length = bpf_ntohs(packet->length);
-	if (frame.length > memo->mtu ||
-	    !express_fits(frame.length, wrapping->room) ||
-	    !express_rewrite(packet, hot, frame.length))
-		return DECLINED;
-	frame.protocol = frame.ip->protocol;
-	return leave(ctx, &frame, wrapping, &memo->out, tunnel);
+	return leave(ctx, wrapping, length,
+		     tunnelled ? 0 : wrapping->room - length, &memo->out,
+		     &memo->outer);
 }
 
 /* Returns XDP's verdict, or DECLINED for a frame that is untouched. */

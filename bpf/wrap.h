@@ -10,45 +10,6 @@
 #define FOU_FIRST_PORT 32768
 #define FOU_PORT_BITS 14
 
-/* What a tunnel's header takes from the packet. */
-struct inherited {
-	__be16 df;
-	__be16 sport;
-	__u8 tos;
-	__u8 ttl;
-};
-
-/* Fills in the way of a hop that XDP may send to, and its tunnel if it has one. */
-INLINE bool exit_find(struct xnat_way *way, struct xnat_tunnel **tunnel,
-		      const struct xnat_hop *hop, __u32 kind)
-{
-	const struct xnat_way *known = NULL;
-
-	if (kind > XNAT_EXIT_TUNNEL) {
-		*way = (struct xnat_way){ .port = hop->egress,
-					  .size = ETH_HLEN };
-	} else if (kind == XNAT_EXIT_TUNNEL) {
-		*tunnel = features.tunnels ? map_at(&xnat_tunnels, hop->egress)
-					   : NULL;
-		if (!*tunnel)
-			return false;
-		*way = (*tunnel)->way;
-		return way->port;
-	} else {
-		known = kind == XNAT_EXIT_STATION
-				? way_find(hop->egress, hop->dmac)
-				: way_find(hop->egress, NULL);
-		if (!known)
-			return false;
-		*way = *known;
-	}
-	if (!way->session) {
-		mac_copy(way->dmac, hop->dmac);
-		mac_copy(way->smac, hop->smac);
-	}
-	return true;
-}
-
 INLINE __be16 flow_port(const struct frame *frame)
 {
 	const struct xnat_addresses6 *addresses = &frame->ip6->addresses;
@@ -64,65 +25,109 @@ INLINE __be16 flow_port(const struct frame *frame)
 	return bpf_htons(FOU_FIRST_PORT + (mixed >> (32 - FOU_PORT_BITS)));
 }
 
-INLINE struct inherited inherit(const struct frame *frame,
-				const struct xnat_tunnel_form *form)
+INLINE __u8 outer_tos(const struct frame *frame,
+		      const struct xnat_tunnel_form *form)
 {
 	const __u32 inner = frame_tos(frame);
 	/* RFC 3168 section 9.1.1: CE stays inside, under ECT(0). */
 	const __u32 ecn = inner & ECN_BITS & ~(inner >> 1 & 1);
-	struct inherited outer = {
-		.df = form->df,
-		.sport = form->sport,
-		.tos = form->tos | (inner & form->inherited_tos) | ecn,
-		.ttl = form->ttl
-			       ?: frame->ipv6 ? frame->ip6->hops
-					      : frame->ip->ttl,
-	};
 
-	if (!frame->ipv6)
-		outer.df |= frame->ip->frag_off & form->inherited_df;
-	if (form->dport && !outer.sport)
-		outer.sport = flow_port(frame);
-	return outer;
+	return form->tos | (inner & form->inherited_tos) | ecn;
 }
 
-/* Two CPUs may take one id, as they may in the kernel's own generator. */
-INLINE bool wrap_tunnel(struct iphdr *ip, const void *end,
-			struct xnat_tunnel *tunnel,
-			const struct inherited *outer, __be16 type,
-			__u32 length)
+/* For a frame not yet forwarded. Two CPUs may take one id, as they may from the kernel's own generator. */
+INLINE void outer_build(struct xnat_outer *outer, const struct frame *frame,
+			struct xnat_tunnel *tunnel)
 {
 	const struct xnat_tunnel_form *form = &tunnel->form;
+	const __be16 type = bpf_htons(frame->ipv6 ? ETH_P_IPV6 : ETH_P_IP);
+	struct iphdr *ip = anywhere(outer->word);
 	struct udp_header *udp = (void *)(ip + 1);
-	struct gre_header *gre = (void *)udp;
-	const __u32 first = bpf_htons(0x4500 | outer->tos);
-	const __u32 total = bpf_htons(length),
-		    id = bpf_htons(tunnel->next_id++);
-	__u32 ttl_and_protocol = bpf_htons(outer->ttl << 8 | IPPROTO_GRE);
+	const struct gre_header gre = { form->flags, type, form->key };
 
-	if ((void *)(udp + 1) + sizeof(*gre) > end)
-		return false;
-	if (form->dport) {
-		ttl_and_protocol = bpf_htons(outer->ttl << 8 | IPPROTO_UDP);
-		*udp = (struct udp_header){ outer->sport, form->dport,
-					    bpf_htons(length - sizeof(*ip)),
-					    0 };
-		gre = (void *)(udp + 1);
-	}
-	gre->flags = form->flags;
-	gre->type = type;
-	if (form->flags)
-		gre->key = form->key;
-
-	*(__u16 *)ip = first;
-	ip->tot_len = total;
-	ip->id = id;
-	ip->frag_off = outer->df;
-	*(__u16 *)&ip->ttl = ttl_and_protocol;
-	ip->check = ~sum_fold(first + total + id + outer->df +
-			      ttl_and_protocol + form->sum);
+	outer->word[0] = bpf_htons(0x4500 | outer_tos(frame, form));
+	ip->tot_len = 0;
+	ip->id = tunnel->next_id++;
+	ip->frag_off = form->df;
+	if (!frame->ipv6)
+		ip->frag_off |= frame->ip->frag_off & form->inherited_df;
+	ip->ttl = form->ttl
+			  ?: (frame->ipv6 ? frame->ip6->hops : frame->ip->ttl) -
+				     1;
+	ip->protocol = form->dport ? IPPROTO_UDP : IPPROTO_GRE;
 	ip->saddr = form->local;
 	ip->daddr = form->remote;
+	ip->check = sum_fold(outer->word[0] + ip->frag_off + outer->word[4] +
+			     form->sum);
+	outer->size = form->size;
+
+	*(struct gre_header *)udp = gre;
+	*(struct gre_header *)(udp + 1) = gre;
+	if (form->dport)
+		*udp = (struct udp_header){ form->sport ?: flow_port(frame),
+					    form->dport, 0, 0 };
+}
+
+/* Fills in the way and outer headers, for a hop that XDP may send to. */
+INLINE bool exit_find(struct xnat_memo *draft, const struct frame *frame,
+		      const struct xnat_hop *hop, __u32 kind)
+{
+	struct xnat_way *way = &draft->out;
+	const struct xnat_way *known;
+	struct xnat_tunnel *tunnel;
+
+	draft->outer.size = 0;
+	if (kind == XNAT_EXIT_TUNNEL) {
+		tunnel = features.tunnels ? map_at(&xnat_tunnels, hop->egress)
+					  : NULL;
+		if (!tunnel)
+			return false;
+		*way = tunnel->way;
+		outer_build(&draft->outer, frame, tunnel);
+		return way->port;
+	}
+	if (kind > XNAT_EXIT_TUNNEL) {
+		*way = (struct xnat_way){ .port = hop->egress,
+					  .size = ETH_HLEN };
+	} else {
+		known = kind == XNAT_EXIT_STATION
+				? way_find(hop->egress, hop->dmac)
+				: way_find(hop->egress, NULL);
+		if (!known)
+			return false;
+		*way = *known;
+	}
+	if (!way->session)
+		macs_copy(way->dmac, hop->dmac);
+	return true;
+}
+
+/* Of all that follows the IP header, the least is GRE's first word. */
+INLINE bool wrap_tunnel(void *packet, const void *end, struct xnat_outer *outer,
+			__u32 length)
+{
+	const struct iphdr *form = anywhere(outer->word);
+	const void *from = outer->word;
+	struct iphdr *ip = packet;
+	struct udp_header *udp = (void *)(ip + 1);
+	const __u32 total = bpf_htons(length), id = bpf_htons(form->id);
+
+	if (packet + sizeof(outer->word) > end)
+		return false;
+	TWO_WORDS(packet) = TWO_WORDS(from);
+	TWO_WORDS(packet + 8) = TWO_WORDS(from + 8);
+	TWO_WORDS(packet + 16) = TWO_WORDS(from + 16);
+	if (outer->size > 24)
+		WORD(packet + 24) = WORD(from + 24);
+	if (form->protocol == IPPROTO_UDP) {
+		udp->length = bpf_htons(length - sizeof(*ip));
+		WORD(packet + 28) = WORD(from + 28);
+		if (outer->size > 32)
+			WORD(packet + 32) = WORD(from + 32);
+	}
+	ip->tot_len = total;
+	ip->id = id;
+	ip->check = ~sum_fold(form->check + total + id);
 	return true;
 }
 
@@ -151,61 +156,47 @@ INLINE void *wrap_link(struct ethhdr *eth, const struct xnat_way *way,
 	return pppoe + 1;
 }
 
-/* Gives the frame `size` bytes before its packet, and none after if `counted`. */
-INLINE struct ethhdr *reframe(struct xdp_md *ctx, const struct wrapping *old,
-			      __u32 length, __u32 size, bool counted)
+/* Turns the `old` bytes before the packet into its new headers. */
+INLINE bool wrap(struct xdp_md *ctx, __u32 old, __be16 type, __u32 length,
+		 const struct xnat_way *way, struct xnat_outer *outer)
 {
-	const void *data = (void *)(long)ctx->data;
-	const void *end = (void *)(long)ctx->data_end;
-	const int excess = (int)(bytes_between(data, end) - old->size - length);
-
-	if (unlikely(excess) && counted && bpf_xdp_adjust_tail(ctx, -excess))
-		return NULL;
-	if (size != old->size &&
-	    bpf_xdp_adjust_head(ctx, (int)(old->size - size)))
-		return NULL;
-	return (void *)(long)ctx->data;
-}
-
-/* Fails only if the driver left too little room before the frame. */
-INLINE bool wrap(struct xdp_md *ctx, const struct wrapping *old, __u32 length,
-		 const struct xnat_way *way, struct xnat_tunnel *tunnel,
-		 const struct inherited *outer)
-{
-	const __u32 extra = tunnel ? tunnel->form.size : 0;
-	struct ethhdr *eth = reframe(ctx, old, length, way->size + extra,
-				     old->counted || tunnel || way->session);
-	const void *end = (void *)(long)ctx->data_end;
+	const __u32 extra = outer ? outer->size : 0;
+	const int change = (int)(old - way->size - extra);
+	struct ethhdr *eth;
+	const void *end;
 	void *packet;
 
-	if (unlikely(!eth || (void *)(eth + 1) + LEAST_PACKET > end))
+	if (change && unlikely(bpf_xdp_adjust_head(ctx, change)))
+		return false;
+	eth = (void *)(long)ctx->data;
+	end = (void *)(long)ctx->data_end;
+	if (unlikely((void *)(eth + 1) + LEAST_PACKET > end))
 		return false;
 	macs_copy(eth, way->dmac);
-	packet = wrap_link(eth, way, tunnel ? bpf_htons(ETH_P_IP) : old->type,
+	packet = wrap_link(eth, way, outer ? bpf_htons(ETH_P_IP) : type,
 			   length + extra);
-	return !tunnel || wrap_tunnel(packet, end, tunnel, outer, old->type,
-				      length + extra);
+	return !outer || wrap_tunnel(packet, end, outer, length + extra);
 }
 
-/* Sends a frame whose packet has been rewritten. */
-INLINE int leave(struct xdp_md *ctx, const struct frame *frame,
-		 const struct wrapping *old, const struct xnat_way *way,
-		 struct xnat_tunnel *tunnel)
+/*
+ * Sends a frame whose packet has been rewritten, and has `excess` bytes after it.
+ * That fails only if the driver left too little room before the frame.
+ */
+INLINE int leave(struct xdp_md *ctx, const struct wrapping *old, __u32 length,
+		 int excess, const struct xnat_way *way,
+		 struct xnat_outer *outer)
 {
-	struct inherited outer;
-	bool wrapped;
+	const bool tunnel = features.tunnels && outer->size;
 
-	/* Apart, so that the commoner way keeps nothing for a tunnel. */
-	if (tunnel) {
-		outer = inherit(frame, &tunnel->form);
-		wrapped = wrap(ctx, old, frame->length, way, tunnel, &outer);
-	} else {
-		wrapped = wrap(ctx, old, frame->length, way, NULL, NULL);
-	}
-	if (unlikely(!wrapped)) {
-		count(XNAT_DROP_INTERNAL, 1, frame->length);
+	if ((unlikely(excess) && (old->counted || way->session || tunnel) &&
+	     bpf_xdp_adjust_tail(ctx, -excess)) ||
+	    unlikely(tunnel ? !wrap(ctx, old->size, old->type, length, way,
+				    outer)
+			    : !wrap(ctx, old->size, old->type, length, way,
+				    NULL))) {
+		count(XNAT_DROP_INTERNAL, 1, length);
 		return XDP_DROP;
 	}
-	count(XNAT_BY_XDP, 1, frame->length);
+	count(XNAT_BY_XDP, 1, length);
 	return (int)bpf_redirect(way->port, 0);
 }

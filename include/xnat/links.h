@@ -116,7 +116,7 @@ XNAT_ASSERT_SIZE(struct xnat_tunnel, 68);
 
 /* All of a frame's outer headers that decide which interface it is for. */
 struct xnat_framing {
-	struct xnat_tunnel_key tunnel; /* zeros if there is none */
+	struct xnat_tunnel_key tunnel; /* its remote is 0 if there is none */
 	__u8 macs[2 * ETH_ALEN];
 	__u32 port;
 	__be16 vlan;
@@ -124,7 +124,17 @@ struct xnat_framing {
 };
 XNAT_ASSERT_SIZE(struct xnat_framing, 36);
 
+/* A tunnel's outer headers, but for their lengths. */
+struct xnat_outer {
+	__u16 word
+		[18]; /* where the checksum goes, the sum of all that is fixed */
+	__u32 size; /* 0 if there is no tunnel */
+};
+XNAT_ASSERT_SIZE(struct xnat_outer, 40);
+
 #define XNAT_MEMO_BITS 10
+/* After the others: the one that is being put together. */
+#define XNAT_DRAFT (1 << XNAT_MEMO_BITS)
 
 /* What the gates and ways said of a half's frames, good for one lease. */
 struct xnat_memo {
@@ -133,8 +143,12 @@ struct xnat_memo {
 	struct xnat_framing in;
 	struct xnat_way out; /* with its MACs */
 	__u32 mtu;
-	__u32 tunnel; /* the ifindex, if the exit is one */
+	struct xnat_outer outer;
+	/* The words of the packet that `outer` took its TOS, DF and TTL from. */
+	__u32 fragment_to_protocol;
+	__u32 version_tos;
+	__u32 pad;
 };
-XNAT_ASSERT_SIZE(struct xnat_memo, 80);
+XNAT_ASSERT_SIZE(struct xnat_memo, 128);
 
 #endif

@@ -5,6 +5,7 @@
 #include "report.h"
 
 #define JIT "core/bpf_jit_enable"
+#define LEARNT_MTUS "ipv4/ip_forward_use_pmtu"
 #define FORWARDING "ipv4/ip_forward"
 
 static int remember(struct xnat_instance *record, const char *path,
@@ -89,6 +90,43 @@ static int forward_on_device(struct instance *instance,
 	return error ? error : turn_on(path);
 }
 
+/*
+ * A tunnel that finds a packet too big tells its source, which by then is the
+ * WAN's address. With this, forwarding obeys what the tunnel has learnt.
+ */
+static int obey_learnt_mtus(struct instance *instance)
+{
+	int32_t value;
+
+	if (sysctl_read(LEARNT_MTUS, &value) || value)
+		return 0;
+	return remember(&instance->record, LEARNT_MTUS, value)
+		       ?: instance_write_record(instance)
+		       ?: turn_on(LEARNT_MTUS);
+}
+
+static int prepare_tunnel(struct instance *instance,
+			  const struct network *network,
+			  const struct device *tunnel, enum xnat_role role)
+{
+	const struct device *bound = network_device(network, tunnel->gre.bound);
+	int error = 0;
+
+	/* bpf_fib_lookup asks this of the interface that it starts from. */
+	if (tunnel->kind == KIND_GRE)
+		error = forward_on_device(instance, network,
+					  bound ? bound->name : "lo");
+	if (!error && role == XNAT_WAN && !instance->settings.no_nat)
+		error = obey_learnt_mtus(instance);
+	return error;
+}
+
+static bool is_tunnel(const struct device *device)
+{
+	return device->kind == KIND_GRE ||
+	       (device->kind == KIND_OTHER && !device_is_ethernet(device));
+}
+
 int switch_forwarding_on(struct instance *instance,
 			 const struct network *network)
 {
@@ -107,6 +145,9 @@ int switch_forwarding_on(struct instance *instance,
 				?: forward_on_device(instance, network,
 						     device ? device->name
 							    : "default");
+		if (!error && device && is_tunnel(device))
+			error = prepare_tunnel(instance, network, device,
+					       attachment->role);
 	}
 	return error;
 }
