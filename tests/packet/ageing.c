@@ -11,10 +11,13 @@
 #include "router.h"
 
 #define HOLD_MS 50
+/* A protocol that no row sends. */
+#define SQUATTER 255
 
 /* The reading of the kernel's clock that stands for the present. */
 static uint32_t present;
 static uint32_t shift;
+static uint32_t latest;
 
 static uint32_t kernel_clock(void)
 {
@@ -56,6 +59,43 @@ static void move_hop(void *value)
 
 	if (hop->gate)
 		move(&hop->lease_end, router.config.lease);
+}
+
+static void move_hot(void *value)
+{
+	struct xnat_hot *hot = value;
+
+	if (hot->key.protocol == SQUATTER)
+		hot->half.hop.lease_end = latest;
+	else if (hot->key.protocol)
+		move(&hot->half.hop.lease_end, router.config.lease);
+	if (hot->claim)
+		move(&hot->claimed, 0);
+}
+
+/* The end of its lease is the high word. */
+static void move_memo(void *value)
+{
+	struct xnat_memo *memo = value;
+	uint32_t end = (uint32_t)(memo->lease >> 32);
+
+	if (!memo->lease)
+		return;
+	move(&end, router.config.lease);
+	memo->lease = (uint32_t)memo->lease | (uint64_t)end << 32;
+}
+
+static void squat(void *value)
+{
+	*(struct xnat_hot *)value = (struct xnat_hot){
+		.key = { .protocol = SQUATTER, .pad = 1 },
+		.half.hop.lease_end = present,
+	};
+}
+
+void hot_places_fill(void)
+{
+	entries_edit(MAP_HOT, squat);
 }
 
 static void move_tunnel(void *value)
@@ -130,6 +170,9 @@ void time_advance(uint32_t ms)
 	const uint32_t now = kernel_clock();
 
 	shift = now - present - jiffies(ms);
+	latest = now;
+	entries_edit(MAP_HOT, move_hot);
+	entries_edit(MAP_MEMOS, move_memo);
 	entries_edit(MAP_FLOWS, move_flow);
 	entries_edit(MAP_HALVES, move_hop);
 	entries_edit(MAP_ROUTES, move_hop);

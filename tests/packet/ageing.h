@@ -22,3 +22,5 @@ void time_hold(void);
 void time_advance(uint32_t ms);
 /* A lease that ends at this stamp has run out. */
 uint32_t time_past(void);
+/* Gives every hot place to a stranger that stays busy. */
+void hot_places_fill(void);

@@ -196,14 +196,21 @@ static void revoke_hop(void *value)
 	((struct xnat_hop *)value)->gate = 0;
 }
 
+static void revoke_hot(void *value)
+{
+	revoke_hop(&((struct xnat_hot *)value)->half);
+}
+
 void leases_revoke(void)
 {
+	entries_edit(MAP_HOT, revoke_hot);
 	entries_edit(MAP_HALVES, revoke_hop);
 	entries_edit(MAP_ROUTES, revoke_hop);
 }
 
 void layers_forget(void)
 {
+	entries_clear(MAP_MEMOS);
 	entries_clear(MAP_GATES);
 	entries_clear(MAP_WAYS);
 }

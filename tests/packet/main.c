@@ -12,7 +12,7 @@
 #include "replay.h"
 #include "row.h"
 
-#define MAX_TESTS 2048
+#define MAX_TESTS 4096
 
 struct test {
 	const struct row *row;
@@ -20,6 +20,7 @@ struct test {
 	uint8_t protocol;
 	bool ipv6;
 	bool layered;
+	bool cold;
 	char name[112];
 };
 
@@ -40,7 +41,7 @@ static struct test tests[MAX_TESTS];
 static size_t test_count;
 
 static void test_add(const struct row *row, size_t protocol, enum path path,
-		     bool layered)
+		     bool layered, bool cold)
 {
 	struct test *test;
 
@@ -51,9 +52,12 @@ static void test_add(const struct row *row, size_t protocol, enum path path,
 	test->ipv6 = protocols[protocol].trait & EACH_PROTOCOL6;
 	test->path = path;
 	test->layered = layered;
+	test->cold = cold;
 	snprintf(test->name, sizeof(test->name), "%s/%s/%s", row->name,
 		 protocols[protocol].name,
-		 layered ? "layered" : path_names[path]);
+		 cold	   ? "cold"
+		 : layered ? "layered"
+			   : path_names[path]);
 }
 
 void row_add(const struct row *row)
@@ -67,9 +71,12 @@ void row_add(const struct row *row)
 			continue;
 		for (int path = 0; path < PATHS && !(row->traits & LAYERED);
 		     path++)
-			test_add(row, i, path, false);
+			test_add(row, i, path, false, false);
 		if (full)
-			test_add(row, i, PATH_XDP, true);
+			test_add(row, i, PATH_XDP, true, false);
+		/* With no hot place, which only these have a way of their own for. */
+		if (protocols[i].trait & (UDP | TCP) && !(row->traits & HOT))
+			test_add(row, i, PATH_XDP, row->traits & LAYERED, true);
 	}
 }
 
@@ -82,6 +89,8 @@ static void tell_row(void **state)
 	replay_forget();
 	router_reset(test->row->traits >> VARIANT_SHIFT);
 	layers_reset();
+	if (test->cold)
+		hot_places_fill();
 	stage = (struct stage){ .path = test->path, .layered = test->layered };
 	flow = (test->ipv6 ? flow6_between : flow_between)(test->protocol, C1,
 							   40000, S1);

@@ -11,7 +11,8 @@
  *
  * `flow` is C1:40000 to S1:443 in that protocol, not yet opened. For other
  * settings, add a variant to the protocols: `UDP | WITH(POOL)`. A full
- * variant has a fourth path, by the XDP object for links with layers.
+ * variant has a fourth path, by the XDP object for links with layers. TCP
+ * and UDP also take a cold one, where strangers hold every hot place.
  */
 #pragma once
 
@@ -33,10 +34,11 @@ enum {
 	ECHO6 = 1 << 7,
 	EACH_PROTOCOL6 = UDP6 | TCP6 | ECHO6,
 	LAYERED = 1 << 8, /* on that path alone */
+	HOT = 1 << 9, /* not on the cold path */
 };
 
 /* A row that names no variant runs under VARIANT_NAT. */
-#define VARIANT_SHIFT 9
+#define VARIANT_SHIFT 10
 #define WITH(variant) (VARIANT_##variant << VARIANT_SHIFT)
 #define NO_NAT WITH(NO_NAT)
 #define STATELESS WITH(STATELESS)

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Counts go past 32 bits, on a 32-bit machine too. */
+/* Counts go past 32 bits, and follow a half in and out of its hot place. */
+#include <arpa/inet.h>
+
 #include <bpf/libbpf.h>
 
 #include "entries.h"
 #include "row.h"
-
-static struct xnat_count halves;
 
 static void fill_count(void *value)
 {
@@ -20,12 +20,32 @@ static void fill_half(void *value)
 	half->packets = half->bytes = UINT32_MAX;
 }
 
-static void add_half(void *value)
+static void fill_hot(void *value)
 {
-	const struct xnat_half *half = value;
+	fill_half(&((struct xnat_hot *)value)->half);
+}
 
-	halves.packets += half->packets;
-	halves.bytes += half->bytes;
+static int add_flow(const struct table *table, const struct table_entry *entry,
+		    void *total)
+{
+	struct xnat_count *sum = total;
+
+	for (int side = 0; side < XNAT_SIDES; side++) {
+		const struct xnat_count count =
+			table_count(table, &entry->flow->key[side]);
+
+		sum->packets += count.packets;
+		sum->bytes += count.bytes;
+	}
+	return 0;
+}
+
+static struct xnat_count flows_total(void)
+{
+	struct xnat_count total = {};
+
+	must(table_walk(&router.table, add_flow, &total));
+	return total;
 }
 
 static void assert_counted(const struct xnat_count *count, uint64_t before,
@@ -53,10 +73,98 @@ ROW(totals_pass_4_gib, UDP | UDP6 | FULL)
 
 ROW(flows_own_counts_pass_4_gib, UDP | UDP6 | FULL)
 {
+	struct xnat_count before, after;
+
 	flow_establish(flow);
 	entries_edit(MAP_HALVES, fill_half);
+	entries_edit(MAP_HOT, fill_hot);
+	before = flows_total();
+	assert_in_range(before.packets, 2ULL * UINT32_MAX, 4ULL * UINT32_MAX);
 	expect_exchange(flow, CARRIED);
-	halves = (struct xnat_count){};
-	entries_edit(MAP_HALVES, add_half);
-	assert_counted(&halves, (uint64_t)XNAT_SIDES * UINT32_MAX, flow);
+	after = flows_total();
+	assert_counted(&after, before.packets, flow);
+}
+
+static uint32_t places_in_use;
+static uint64_t hot_packets;
+
+static void note_place(void *value)
+{
+	const struct xnat_hot *hot = value;
+
+	places_in_use += hot->key.pad;
+	hot_packets += hot->key.pad ? hot->half.packets : 0;
+}
+
+static void survey_places(void)
+{
+	places_in_use = 0;
+	hot_packets = 0;
+	entries_edit(MAP_HOT, note_place);
+}
+
+ROW(new_flow_is_hot_until_it_ends, UDP | TCP | HOT)
+{
+	flow_establish(flow);
+	survey_places();
+	assert_in_range(hot_packets, 2, UINT32_MAX);
+	assert_int_equal(places_in_use, XNAT_SIDES);
+	assert_int_equal(table_flush(&router.table, NULL, NULL), 1);
+	survey_places();
+	assert_int_equal(places_in_use, 0);
+}
+
+static uint32_t place_of_outward(const struct flow *flow)
+{
+	return hot_index(htonl(flow->inside.addr), htonl(flow->remote.addr),
+			 htons(flow->inside.port) |
+				 (uint32_t)htons(flow->remote.port) << 16,
+			 hot_shift(map_size(router.maps.fd[MAP_HOT])));
+}
+
+static uint16_t port_in_place(uint32_t place)
+{
+	struct xnat_hot hot;
+
+	must(map_read(&router.maps, MAP_HOT, place, &hot));
+	return hot.key.pad ? ntohs(hot.key.tuple.sport) : 0;
+}
+
+/* Whether XDP or TC carries them follows the probes, and is no matter here. */
+static void send_for_a_lease(const struct flow *flow, uint64_t *sent)
+{
+	const struct packet packet = outward(flow),
+			    wanted = sent_out(flow, packet);
+	struct trip trip;
+
+	time_advance(PAST_LEASE);
+	for (int i = 0; i < 2; i++, (*sent)++) {
+		travel(&trip, &packet);
+		assert_true(trip_ended_as(&trip, SENT, &wanted));
+	}
+}
+
+ROW(busy_flow_takes_the_place_of_an_idle_one_only, UDP | HOT)
+{
+	const uint32_t place = place_of_outward(flow);
+	struct flow rival = *flow;
+	uint64_t sent;
+
+	do
+		rival.outside.port = ++rival.inside.port;
+	while (place_of_outward(&rival) != place);
+	flow_establish(flow);
+	flow_establish(&rival);
+	sent = flows_total().packets;
+
+	for (int i = 0; i < 8; i++) {
+		send_for_a_lease(flow, &sent);
+		send_for_a_lease(&rival, &sent);
+	}
+	assert_int_equal(port_in_place(place), flow->inside.port);
+	for (int i = 0; i < 8; i++)
+		send_for_a_lease(&rival, &sent);
+	assert_int_equal(port_in_place(place), rival.inside.port);
+	send_for_a_lease(flow, &sent);
+	assert_int_equal(flows_total().packets, sent);
 }
