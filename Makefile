@@ -48,11 +48,13 @@ $(BUILD)/%.o: %.c
 $(BUILD)/loader/datapath/objects.o: $(BPF_OBJECTS)
 $(BUILD)/loader/datapath/objects.o: HOST_FLAGS += -DBPF_BUILD='"$(BPF_BUILD)"'
 
-# Stripping drops DWARF and keeps BTF.
+# Stripping drops DWARF and keeps BTF. The TC programs' line numbers would cost
+# the board 200 KB; BPF_LINES=1 keeps them, for the verifier's log.
+$(BPF_BUILD)/tc.bpf.o: STRIP_FLAGS := $(if $(BPF_LINES),,-R .BTF.ext -R .rel.BTF.ext)
 $(BPF_BUILD)/%.bpf.o: bpf/%.bpf.c
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) $(BPF_CFLAGS) -MMD -MP -c -o $@ $<
-	$(LLVM_STRIP) -g $@
+	$(LLVM_STRIP) -g $(STRIP_FLAGS) $@
 
 clean:
 	rm -rf build

@@ -50,30 +50,29 @@ INLINE bool memo_take_outer(struct xnat_memo *memo,
 	       memo->fragment_to_protocol == WORD(&packet->fragment);
 }
 
+/* `link` is the VLAN and the session, and `tunnel` NULL if there is none. */
 INLINE bool memo_fits(const struct xnat_memo *memo,
 		      const struct xnat_half *half, const struct ethhdr *eth,
-		      const struct xnat_framing *in, const bool tunnelled)
+		      __u32 port, __u32 link,
+		      const struct xnat_tunnel_key *tunnel)
 {
-	const struct xnat_tunnel_key *tunnel = &memo->in.tunnel;
+	const struct xnat_tunnel_key *known = &memo->in.tunnel;
 
 	if (memo->lease != TWO_WORDS(&half->hop.gate) ||
-	    memo->half != half_name(half) || memo->in.port != in->port ||
-	    WORD(&memo->in.vlan) != (in->vlan | (__u32)in->session << 16) ||
+	    memo->half != half_name(half) || memo->in.port != port ||
+	    WORD(&memo->in.vlan) != link ||
 	    TWO_WORDS(memo->in.macs) != TWO_WORDS(eth) ||
 	    WORD(memo->in.macs + 8) != WORD((const void *)eth + 8))
 		return false;
-	if (!tunnelled)
-		return !tunnel->remote;
-	return tunnel->remote == in->tunnel.remote && tunnel->remote &&
-	       tunnel->local == in->tunnel.local &&
-	       tunnel->key == in->tunnel.key &&
-	       tunnel->port == in->tunnel.port &&
-	       tunnel->flags == in->tunnel.flags;
+	if (!tunnel)
+		return !known->remote;
+	return TWO_WORDS(known) == TWO_WORDS(tunnel) && known->remote &&
+	       TWO_WORDS(&known->key) == TWO_WORDS(&tunnel->key);
 }
 
 INLINE int memo_carry_packet(struct xdp_md *ctx, struct ethhdr *eth,
 			     const void *end, const struct wrapping *wrapping,
-			     struct xnat_framing *in, const bool tunnelled)
+			     __u32 link, const struct xnat_tunnel_key *tunnel)
 {
 	struct express *packet = anywhere((void *)eth + wrapping->size);
 	const struct frame frame = { .ip = (void *)packet };
@@ -98,15 +97,35 @@ INLINE int memo_carry_packet(struct xdp_md *ctx, struct ethhdr *eth,
 	    !lease_holds(hot->half.hop.lease_end, clock_now()))
 		return DECLINED;
 	memo = memo_find(half_name(&hot->half));
-	in->port = ctx->ingress_ifindex;
-	if (!memo || !memo_fits(memo, &hot->half, eth, in, tunnelled) ||
+	if (!memo ||
+	    !memo_fits(memo, &hot->half, eth, ctx->ingress_ifindex, link,
+		       tunnel) ||
 	    length > memo->mtu ||
 	    (memo->outer.size && !memo_take_outer(memo, packet)) ||
 	    !express_rewrite(packet, hot, length))
 		return DECLINED;
 	return leave(ctx, wrapping, length,
-		     tunnelled ? 0 : wrapping->room - length, &memo->out,
+		     tunnel ? 0 : wrapping->room - length, &memo->out,
 		     &memo->outer);
+}
+
+INLINE int memo_carry_ip(struct xdp_md *ctx, struct ethhdr *eth,
+			 const void *end, struct wrapping *wrapping,
+			 __be16 vlan, __be16 session)
+{
+	const struct iphdr *ip = anywhere((void *)eth + wrapping->size);
+	struct xnat_tunnel_key tunnel __attribute__((aligned(8)));
+	const __u32 link = vlan | (__u32)session << 16;
+	struct wrapping inner;
+
+	if (!features.tunnels || !tunnel_key_read(&tunnel, &inner, ip, end))
+		return memo_carry_packet(ctx, eth, end, wrapping, link, NULL);
+	/* Leaves the key in memory, to be compared two words at a time. */
+	asm volatile("" : : "r"(&tunnel) : "memory");
+	return unwrap_tunnel(wrapping, &inner, ip)
+		       ? memo_carry_packet(ctx, eth, end, wrapping, link,
+					   &tunnel)
+		       : DECLINED;
 }
 
 /* Returns XDP's verdict, or DECLINED for a frame that is untouched. */
@@ -114,18 +133,19 @@ INLINE int memo_carry(struct xdp_md *ctx)
 {
 	struct ethhdr *eth = (void *)(long)ctx->data;
 	const void *end = (void *)(long)ctx->data_end;
-	struct wrapping wrapping, inner;
+	struct wrapping wrapping;
 	struct xnat_framing in;
-	const struct iphdr *ip;
 
-	if ((void *)(eth + 1) + LEAST_PACKET > end ||
-	    !unwrap_link(&wrapping, &in, eth, end) ||
-	    wrapping.type != bpf_htons(ETH_P_IP))
+	if ((void *)(eth + 1) + LEAST_PACKET > end)
 		return DECLINED;
-	ip = anywhere((void *)eth + wrapping.size);
-	if (!features.tunnels || !tunnel_key_read(&in.tunnel, &inner, ip, end))
-		return memo_carry_packet(ctx, eth, end, &wrapping, &in, false);
-	return unwrap_tunnel(&wrapping, &inner, ip)
-		       ? memo_carry_packet(ctx, eth, end, &wrapping, &in, true)
+	/* Apart, so that its sizes are constants. */
+	if (eth_type(eth) == bpf_htons(ETH_P_IP)) {
+		wrapping = no_wrapping(eth, end);
+		return memo_carry_ip(ctx, eth, end, &wrapping, 0, 0);
+	}
+	return unwrap_link(&wrapping, &in, eth, end) &&
+			       wrapping.type == bpf_htons(ETH_P_IP)
+		       ? memo_carry_ip(ctx, eth, end, &wrapping, in.vlan,
+				       in.session)
 		       : DECLINED;
 }

@@ -13,6 +13,15 @@ struct wrapping {
 	bool counted; /* a header counts its bytes, so the kernel trims the rest */
 };
 
+INLINE struct wrapping no_wrapping(const struct ethhdr *eth, const void *end)
+{
+	return (struct wrapping){
+		.size = ETH_HLEN,
+		.room = bytes_between(eth, end) - ETH_HLEN,
+		.type = eth_type(eth),
+	};
+}
+
 INLINE bool unwrap_pppoe(struct wrapping *wrapping,
 			 const struct pppoe_header *pppoe)
 {
@@ -39,11 +48,7 @@ INLINE bool unwrap_link(struct wrapping *wrapping, struct xnat_framing *framing,
 {
 	const struct vlan_header *vlan = anywhere(&eth->h_proto);
 
-	*wrapping = (struct wrapping){
-		.size = ETH_HLEN,
-		.room = bytes_between(eth, end) - ETH_HLEN,
-		.type = vlan->type,
-	};
+	*wrapping = no_wrapping(eth, end);
 	framing->vlan = framing->session = 0;
 	if (wrapping->type == bpf_htons(ETH_P_8021Q)) {
 		framing->vlan = vlan->tag & VLAN_ID;

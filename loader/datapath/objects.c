@@ -20,7 +20,6 @@
 #define ROOMY_FLOWS 65536
 #define FEWEST_HOT 256
 #define MOST_HOT (1U << 21)
-#define FEWEST_ADDRESSES 4096
 #define MOST_STATIONS 4096
 
 EMBED(control);
@@ -211,6 +210,7 @@ static void size_maps(struct bpf_object *object, const struct map_sizes *sizes)
 	const uint32_t slots = sizes->max_flows + XNAT_ROUTER_SLOTS;
 	const uint32_t scale = sizes->affordable_flows;
 	const uint32_t room = sizes->shape.room;
+	const uint32_t others = clamp(scale / 16, 1024, 4096);
 	const uint32_t entries[MAP_COUNT] = {
 		[MAP_HALVES] = XNAT_SIDES * slots,
 		[MAP_HOT] = hot_places(sizes),
@@ -224,15 +224,15 @@ static void size_maps(struct bpf_object *object, const struct map_sizes *sizes)
 		[MAP_HOSTS] =
 			clamp(sizes->max_flows / 4, FEW_FLOWS, UINT32_MAX),
 		[MAP_FREE] = slots,
-		[MAP_OWN_PORTS] = clamp(scale / 16, 2048, 16384),
+		[MAP_OWN_PORTS] = clamp(scale / 16, 1024, 16384),
 		[MAP_DATAGRAMS] = clamp(scale / 32, 512, 8192),
-		[MAP_HELD] = clamp(scale / 256, 64, 1024),
-		[MAP_NOTES] = clamp(scale / 32, 512, 8192),
+		[MAP_HELD] = clamp(scale / 512, 48, 1024),
+		[MAP_NOTES] = clamp(scale / 64, 256, 8192),
 		[MAP_ROUTES] = sizes->stateless ? 1 << XNAT_ROUTE_BITS : 0,
 		/* A load holds the old interfaces and the new for a moment. */
 		[MAP_LINKS] = room,
-		[MAP_ADDRS] = clamp(room, FEWEST_ADDRESSES, UINT32_MAX),
-		[MAP_OTHERS] = FEWEST_ADDRESSES,
+		[MAP_ADDRS] = clamp(room, others, UINT32_MAX),
+		[MAP_OTHERS] = others,
 		[MAP_GATES] = clamp(room, MOST_STATIONS, UINT32_MAX),
 		[MAP_WAYS] = clamp(room, MOST_STATIONS, UINT32_MAX),
 		[MAP_TUNNELS] = room,

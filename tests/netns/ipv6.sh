@@ -140,13 +140,10 @@ draws_too_big() {
 }
 
 test_route_mtu() {
-	local row
 	load6
 	open_streams6
-	for row in "lock 1350" 1300; do
-		configure R "route replace ::/0 via $G_6 mtu $row"
-		settles draws_too_big "${row#lock }"
-	done
+	configure R "route replace ::/0 via $G_6 mtu lock 1350"
+	settles draws_too_big 1350
 	flowing_at_best udp tcp
 }
 

@@ -71,7 +71,8 @@ readonly LIFETIME=8
 
 # The forwards on port 8080 were made just now, and that on 9090 lasts.
 expect_lifetime_ends() {
-	local end=$((SECONDS + LIFETIME + 1))
+	# Both clocks are rounded to a second, and a lease may follow.
+	local end=$((SECONDS + LIFETIME + 3))
 	stream tcp S1 tcp "$W" dport=8080
 	stream udp S1 udp "$W" dport=8080
 	flowing tcp udp
