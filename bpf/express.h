@@ -30,10 +30,8 @@ struct express {
 
 INLINE struct xnat_hot *express_place(const struct express *packet)
 {
-	return map_at(&xnat_hot,
-		      hot_index(WORD(packet->addresses),
-				WORD(packet->addresses + 2), WORD(&packet->l4),
-				features.hot_shift));
+	return hot_at(WORD(packet->addresses), WORD(packet->addresses + 2),
+		      WORD(&packet->l4));
 }
 
 INLINE struct express *express_packet(const struct ethhdr *eth)

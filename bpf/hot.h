@@ -32,10 +32,24 @@ INLINE __u32 half_name(const struct xnat_half *half)
 	return half->flow | (__u32)half->side << 31;
 }
 
+INLINE struct xnat_hot *hot_at(__be32 saddr, __be32 daddr, __u32 ports)
+{
+	const __u32 shift = features.hot_shift;
+	const __u32 hash = hot_hash(saddr, daddr, ports);
+	__u32 offset;
+
+	if (shift)
+		return map_at(&xnat_hot, hash >> shift);
+	/* Or the compiler would multiply in 64 bits. */
+	offset = hash >> XNAT_FEW_HOT_SHIFT;
+	barrier_var(offset);
+	offset *= sizeof(struct xnat_hot);
+	return (void *)xnat_few_hot + offset;
+}
+
 INLINE struct xnat_hot *hot_place(const struct key_words *key)
 {
-	return map_at(&xnat_hot, hot_index(key->saddr, key->daddr, key->ports,
-					   features.hot_shift));
+	return hot_at(key->saddr, key->daddr, key->ports);
 }
 
 INLINE bool hot_has_key(const struct xnat_hot *hot, const struct key_words *key,

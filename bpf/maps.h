@@ -21,6 +21,8 @@
 
 MAP(xnat_halves, HASH, struct xnat_key, struct xnat_half, 1, 0);
 MAP(xnat_hot, ARRAY, __u32, struct xnat_hot, 1, 0);
+/* In its stead where few will do: on i386 even an array takes a call to reach. */
+struct xnat_hot xnat_few_hot[XNAT_FEW_HOT];
 MAP(xnat_flows, ARRAY, __u32, struct xnat_flow, 1, 0);
 MAP(xnat_flows6, ARRAY, __u32, struct xnat_addresses6, 1, 0);
 MAP(xnat_bindings, HASH, struct xnat_port, struct xnat_hold, 1, 0);

@@ -32,7 +32,7 @@ struct xnat_features {
 	__u8 timed_rules; /* some rule has a lifetime */
 	__u8 ipv6;
 	__u8 tunnels;
-	__u32 hot_shift; /* 32, less the bits of an index into xnat_hot */
+	__u32 hot_shift; /* 32 less the bits of an index into xnat_hot, or 0 */
 };
 XNAT_ASSERT_SIZE(struct xnat_features, 64);
 

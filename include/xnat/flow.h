@@ -112,6 +112,10 @@ struct xnat_hot {
 };
 XNAT_ASSERT_SIZE(struct xnat_hot, 96);
 
+/* A small machine has only these, in the programs' own data. */
+#define XNAT_FEW_HOT 1024
+#define XNAT_FEW_HOT_SHIFT 22
+
 enum XNAT_BYTE xnat_life {
 	XNAT_FREE,
 	XNAT_BUSY, /* one CPU is building it or taking it apart */

@@ -68,13 +68,11 @@ XNAT_INLINE __u32 key_ports(const struct xnat_key *key)
 	return key->tuple.sport | (__u32)key->tuple.dport << 16;
 }
 
-/* Keys that collide, by chance or by design, only take the longer way. */
-XNAT_INLINE __u32 hot_index(__be32 saddr, __be32 daddr, __u32 ports,
-			    __u32 shift)
+/* Its high bits are a place. Keys that collide only take the longer way. */
+XNAT_INLINE __u32 hot_hash(__be32 saddr, __be32 daddr, __u32 ports)
 {
 	return ((saddr * 0x85ebca6bU + daddr) * 0xc2b2ae35U + ports) *
-		       0x9e3779b1U >>
-	       shift;
+	       0x9e3779b1U;
 }
 
 /* What prefixes and ports are matched against: a folded address is no IPv4 one. */

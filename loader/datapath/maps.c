@@ -32,6 +32,7 @@ const char *const map_names[MAP_COUNT] = {
 	[MAP_INSTANCE] = "xnat_instance",
 	[MAP_SETTINGS] = "xnat_settings",
 	[MAP_HOT] = "xnat_hot",
+	[MAP_FEW_HOT] = "xnat.bss",
 	[MAP_FLOWS6] = "xnat_flows6",
 	[MAP_MEMOS] = "xnat_memos",
 	[MAP_GATES] = "xnat_gates",
@@ -91,17 +92,13 @@ bool map_has_form(int fd, uint32_t entries, uint32_t value_size)
 	return info.max_entries == entries && info.value_size == value_size;
 }
 
-uint32_t hot_shift(uint32_t places)
-{
-	return places > 1 ? (uint32_t)__builtin_clz(places) + 1 : 31;
-}
-
 struct shape maps_shape(const struct maps *maps)
 {
 	return (struct shape){
 		.layered = maps->fd[MAP_GATES] >= 0,
 		.tunnels = maps->fd[MAP_TUNNELS] >= 0,
 		.ipv6 = maps->fd[MAP_FLOWS6] >= 0,
+		.hot_places = map_size(maps->fd[MAP_HOT]),
 		.room = map_size(maps->fd[MAP_LINKS]),
 	};
 }

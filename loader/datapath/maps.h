@@ -8,6 +8,7 @@ enum map {
 	/* These follow max-flows, and are made anew together. */
 	MAP_HALVES,
 	MAP_HOT,
+	MAP_FEW_HOT,
 	MAP_FLOWS,
 	MAP_FLOWS6,
 	MAP_BINDINGS,
@@ -57,6 +58,7 @@ struct shape {
 	bool layered; /* some link has ports beneath it, or may come to */
 	bool tunnels;
 	bool ipv6;
+	uint32_t hot_places; /* follows the table, not the network */
 	uint32_t room; /* twice the interfaces that it can have */
 };
 
@@ -71,8 +73,6 @@ uint32_t map_id(int fd);
 uint32_t map_size(int fd);
 /* Whether it has these many entries, of that size. */
 bool map_has_form(int fd, uint32_t entries, uint32_t value_size);
-/* What hot_index takes, for so many places. */
-uint32_t hot_shift(uint32_t places);
 /* As the maps were made for. */
 struct shape maps_shape(const struct maps *maps);
 

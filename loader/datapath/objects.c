@@ -7,6 +7,7 @@
 #include <zlib.h>
 
 #include "datapath/diagnose.h"
+#include "datapath/hot.h"
 #include "report.h"
 
 #define EMBED(name)                                                           \
@@ -17,9 +18,6 @@
 	extern const unsigned char name##_start[], name##_end[]
 
 #define FEW_FLOWS 4096
-#define ROOMY_FLOWS 65536
-#define FEWEST_HOT 256
-#define MOST_HOT (1U << 21)
 #define MOST_STATIONS 4096
 
 EMBED(control);
@@ -108,8 +106,7 @@ static int set_recipe(struct bpf_object *object, const struct recipe *recipe,
 
 	features.ipv6 = shape->ipv6;
 	features.tunnels = shape->tunnels;
-	features.hot_shift =
-		hot_shift(bpf_map__max_entries(map_of(object, MAP_HOT)));
+	features.hot_shift = hot_shift(shape->hot_places);
 	choose_programs(object, recipe);
 	return set_section(object, ".rodata.xnat", &features, sizeof(features))
 		       ?: set_section(object, ".data.xnat", &recipe->policy,
@@ -120,6 +117,10 @@ static int set_recipe(struct bpf_object *object, const struct recipe *recipe,
 static bool is_wanted(enum map map, const struct shape *shape)
 {
 	switch (map) {
+	case MAP_HOT:
+		return shape->hot_places;
+	case MAP_FEW_HOT:
+		return !shape->hot_places;
 	case MAP_FLOWS6:
 		return shape->ipv6;
 	case MAP_MEMOS:
@@ -195,16 +196,6 @@ static uint32_t clamp(uint32_t value, uint32_t least, uint32_t most)
 	return value < least ? least : value > most ? most : value;
 }
 
-/* A power of two. A small board has room only for the flows that are busy. */
-static uint32_t hot_places(const struct map_sizes *sizes)
-{
-	const uint32_t wanted = sizes->affordable_flows < ROOMY_FLOWS
-					? sizes->max_flows / 16
-					: 2 * sizes->max_flows;
-
-	return 1U << (31 - __builtin_clz(clamp(wanted, FEWEST_HOT, MOST_HOT)));
-}
-
 static void size_maps(struct bpf_object *object, const struct map_sizes *sizes)
 {
 	const uint32_t slots = sizes->max_flows + XNAT_ROUTER_SLOTS;
@@ -213,7 +204,7 @@ static void size_maps(struct bpf_object *object, const struct map_sizes *sizes)
 	const uint32_t others = clamp(scale / 16, 1024, 4096);
 	const uint32_t entries[MAP_COUNT] = {
 		[MAP_HALVES] = XNAT_SIDES * slots,
-		[MAP_HOT] = hot_places(sizes),
+		[MAP_HOT] = sizes->shape.hot_places,
 		[MAP_FLOWS] = slots,
 		[MAP_FLOWS6] = slots,
 		[MAP_BINDINGS] = slots,

@@ -6,6 +6,7 @@
 #include <xnat/control.h>
 
 #include "datapath/clock.h"
+#include "datapath/hot.h"
 #include "datapath/upgrade.h"
 #include "report.h"
 
@@ -148,14 +149,10 @@ struct xnat_count table_count(const struct table *table,
 			      const struct xnat_key *key)
 {
 	const struct maps *maps = table->maps;
-	const uint32_t place =
-		hot_index(key->tuple.saddr, key->tuple.daddr, key_ports(key),
-			  hot_shift(map_size(maps->fd[MAP_HOT])));
+	struct xnat_hot hot = hot_read(maps, hot_place_of(maps, key));
 	struct xnat_half half = {};
-	struct xnat_hot hot = {};
 
 	bpf_map_lookup_elem(maps->fd[MAP_HALVES], key, &half);
-	map_read(maps, MAP_HOT, place, &hot);
 	if (memcmp(&hot.key, key, offsetof(struct xnat_key, pad)) != 0)
 		hot.half.packets = hot.half.bytes = 0;
 	return (struct xnat_count){ half.packets + hot.half.packets,

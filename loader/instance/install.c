@@ -2,6 +2,7 @@
 #include "instance/install.h"
 
 #include "config/file.h"
+#include "datapath/hot.h"
 #include "datapath/upgrade.h"
 #include "instance/attach.h"
 #include "instance/modes.h"
@@ -65,7 +66,7 @@ static enum map first_kept_map(const struct instance *old,
 static int prepare_maps(struct instance *next, const struct instance *old,
 			const struct shape *shape)
 {
-	const struct map_sizes sizes = {
+	struct map_sizes sizes = {
 		.max_flows = max_flows_for(&next->settings),
 		.affordable_flows = affordable_flows(),
 		.permits = next->settings.filtering == XNAT_FILTER_ADDRESS,
@@ -75,10 +76,15 @@ static int prepare_maps(struct instance *next, const struct instance *old,
 	const enum map first = first_kept_map(old, &sizes);
 	int error = first == MAP_HALVES ? 0 : vet_memory(sizes.max_flows);
 
+	sizes.shape.hot_places =
+		hot_places_for(sizes.max_flows, sizes.affordable_flows);
 	if (!error)
 		error = maps_share(&next->maps, &old->maps, first);
 	if (error)
 		return error;
+	/* A table that is kept keeps its hot places, if it has any. */
+	if (next->maps.fd[MAP_HOT] >= 0 || next->maps.fd[MAP_FEW_HOT] >= 0)
+		sizes.shape.hot_places = maps_shape(&next->maps).hot_places;
 	next->table.control_fd = control_load(&next->maps, &sizes);
 	return next->table.control_fd < 0 ? next->table.control_fd : 0;
 }

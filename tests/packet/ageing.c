@@ -95,7 +95,7 @@ static void squat(void *value)
 
 void hot_places_fill(void)
 {
-	entries_edit(MAP_HOT, squat);
+	places_edit(squat);
 }
 
 static void move_tunnel(void *value)
@@ -171,7 +171,7 @@ void time_advance(uint32_t ms)
 
 	shift = now - present - jiffies(ms);
 	latest = now;
-	entries_edit(MAP_HOT, move_hot);
+	places_edit(move_hot);
 	entries_edit(MAP_MEMOS, move_memo);
 	entries_edit(MAP_FLOWS, move_flow);
 	entries_edit(MAP_HALVES, move_hop);

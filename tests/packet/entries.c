@@ -74,6 +74,23 @@ void entries_edit(enum map map, void (*edit)(void *value))
 					  &changed, NULL));
 }
 
+static void (*place_edit)(void *hot);
+
+static void edit_few(void *places)
+{
+	for (int i = 0; i < XNAT_FEW_HOT; i++)
+		place_edit((struct xnat_hot *)places + i);
+}
+
+void places_edit(void (*edit)(void *hot))
+{
+	place_edit = edit;
+	if (router.maps.fd[MAP_HOT] >= 0)
+		entries_edit(MAP_HOT, edit);
+	else
+		entries_edit(MAP_FEW_HOT, edit_few);
+}
+
 void entries_clear(enum map map)
 {
 	AUTO_ENTRIES all = entries_read(map);

@@ -203,7 +203,7 @@ static void revoke_hot(void *value)
 
 void leases_revoke(void)
 {
-	entries_edit(MAP_HOT, revoke_hot);
+	places_edit(revoke_hot);
 	entries_edit(MAP_HALVES, revoke_hop);
 	entries_edit(MAP_ROUTES, revoke_hop);
 }

@@ -13,6 +13,9 @@
 /* Rules expire by a clock that tests cannot move, so they start this old. */
 #define RULES_AGE 3
 
+/* A 32-bit machine tests the few hot places that a board has. */
+#define HOT_PLACES (UINTPTR_MAX > UINT32_MAX ? 1024 : 0)
+
 struct router router;
 
 static struct programs variants[VARIANTS];
@@ -29,6 +32,7 @@ bool router_create(void)
 				     .shape = { .layered = true,
 						.tunnels = true,
 						.ipv6 = true,
+						.hot_places = HOT_PLACES,
 						.room = 2 * XNAT_MAX_LINKS } });
 	return router.table.control_fd >= 0;
 }

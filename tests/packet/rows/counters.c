@@ -4,6 +4,7 @@
 
 #include <bpf/libbpf.h>
 
+#include "datapath/hot.h"
 #include "entries.h"
 #include "row.h"
 
@@ -77,7 +78,7 @@ ROW(flows_own_counts_pass_4_gib, UDP | UDP6 | FULL)
 
 	flow_establish(flow);
 	entries_edit(MAP_HALVES, fill_half);
-	entries_edit(MAP_HOT, fill_hot);
+	places_edit(fill_hot);
 	before = flows_total();
 	assert_in_range(before.packets, 2ULL * UINT32_MAX, 4ULL * UINT32_MAX);
 	expect_exchange(flow, CARRIED);
@@ -100,7 +101,7 @@ static void survey_places(void)
 {
 	places_in_use = 0;
 	hot_packets = 0;
-	entries_edit(MAP_HOT, note_place);
+	places_edit(note_place);
 }
 
 ROW(new_flow_is_hot_until_it_ends, UDP | TCP | HOT)
@@ -116,17 +117,18 @@ ROW(new_flow_is_hot_until_it_ends, UDP | TCP | HOT)
 
 static uint32_t place_of_outward(const struct flow *flow)
 {
-	return hot_index(htonl(flow->inside.addr), htonl(flow->remote.addr),
-			 htons(flow->inside.port) |
-				 (uint32_t)htons(flow->remote.port) << 16,
-			 hot_shift(map_size(router.maps.fd[MAP_HOT])));
+	const struct xnat_key key = {
+		.tuple = { htonl(flow->inside.addr), htonl(flow->remote.addr),
+			   htons(flow->inside.port), htons(flow->remote.port) }
+	};
+
+	return hot_place_of(&router.maps, &key);
 }
 
 static uint16_t port_in_place(uint32_t place)
 {
-	struct xnat_hot hot;
+	const struct xnat_hot hot = hot_read(&router.maps, place);
 
-	must(map_read(&router.maps, MAP_HOT, place, &hot));
 	return hot.key.pad ? ntohs(hot.key.tuple.sport) : 0;
 }
 
