@@ -1,0 +1,41 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# Usage: shaping.sh WAN UPLOAD DOWNLOAD      as in: shaping.sh ppp0 9mbit 48mbit
+#        shaping.sh WAN off
+#
+# Shapes a WAN with cake, before or after `xnat load`. Choose rates a little
+# under the line's. Run it again to change them, and whenever the WAN is made
+# anew: for PPP, from /etc/ppp/ip-up.d.
+#
+# Download shaping needs every packet, so new flows stay in the kernel. Those
+# that xnat already carries escape it until they end, or until `xnat flush`.
+set -eu
+
+if [ $# -ne 3 ] && [ "$#:${2-}" != 2:off ]; then
+	echo "usage: $0 WAN UPLOAD DOWNLOAD | WAN off" >&2
+	exit 2
+fi
+wan=$1
+ifb=$(printf %.15s "ifb-$wan")
+# After xnat's filter, which has priority 1 and must translate first.
+priority=10
+
+tc filter delete dev "$wan" ingress priority $priority 2>/dev/null || true
+if [ "$2" = off ]; then
+	tc qdisc delete dev "$wan" root
+	ip link delete "$ifb"
+	exit
+fi
+
+tc qdisc replace dev "$wan" root cake bandwidth "$2"
+
+ip link show "$ifb" >/dev/null 2>&1 || ip link add "$ifb" type ifb
+ip link set "$ifb" up
+# The ifb sees the LAN's addresses, so cake can share the line among its hosts.
+tc qdisc replace dev "$ifb" root cake bandwidth "$3" ingress dual-dsthost
+
+# Not the older `ingress` qdisc, which has no place for xnat's egress filter.
+tc qdisc replace dev "$wan" clsact
+tc filter add dev "$wan" ingress priority $priority matchall \
+	action mirred egress redirect dev "$ifb"

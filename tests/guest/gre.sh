@@ -1,0 +1,157 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+#
+# GRE tunnels as WANs, with NAT. The network is drawn in lib/gre.sh.
+
+# shellcheck source=tests/guest/lib/gre.sh
+source tests/guest/lib/gre.sh
+# shellcheck source=tests/guest/lib/pppoe.sh
+source tests/guest/lib/pppoe.sh
+
+loads() {
+	add_tunnel 1
+	succeeds xnat load --lan lan0 --wan 'gre*' "$@"
+	await_status gre1 xdp
+	all_compiled
+}
+
+# through N CARRIER
+through() {
+	use_tunnel "$1"
+	await_status "gre$1" "$2"
+	carries "$2" C1 "10.0.$1.2"
+	carries_echoes "$2" "$S1_6"
+}
+
+# made_later N CARRIER OPTION...
+made_later() {
+	add_tunnel "$1" "${@:3}"
+	through "$1" "$2"
+}
+
+# Conntrack has forgotten the flow, so no FIN or fragment may meet the firewall.
+closes_and_fragments() {
+	use_tunnel "$1"
+	spawn closing C1 probe talk proto=tcp "dst=$S1" rounds=30 gap=50
+	moving 3 closing
+	forget
+	finish closing
+	wait_for "both ends to close" yields = "" on S1 ss -Htn state fin-wait-1 state fin-wait-2
+	for address in "$S1" "$S1_6"; do
+		carries_echoes xdp "$address"
+		# The first may only teach the hosts the path's MTU.
+		echoes "$address" 2 -s 3000 -M dont
+		mark
+		echoes "$address" 5 -s 3000 -M dont
+		measure
+		expect "fragments carried" $((BY_XDP + BY_TC)) -ge 30
+		expect "fragments by the kernel" "$BY_KERNEL" -eq 0
+	done
+}
+
+refuses_wrong_key() {
+	use_tunnel 2
+	open_flow C1
+	flow_goes xdp C1 10.0.2.2
+	configure G "link set gre2 type gre local 192.0.2.2 remote $W ikey 2 okey 99"
+	sniff outer R eth1 1 "ip proto gre and ip[24:4] = 99"
+	flow_is_silent C1
+	sniffed outer
+	configure G "link set gre2 type gre local 192.0.2.2 remote $W key 2"
+	flow_goes xdp C1 10.0.2.2
+}
+
+passes_congestion_inward() {
+	use_tunnel 1
+	carries_echoes xdp "$S1" -Q 2
+	rules ISP <<-EOF
+		table ip congestion {
+			chain out { type filter hook forward priority 0; ip daddr $W ip ecn ect0 ip ecn set ce; }
+		}
+	EOF
+	sniff marked C1 eth0 20 "icmp and ip[1] & 3 = 3"
+	carried both 40 echoes "$S1" 20 -Q 2
+	sniffed marked
+	rules ISP <<<"delete table ip congestion"
+}
+
+# tunnel_has_mtu N MTU
+tunnel_has_mtu() {
+	use_tunnel "$1"
+	has_mtu "$S1" "$2"
+	has_mtu "$S1_6" "$2"
+}
+
+learns_path_mtu() {
+	use_tunnel 1
+	carries_echoes xdp "$S1"
+	configure ISP "route add 192.0.2.1 dev far mtu 1400"
+	wait_for "C1 to be told" is_told_mtu "$S1" 1376
+	carried xdp 40 echoes "$S1" 20 -M "do" -s 1348
+	configure ISP "route delete 192.0.2.1"
+}
+
+# With a policy and no keys, the kernel lets nothing by in that direction.
+# obeys_ipsec in|out FROM TO
+obeys_ipsec() {
+	local policy="src $2 dst $3 proto gre dir $1"
+	use_tunnel 2
+	open_flow C1
+	flow_goes xdp C1 10.0.2.2
+	configure R "xfrm policy add $policy tmpl proto esp mode transport"
+	await_status gre2 kernel
+	flow_is_silent C1
+	configure R "xfrm policy delete $policy"
+	await_status gre2 xdp
+	flow_goes xdp C1 10.0.2.2
+}
+
+over_vlan() {
+	local near=203.0.114.2
+	add_vlan R eth1.7 eth1 7
+	add_vlan ISP near.7 near 7
+	address R eth1.7 $near
+	address ISP near.7 203.0.114.1
+	configure R "route add 192.0.2.7 via 203.0.114.1"
+	made_later 7 xdp key 7
+}
+
+over_pppoe() {
+	local near
+	serve_pppoe ISP near.7
+	dial 0 eth1.7
+	near=$(ppp_address ppp0)
+	configure R "route add 192.0.2.8 dev ppp0"
+	made_later 8 xdp key 8
+	has_mtu "$S1" 1464
+	hang_up ppp0
+}
+
+in_mode() {
+	succeeds xnat load --mode "$1" --lan lan0 --wan 'gre*'
+	through 4 "$2"
+}
+
+scenario() {
+	build_underlay
+
+	check "loads by a pattern, JIT-compiled" loads
+	check "XDP carries a bare tunnel" through 1 xdp
+	check "XDP carries a keyed one, made later" made_later 2 xdp key 2
+	check "XDP carries one in UDP" made_later 3 xdp "${FOU[@]}"
+	check "XDP carries a keyed one in UDP" made_later 4 xdp key 4 "${FOU[@]}"
+	check "a checksummed one stays with the kernel" made_later 5 kernel csum
+	check "a sequenced one stays with the kernel" made_later 6 kernel seq
+	check "TCP closes and fragments pass" closes_and_fragments 2
+	check "TCP closes and fragments pass, in UDP" closes_and_fragments 4
+	check "a wrong key is not let in" refuses_wrong_key
+	check "CE on the outer header reaches the inner" passes_congestion_inward
+	check "a keyed tunnel in UDP has an MTU of 1464" tunnel_has_mtu 4 1464
+	check "an MTU learnt for the underlay counts" learns_path_mtu
+	check "an outward IPsec policy is not bypassed" obeys_ipsec out "$W" 192.0.2.2
+	check "an inward IPsec policy is not bypassed" obeys_ipsec in 192.0.2.2 "$W"
+	check "XDP carries a tunnel over a VLAN" over_vlan
+	check "XDP carries a tunnel over PPPoE on a VLAN" over_pppoe
+	check "native XDP carries a tunnel" in_mode native xdp
+	check "--mode tc carries a tunnel" in_mode tc tc
+}
