@@ -21,7 +21,7 @@ send_samples() {
 		done
 		use_tunnel "$tunnel"
 		for sample in 0xb9 0x13; do
-			SPORT=1 echoes "$S1_6" "$COPIES" -t 40 -Q $sample -s 4
+			SPORT=1 echoes "$S1_6" "$COPIES" -t 40 -Q $sample -s 4 -i 0.01
 		done
 	done
 }
@@ -80,7 +80,7 @@ scenario() {
 	tune R ipv4.ip_forward=1
 	tune C1 ipv6.auto_flowlabels=0
 
-	check "the kernel alone wraps the samples" records_the_kernel
+	require "the kernel alone wraps the samples" records_the_kernel
 	check "generic XDP's frames are the same, but for the id" equals_the_kernel generic
 	check "native XDP's frames are the same, but for the id" equals_the_kernel native
 	check "--stateless: XDP carries both ways" routes 3

@@ -39,8 +39,8 @@ closes_and_fragments() {
 	wait_for "both ends to close" yields = "" on S1 ss -Htn state fin-wait-1 state fin-wait-2
 	for address in "$S1" "$S1_6"; do
 		carries_echoes xdp "$address"
-		# The first may only teach the hosts the path's MTU.
-		echoes "$address" 2 -s 3000 -M dont
+		wait_for "the hosts to learn the MTU" \
+			on C1 ping -nq -e "$SPORT" -c 1 -W 0.3 -s 3000 -M dont "$address"
 		mark
 		echoes "$address" 5 -s 3000 -M dont
 		measure
@@ -54,7 +54,7 @@ refuses_wrong_key() {
 	open_flow C1
 	flow_goes xdp C1 10.0.2.2
 	configure G "link set gre2 type gre local 192.0.2.2 remote $W ikey 2 okey 99"
-	sniff outer R eth1 1 "ip proto gre and ip[24:4] = 99"
+	sniff outer R eth1 1 "ip proto 47 and ip[24:4] = 99"
 	flow_is_silent C1
 	sniffed outer
 	configure G "link set gre2 type gre local 192.0.2.2 remote $W key 2"
@@ -94,7 +94,7 @@ learns_path_mtu() {
 # With a policy and no keys, the kernel lets nothing by in that direction.
 # obeys_ipsec in|out FROM TO
 obeys_ipsec() {
-	local policy="src $2 dst $3 proto gre dir $1"
+	local policy="src $2 dst $3 proto 47 dir $1"
 	use_tunnel 2
 	open_flow C1
 	flow_goes xdp C1 10.0.2.2
@@ -135,8 +135,8 @@ in_mode() {
 scenario() {
 	build_underlay
 
-	check "loads by a pattern, JIT-compiled" loads
-	check "XDP carries a bare tunnel" through 1 xdp
+	require "loads by a pattern, JIT-compiled" loads
+	require "XDP carries a bare tunnel" through 1 xdp
 	check "XDP carries a keyed one, made later" made_later 2 xdp key 2
 	check "XDP carries one in UDP" made_later 3 xdp "${FOU[@]}"
 	check "XDP carries a keyed one in UDP" made_later 4 xdp key 4 "${FOU[@]}"

@@ -66,6 +66,12 @@ redials() {
 	carries_session xdp
 }
 
+# A veth may have stripped the tag of a frame that shows none.
+beside_a_vlan() {
+	add_vlan R eth1.7 eth1 7
+	carries_session both
+}
+
 two_sessions() {
 	dial 1 eth1.7
 	configure R "route add default dev ppp1 table 2" "rule add from $C2 table 2"
@@ -97,18 +103,18 @@ scenario() {
 	configure R "link add lan0 up type bridge" "link set "{c1,c2}" master lan0"
 	address_lan C1 C2
 	add_lan_ipv6
-	add_vlan R eth1.7 eth1 7
 	add_vlan G isp.7 isp 7
 	tune G ipv4.conf.all.rp_filter=1
 	serve_pppoe G isp isp.7
 
-	check "--wait loads before ppp0 exists, and XDP then carries it" waits_for_ppp0
+	require "--wait loads before ppp0 exists, and XDP then carries it" waits_for_ppp0
 	check "the programs for layers and IPv6 are JIT-compiled" all_compiled
 	check "LCP echoes reach pppd" echoes_reach_pppd
 	check "the MSS is clamped both ways" clamps_mss
 	check "the MTU is 1492" has_mtu "$S1" 1492
 	check "XDP carries IPv6, up to the MTU" carries_ipv6
 	check "a redial takes the new session and address" redials eth1
+	check "beside a VLAN on a veth, TC carries what arrives untagged" beside_a_vlan
 	check "a redial over a VLAN" redials eth1.7
 	check "XDP carries IPv6 over the VLAN" carries_ipv6
 	check "two sessions with one server stay apart" two_sessions

@@ -35,6 +35,6 @@ scenario() {
 	configure R "route add default dev wg0"
 	route_ipv6 wg0 wg0
 
-	check "TC translates and carries a WireGuard WAN" translates
+	require "TC translates and carries a WireGuard WAN" translates
 	check "TC carries IPv6 in it" carries_echoes tc "$S1_6"
 }

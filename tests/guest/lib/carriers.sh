@@ -112,12 +112,16 @@ carries_echoes() {
 	carried "$1" "$QUESTIONS" echoes "$2" $((QUESTIONS / 2)) "${@:3}"
 }
 
+forget_mtus() {
+	tune "$1" ipv4.route.flush=1
+	on "$1" ip -6 route flush cache
+}
+
 # is_told_mtu ADDRESS MTU: C1's next echo on the flow, a byte larger, is refused.
 is_told_mtu() {
 	local headers=28 said
 	[[ $1 != *:* ]] || headers=48
-	configure C1 "route flush cache"
-	on C1 ip -6 route flush cache
+	forget_mtus C1
 	said=$(on C1 ping -n -e "$SPORT" -c 1 -W 2 -M "do" -s $(($2 - headers + 1)) "$1" 2>&1) || true
 	echo "$said"
 	[[ $said =~ From.*mtu\ ?=\ ?$2 ]]
@@ -127,6 +131,7 @@ is_told_mtu() {
 has_mtu() {
 	local headers=28
 	[[ $1 != *:* ]] || headers=48
+	forget_mtus C1
 	carries_echoes xdp "$1" -M "do" -s $(($2 - headers))
 	is_told_mtu "$@"
 }

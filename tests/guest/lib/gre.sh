@@ -21,7 +21,7 @@ build_underlay() {
 	tune ISP ipv4.ip_forward=1
 	configure R "fou add port 5555 ipproto 47"
 	configure G "fou add port 5555 ipproto 47"
-	permit input "ip protocol gre"
+	permit input "ip protocol 47"
 	permit input "udp dport 5555"
 }
 

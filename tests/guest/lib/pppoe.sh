@@ -7,8 +7,9 @@
 serve_pppoe() {
 	local devices=("${@:2}")
 	PPPOE_HOST=$1
-	printf '%s\n' noauth +ipv6 noccp "lcp-echo-interval 1" >"$WORK/server-options"
-	spawn pppoe-server "$1" /usr/sbin/pppoe-server -F -k "${devices[@]/#/-I}" \
+	printf '%s\n' noauth +ipv6 noccp "lcp-echo-interval 1" \
+		"logfile $WORK/server-log" >"$WORK/server-options"
+	spawn pppoe-server "$1" /usr/sbin/pppoe-server -F "${devices[@]/#/-I}" \
 		-L 100.64.0.1 -R 100.64.0.2 -O "$WORK/server-options"
 }
 
@@ -29,7 +30,8 @@ dial() {
 		unit "$1" nodetach noauth noipdefault noccp +ipv6 debug debug
 	echo "${PIDS[ppp$1]}" >"$WORK/ppp$1.pid"
 	unset "PIDS[ppp$1]"
-	await_output "ppp$1" "remote IP address"
+	(await_output "ppp$1" "remote IP address") ||
+		fail "$(tail "$WORK"/{"ppp$1",pppoe-server,server-log})"
 	wait_for "the far end of ppp$1" yields != "" far_end "ppp$1"
 }
 
