@@ -32,7 +32,7 @@ record_samples() {
 	send_samples
 	sniffed outer
 	expect_no_match "checksums" "$SNIFFED" "bad cksum"
-	SNIFFED=$(sed 's/ id [0-9]*,//' <<<"$SNIFFED")
+	SNIFFED=$(sed -E 's/ id [0-9]+,//' <<<"$SNIFFED")
 }
 
 records_the_kernel() {

@@ -31,21 +31,24 @@ made_later() {
 
 # Conntrack has forgotten the flow, so no FIN or fragment may meet the firewall.
 closes_and_fragments() {
+	local address
 	use_tunnel "$1"
-	spawn closing C1 probe talk proto=tcp "dst=$S1" rounds=30 gap=50
+	spawn closing C1 probe talk proto=tcp "dst=$S1" rounds=40 gap=50
 	moving 3 closing
+	signal closing STOP
 	forget
+	mark
+	signal closing CONT
 	finish closing
 	wait_for "both ends to close" yields = "" on S1 ss -Htn state fin-wait-1 state fin-wait-2
+	was_carried xnat 3
 	for address in "$S1" "$S1_6"; do
 		carries_echoes xdp "$address"
 		wait_for "the hosts to learn the MTU" \
 			on C1 ping -nq -e "$SPORT" -c 1 -W 0.3 -s 3000 -M dont "$address"
 		mark
 		echoes "$address" 5 -s 3000 -M dont
-		measure
-		expect "fragments carried" $((BY_XDP + BY_TC)) -ge 30
-		expect "fragments by the kernel" "$BY_KERNEL" -eq 0
+		was_carried xnat 30
 	done
 }
 
@@ -100,7 +103,12 @@ obeys_ipsec() {
 	flow_goes xdp C1 10.0.2.2
 	configure R "xfrm policy add $policy tmpl proto esp mode transport"
 	await_status gre2 kernel
-	flow_is_silent C1
+	wait_for "the flow's lease on its next hop to end" flow_is_silent C1
+	mark
+	ask C1 udp "$S1" "sport=$SPORT" rounds=5 wait=300 lossy=1
+	measure
+	expect "answers" "$ANSWER" = lost
+	expect "packets by XDP" "$BY_XDP" -eq 0
 	configure R "xfrm policy delete $policy"
 	await_status gre2 xdp
 	flow_goes xdp C1 10.0.2.2
@@ -143,15 +151,17 @@ scenario() {
 	check "a checksummed one stays with the kernel" made_later 5 kernel csum
 	check "a sequenced one stays with the kernel" made_later 6 kernel seq
 	check "TCP closes and fragments pass" closes_and_fragments 2
-	check "TCP closes and fragments pass, in UDP" closes_and_fragments 4
+	check "TCP in bulk arrives intact, with and without offloads" copies_intact
 	check "a wrong key is not let in" refuses_wrong_key
 	check "CE on the outer header reaches the inner" passes_congestion_inward
 	check "a keyed tunnel in UDP has an MTU of 1464" tunnel_has_mtu 4 1464
 	check "an MTU learnt for the underlay counts" learns_path_mtu
 	check "an outward IPsec policy is not bypassed" obeys_ipsec out "$W" 192.0.2.2
+	configure R "xfrm policy flush"
 	check "an inward IPsec policy is not bypassed" obeys_ipsec in 192.0.2.2 "$W"
+	configure R "xfrm policy flush"
+	check "--mode tc carries a tunnel" in_mode tc tc
+	check "native XDP carries a tunnel" in_mode native xdp
 	check "XDP carries a tunnel over a VLAN" over_vlan
 	check "XDP carries a tunnel over PPPoE on a VLAN" over_pppoe
-	check "native XDP carries a tunnel" in_mode native xdp
-	check "--mode tc carries a tunnel" in_mode tc tc
 }

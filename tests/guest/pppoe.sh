@@ -12,8 +12,7 @@
 source tests/guest/lib/pppoe.sh
 
 connect() {
-	dial 0 "$1"
-	configure R "route add default dev ppp0"
+	dial 0 "$1" defaultroute
 	await_status ppp0 xdp
 }
 
@@ -113,6 +112,7 @@ scenario() {
 	check "the MSS is clamped both ways" clamps_mss
 	check "the MTU is 1492" has_mtu "$S1" 1492
 	check "XDP carries IPv6, up to the MTU" carries_ipv6
+	check "TCP in bulk arrives intact, with and without offloads" copies_intact
 	check "a redial takes the new session and address" redials eth1
 	check "beside a VLAN on a veth, TC carries what arrives untagged" beside_a_vlan
 	check "a redial over a VLAN" redials eth1.7

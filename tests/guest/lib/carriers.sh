@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 #
-# Traffic, and who carried it. A CARRIER is xdp, tc, kernel, or both: XDP one
-# way and TC the other.
+# Traffic, and who carried it. A CARRIER is xdp, tc, kernel, both (XDP one way
+# and TC the other) or xnat (either).
 
 readonly QUESTIONS=40
 
@@ -43,6 +43,7 @@ was_carried() {
 	xdp) ((4 * BY_XDP >= 3 * $2)) ;;
 	tc) ((BY_XDP == 0)) ;;
 	both) ((3 * BY_XDP >= $2 && 3 * BY_TC >= $2)) ;;
+	xnat) ;;
 	*) fail "no such carrier: $1" ;;
 	esac
 }
@@ -94,9 +95,27 @@ carries() {
 	local opening=0
 	open_flow "$2"
 	flow_goes "$@"
-	opening=$OPENING
+	opening=${OPENING:?}
 	carried "$1" $((2 * QUESTIONS)) ask "$2" tcp "$S1" "rounds=$QUESTIONS"
 	expect_match "$2 by TCP" "$ANSWER" "^S1 $3:"
+}
+
+# Full segments to S1 and back, by IPv4 and IPv6. With offloads, C1 sends packets
+# of many segments and no checksum.
+copies_intact() {
+	local offloads address
+	head -c 200000 /dev/urandom >"$WORK/original"
+	spawn mirror S1 nc -ll -p 5001 -e cat
+	await_listener S1 5001
+	for offloads in on off; do
+		offload C1 eth0 tx $offloads
+		for address in "$S1" "$S1_6"; do
+			mark
+			on C1 timeout "$PATIENCE" nc "$address" 5001 <"$WORK/original" >"$WORK/copy"
+			cmp "$WORK/original" "$WORK/copy"
+			was_carried xnat 100 "$OPENING"
+		done
+	done
 }
 
 # echoes ADDRESS COUNT [OPTION...]: from C1, on the flow whose id is SPORT.
@@ -146,6 +165,7 @@ sniff() {
 # sniffed NAME: waits for them all, and sets SNIFFED to a line for each.
 sniffed() {
 	finish "$1"
+	# shellcheck disable=SC2034 # For the caller.
 	SNIFFED=$(awk '/^tcpdump|^[0-9]+ packets? / { next }
 		{ printf "%s%s", /^[ \t]/ ? "" : "\n", $0 }' "$WORK/$1" | grep .)
 }

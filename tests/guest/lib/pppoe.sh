@@ -24,10 +24,10 @@ far_end() {
 		echo "${BASH_REMATCH[1]}"
 }
 
-# dial UNIT DEVICE: makes pppUNIT. Debugging twice over logs the echoes.
+# dial UNIT DEVICE [OPTION...]: makes pppUNIT. Debugging twice over logs the echoes.
 dial() {
 	spawn "ppp$1" R /usr/sbin/pppd plugin /etc/ppp/plugins/rp-pppoe.so "nic-$2" \
-		unit "$1" nodetach noauth noipdefault noccp +ipv6 debug debug
+		unit "$1" nodetach noauth noipdefault noccp +ipv6 debug debug "${@:3}"
 	echo "${PIDS[ppp$1]}" >"$WORK/ppp$1.pid"
 	unset "PIDS[ppp$1]"
 	(await_output "ppp$1" "remote IP address") ||
