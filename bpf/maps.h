@@ -20,6 +20,7 @@
 	} name SEC(".maps")
 
 MAP(xnat_halves, HASH, struct xnat_key, struct xnat_half, 1, 0);
+MAP(xnat_hot, ARRAY, __u32, struct xnat_hot, 1, 0);
 MAP(xnat_flows, ARRAY, __u32, struct xnat_flow, 1, 0);
 MAP(xnat_flows6, ARRAY, __u32, struct xnat_addresses6, 1, 0);
 MAP(xnat_bindings, HASH, struct xnat_port, struct xnat_hold, 1, 0);
@@ -60,6 +61,7 @@ MAP(xnat_gates, HASH, struct xnat_gate_key, struct xnat_gate, 1,
     BPF_F_NO_PREALLOC);
 MAP(xnat_ways, HASH, struct xnat_way_key, struct xnat_way, 1,
     BPF_F_NO_PREALLOC);
+MAP(xnat_memos, PERCPU_ARRAY, __u32, struct xnat_memo, XNAT_DRAFT + 1, 0);
 MAP(xnat_tunnels, HASH, __u32, struct xnat_tunnel, 1, BPF_F_NO_PREALLOC);
 MAP(xnat_tunnel_ids, HASH, struct xnat_tunnel_key, struct xnat_tunnel_gate, 1,
     BPF_F_NO_PREALLOC);

@@ -114,4 +114,41 @@ struct xnat_tunnel {
 };
 XNAT_ASSERT_SIZE(struct xnat_tunnel, 68);
 
+/* All of a frame's outer headers that decide which interface it is for. */
+struct xnat_framing {
+	struct xnat_tunnel_key tunnel; /* its remote is 0 if there is none */
+	__u8 macs[2 * ETH_ALEN];
+	__u32 port;
+	__be16 vlan;
+	__be16 session;
+};
+XNAT_ASSERT_SIZE(struct xnat_framing, 36);
+
+/* A tunnel's outer headers, but for their lengths. */
+struct xnat_outer {
+	__u16 word
+		[18]; /* where the checksum goes, the sum of all that is fixed */
+	__u32 size; /* 0 if there is no tunnel */
+};
+XNAT_ASSERT_SIZE(struct xnat_outer, 40);
+
+#define XNAT_MEMO_BITS 10
+/* After the others: the one that is being put together. */
+#define XNAT_DRAFT (1 << XNAT_MEMO_BITS)
+
+/* What the gates and ways said of a half's frames, good for one lease. */
+struct xnat_memo {
+	__u64 lease; /* the hop's gate and end */
+	__u32 half; /* its flow and side */
+	struct xnat_framing in;
+	struct xnat_way out; /* with its MACs */
+	__u32 mtu;
+	struct xnat_outer outer;
+	/* The words of the packet that `outer` took its TOS, DF and TTL from. */
+	__u32 fragment_to_protocol;
+	__u32 version_tos;
+	__u32 pad;
+};
+XNAT_ASSERT_SIZE(struct xnat_memo, 128);
+
 #endif
