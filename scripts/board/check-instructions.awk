@@ -65,8 +65,9 @@ function refuse(what) {
 # A line of the symbol table, with the flag of an indirect function.
 /^[0-9a-f]+ ....i.. / {
 	ifunc[$NF] = 1
-	# strcasecmp's variants are linked in with strcasecmp_l's, used or not.
-	if (sub(/casecmp_l$/, "casecmp", $NF))
+	# The variants of strcasecmp and strcasecmp_l are linked in together, and
+	# so are strncasecmp's, though only one of a pair may be used.
+	if (sub(/casecmp_l$/, "casecmp", $NF) || sub(/casecmp$/, "casecmp_l", $NF))
 		ifunc[$NF] = 1
 }
 
