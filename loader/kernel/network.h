@@ -42,6 +42,7 @@ struct device {
 	char name[XNAT_NAME_SIZE];
 	char shaper[XNAT_NAME_SIZE]; /* a qdisc that packets must not skip */
 	enum device_kind kind;
+	struct gre gre;
 	uint16_t vlan; /* its id, and the priority that it gives by default */
 	bool filters_vlans;
 	bool odd_vlans; /* their protocol is not 802.1Q */
@@ -51,7 +52,6 @@ struct device {
 	bool has_xdp;
 	bool has_clsact;
 	bool has_plain_ingress;
-	struct gre gre;
 	/* These are details. */
 	bool diverts; /* a filter, such as a redirect to an ifb, takes its input */
 	struct xnat_session session;

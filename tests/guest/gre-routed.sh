@@ -58,7 +58,7 @@ routes() {
 	allow_leaks
 	use_tunnel "$1"
 	carries xdp C1 "$C1"
-	carries_echoes xdp "$S1_6"
+	carries_ipv6 xdp
 }
 
 routes_with_state() {

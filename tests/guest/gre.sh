@@ -20,7 +20,7 @@ through() {
 	use_tunnel "$1"
 	await_status "gre$1" "$2"
 	carries "$2" C1 "10.0.$1.2"
-	carries_echoes "$2" "$S1_6"
+	carries_ipv6 "$2"
 }
 
 # made_later N CARRIER OPTION...

@@ -46,8 +46,9 @@ clamps_mss() {
 	expect_match "its answer" "$SNIFFED" "mss 1452,"
 }
 
-carries_ipv6() {
+routes_ipv6() {
 	route_ipv6 ppp0 "$(far_end ppp0)"
+	carries_ipv6 xdp
 	has_mtu "$S1_6" 1492
 }
 
@@ -111,12 +112,12 @@ scenario() {
 	check "LCP echoes reach pppd" echoes_reach_pppd
 	check "the MSS is clamped both ways" clamps_mss
 	check "the MTU is 1492" has_mtu "$S1" 1492
-	check "XDP carries IPv6, up to the MTU" carries_ipv6
+	check "XDP carries IPv6, up to the MTU" routes_ipv6
 	check "TCP in bulk arrives intact, with and without offloads" copies_intact
 	check "a redial takes the new session and address" redials eth1
 	check "beside a VLAN on a veth, TC carries what arrives untagged" beside_a_vlan
 	check "a redial over a VLAN" redials eth1.7
-	check "XDP carries IPv6 over the VLAN" carries_ipv6
+	check "XDP carries IPv6 over the VLAN" routes_ipv6
 	check "two sessions with one server stay apart" two_sessions
 	check "TC carries what leaves through cake" obeys_cake
 	check "native XDP carries it" in_mode native xdp

@@ -36,5 +36,5 @@ scenario() {
 	route_ipv6 wg0 wg0
 
 	require "TC translates and carries a WireGuard WAN" translates
-	check "TC carries IPv6 in it" carries_echoes tc "$S1_6"
+	check "TC carries IPv6 in it" carries_ipv6 tc
 }

@@ -100,6 +100,17 @@ carries() {
 	expect_match "$2 by TCP" "$ANSWER" "^S1 $3:"
 }
 
+# carries_ipv6 CARRIER: the same from C1, which S1 must see as itself.
+carries_ipv6() {
+	local opening=0 udp=(ask C1 udp "$S1_6" "dport=$PORT6" "sport=$(fresh_port)")
+	"${udp[@]}" rounds=3
+	forget
+	carried "$1" $((2 * QUESTIONS)) "${udp[@]}" "rounds=$QUESTIONS"
+	opening=$OPENING
+	carried "$1" $((2 * QUESTIONS)) ask C1 tcp "$S1_6" "dport=$PORT6" "rounds=$QUESTIONS"
+	expect_match "C1 by IPv6" "$ANSWER" "^S1 \[?$C1_6"
+}
+
 # Full segments to S1 and back, by IPv4 and IPv6. With offloads, C1 sends packets
 # of many segments and no checksum.
 copies_intact() {

@@ -6,7 +6,7 @@
 # lan1, and the server S1 is behind the gateway G, where the WAN ends.
 
 readonly LAN6=2001:db8:1::/64 R6=2001:db8:1::1 C1_6=2001:db8:1::10 \
-	G6=2001:db8:5::1 S1_6=2001:db8:5::10
+	G6=2001:db8:5::1 S1_6=2001:db8:5::10 PORT6=6
 
 # Each program takes the emulator long to start, hence the batches here.
 hosts() {
@@ -51,6 +51,8 @@ start_network() {
 		}
 	EOF
 	serve S1
+	spawn serve6 S1 probe serve name=S1 "port=$PORT6" ipv6=1
+	await_output serve6 ready
 }
 
 # address_lan CLIENT...: of lan0.
