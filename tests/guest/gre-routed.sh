@@ -49,7 +49,7 @@ equals_the_kernel() {
 	mark
 	record_samples
 	measure
-	expect "packets by XDP" "$BY_XDP" -ge "$(wc -l <<<"$SNIFFED")"
+	expect "packets by XDP" "$BY_XDP" -gt "$(wc -l <<<"$SNIFFED")"
 	expect_same "frames" "$(<"$WORK/by-kernel")" "$SNIFFED"
 }
 

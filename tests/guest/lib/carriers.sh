@@ -17,14 +17,14 @@ totals() {
 			/ForwDatagrams/ { forwarded += $2 } END { print forwarded }'
 }
 
-# status_says INTERFACE CARRIER
+# status_says WAN CARRIER: and the monitor has seen its address.
 status_says() {
-	local status pattern="\"name\":\"$1\",\"role\"[^}]*\"present\":true[^}]*\"carrier\":\"$2\""
+	local status pattern='"name":"'$1'","role"[^}]*"address":"[0-9.]+","carrier":"'$2'"'
 	status=$(xnat status -j | tr -d ' \n')
 	[[ $status =~ $pattern ]]
 }
 
-# await_status INTERFACE CARRIER
+# await_status WAN CARRIER
 await_status() {
 	wait_for "status to say that $2 carries $1" status_says "$@"
 }
