@@ -57,7 +57,7 @@ MAP(xnat_config, ARRAY, __u32, struct xnat_config, 1, 0);
 MAP(xnat_links, HASH, __u32, struct xnat_link, 1, 0);
 MAP(xnat_addrs, HASH, __be32, struct xnat_addr, 1, BPF_F_NO_PREALLOC);
 /* The ifindexes that are known not to be a WAN made anew. */
-MAP(xnat_others, HASH, __u32, __u8, 1, BPF_F_NO_PREALLOC);
+MAP(xnat_others, HASH, __u32, enum xnat_other, 1, BPF_F_NO_PREALLOC);
 
 MAP(xnat_gates, HASH, struct xnat_gate_key, struct xnat_gate, 1,
     BPF_F_NO_PREALLOC);

@@ -19,11 +19,12 @@ INLINE __u16 link_mtu(void *ctx, __u32 ifindex)
 }
 
 /* The kernel obeys a route's MTU, but bpf_fib_lookup only a locked one. */
-INLINE void route_apply_mtu(struct route *route, __be32 daddr)
+INLINE void route_apply_mtu(struct route *route, struct xnat_route_key *key)
 {
-	const struct xnat_route_key key = { 64, route->fib.ifindex, daddr };
-	const __u32 *mtu = bpf_map_lookup_elem(&xnat_mtus, &key);
+	const __u32 *mtu;
 
+	key->ifindex |= route->fib.ifindex;
+	mtu = bpf_map_lookup_elem(&xnat_mtus, key);
 	if (mtu && *mtu - 1 < route->fib.mtu_result)
 		route->fib.mtu_result = *mtu;
 }
@@ -69,9 +70,12 @@ INLINE void route_ask_ipv6(struct route *route,
  */
 INLINE bool route_answer(struct route *route, void *ctx, __u32 flags)
 {
-	/* IPv6 forwards by no MTU of a route's but a locked one. */
-	const __be32 daddr =
-		route->fib.ipv4_dst & -(route->fib.family >> 3 ^ 1);
+	struct xnat_route_key key = {
+		.length = 8 * (sizeof(key) - sizeof(key.length)),
+		.ifindex = (route->fib.family & (AF_INET ^ AF_INET6)) *
+			   (XNAT_IPV6_ROUTE / (AF_INET ^ AF_INET6)),
+		.addr = *(const struct xnat_address6 *)route->fib.ipv6_dst,
+	};
 	const long result =
 		bpf_fib_lookup(ctx, &route->fib, sizeof(route->fib), flags);
 
@@ -81,8 +85,7 @@ INLINE bool route_answer(struct route *route, void *ctx, __u32 flags)
 		route->fib.mtu_result = link_mtu(ctx, route->fib.ifindex);
 	else if (!route->resolved)
 		return false;
-	if (daddr)
-		route_apply_mtu(route, daddr);
+	route_apply_mtu(route, &key);
 	return true;
 }
 

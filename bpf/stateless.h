@@ -47,7 +47,7 @@ INLINE const struct xnat_link *stateless_route(struct route *route,
 	route_ask(route, question->ifindex, &question->key.tuple,
 		  question->key.protocol, question->class);
 	if (addresses) {
-		if (!addresses6_are_routable(addresses) ||
+		if (from->no_ipv6 || !addresses6_are_routable(addresses) ||
 		    is_extension_header(question->key.protocol))
 			return NULL;
 		route_ask_ipv6(route, addresses, 0, question->class);

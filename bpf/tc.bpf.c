@@ -259,6 +259,14 @@ int xnat_route(struct __sk_buff *skb)
 	return ingress(skb, true);
 }
 
+INLINE bool is_back_from_ifb(const struct __sk_buff *skb)
+{
+	const enum xnat_other *other =
+		map_at(&xnat_others, skb->ingress_ifindex);
+
+	return other && *other == XNAT_IFB;
+}
+
 INLINE enum xnat_outcome depart(struct visit *out, struct __sk_buff *skb)
 {
 	const struct xnat_link *from;
@@ -290,7 +298,7 @@ int xnat_egress(struct __sk_buff *skb)
 	if (is_uncut_piece(skb))
 		return piece_cut(skb);
 
-	if (!visit_start(&out, skb, HOOK_EGRESS))
+	if (is_back_from_ifb(skb) || !visit_start(&out, skb, HOOK_EGRESS))
 		return TC_ACT_UNSPEC;
 	return conclude(out.work, depart(&out, skb));
 }

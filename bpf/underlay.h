@@ -16,6 +16,18 @@ INLINE const struct xnat_way *way_find(__u32 ifindex, const __u8 *station)
 	return bpf_map_lookup_elem(&xnat_ways, &key);
 }
 
+/* A LAN's address must be translated on a WAN, which only TC does for the router. */
+INLINE bool outer_needs_nat(const struct xnat_tunnel_form *form, __u32 underlay)
+{
+	const struct xnat_link *link = link_find(underlay);
+	const struct xnat_addr *own;
+
+	if (!features.nat || !link || link->role != XNAT_WAN)
+		return false;
+	own = map_at(&xnat_addrs, form->local);
+	return !own || own->role == XNAT_LAN;
+}
+
 /* Sets the way, and the gate that the far end's packets must come by. */
 INLINE void tunnel_follow(struct xnat_tunnel *tunnel, const struct route *route)
 {
@@ -24,6 +36,10 @@ INLINE void tunnel_follow(struct xnat_tunnel *tunnel, const struct route *route)
 			?: way_find(route->fib.ifindex, route->fib.dmac);
 
 	tunnel->mtu = route->fib.mtu_result - tunnel->form.size;
+	if (outer_needs_nat(&tunnel->form, route->fib.ifindex)) {
+		tunnel->way.port = tunnel->gate = 0;
+		return;
+	}
 	tunnel->gate = route->fib.ifindex;
 	if (way && way->session) {
 		tunnel->way = *way;

@@ -56,8 +56,9 @@ struct xnat_config {
 	/* In rule ticks. What the monitor said of ports is believed until then. */
 	__u32 watched_until;
 	__u32 first_wan; /* whose address a hairpin shows, unless it was sent to another's */
+	__u64 netns; /* the inode of its network namespace */
 };
-XNAT_ASSERT_SIZE(struct xnat_config, 128);
+XNAT_ASSERT_SIZE(struct xnat_config, 136);
 
 /* One of the router's own addresses. */
 struct xnat_addr {
@@ -70,10 +71,11 @@ XNAT_ASSERT_SIZE(struct xnat_addr, 8);
 /* A route, for the MTU that it sets. `length` counts the ifindex's 32 bits. */
 struct xnat_route_key {
 	__u32 length;
-	__u32 ifindex;
-	__be32 addr;
+	__u32 ifindex; /* with XNAT_IPV6_ROUTE, for one of those */
+	struct xnat_address6 addr;
 };
 
+#define XNAT_IPV6_ROUTE 0x80000000U
 #define XNAT_MAX_ROUTE_MTUS 1024
 
 #define XNAT_PROBE_BITS 10

@@ -28,11 +28,18 @@ struct xnat_link {
 	enum xnat_role role;
 	__u8 ethernet; /* else frames start at the IP header */
 	enum xnat_exit xdp_egress;
-	__u8 rp_filter;
+	__u8 rp_filter : 7;
+	__u8 no_ipv6 : 1;
 	enum xnat_entry xdp_ingress;
 	enum xnat_carriage carriage;
 };
 XNAT_ASSERT_SIZE(struct xnat_link, 16);
+
+/* An interface that is not xnat's. */
+enum XNAT_BYTE xnat_other {
+	XNAT_ANY_OTHER = 1,
+	XNAT_IFB, /* gives back what it takes from an egress, which has seen it */
+};
 
 /* Fields that the frame lacks are 0. */
 struct xnat_gate_key {

@@ -85,11 +85,13 @@ uint32_t map_size(int fd)
 	return map_info(fd).max_entries;
 }
 
-bool map_has_form(int fd, uint32_t entries, uint32_t value_size)
+bool map_has_form(int fd, uint32_t entries, uint32_t key_size,
+		  uint32_t value_size)
 {
 	const struct bpf_map_info info = map_info(fd);
 
-	return info.max_entries == entries && info.value_size == value_size;
+	return info.max_entries == entries && info.key_size == key_size &&
+	       info.value_size == value_size;
 }
 
 struct shape maps_shape(const struct maps *maps)
@@ -172,7 +174,7 @@ void map_prune(const struct maps *maps, enum map map,
 {
 	const int fd = maps->fd[map];
 	struct {
-		uint32_t words[4];
+		uint32_t words[8];
 	} key, next = {};
 	bool more = !bpf_map_get_next_key(fd, NULL, &next);
 

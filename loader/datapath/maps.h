@@ -71,8 +71,9 @@ void maps_close(struct maps *maps);
 int map_named(const char *name);
 uint32_t map_id(int fd);
 uint32_t map_size(int fd);
-/* Whether it has these many entries, of that size. */
-bool map_has_form(int fd, uint32_t entries, uint32_t value_size);
+/* Whether it has these many entries, of those sizes. */
+bool map_has_form(int fd, uint32_t entries, uint32_t key_size,
+		  uint32_t value_size);
 /* As the maps were made for. */
 struct shape maps_shape(const struct maps *maps);
 
@@ -87,7 +88,7 @@ int maps_bind(const struct maps *maps, int program_fd);
 int map_read(const struct maps *maps, enum map map, uint32_t key, void *value);
 int map_write(const struct maps *maps, enum map map, uint32_t key,
 	      const void *value);
-/* Deletes each key, of up to 16 bytes, that `keep` turns down. */
+/* Deletes each key, of up to 32 bytes, that `keep` turns down. */
 void map_prune(const struct maps *maps, enum map map,
 	       bool (*keep)(const void *key, const void *context),
 	       const void *context);

@@ -247,6 +247,7 @@ static void drop_misfits(const struct bpf_object *object, struct maps *maps,
 
 		if (!is_wanted(map, shape) ||
 		    !map_has_form(maps->fd[map], bpf_map__max_entries(wanted),
+				  bpf_map__key_size(wanted),
 				  bpf_map__value_size(wanted)))
 			close_fd(&maps->fd[map]);
 	}

@@ -94,6 +94,7 @@ void recipe_trim_for_xdp(struct recipe *recipe)
 	if (features.deny_in)
 		return;
 	memset(recipe, 0, sizeof(*recipe));
+	recipe->features.nat = features.nat;
 	recipe->features.stateless = features.stateless;
 	recipe->features.filtering = features.filtering;
 	recipe->features.timed_rules = features.timed_rules;

@@ -176,18 +176,18 @@ static void add_path(const struct path *path, void *context)
 static void publish_paths(struct publication *publication)
 {
 	const struct network *network = publication->network;
-	AUTO_FREE bool *done = calloc(network->devices.count + 1, sizeof(bool));
 
+	network_clear_marks(network);
 	for_each_link(attachment, publication->instance) {
-		const struct device *device =
+		struct device *device =
 			network_device(network, attachment->ifindex);
 
 		if (device && device->kind == KIND_GRE)
 			device = network_device(network, device->gre.underlay);
-		if (!done || !device || attachment->reason != REASON_BENEATH ||
-		    done[device - network->devices.items])
+		if (!device || attachment->reason != REASON_BENEATH ||
+		    device->marked)
 			continue;
-		done[device - network->devices.items] = true;
+		device->marked = true;
 		publication->ifindex = device->ifindex;
 		paths_walk(network, device, add_path, publication);
 	}

@@ -6,6 +6,7 @@
 #include "instance/publish.h"
 #include "instance/retire.h"
 #include "instance/survey.h"
+#include "instance/switches.h"
 #include "kernel/tc.h"
 #include "report.h"
 
@@ -87,6 +88,8 @@ static void follow_roster(struct instance *instance,
 				    device);
 	}
 	attach_xdp_anew(instance, network);
+	instance->leaves_forwarding = true;
+	switch_for_tunnels(instance, network);
 }
 
 int follow_network(struct instance *instance, struct outlook *outlook)

@@ -284,15 +284,17 @@ int install_larger(struct instance **instance, const struct shape *least)
 	if (!next)
 		return -ENOMEM;
 	next->settings = old->settings;
+	next->leaves_forwarding = true;
 	next->settings_time = old->settings_time;
 	error = network_read(&network) ?: plan(next, old, &network);
 	if (error)
 		return error;
 	shape = shape_joined(shape_needed(next, &network), *least);
 	error = replace(next, old, &network, &shape);
-	if (!error) {
-		*instance = next;
-		next = old;
-	}
-	return error;
+	if (error)
+		return error;
+	*instance = next;
+	next = NULL;
+	instance_free(old);
+	return 0;
 }

@@ -7,6 +7,7 @@
 #include "config/rules.h"
 #include "datapath/clock.h"
 #include "datapath/upgrade.h"
+#include "instance/lock.h"
 #include "instance/vet.h"
 #include "kernel/privilege.h"
 #include "kernel/tc.h"
@@ -43,6 +44,20 @@ static bool is_ours(uint32_t id, struct program_info *program)
 	       is_xnat_name(program->name);
 }
 
+/* A port that is moved to another namespace takes its XDP program along. */
+static bool is_of_this_namespace(const struct program_info *program)
+{
+	struct maps maps CLEANUP(maps_close);
+	struct xnat_config config = {};
+
+	maps_init(&maps);
+	if (!maps_open(&maps, program) &&
+	    map_has_form(maps.fd[MAP_CONFIG], 1, sizeof(uint32_t),
+			 sizeof(config)))
+		map_read(&maps, MAP_CONFIG, 0, &config);
+	return !config.netns || config.netns == namespace_id();
+}
+
 /* XDP is asked last: it is alone only if someone has removed every filter. */
 static bool find_program(const struct network *network,
 			 struct program_info *program)
@@ -57,7 +72,7 @@ static bool find_program(const struct network *network,
 		struct xdp_state xdp;
 
 		xdp_query(device, &xdp);
-		if (is_ours(xdp.id, program))
+		if (is_ours(xdp.id, program) && is_of_this_namespace(program))
 			return true;
 	}
 	return false;

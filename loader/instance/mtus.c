@@ -16,8 +16,11 @@ struct mtus {
 
 static struct xnat_route_key key_of(const struct route *route)
 {
-	return (struct xnat_route_key){ 32 + route->length, route->ifindex,
-					route->addr };
+	return (struct xnat_route_key){
+		.length = 32 + route->length,
+		.ifindex = route->ifindex | (route->ipv6 ? XNAT_IPV6_ROUTE : 0),
+		.addr = route->addr,
+	};
 }
 
 static uint32_t place_of(const struct mtus *mtus,
@@ -61,10 +64,19 @@ static void add_if_set(const struct route *route, void *context)
 static bool lies_beneath(const struct route *route,
 			 const struct xnat_route_key *key)
 {
-	return key->ifindex == route->ifindex &&
-	       key->length < 32 + route->length &&
-	       !((uint64_t)ntohl(key->addr ^ route->addr) >>
-		 (64 - key->length));
+	const struct xnat_route_key own = key_of(route);
+	uint32_t bits = key->length - 32;
+
+	if (key->ifindex != own.ifindex || key->length >= own.length)
+		return false;
+	for (size_t i = 0; bits; i++) {
+		const uint32_t here = bits < 32 ? bits : 32;
+
+		if (ntohl(key->addr.word[i] ^ own.addr.word[i]) >> (32 - here))
+			return false;
+		bits -= here;
+	}
+	return true;
 }
 
 static void add_if_beneath(const struct route *route, void *context)
@@ -89,11 +101,12 @@ static bool is_listed(const void *key, const void *context)
 int publish_mtus(const struct instance *instance)
 {
 	const int fd = instance->maps.fd[MAP_MTUS];
+	const bool ipv6 = maps_shape(&instance->maps).ipv6;
 	struct mtus mtus = { .instance = instance };
-	int error = fd < 0 ? 0 : routes_walk(add_if_set, &mtus);
+	int error = fd < 0 ? 0 : routes_walk(ipv6, add_if_set, &mtus);
 
 	if (!error && mtus.count)
-		error = routes_walk(add_if_beneath, &mtus);
+		error = routes_walk(ipv6, add_if_beneath, &mtus);
 	if (error || fd < 0)
 		return error;
 	if (mtus.overflowed)

@@ -4,6 +4,7 @@
 #include "datapath/clock.h"
 #include "datapath/sync.h"
 #include "instance/beneath.h"
+#include "instance/lock.h"
 #include "instance/modes.h"
 #include "kernel/routes.h"
 #include "kernel/sysctl.h"
@@ -15,6 +16,16 @@ struct scene {
 	const struct instance *instance;
 	const struct network *network;
 };
+
+static bool refuses_ipv6(const struct device *device)
+{
+	char path[SYSCTL_PATH_SIZE];
+	int32_t disabled = 1;
+
+	snprintf(path, sizeof(path), "ipv6/conf/%s/disable_ipv6", device->name);
+	sysctl_read(path, &disabled);
+	return disabled;
+}
 
 static uint8_t rp_filter_of(const struct device *device)
 {
@@ -76,6 +87,8 @@ static int publish_link(const struct scene *scene,
 		.ethernet = device_is_ethernet(device),
 		.carriage = link_carriage(scene->network, device),
 		.rp_filter = rp_filter_of(device),
+		.no_ipv6 = scene->instance->settings.stateless &&
+			   refuses_ipv6(device),
 	};
 	int error;
 
@@ -144,14 +157,18 @@ static void publish_others(const struct scene *scene, bool wan_is_missing)
 	const struct instance *instance = scene->instance;
 	struct sync others =
 		SYNC(&instance->maps, MAP_OTHERS, uint32_t, uint8_t);
-	uint8_t present = 1;
 
-	for_each_item(device, scene->network->devices)
+	for_each_item(device, scene->network->devices) {
+		uint8_t kind =
+			device->kind == KIND_IFB ? XNAT_IFB : XNAT_ANY_OTHER;
+
 		if (!is_link(&device->ifindex, instance) &&
 		    !settings_role_of(&instance->settings, device->name) &&
-		    (!wan_is_missing || !map_read(&instance->maps, MAP_OTHERS,
-						  device->ifindex, &present)))
-			sync_add(&others, &device->ifindex, &present);
+		    (!wan_is_missing || kind == XNAT_IFB ||
+		     !map_read(&instance->maps, MAP_OTHERS, device->ifindex,
+			       &kind)))
+			sync_add(&others, &device->ifindex, &kind);
+	}
 	sync_commit(&others);
 }
 
@@ -165,7 +182,8 @@ static int write_config(const struct instance *instance,
 static int publish_config(const struct scene *scene)
 {
 	const struct instance *instance = scene->instance;
-	struct xnat_config config = { .secret = instance->record.secret };
+	struct xnat_config config = { .secret = instance->record.secret,
+				      .netns = namespace_id() };
 	bool wan_is_missing = false;
 	size_t wans = 0;
 

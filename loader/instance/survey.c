@@ -20,7 +20,6 @@ struct survey {
 	const struct roster *before;
 	struct roster *roster;
 	struct network *network;
-	bool *is_port; /* for each of the network's devices */
 };
 
 static const struct xnat_attachment *named_before(const struct survey *survey,
@@ -30,6 +29,14 @@ static const struct xnat_attachment *named_before(const struct survey *survey,
 		if (strcmp(survey->before->items[i].name, name) == 0)
 			return &survey->before->items[i];
 	return NULL;
+}
+
+static bool is_named(const struct settings *settings, const char *name)
+{
+	for (uint32_t i = 0; i < settings->interface_count; i++)
+		if (strcmp(settings->interfaces[i].name, name) == 0)
+			return true;
+	return false;
 }
 
 /* The name decides; an interface that was only renamed keeps its programs. */
@@ -45,7 +52,7 @@ static const struct device *resolve(const struct survey *survey,
 
 	if (named)
 		return device_is_supported(named) ? named : NULL;
-	return known && !settings_role_of(survey->settings, known->name) &&
+	return known && !is_named(survey->settings, known->name) &&
 			       tc_program(known, TC_EGRESS)
 		       ? known
 		       : NULL;
@@ -108,37 +115,40 @@ static enum xnat_role role_of(const struct settings *settings,
 		       : settings_role_of(settings, device->name);
 }
 
-static void mark_port(const struct path *path, void *context)
+static void mark_port(const struct path *path, void *network)
 {
-	const struct survey *survey = context;
-
-	survey->is_port[path->port - survey->network->devices.items] = true;
+	network_device(network, path->port->ifindex)->marked = true;
 }
 
-static int enlist_found(struct survey *survey)
+/* While a WAN is missing, a new interface may yet be renamed to it. */
+static bool must_wait(const struct survey *survey, const struct device *device)
+{
+	const struct roster *roster = survey->roster;
+
+	if (!survey->before->count ||
+	    roster_find(survey->before, device->ifindex))
+		return false;
+	for (size_t i = 0; i < roster->named; i++)
+		if (roster->items[i].role == XNAT_WAN &&
+		    !roster->items[i].ifindex &&
+		    roster->items[i].reason != REASON_MISSING)
+			return true;
+	return false;
+}
+
+static int enlist_marked(const struct survey *survey)
 {
 	const struct network *network = survey->network;
 	struct roster *roster = survey->roster;
-	AUTO_FREE bool *is_port =
-		calloc(network->devices.count + 1, sizeof(bool));
 	int error = 0;
-
-	if (!is_port)
-		return fail_with(-ENOMEM, "cannot list the interfaces");
-	survey->is_port = is_port;
-	for_each_item(device, network->devices)
-		if (survey->settings->mode != XNAT_MODE_TC &&
-		    role_of(survey->settings, roster, device) &&
-		    device_has_layers(device) &&
-		    link_obstacle(network, device) == REASON_BENEATH)
-			paths_walk(network, device, mark_port, survey);
 
 	for_each_item(device, network->devices) {
 		const enum xnat_role role =
 			role_of(survey->settings, roster, device);
 
 		if (error || roster_find(roster, device->ifindex) ||
-		    !(role || is_port[device - network->devices.items]))
+		    !(role || device->marked) ||
+		    (role == XNAT_LAN && must_wait(survey, device)))
 			continue;
 		if (roster->count - roster->named == MOST_FOUND) {
 			warn("more than %d interfaces match; %s and later ones are not used",
@@ -147,8 +157,21 @@ static int enlist_found(struct survey *survey)
 		}
 		error = enlist(survey, device->name, device, role);
 	}
-	survey->is_port = NULL;
 	return error;
+}
+
+static int enlist_found(const struct survey *survey)
+{
+	struct network *network = survey->network;
+
+	network_clear_marks(network);
+	for_each_item(device, network->devices)
+		if (survey->settings->mode != XNAT_MODE_TC &&
+		    role_of(survey->settings, survey->roster, device) &&
+		    device_has_layers(device) &&
+		    link_obstacle(network, device) == REASON_BENEATH)
+			paths_walk(network, device, mark_port, network);
+	return enlist_marked(survey);
 }
 
 static void find_session(struct device *ppp, const struct maps *known,
@@ -193,7 +216,9 @@ static int read_details(const struct instance *instance,
 	for_each_item(device, network->devices) {
 		struct device *beneath = device;
 
-		device->diverts = tc_diverts_input(device, socket);
+		device->diverts = tc_diverts(device, TC_INGRESS, socket);
+		if (!*device->shaper && tc_diverts(device, TC_EGRESS, socket))
+			SET_TEXT(device->shaper, "egress filter's");
 		if (!role_of(&instance->settings, &instance->roster, device))
 			continue;
 		has_layers |= device_has_layers(device);

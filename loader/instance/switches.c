@@ -82,6 +82,8 @@ static int forward_on_device(struct instance *instance,
 	if (sysctl_ipv4("all", "forwarding")) {
 		sysctl_ipv4_path(path, device, "forwarding");
 		error = remember(&instance->record, path, 0);
+	} else if (instance->leaves_forwarding) {
+		return 0;
 	} else {
 		error = remember_global(&instance->record, network);
 	}
@@ -127,6 +129,21 @@ static bool is_tunnel(const struct device *device)
 	       (device->kind == KIND_OTHER && !device_is_ethernet(device));
 }
 
+int switch_for_tunnels(struct instance *instance, const struct network *network)
+{
+	int error = 0;
+
+	for_each_link(attachment, instance) {
+		const struct device *device =
+			network_device(network, attachment->ifindex);
+
+		if (!error && device && is_tunnel(device))
+			error = prepare_tunnel(instance, network, device,
+					       attachment->role);
+	}
+	return error;
+}
+
 int switch_forwarding_on(struct instance *instance,
 			 const struct network *network)
 {
@@ -145,11 +162,8 @@ int switch_forwarding_on(struct instance *instance,
 				?: forward_on_device(instance, network,
 						     device ? device->name
 							    : "default");
-		if (!error && device && is_tunnel(device))
-			error = prepare_tunnel(instance, network, device,
-					       attachment->role);
 	}
-	return error;
+	return error ?: switch_for_tunnels(instance, network);
 }
 
 void switches_restore(struct xnat_instance *record, uint32_t keep)

@@ -32,6 +32,8 @@ int listener_open(struct listener *listener, bool bridges, bool ipsec)
 	const int driver_group = driver_event_group();
 	bool heard = join(&sockets[ROUTE_EVENTS], NETLINK_ROUTE,
 			  RTNLGRP_IPV4_ROUTE) &&
+		     join(&sockets[ROUTE_EVENTS], NETLINK_ROUTE,
+			  RTNLGRP_IPV6_ROUTE) &&
 		     join(&sockets[TC_EVENTS], NETLINK_ROUTE, RTNLGRP_TC);
 
 	for (size_t i = 0; i < ARRAY_SIZE(link_groups); i++)

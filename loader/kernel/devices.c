@@ -33,7 +33,7 @@ static enum device_kind kind_named(struct nlattr *name)
 		{ "veth", KIND_VETH },	   { "bridge", KIND_BRIDGE },
 		{ "vlan", KIND_VLAN },	   { "ppp", KIND_PPP },
 		{ "gre", KIND_GRE },	   { "tun", KIND_TUN },
-		{ "wireguard", KIND_TUN },
+		{ "wireguard", KIND_TUN }, { "ifb", KIND_IFB },
 	};
 
 	for (size_t i = 0; name && i < ARRAY_SIZE(kinds); i++)

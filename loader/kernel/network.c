@@ -153,6 +153,12 @@ void network_free(struct network *network)
 	VECTOR_FREE(network->memberships);
 }
 
+void network_clear_marks(const struct network *network)
+{
+	for_each_item(device, network->devices)
+		device->marked = false;
+}
+
 const struct device *network_device_named(const struct network *network,
 					  const char *name)
 {

@@ -16,6 +16,7 @@ enum device_kind {
 	KIND_VLAN,
 	KIND_PPP,
 	KIND_GRE,
+	KIND_IFB,
 	KIND_TUN, /* WireGuard too: it needs no route to send a packet */
 };
 
@@ -49,6 +50,7 @@ struct device {
 	bool has_vlans; /* on top of it */
 	bool blocked; /* as a port of a bridge */
 	bool up;
+	bool marked; /* for whoever is going through the devices */
 	bool has_xdp;
 	bool has_clsact;
 	bool has_plain_ingress;
@@ -94,6 +96,7 @@ int network_read(struct network *network);
 void network_free(struct network *network);
 #define AUTO_NETWORK CLEANUP(network_free)
 
+void network_clear_marks(const struct network *network);
 struct device *network_device(const struct network *network, uint32_t ifindex);
 const struct device *network_device_named(const struct network *network,
 					  const char *name);

@@ -43,20 +43,23 @@ static int visit_message(struct nl_msg *message, void *context)
 		return NL_OK;
 	to = rtnl_route_get_dst(route);
 	walk->route = (struct route){
-		.addr = ipv4_of(to),
+		.ipv6 = rtnl_route_get_family(route) == AF_INET6,
 		.length = nl_addr_get_prefixlen(to),
 		.metric = rtnl_route_get_priority(route),
 	};
+	if (nl_addr_get_len(to) <= sizeof(walk->route.addr))
+		memcpy(&walk->route.addr, nl_addr_get_binary_addr(to),
+		       nl_addr_get_len(to));
 	rtnl_route_get_metric(route, RTAX_MTU, &walk->route.mtu);
 	rtnl_route_foreach_nexthop(route, visit_next_hop, walk);
 	return NL_OK;
 }
 
-int routes_walk(route_visitor *visit, void *context)
+static int walk_family(uint8_t family, route_visitor *visit, void *context)
 {
 	struct nl_sock *socket CLEANUP(free_socket) =
 		netlink_connect(NETLINK_ROUTE);
-	const struct rtmsg header = { .rtm_family = AF_INET };
+	const struct rtmsg header = { .rtm_family = family };
 	struct nl_msg *request CLEANUP(free_message) = netlink_request(
 		RTM_GETROUTE, NLM_F_DUMP, &header, sizeof(header));
 	struct walk walk = { .visit = visit, .context = context };
@@ -67,6 +70,14 @@ int routes_walk(route_visitor *visit, void *context)
 		return fail(-EIO, "cannot list the routes: %s",
 			    nl_geterror(result));
 	return 0;
+}
+
+int routes_walk(bool with_ipv6, route_visitor *visit, void *context)
+{
+	const int error = walk_family(AF_INET, visit, context);
+
+	return error || !with_ipv6 ? error
+				   : walk_family(AF_INET6, visit, context);
 }
 
 static void note_gateway(const struct route *route, void *context)
@@ -82,7 +93,7 @@ __be32 routes_gateway(uint32_t ifindex)
 {
 	struct route best = { .ifindex = ifindex };
 
-	routes_walk(note_gateway, &best);
+	routes_walk(false, note_gateway, &best);
 	return best.gateway;
 }
 
@@ -91,7 +102,7 @@ static void note_news(const struct route *route, void *context)
 	struct route_news *news = context;
 
 	news->mtu |= route->mtu != 0;
-	news->gateway |= !route->length;
+	news->gateway |= !route->length && !route->ipv6;
 }
 
 struct route_news route_events_read(struct nl_sock *socket)

@@ -1,22 +1,25 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* IPv4 routes, read as a stream: a router may have a million. */
+/* Routes, read as a stream: a router may have a million. */
 #pragma once
+
+#include <xnat/flow.h>
 
 #include "kernel/netlink.h"
 
 /* A route by one of its next hops. */
 struct route {
 	uint32_t ifindex;
-	__be32 addr;
+	bool ipv6;
+	struct xnat_address6 addr; /* IPv4 has the first word */
 	uint32_t length;
-	__be32 gateway; /* 0 if it has none */
+	__be32 gateway; /* 0 if it has none in IPv4 */
 	uint32_t metric;
 	uint32_t mtu; /* 0 if it sets none */
 };
 
 typedef void route_visitor(const struct route *route, void *context);
 
-int routes_walk(route_visitor *visit, void *context);
+int routes_walk(bool with_ipv6, route_visitor *visit, void *context);
 /* That of the interface's best default route, in any table; or 0. */
 __be32 routes_gateway(uint32_t ifindex);
 

@@ -108,13 +108,18 @@ static bool may_have_filters(const struct device *device, uint32_t minor)
 }
 
 /* A BPF filter is taken to only watch or classify, as most do. */
-bool tc_diverts_input(const struct device *device, struct nl_sock *socket)
+bool tc_diverts(const struct device *device, enum tc_side side,
+		struct nl_sock *socket)
 {
 	struct nl_cache *cache CLEANUP(free_cache) = NULL;
 	struct rtnl_tc *filter;
 
-	if (!(device->has_clsact || device->has_plain_ingress) ||
-	    list_filters(device, TC_H_MIN_INGRESS, socket, &cache))
+	if (!(device->has_clsact ||
+	      (device->has_plain_ingress && side == TC_INGRESS)) ||
+	    list_filters(device,
+			 side == TC_INGRESS ? TC_H_MIN_INGRESS
+					    : TC_H_MIN_EGRESS,
+			 socket, &cache))
 		return false;
 	for_each_cached(filter, cache)
 		if (strcmp(rtnl_tc_get_kind(filter) ?: "", "bpf") != 0)

@@ -22,5 +22,6 @@ int tc_attach(const struct device *device, enum tc_side side, int program_fd);
 /* With `and_clsact`, the qdisc goes too unless others have filters in it. */
 int tc_detach(const struct device *device, bool and_clsact);
 
-/* Whether another's filter, such as a redirect or a policer, wants what arrives. */
-bool tc_diverts_input(const struct device *device, struct nl_sock *socket);
+/* Whether another's filter, such as a redirect or a policer, wants every packet. */
+bool tc_diverts(const struct device *device, enum tc_side side,
+		struct nl_sock *socket);

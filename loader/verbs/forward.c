@@ -77,6 +77,7 @@ static int change(const struct command *command, const struct rule *added)
 		return error;
 
 	next->settings = old->settings;
+	next->leaves_forwarding = true;
 	next->settings_time = old->settings_time;
 	if (!(added ? rule_add(&next->settings, added, &problem)
 		    : forward_remove(&next->settings, command->operands[1],

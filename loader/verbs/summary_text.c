@@ -58,8 +58,7 @@ static size_t gather_likes(const struct summary *summary, size_t first,
 
 static void print_interfaces(const struct summary *summary)
 {
-	AUTO_FREE bool *shown =
-		calloc(summary->interfaces.count + 1, sizeof(bool));
+	bool *shown = calloc(summary->interfaces.count + 1, sizeof(bool));
 	size_t matches = 0;
 
 	for_each_item(interface, summary->interfaces)
@@ -83,6 +82,7 @@ static void print_interfaces(const struct summary *summary)
 			       interface->addr ? address.text : "no address");
 		print_access(interface);
 	}
+	free(shown);
 }
 
 static void print_patterns(const struct settings *settings)

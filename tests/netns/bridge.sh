@@ -249,3 +249,14 @@ test_stateless() {
 	flowing_at_best out in
 	expect "flows" "$(query flows length)" -eq 0
 }
+
+test_port_in_another_namespace_is_no_way_to_the_instance() {
+	build_bridge
+	add_annex
+	load
+	add_host X
+	configure R "link set lan2 netns X"
+	exits 1 ip netns exec X "$XNAT" status
+	succeeds ip netns exec X "$XNAT" unload
+	settles talk_all C1 "$S1" "$W"
+}

@@ -139,11 +139,23 @@ draws_too_big() {
 	expect "errors about an MTU of $1" "$(counted too_big)" -gt "$before"
 }
 
+# is_left_to_the_kernel MTU: a packet that is eight bytes larger.
+is_left_to_the_kernel() {
+	local before
+	before=$(outcome up_too_big)
+	frame6 C1 "size=$(($1 - 40))"
+	drain
+	expect "packets too big" "$(outcome up_too_big)" -gt "$before"
+}
+
 test_route_mtu() {
 	load6
 	open_streams6
 	configure R "route replace ::/0 via $G_6 mtu lock 1350"
 	settles draws_too_big 1350
+	# Only some kernels obey one that is not locked, so that is theirs to judge.
+	configure R "route replace ::/0 via $G_6 mtu 1300"
+	settles is_left_to_the_kernel 1300
 	flowing_at_best udp tcp
 }
 

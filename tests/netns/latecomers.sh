@@ -108,3 +108,21 @@ test_orphan_restores_forwarding() {
 	wait_for "the monitor to end" no_monitor
 	expect "forwarding" "$(on R sysctl -n net.ipv4.ip_forward)" -eq 0
 }
+
+test_renamed_wan_does_not_become_a_lan() {
+	use_interfaces 'lan*' wan0
+	load
+	configure R "link set wan0 down" "link set wan0 name lan7 up" \
+		"route replace default via $G"
+	wait_for "the links" links_are_up R G
+	settles talk_all C1 "$S1" "$W"
+	expect "WANs" "$(query status '[.interfaces[].role] | sort')" = '["lan","lan","wan"]'
+}
+
+test_reload_by_the_monitor_leaves_forwarding_off() {
+	load
+	tune R ipv4.ip_forward=0 ipv6.conf.all.forwarding=1
+	wait_for "IPv6" yields = true query status .ipv6
+	succeeds xnat forward add "tcp:8080=$C1:7"
+	expect "forwarding" "$(on R sysctl -n net.ipv4.ip_forward)" -eq 0
+}

@@ -117,3 +117,17 @@ test_ifb_after_load() {
 	stop old
 	downloads_are_shaped
 }
+
+variants ifb_on_the_egress native-stateful
+test_ifb_on_the_egress() {
+	configure R "link add ifb0 up type ifb"
+	tbf ifb0
+	on R tc qdisc add dev wan0 clsact
+	on R tc filter add dev wan0 egress priority 10 protocol all \
+		u32 match u32 0 0 action mirred egress redirect dev ifb0
+	load
+	ask C1 udp "$S1" sport=4000
+	expect "C1" "$ANSWER" = "S1 $W:4000"
+	obeys ifb0
+	pings C1 "$S1"
+}

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* GRE, bare and in UDP. */
+#include <arpa/inet.h>
+
 #include "row.h"
 #include "wrapped.h"
 
@@ -266,6 +268,25 @@ ROW(bound_tunnel_uses_only_its_device, UDP | LAYERED | FULL)
 
 	start_over(flow, &here);
 	lay(flow, &bare, &elsewhere);
+	expect_passed(arriving(outward(flow)), PASS_NO_WAY);
+	expect_passed(arriving(inward(flow)), PASS_NO_GATE);
+}
+
+ROW(tunnel_from_a_lan_address_over_a_wan_is_left_to_tc, UDP | LAYERED | FULL)
+{
+	static const struct stack tunnel = { "gre", .gre = true };
+	const struct xnat_link underlay = { .role = XNAT_WAN, .ethernet = 1 };
+	const struct xnat_addr local = { links[LAN].ifindex, XNAT_LAN, {} };
+	const uint32_t ifindex = links[OTHER].ifindex;
+
+	start_over(flow, &tunnel);
+	must(map_write(&router.maps, MAP_LINKS, ifindex, &underlay));
+	lay(flow, &bare, &tunnel);
+	expect_wrapped_exchange(flow);
+
+	must(map_write(&router.maps, MAP_ADDRS, htonl(links[OTHER].addr),
+		       &local));
+	lay(flow, &bare, &tunnel);
 	expect_passed(arriving(outward(flow)), PASS_NO_WAY);
 	expect_passed(arriving(inward(flow)), PASS_NO_GATE);
 }
