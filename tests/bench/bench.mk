@@ -1,9 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only
 
-# BENCH_HOST, BENCH_BOARD and BENCH_LINKS are arguments for those scripts.
-BENCH_RUN_HOST  = BUILD=$(BUILD) tests/bench/host $(BENCH_HOST)
-BENCH_RUN_BOARD = BUILD=$(BUILD) tests/bench/board $(BENCH_BOARD)
-BENCH_RUN_LINKS = BUILD=$(BUILD) tests/bench/links $(BENCH_LINKS)
+# BENCH_HOST, BENCH_BOARD and so on are arguments for those scripts.
+BENCH_RUN_HOST   = BUILD=$(BUILD) tests/bench/host $(BENCH_HOST)
+BENCH_RUN_BOARD  = BUILD=$(BUILD) tests/bench/board $(BENCH_BOARD)
+BENCH_RUN_LINKS  = BUILD=$(BUILD) tests/bench/links $(BENCH_LINKS)
+BENCH_RUN_SPLIT  = BUILD=$(BUILD) tests/bench/split $(BENCH_SPLIT)
+BENCH_RUN_LEVELS = BUILD=$(BUILD) tests/bench/levels $(BENCH_LEVELS)
+BENCH_RUN_STREAM = BUILD=$(BUILD) tests/bench/stream $(BENCH_STREAM)
 
 BENCH_METERS  := $(patsubst %,$(BUILD)/bench/%_meter,host board links)
 BENCH_BPF     := $(BUILD)/bench/bare.bpf.o $(BUILD)/bench/peers.bpf.o
@@ -11,27 +14,50 @@ BENCH_OBJECTS := $(patsubst %.c,$(BUILD)/%.o, \
 	$(filter-out %.bpf.c,$(wildcard tests/bench/*.c)))
 
 .PHONY: bench bench-host bench-board bench-links bench-tools
+.PHONY: experiments bench-split bench-levels bench-stream
 
 # One recipe, so that `make -j` never runs two side by side.
-bench: $(BUILD)/xnat board bench-tools build/geode/bench/dial
+bench: $(BUILD)/xnat board bench-tools build/geode/bench/dial build/geode/bench/natd
 	$(BENCH_RUN_HOST)
 	$(BENCH_RUN_BOARD)
 	$(BENCH_RUN_LINKS)
 
+experiments: $(BUILD)/xnat board bench-tools build/geode/bench/natd
+	$(BENCH_RUN_HOST)
+	$(BENCH_RUN_BOARD)
+	$(BENCH_RUN_SPLIT)
+	$(BENCH_RUN_LEVELS)
+	$(BENCH_RUN_STREAM)
+	@echo
+	@grep -h '^Target' $(patsubst %,$(BUILD)/bench/results/%-latest/tables.md,host board)
+
 bench-host: $(BUILD)/xnat bench-tools
 	$(BENCH_RUN_HOST)
 
-bench-board: board bench-tools
+bench-board: board bench-tools build/geode/bench/natd
 	$(BENCH_RUN_BOARD)
 
 bench-links: board bench-tools build/geode/bench/dial
 	$(BENCH_RUN_LINKS)
 
-bench-tools: $(BENCH_METERS) $(BENCH_BPF)
+bench-split: board bench-tools
+	$(BENCH_RUN_SPLIT)
 
-$(BUILD)/bench/dial: $(BUILD)/tests/bench/dial.o
+bench-levels: board bench-tools
+	$(BENCH_RUN_LEVELS)
+
+bench-stream: board bench-tools build/geode/bench/natd
+	$(BENCH_RUN_STREAM)
+
+bench-tools: $(BENCH_METERS) $(BENCH_BPF) $(BUILD)/bench/natd $(BUILD)/bench/steer
+
+$(BUILD)/bench/dial $(BUILD)/bench/natd: $(BUILD)/bench/%: $(BUILD)/tests/bench/%.o
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^
+
+$(BUILD)/bench/steer: $(addprefix $(BUILD)/tests/bench/,steer.o qmp.o)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
 $(BUILD)/bench/links_meter: $(BUILD)/tests/bench/link.o
 $(BUILD)/bench/board_meter $(BUILD)/bench/links_meter: \

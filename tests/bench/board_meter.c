@@ -19,30 +19,32 @@ enum argument {
 
 struct traffic {
 	struct load load;
-	int lan, wan;
+	int source, sink;
 };
 
 static void send_burst(const void *context, __u64 first)
 {
 	const struct traffic *traffic = context;
 
-	meter_send(traffic->lan, &traffic->load, first, BURST);
+	meter_send(traffic->source, &traffic->load, first, BURST);
 }
 
 static enum arrival receive_frame(const void *context)
 {
 	const struct traffic *traffic = context;
 	struct frame frame;
-	ssize_t size = recv(traffic->wan, &frame, sizeof(frame), 0);
+	ssize_t size = recv(traffic->sink, &frame, sizeof(frame), 0);
 	enum arrival arrival;
 
 	if (size < 0)
 		err(1, "cannot receive");
 
-	arrival = frame_judge(&frame, (size_t)size);
-	if (traffic->load.answered) {
+	if (load_is_inward(&traffic->load))
 		frame_reverse(&frame);
-		if (send(traffic->wan, &frame, (size_t)size, 0) != size)
+	arrival = frame_judge(&frame, (size_t)size);
+	if (traffic->load.kind == LOAD_ANSWER) {
+		frame_reverse(&frame);
+		if (send(traffic->sink, &frame, (size_t)size, 0) != size)
 			err(1, "cannot answer");
 	}
 	return arrival;
@@ -54,14 +56,16 @@ int main(int argc, char *argv[])
 	struct course course = { .send = send_burst,
 				 .receive = receive_frame,
 				 .context = &traffic };
+	bool inward;
 
 	if (argc != ARG_LOAD + LOAD_ARGUMENTS)
 		errx(2, "usage: QMP-SOCKET LAN WAN " LOAD_USAGE);
 	traffic.load = meter_load(&argv[ARG_LOAD]);
-	traffic.lan = meter_socket(argv[ARG_LAN], 0);
-	traffic.wan = meter_socket(argv[ARG_WAN], ETH_P_IP);
+	inward = load_is_inward(&traffic.load);
+	traffic.source = meter_socket(argv[inward ? ARG_WAN : ARG_LAN], 0);
+	traffic.sink = meter_socket(argv[inward ? ARG_LAN : ARG_WAN], ETH_P_IP);
 
-	course.sink = traffic.wan;
+	course.sink = traffic.sink;
 	bursts_measure(&course, argv[ARG_QMP], traffic.load.packets);
 	return 0;
 }

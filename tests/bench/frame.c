@@ -11,20 +11,32 @@
 #define PORTS_PER_HOST 60
 #define FIRST_PORT 1024
 
-static const struct ethhdr to_router = {
-	.h_dest = { 0x02, 0, 0, 0, 0x01, 0x01 },
-	.h_source = { 0x02, 0, 0, 0, 0x01, 0x02 },
-	.h_proto = bpf_htons(ETH_P_IP),
+/* The fifth byte of the MAC addresses on each of the router's links. */
+enum net {
+	NET_LAN = 1,
+	NET_WAN,
 };
 
-void frame_build(struct frame *frame, __u32 flow, __u32 size)
+static __u32 host_of(__u32 flow)
 {
-	__u32 endpoint = flow % ENDPOINTS;
-	__u32 host = LAN_PREFIX + 1 + endpoint / PORTS_PER_HOST;
+	return LAN_PREFIX + 1 + flow % ENDPOINTS / PORTS_PER_HOST;
+}
+
+static struct ethhdr to_router(enum net net)
+{
+	return (struct ethhdr){
+		.h_dest = { 0x02, 0, 0, 0, (__u8)net, 0x01 },
+		.h_source = { 0x02, 0, 0, 0, (__u8)net, 0x02 },
+		.h_proto = bpf_htons(ETH_P_IP),
+	};
+}
+
+static union datagram datagram_from(__u32 host, __u32 flow, __u32 size)
+{
 	__u32 remote = FIRST_REMOTE + flow / ENDPOINTS;
 	__u16 ip_length = (__u16)(size - ETH_HLEN);
 	__u16 udp_length = (__u16)(ip_length - sizeof(struct iphdr));
-	__u16 port = (__u16)(FIRST_PORT + endpoint);
+	__u16 port = (__u16)(FIRST_PORT + flow % ENDPOINTS);
 	union datagram datagram = {
 		.ip.version = 4,
 		.ip.ihl = 5,
@@ -41,7 +53,23 @@ void frame_build(struct frame *frame, __u32 flow, __u32 size)
 	datagram.ip.check = datagram_ip_checksum(&datagram);
 	/* On the wire, zero would mean that there is no checksum. */
 	datagram.udp.check = datagram_udp_checksum(&datagram) ?: 0xffff;
-	frame->ethernet = to_router;
+	return datagram;
+}
+
+void frame_build(struct frame *frame, __u32 flow, __u32 size)
+{
+	frame->ethernet = to_router(NET_LAN);
+	frame->datagram = datagram_from(host_of(flow), flow, size);
+}
+
+void frame_build_answer(struct frame *frame, __u32 flow, __u32 size,
+			bool translated)
+{
+	union datagram datagram = datagram_from(
+		translated ? WAN_ADDRESS : host_of(flow), flow, size);
+
+	datagram_reverse(&datagram);
+	frame->ethernet = to_router(NET_WAN);
 	frame->datagram = datagram;
 }
 

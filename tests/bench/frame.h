@@ -3,6 +3,7 @@
 #ifndef BENCH_FRAME_H
 #define BENCH_FRAME_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <linux/if_ether.h>
 
@@ -16,6 +17,9 @@ struct frame {
 
 /* Writes the headers of a flow's frame; the payload must be zero already. */
 void frame_build(struct frame *frame, __u32 flow, __u32 size);
+/* The same for the flow's answer. A NAT must have kept the host's port. */
+void frame_build_answer(struct frame *frame, __u32 flow, __u32 size,
+			bool translated);
 enum arrival frame_judge(const struct frame *frame, size_t size);
 void frame_reverse(struct frame *frame);
 

@@ -18,6 +18,7 @@ declare -A catalogue=(
 	[forward]='untranslated kernel - kernel forwarding'
 	[masquerade]='translated kernel - nftables masquerade'
 	[flowtable]='translated bypass - nftables flowtable'
+	[natd]='translated kernel - userspace NAT over tun'
 	[xnat-default]='translated xdp generic xnat NAT, default mode (generic XDP)'
 	[xnat-native]='translated xdp native xnat NAT, native XDP'
 	[xnat-generic]='translated xdp generic xnat NAT, generic XDP'
@@ -30,6 +31,8 @@ declare -A catalogue=(
 
 # The row that tables and targets compare with, and what they call it.
 baseline=masquerade baseline_name=masquerade
+# What a sample is, for a plot's axis.
+unit='emulated instructions per packet'
 
 die() {
 	echo "${0##*/}: $*" >&2
@@ -79,14 +82,38 @@ samples_file() {
 	echo "$1/$2.$3.txt"
 }
 
-# record FILE ROW: reads the router's counters, a meter's report and the
+# excuse FILE REASON: the tables give the reason in place of a figure.
+excuse() {
+	echo "$2" >"${1%.txt}.none"
+	printf '%-44s %s\n' "$(basename "$1" .txt)" "$2" >&2
+}
+
+title_of() {
+	cut -d ' ' -f 4- <<<"${catalogue[$1]}"
+}
+
+# load_kind ROW out|in: what a meter calls that row's traffic.
+load_kind() {
+	if [[ $2 == in ]]; then
+		echo "in-${catalogue[$1]%% *}"
+	else
+		echo drop
+	fi
+}
+
+# record FILE ROW [in|new]: reads the router's counters, a meter's report and the
 # counters again, and appends the cost per packet to FILE if the sample is sound.
 record() {
-	local arrival carrier mode cost
+	local arrival carrier mode cost jited=true
 
 	read -r arrival carrier mode _ <<<"${catalogue[$2]}"
+	case ${3-} in
+	in) arrival=untranslated ;; # A LAN host sees its own address.
+	new) carrier=kernel ;;      # The firewall judges each new flow.
+	esac
+	[[ $2 != *-interpreted ]] || jited=false
 	cost=$(jq --slurp --from-file "$bench/sample.jq" --arg arrival "$arrival" \
-		--arg carrier "$carrier" --arg mode "$mode") ||
+		--arg carrier "$carrier" --arg mode "$mode" --argjson jited "$jited") ||
 		die "row $2 did not measure what it names"
 	printf '%.1f\n' "$cost" >>"$1"
 	printf '%-44s %9.1f\n' "$(basename "$1" .txt)" "$cost" >&2
@@ -94,6 +121,10 @@ record() {
 
 best() {
 	sort -n "$1" | sed -n 1p
+}
+
+highest() {
+	sort -n "$1" | sed -n '$p'
 }
 
 median() {
@@ -106,30 +137,48 @@ grouped() {
 	printf '%.0f\n' "$1" | sed -E ':a; s/([0-9])([0-9]{3})(,|$)/\1,\2\3/; ta'
 }
 
-# ratio speed|cost FILE BASELINE-FILE: of the medians.
+# ratio speed|cost|rate FILE BASELINE-FILE: of the medians.
 ratio() {
 	awk -v kind="$1" -v row="$(median "$2")" -v peer="$(median "$3")" \
 		'BEGIN { print kind == "speed" ? peer / row : row / peer }'
 }
 
-# table speed|cost DIRECTORY COLUMN HEADING ROW...
+# plot FILE HEADING: reads lines of title, median, lowest and highest.
+plot() {
+	local data=${1%.svg}.tsv
+
+	cat >"$data"
+	[[ -s $data ]] || return 0
+	gnuplot -c "$bench/bars.gnuplot" "$data" "$2" "$unit" | tr -d '\t' >"$1"
+}
+
+# table speed|cost|rate DIRECTORY COLUMN HEADING ROW...: prints it, and draws it
+# in COLUMN.svg. The samples of a rate are the better the higher.
 table() {
 	local kind=$1 directory=$2 column=$3 heading=$4 row title file versus
-	local rows=("${@:5}") base
+	local rows=("${@:5}") base pick=best bars=''
 
+	[[ $kind != rate ]] || pick=highest
 	base=$(samples_file "$directory" "$baseline" "$column")
 	printf '\n| %s | best | median | %s against %s |\n' "$heading" "$kind" "$baseline_name"
 	echo '|---|--:|--:|--:|'
 	for row in "${rows[@]}"; do
-		read -r _ _ _ title <<<"${catalogue[$row]}"
+		title=$(title_of "$row")
 		file=$(samples_file "$directory" "$row" "$column")
+		if [[ ! -s $file ]]; then
+			echo "| $title | | $(<"${file%.txt}.none") | |"
+			continue
+		fi
 		versus='not measured'
 		if [[ -s $base ]]; then
 			printf -v versus '%.2fx' "$(ratio "$kind" "$file" "$base")"
 		fi
-		echo "| $title | $(grouped "$(best "$file")") |" \
+		echo "| $title | $(grouped "$("$pick" "$file")") |" \
 			"$(grouped "$(median "$file")") | $versus |"
+		bars+=$(printf '%s\t' "$title" "$(median "$file")" "$(best "$file")" \
+			"$(highest "$file")")$'\n'
 	done
+	printf %s "$bars" | plot "$directory/$column.svg" "$heading"
 }
 
 # target speed|cost DIRECTORY ROW COLUMN LIMIT SUBJECT
@@ -138,19 +187,19 @@ target() {
 		"$(samples_file "$2" "$baseline" "$4")" "$5" "$6" "$baseline_name"
 }
 
-# verdict speed|cost FILE BASELINE-FILE LIMIT SUBJECT BASELINE-NAME
+# verdict speed|cost FILE BASELINE-FILE LIMIT SUBJECT BASELINE-NAME [under]
 verdict() {
 	local kind=$1 file=$2 base=$3 limit=$4 bound='at least'
 
-	[[ $kind == speed ]] || bound='at most'
+	[[ $kind == speed ]] || bound=${7:-at most}
 	printf '\nTarget: %s, %s %sx the %s of %s: ' "$5" "$bound" "$limit" "$kind" "$6"
 	if [[ ! -s $file || ! -s $base ]]; then
 		echo 'not measured in this run.'
 		return
 	fi
-	awk -v kind="$kind" -v limit="$limit" \
+	awk -v kind="$kind" -v limit="$limit" -v bound="$bound" \
 		-v ratio="$(ratio "$kind" "$file" "$base")" 'BEGIN {
-		met = kind == "speed" ? ratio >= limit : ratio <= limit
+		met = kind == "speed" ? ratio >= limit : bound == "under" ? ratio < limit : ratio <= limit
 		printf "**%s** (%.2fx).\n", met ? "met" : "missed", ratio
 	}'
 }
@@ -167,10 +216,12 @@ new_results() {
 	echo "$directory"
 }
 
-# take_turns PID: the process's threads share one CPU and one real-time priority
+# take_turns PID [CPU]: the process's threads share one CPU and one real-time priority
 # with the meter. None of them is preempted, by the others or by the machine's
 # own work, so a burst stays a burst.
 take_turns() {
+	local cpu=${2:-$cpu}
+
 	taskset -apc "$cpu" "$1" >/dev/null || die "cannot move process $1 to CPU $cpu"
 	chrt -afp 1 "$1" || die "cannot give process $1 a real-time priority"
 }

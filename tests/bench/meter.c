@@ -23,18 +23,29 @@ __u32 meter_number(const char *text, __u32 min, __u32 max)
 	return (__u32)value;
 }
 
+static enum load_kind load_kind(const char *name)
+{
+	static const char *const names[LOAD_KINDS] = {
+		[LOAD_ANSWER] = "answer",
+		[LOAD_DROP] = "drop",
+		[LOAD_IN_TRANSLATED] = "in-translated",
+		[LOAD_IN_UNTRANSLATED] = "in-untranslated",
+	};
+
+	for (enum load_kind kind = 0; kind < LOAD_KINDS; kind++)
+		if (strcmp(name, names[kind]) == 0)
+			return kind;
+	errx(2, "'%s' is no kind of load", name);
+}
+
 struct load meter_load(char *const arguments[LOAD_ARGUMENTS])
 {
-	struct load load = {
-		.answered = strcmp(arguments[0], "answer") == 0,
+	return (struct load){
+		.kind = load_kind(arguments[0]),
 		.flows = meter_number(arguments[1], 1, 10000000),
 		.bytes = meter_number(arguments[2], ETH_ZLEN, ETH_FRAME_LEN),
 		.packets = meter_number(arguments[3], 1, 100000000),
 	};
-
-	if (!load.answered && strcmp(arguments[0], "drop") != 0)
-		errx(2, "'%s' is neither answer nor drop", arguments[0]);
-	return load;
 }
 
 __u32 meter_ifindex(const char *interface)
@@ -62,14 +73,19 @@ int meter_socket(const char *interface, __u16 ethertype)
 
 void meter_send(int fd, const struct load *load, __u64 first, __u32 count)
 {
-	static struct frame frames[MAX_BURST];
-	static struct iovec vectors[MAX_BURST];
-	static struct mmsghdr messages[MAX_BURST];
+	static _Thread_local struct frame frames[MAX_BURST];
+	static _Thread_local struct iovec vectors[MAX_BURST];
+	static _Thread_local struct mmsghdr messages[MAX_BURST];
 
 	for (__u32 i = 0; i < count; i++) {
-		__u32 flow = (__u32)((first + i) * FLOW_STRIDE % load->flows);
+		__u32 flow = load->first_flow +
+			     (__u32)((first + i) * FLOW_STRIDE % load->flows);
 
-		frame_build(&frames[i], flow, load->bytes);
+		if (load_is_inward(load))
+			frame_build_answer(&frames[i], flow, load->bytes,
+					   load->kind == LOAD_IN_TRANSLATED);
+		else
+			frame_build(&frames[i], flow, load->bytes);
 		vectors[i].iov_base = &frames[i];
 		vectors[i].iov_len = load->bytes;
 		messages[i].msg_hdr.msg_iov = &vectors[i];

@@ -13,16 +13,33 @@
 /* A veth's ring holds 256 frames. */
 #define MAX_BURST 240
 
-#define LOAD_USAGE "answer|drop FLOWS BYTES PACKETS"
+#define LOAD_USAGE \
+	"answer|drop|in-translated|in-untranslated FLOWS BYTES PACKETS"
 #define LOAD_ARGUMENTS 4
 
+enum load_kind {
+	/* Out, and the sink sends each packet back. */
+	LOAD_ANSWER,
+	LOAD_DROP,
+	/* Answers alone, to the WAN's address or to the LAN hosts' own. */
+	LOAD_IN_TRANSLATED,
+	LOAD_IN_UNTRANSLATED,
+	LOAD_KINDS,
+};
+
 struct load {
-	/* Whether the sink sends each packet back. */
-	bool answered;
+	enum load_kind kind;
+	__u32 first_flow;
 	__u32 flows;
 	__u32 bytes;
 	__u32 packets;
 };
+
+static inline bool load_is_inward(const struct load *load)
+{
+	return load->kind == LOAD_IN_TRANSLATED ||
+	       load->kind == LOAD_IN_UNTRANSLATED;
+}
 
 __u32 meter_number(const char *text, __u32 min, __u32 max);
 struct load meter_load(char *const arguments[LOAD_ARGUMENTS]);

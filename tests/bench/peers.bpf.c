@@ -30,7 +30,7 @@ int bench_feed(struct xdp_md *ctx __attribute__((unused)))
 {
 	const struct peers *peers = peers_get();
 
-	return peers ? (int)bpf_redirect(peers->lan_ifindex, 0) : XDP_ABORTED;
+	return peers ? (int)bpf_redirect(peers->entry_ifindex, 0) : XDP_ABORTED;
 }
 
 static __always_inline void ethernet_reverse(struct ethhdr *ethernet)
@@ -47,12 +47,17 @@ int bench_sink(struct xdp_md *ctx)
 	struct ethhdr *ethernet = (void *)(long)ctx->data;
 	union datagram *datagram = (void *)(ethernet + 1);
 	struct peers *peers = peers_get();
+	__u32 queue = ctx->rx_queue_index % MAX_LANES;
+	enum arrival arrival;
 
 	if (!peers || (void *)(datagram + 1) > (void *)(long)ctx->data_end ||
 	    ethernet->h_proto != bpf_htons(ETH_P_IP))
 		return XDP_DROP;
 
-	peers->arrivals[datagram_judge(datagram)]++;
+	if (peers->inward)
+		datagram_reverse(datagram);
+	arrival = datagram_judge(datagram);
+	peers->tallies[queue].arrivals[arrival]++;
 	if (!peers->answering)
 		return XDP_DROP;
 

@@ -5,11 +5,19 @@
 
 #include "datagram.h"
 
-/* Everything runs on one CPU, so the counters need no atomics. */
-struct peers {
-	__u32 lan_ifindex;
-	__u32 answering;
+#define MAX_LANES 2
+
+/* One for each of the sink's queues, which one CPU serves: so no atomics. */
+struct tally {
 	__u64 arrivals[ARRIVAL_KINDS];
+} __attribute__((aligned(64)));
+
+struct peers {
+	struct tally tallies[MAX_LANES];
+	/* Of the veth that leads into the router. */
+	__u32 entry_ifindex;
+	__u32 answering;
+	__u32 inward;
 };
 
 #endif

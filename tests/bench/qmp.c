@@ -8,11 +8,13 @@
 #include "qmp.h"
 
 /* Returns the command's result, skipping the greeting and any events. */
-static struct json_object *execute(FILE *qmp, const char *command)
+static struct json_object *execute(FILE *qmp, const char *command,
+				   const char *arguments)
 {
 	char line[1024];
 
-	if (dprintf(fileno(qmp), "{\"execute\":\"%s\"}\n", command) < 0)
+	if (dprintf(fileno(qmp), "{\"execute\":\"%s\",\"arguments\":%s}\n",
+		    command, arguments) < 0)
 		err(1, "cannot write to QEMU");
 	while (fgets(line, sizeof(line), qmp)) {
 		struct json_object *message = json_tokener_parse(line);
@@ -47,13 +49,13 @@ FILE *qmp_connect(const char *path)
 	if (!qmp)
 		err(1, "%s", path);
 
-	json_object_put(execute(qmp, "qmp_capabilities"));
+	json_object_put(execute(qmp, "qmp_capabilities", "{}"));
 	return qmp;
 }
 
 __u64 qmp_instructions(FILE *qmp)
 {
-	struct json_object *result = execute(qmp, "query-replay");
+	struct json_object *result = execute(qmp, "query-replay", "{}");
 	__u64 count = json_object_get_uint64(
 		json_object_object_get(result, "icount"));
 
@@ -61,4 +63,20 @@ __u64 qmp_instructions(FILE *qmp)
 	if (!count)
 		errx(1, "QEMU is not counting instructions");
 	return count;
+}
+
+void qmp_monitor(FILE *qmp, const char *line)
+{
+	struct json_object *arguments = json_object_new_object();
+	struct json_object *result;
+
+	json_object_object_add(arguments, "command-line",
+			       json_object_new_string(line));
+	result = execute(qmp, "human-monitor-command",
+			 json_object_to_json_string(arguments));
+	if (json_object_get_string_len(result))
+		errx(1, "QEMU refused %s: %s", line,
+		     json_object_get_string(result));
+	json_object_put(result);
+	json_object_put(arguments);
 }

@@ -8,5 +8,7 @@
 
 FILE *qmp_connect(const char *path);
 __u64 qmp_instructions(FILE *qmp);
+/* Runs a command of the human monitor, one that is silent when it succeeds. */
+void qmp_monitor(FILE *qmp, const char *line);
 
 #endif

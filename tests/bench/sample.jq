@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 #
 # From [the router's counters, a meter's report, the counters again] to the cost
-# per packet received, or to an error if the wrong thing was measured.
+# per packet received, or to an error if the wrong thing was measured. A stream's
+# report has bytes and nanoseconds, and gives Mbit/s; TCP makes its losses good.
 
 def require(condition; message): if condition then . else error(message) end;
 
@@ -15,7 +16,7 @@ require(length == 3; "expected three reports, got \(length)")
 | (($after | carried) - ($before | carried)) as $carried
 | require($meter.translated + $meter.untranslated + $meter.damaged == $received;
 	"the sink should see only \($arrival) packets: \($meter)")
-| require($received >= 0.99 * $meter.sent;
+| require($meter.bytes or $received >= 0.99 * $meter.sent;
 	"the sink received \($received) of \($meter.sent) packets")
 # Not all: xnat sends one packet in a while the slow way, to keep ARP fresh.
 | if $carrier == "bypass" then
@@ -27,7 +28,7 @@ else
 end
 | require($mode == "-" or all($after.status.interfaces[]; .mode == $mode);
 	"xnat is not attached in \($mode) mode: \($after.status.interfaces)")
-| require($mode == "-" or all($after.status.programs[]; .jited);
-	"xnat's programs are not all JIT-compiled")
+| require($mode == "-" or all($after.status.programs[]; .jited == $jited);
+	"xnat's programs should all have jited: \($jited)")
 | require($meter.cost > 0; "the meter saw no cost")
-| $meter.cost / $received
+| if $meter.bytes then 8000 * $meter.bytes / $meter.cost else $meter.cost / $received end
