@@ -25,6 +25,8 @@ enum XNAT_BYTE xnat_mode {
 enum {
 	XNAT_MADE_CLSACT = 0x01,
 	XNAT_STOPPED_STRIPPING = 0x02, /* of VLAN tags */
+	XNAT_STARTED_POLLING = 0x04, /* threaded NAPI */
+	XNAT_STARTED_STEERING = 0x08, /* RPS */
 };
 
 /* An interface with a role has TC programs. One with none is only a port. */

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The settings lan and wan. */
+/* The settings lan, wan and poll. */
 #include <ctype.h>
 #include <fnmatch.h>
+#include <strings.h>
 
 #include <json.h>
 
@@ -71,6 +72,14 @@ static bool is_interface_name(const char *name)
 	return is_utf8(name);
 }
 
+static bool check_name(const char *name, struct problem *problem)
+{
+	return is_interface_name(name) ||
+	       refuse(problem,
+		      "'%s' is not an interface name: up to 15 bytes of text, with no space, comma, colon or slash",
+		      name);
+}
+
 uint32_t settings_count_role(const struct settings *settings,
 			     enum xnat_role role)
 {
@@ -86,11 +95,8 @@ bool settings_add_interface(struct settings *settings, const char *name,
 {
 	struct interface *added;
 
-	if (!is_interface_name(name))
-		return refuse(
-			problem,
-			"'%s' is not an interface name: up to 15 bytes of text, with no space, comma, colon or slash",
-			name);
+	if (!check_name(name, problem))
+		return false;
 	for (uint32_t i = 0; i < settings->interface_count; i++)
 		if (strcmp(settings->interfaces[i].name, name) == 0)
 			return refuse(
@@ -143,3 +149,62 @@ static void print_interfaces(const struct setting *setting,
 
 const struct setting_type interfaces_type = { parse_interfaces,
 					      print_interfaces, true };
+
+bool settings_poll(const struct settings *settings, const char *name)
+{
+	for (uint32_t i = 0; i < settings->poll.count; i++) {
+		const char *given = settings->poll.names[i];
+
+		if (is_pattern(given) ? !fnmatch(given, name, FNM_NOESCAPE)
+				      : strcmp(given, name) == 0)
+			return true;
+	}
+	return false;
+}
+
+/* `none` empties the list, so that a flag can override a file. */
+static bool add_polled(struct name_list *list, const char *name,
+		       struct problem *problem)
+{
+	if (strcasecmp(name, "none") == 0) {
+		*list = (struct name_list){};
+		return true;
+	}
+	if (!check_name(name, problem))
+		return false;
+	if (list->count == ARRAY_SIZE(list->names))
+		return refuse(problem, "too many; the limit is %zu",
+			      ARRAY_SIZE(list->names));
+	SET_TEXT(list->names[list->count],
+		 strcasecmp(name, "all") ? name : "*");
+	list->count++;
+	return true;
+}
+
+static bool parse_poll(const struct setting *setting, struct settings *settings,
+		       const char *text, struct problem *problem)
+{
+	struct word name;
+
+	if (!next_word(&text, &name))
+		return refuse(problem, "give at least one %s",
+			      setting->argument);
+	do {
+		if (!add_polled(&settings->poll, name.text, problem))
+			return false;
+	} while (next_word(&text, &name));
+	return true;
+}
+
+static void print_poll(const struct setting *setting,
+		       const struct settings *settings, FILE *to)
+{
+	for (uint32_t i = 0; i < settings->poll.count; i++) {
+		const char *name = settings->poll.names[i];
+
+		fprintf(to, "%s = %s\n", setting->name,
+			strcmp(name, "*") ? name : "all");
+	}
+}
+
+const struct setting_type poll_type = { parse_poll, print_poll, true };

@@ -5,6 +5,7 @@
 #include "config/settings.h"
 
 extern const struct setting_type interfaces_type;
+extern const struct setting_type poll_type;
 extern const struct setting_type addresses_type;
 extern const struct setting_type ports_type;
 extern const struct setting_type prefixes_type;

@@ -12,6 +12,7 @@
 #define DEFAULT_MARK 0x10000000
 
 const char *const mode_names[] = { "auto", "native", "generic", "tc", NULL };
+const char *const dispatch_names[] = { "direct", "deferred", NULL };
 static const char *const filtering_names[] = { "address-port", "address",
 					       "endpoint", NULL };
 
@@ -33,6 +34,11 @@ const struct setting setting_table[] = {
 	  .help = "start without interfaces that are missing" },
 	{ "mode", "auto|native|generic|tc", &choice_type, AT(mode),
 	  .choices = mode_names, .help = "how to attach (auto)" },
+	{ "poll", "NAME|all|none", &poll_type, AT(poll),
+	  .help = "receive in a kernel thread on these (none)" },
+	{ "dispatch", "direct|deferred", &unusual_choice_type, AT(dispatch),
+	  .choices = dispatch_names,
+	  .help = "deferred spreads flows over the CPUs (direct)" },
 	{ "no-nat", NULL, &switch_type, AT(no_nat),
 	  .help = "route without translating" },
 	{ "stateless", NULL, &switch_type, AT(stateless),

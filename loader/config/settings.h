@@ -14,6 +14,17 @@ struct interface {
 	enum xnat_role role;
 };
 
+/* Of interfaces; any may be a pattern. */
+struct name_list {
+	char names[XNAT_MAX_LINKS][XNAT_NAME_SIZE];
+	uint32_t count;
+};
+
+enum dispatch {
+	DISPATCH_DIRECT,
+	DISPATCH_DEFERRED,
+};
+
 struct rule {
 	struct xnat_rule match; /* all but `expires` */
 	uint32_t lifetime; /* seconds left, or 0 for no end */
@@ -23,6 +34,8 @@ struct settings {
 	struct interface interfaces[XNAT_MAX_LINKS];
 	uint32_t interface_count;
 	uint32_t mode; /* enum xnat_mode */
+	struct name_list poll; /* `all` is the pattern "*" */
+	uint32_t dispatch; /* enum dispatch */
 	bool wait;
 	bool no_nat;
 	bool stateless;
@@ -72,6 +85,7 @@ extern const struct setting setting_table[];
 #define MAX_SETTINGS 64
 
 extern const char *const mode_names[];
+extern const char *const dispatch_names[];
 const char *role_name(enum xnat_role role);
 /* Whether it has wildcards, and so stands for any number of interfaces. */
 bool is_pattern(const char *name);
@@ -80,6 +94,8 @@ enum xnat_role settings_role_of(const struct settings *settings,
 				const char *name);
 bool settings_have_pattern(const struct settings *settings,
 			   enum xnat_role role);
+/* Whether `poll` lists the interface. */
+bool settings_poll(const struct settings *settings, const char *name);
 
 const struct setting *setting_named(const char *name);
 /* A refusal changes nothing. */

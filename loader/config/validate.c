@@ -79,6 +79,11 @@ bool settings_validate(const struct settings *settings, struct problem *problem)
 			"name at least one LAN and a WAN, as in 'xnat load eth0 eth1', or with lan and wan");
 	if (!validate_no_nat(settings, problem))
 		return false;
+	if (settings->dispatch == DISPATCH_DEFERRED &&
+	    settings->mode == XNAT_MODE_NATIVE)
+		return clash(
+			problem, "dispatch",
+			"cannot be deferred in native mode, which runs before RPS; use mode generic or tc");
 	if (settings->lengths.addresses &&
 	    (wans > 1 || settings_have_pattern(settings, XNAT_WAN)))
 		return clash(problem, "outside-address", "needs a single WAN");

@@ -57,6 +57,16 @@ static void print_choice(const struct setting *setting,
 
 const struct setting_type choice_type = { parse_choice, print_choice, false };
 
+static void print_unusual_choice(const struct setting *setting,
+				 const struct settings *settings, FILE *to)
+{
+	if (VALUE(uint32_t, settings, setting))
+		print_choice(setting, settings, to);
+}
+
+const struct setting_type unusual_choice_type = { parse_choice,
+						  print_unusual_choice, false };
+
 static bool parse_count(const struct setting *setting,
 			struct settings *settings, const char *text,
 			struct problem *problem)

@@ -6,6 +6,8 @@
 
 extern const struct setting_type switch_type;
 extern const struct setting_type choice_type;
+/* Its first choice is not printed, so an older xnat can read the settings. */
+extern const struct setting_type unusual_choice_type;
 extern const struct setting_type count_type;
 extern const struct setting_type duration_type;
 extern const struct setting_type mark_type;

@@ -6,6 +6,7 @@
 
 #include "datapath/diagnose.h"
 #include "instance/modes.h"
+#include "instance/nics.h"
 #include "instance/paths.h"
 #include "kernel/driver.h"
 #include "kernel/tc.h"
@@ -249,14 +250,16 @@ int detach(const struct device *device, const struct xnat_attachment *was,
 {
 	const int changes =
 		(was ? was->changes : 0) & ~(kept ? kept->changes : 0);
-	const int error = kept ? 0 : xdp_detach(device);
+	/* Before XDP goes, which may take a veth's NAPI along. */
+	const int stuck = nic_restore(device, (uint8_t)changes);
+	int error = kept ? 0 : xdp_detach(device);
 
 	if (changes & XNAT_STOPPED_STRIPPING)
 		driver_set_stripping(device, true);
-	if (error || (kept && kept->role) ||
-	    !(was ? was->role : device->has_clsact))
-		return error;
-	return tc_detach(device, changes & XNAT_MADE_CLSACT);
+	if (!error && !(kept && kept->role) &&
+	    (was ? was->role : device->has_clsact))
+		error = tc_detach(device, changes & XNAT_MADE_CLSACT);
+	return error ?: stuck;
 }
 
 int detach_all(const struct instance *from, const struct instance *kept,

@@ -3,6 +3,7 @@
 
 #include "instance/attach.h"
 #include "instance/modes.h"
+#include "instance/nics.h"
 #include "instance/publish.h"
 #include "instance/retire.h"
 #include "instance/survey.h"
@@ -86,7 +87,9 @@ static void follow_roster(struct instance *instance,
 							       device->ifindex),
 				    device);
 	}
+	nics_release(instance, network);
 	attach_xdp_anew(instance, network);
+	nics_claim(instance, network);
 }
 
 int follow_network(struct instance *instance, struct outlook *outlook)
@@ -96,9 +99,9 @@ int follow_network(struct instance *instance, struct outlook *outlook)
 	int result;
 
 	instance->roster = (struct roster){};
-	result =
-		network_read(&network)
-			?: survey(instance, &before, &instance->maps, &network);
+	result = network_read(&network)
+			 ?: survey_with_nics(instance, &before, &instance->maps,
+					     &network);
 	if (!result && compare_shapes(instance, &network, outlook)) {
 		follow_roster(instance, &before, &network,
 			      outlook->lost_filters);

@@ -7,6 +7,7 @@
 #include "instance/modes.h"
 #include "instance/monitor.h"
 #include "instance/mtus.h"
+#include "instance/nics.h"
 #include "instance/pins.h"
 #include "instance/publish.h"
 #include "instance/retire.h"
@@ -193,7 +194,10 @@ static void undo(struct instance *next, struct instance *old,
 	switches_restore(&next->record, old->record.sysctl_count);
 	detach_all(next, old, network);
 	if (old->loaded) {
+		nics_release(old, network);
 		attach_all(old, network, false);
+		nics_claim(old, network);
+		instance_write_record(old);
 		publish_prune(old);
 	}
 }
@@ -211,7 +215,8 @@ static void take_over(struct instance *next, struct instance *old,
 static int plan(struct instance *next, const struct instance *old,
 		struct network *network)
 {
-	const int error = survey(next, &old->roster, &old->maps, network);
+	const int error =
+		survey_with_nics(next, &old->roster, &old->maps, network);
 
 	if (error)
 		return error;
@@ -226,8 +231,26 @@ static int plan(struct instance *next, const struct instance *old,
 		"none of the interfaces is there; xnat needs one to start on");
 }
 
+/* A NIC that will not do fails the owner's load, but never the monitor's. */
+static int attach_with_nics(struct instance *next, const struct instance *old,
+			    const struct network *network, bool strict)
+{
+	int error = nics_release(next, network);
+
+	if (error && strict)
+		return error;
+	error = attach_all(next, network, xdp_stays(next, old));
+	if (error)
+		return error;
+	error = nics_claim(next, network);
+	if (strict)
+		error = error ?: nics_vet(next, network);
+	return error && strict ? error : instance_write_record(next);
+}
+
 static int replace(struct instance *next, struct instance *old,
-		   const struct network *network, const struct shape *shape)
+		   const struct network *network, const struct shape *shape,
+		   bool strict)
 {
 	int error = prepare(next, old, shape);
 
@@ -235,7 +258,7 @@ static int replace(struct instance *next, struct instance *old,
 		switches_restore(&next->record, old->record.sysctl_count);
 		return error;
 	}
-	error = attach_all(next, network, xdp_stays(next, old))
+	error = attach_with_nics(next, old, network, strict)
 			?: switch_forwarding_on(next, network);
 	if (error) {
 		undo(next, old, network);
@@ -259,7 +282,7 @@ int install(struct instance *next, struct instance *old,
 	if (error)
 		return error;
 	shape = shape_needed(next, network);
-	error = replace(next, old, network, &shape);
+	error = replace(next, old, network, &shape, true);
 	if (error)
 		return error;
 	monitor_stop(lock_fd);
@@ -283,7 +306,7 @@ int install_larger(struct instance **instance, const struct shape *least)
 	if (error)
 		return error;
 	shape = shape_joined(shape_needed(next, &network), *least);
-	error = replace(next, old, &network, &shape);
+	error = replace(next, old, &network, &shape, false);
 	if (!error) {
 		*instance = next;
 		next = old;

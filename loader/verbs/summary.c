@@ -216,7 +216,8 @@ int summary_gather(struct summary *summary, const struct instance *instance,
 			gather_interface(summary, interface);
 		}
 	}
-	return table_state(&instance->table, &summary->table);
+	return nics_list(&summary->nics, instance, network)
+		       ?: table_state(&instance->table, &summary->table);
 }
 
 void summary_free(struct summary *summary)
@@ -224,6 +225,7 @@ void summary_free(struct summary *summary)
 	for_each_item(interface, summary->interfaces)
 		VECTOR_FREE(interface->ports);
 	VECTOR_FREE(summary->interfaces);
+	nics_free(&summary->nics);
 }
 
 bool summary_leaves_out(const struct summary *summary,

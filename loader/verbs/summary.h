@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-#include "instance/instance.h"
+#include "instance/nics.h"
 
 #define MAX_NOTES 6
 #define MAX_PROGRAMS 16
@@ -32,6 +32,7 @@ struct summary {
 	const struct instance *instance;
 	const struct network *network;
 	VECTOR(struct interface_summary) interfaces; /* LANs first */
+	struct nics nics;
 	struct program_info programs[MAX_PROGRAMS];
 	size_t program_count;
 	struct xnat_table table;

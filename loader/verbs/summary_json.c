@@ -40,6 +40,17 @@ static void put_interface(struct json_object *object,
 			notes, json_object_new_string(interface->notes[i]));
 }
 
+static void put_nic(struct json_object *object, const struct nic *nic)
+{
+	put_text(object, "name", nic->device->name);
+	put_bool(object, "polled", nic->polled);
+	put_text(object, "poll_obstacle", nic->poll_obstacle);
+	put_text(object, "dispatch",
+		 dispatch_names[nic->deferred ? DISPATCH_DEFERRED
+					      : DISPATCH_DIRECT]);
+	put_text(object, "dispatch_obstacle", nic->dispatch_obstacle);
+}
+
 static void put_program(struct json_object *object,
 			const struct program_info *program)
 {
@@ -80,6 +91,9 @@ void summary_print_json(const struct summary *summary)
 	member = put_array(root, "interfaces");
 	for_each_item(interface, summary->interfaces)
 		put_interface(append_object(member), interface);
+	member = put_array(root, "nics");
+	for_each_item(nic, summary->nics)
+		put_nic(append_object(member), nic);
 	member = put_array(root, "others");
 	for_each_item(device, summary->network->devices)
 		if (summary_leaves_out(summary, device))

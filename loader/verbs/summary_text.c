@@ -94,6 +94,21 @@ static void print_patterns(const struct settings *settings)
 			       settings->interfaces[i].name);
 }
 
+static void print_nic(const struct nic *nic)
+{
+	const char *name = nic->device->name;
+
+	if (nic->polled)
+		printf("poll: %s receives in a kernel thread\n", name);
+	else if (nic->poll_obstacle)
+		printf("poll: not on %s (%s)\n", name, nic->poll_obstacle);
+	if (nic->dispatch_obstacle)
+		printf("dispatch: %s is left as it is (%s)\n", name,
+		       nic->dispatch_obstacle);
+	else if (nic->deferred)
+		printf("dispatch: deferred on %s\n", name);
+}
+
 static void print_others(const struct summary *summary)
 {
 	size_t count = 0;
@@ -116,6 +131,8 @@ void summary_print(const struct summary *summary)
 	print_interfaces(summary);
 	print_patterns(&instance->settings);
 	print_others(summary);
+	for_each_item(nic, summary->nics)
+		print_nic(nic);
 	if (instance->settings.stateless)
 		printf("stateless routing: no NAT and no flow table");
 	else

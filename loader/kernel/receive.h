@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Where the kernel works on what a NIC receives: in a thread or not, and on
+ * which CPUs. Only sysfs has these switches, and it shows the network namespace
+ * of whoever mounted it.
+ */
+#pragma once
+
+#include "kernel/network.h"
+
+struct reception {
+	bool threaded;
+	bool has_rps; /* the kernel has it at all */
+	bool steered; /* RPS is set on the first queue */
+	bool multiqueue;
+};
+
+/*
+ * These return a negative errno without a report: EXDEV if /sys does not show
+ * this interface, and EOPNOTSUPP for threads where there is no NAPI.
+ */
+int receive_query(const struct device *device, struct reception *reception);
+int receive_set_threaded(const struct device *device, bool on);
+int receive_set_steered(const struct device *device, bool on);
+
+/* The cause of such an errno, and its remedy. */
+const char *receive_error_text(int error);
+
+/* The first `cpus` CPUs, at least one, as sysfs takes them. The caller frees it. */
+char *cpu_mask_text(uint32_t cpus);
