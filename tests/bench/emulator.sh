@@ -8,6 +8,7 @@
 samples=5 packets=4000
 peers=xnat-bench-$$-board
 board_pid=
+board_xnat=$top/build/geode/xnat
 
 # parse_arguments ARGUMENT...: narrows the caller's rows and sizes.
 parse_arguments() {
@@ -56,8 +57,8 @@ clean_up() {
 # prepare NAME: the benchmark's results directory, and the taps.
 prepare() {
 	((EUID == 0)) || die 'network namespaces need root'
-	require_programs ip jq pgrep sysctl taskset chrt qemu-system-i386
-	[[ -x $build/bench/$1_meter ]] || die "nothing is built; run make bench-$1"
+	require_programs ip gnuplot jq pgrep sysctl taskset chrt qemu-system-i386
+	[[ -x $build/bench/board_meter ]] || die "nothing is built; run make bench-$1"
 	results=$(new_results "$1")
 	work=$(mktemp -d)
 	trap clean_up EXIT
@@ -65,9 +66,9 @@ prepare() {
 	make_topology
 }
 
-# board_start LINKS ROW [BOOT-OPTION...]: a boot of its own, so that no row pays
-# for another's modules.
-board_start() {
+# board_boot LINKS ROW [BOOT-OPTION...]: a boot of its own, so that no row pays
+# for another's modules. If it fails, $work/said has the guest's words.
+board_boot() {
 	local xnat=none modules=() module line
 	local options=(--lan tap:lan --wan tap:wan --qmp "$work/qmp" --timeout 3600
 		--append ipv6.disable=1 --file "$bench/router"
@@ -76,7 +77,8 @@ board_start() {
 	case $2 in
 	masquerade) modules=(nft_chain_nat nft_masq) ;;
 	flowtable) modules=(nft_chain_nat nft_masq nft_flow_offload nf_flow_table_inet) ;;
-	xnat-*) xnat=$top/build/geode/xnat ;;
+	natd) modules=(tun) options+=(--file "$top/build/geode/bench/natd") ;;
+	xnat-*) xnat=$board_xnat ;;
 	esac
 	for module in "${modules[@]}"; do
 		options+=(--module "$module")
@@ -86,14 +88,19 @@ board_start() {
 		"${options[@]}" "$bench/guest" "$1" "$2" <"$work/in" >"$work/out" &
 	board_pid=$!
 	exec {to_board}>"$work/in" {from_board}<"$work/out"
+	: >"$work/said"
 	while read -r -t 300 -u "$from_board" line; do
 		if [[ $line == ready ]]; then
 			take_turns "$(emulator_pid)"
 			return
 		fi
-		echo "$line" >&2
+		echo "$line" | tee -a "$work/said" >&2
 	done
-	die "the board could not set up row $2"
+	return 1
+}
+
+board_start() {
+	board_boot "$@" || die "the board could not set up row $2"
 }
 
 emulator_pid() {
@@ -112,9 +119,20 @@ board_ask() {
 
 board_stop() {
 	echo stop >&"$to_board"
-	wait "$board_pid" || die 'the board did not stop cleanly'
+	board_wait || die 'the board did not stop cleanly'
+}
+
+board_wait() {
+	local pid=$board_pid
+
 	board_pid=
 	exec {to_board}>&- {from_board}<&-
+	wait "$pid"
+}
+
+# steer [COMMAND...]: commands QEMU's monitor, and prints the instruction count.
+steer() {
+	"$build/bench/steer" "$work/qmp" "$@"
 }
 
 # run_meter NAME ARGUMENT...
@@ -123,9 +141,28 @@ run_meter() {
 		"$build/bench/$1_meter" "$work/qmp" lan wan "${@:2}"
 }
 
+# take_flow_samples ROW BYTES out|in: of an established flow, so it is answered first.
+take_flow_samples() {
+	local column=$2-bytes before report after sample
+
+	[[ $3 == out ]] || column+=-in
+	run_meter board answer 1 "$2" 32 >/dev/null
+	after=$(board_ask counters)
+	for ((sample = 0; sample < samples; sample++)); do
+		before=$after
+		report=$(run_meter board "$(load_kind "$1" "$3")" 1 "$2" "$packets")
+		after=$(board_ask counters)
+		record "$(samples_file "$results" "$1" "$column")" "$1" "$3" \
+			<<<"$before $report $after"
+	done
+}
+
 print_conditions() {
 	echo "Emulated instructions per packet of one flow;" \
 		"samples a row: $samples, of $(grouped "$packets") packets each."
+}
+
+print_emulator() {
 	echo "$(qemu-system-i386 --version | sed -n '1s/ emulator version \([^ ]*\).*/ \1/p')," \
 		"Linux $(basename "$top"/build/sysroot/lib/modules/*)."
 }
@@ -134,6 +171,7 @@ print_conditions() {
 finish() {
 	{
 		print_conditions
+		print_emulator
 		print_tables
 	} | tee "$results/tables.md"
 	echo "The samples are in $results" >&2

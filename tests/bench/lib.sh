@@ -23,6 +23,9 @@ declare -A catalogue=(
 	[xnat-native]='translated xdp native xnat NAT, native XDP'
 	[xnat-generic]='translated xdp generic xnat NAT, generic XDP'
 	[xnat-tc]='translated tc tc xnat NAT, TC'
+	[xnat-deferred]='translated xdp generic xnat NAT, generic XDP, deferred to the same CPU'
+	[xnat-poll-lan]='translated xdp generic xnat NAT, default mode, LAN polled'
+	[xnat-poll-both]='translated xdp generic xnat NAT, default mode, both polled'
 	[xnat-routed]='untranslated xdp native xnat routed, native XDP'
 	[xnat-stateless]='untranslated xdp native xnat stateless, native XDP'
 	[xnat-default-routed]='untranslated xdp generic xnat routed, generic XDP'
@@ -200,7 +203,7 @@ verdict() {
 	awk -v kind="$kind" -v limit="$limit" -v bound="$bound" \
 		-v ratio="$(ratio "$kind" "$file" "$base")" 'BEGIN {
 		met = kind == "speed" ? ratio >= limit : bound == "under" ? ratio < limit : ratio <= limit
-		printf "**%s** (%.2fx).\n", met ? "met" : "missed", ratio
+		printf "**%s** (%.3fx).\n", met ? "met" : "missed", ratio
 	}'
 }
 
