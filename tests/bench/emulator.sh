@@ -130,10 +130,9 @@ board_wait() {
 	wait "$pid"
 }
 
-# steer [COMMAND...]: commands QEMU's monitor, and prints the instruction count.
-steer() {
-	"$build/bench/steer" "$work/qmp" "$@"
-}
+# steer COMMAND...: commands QEMU's monitor, and prints the instruction count.
+steer() { "$build/bench/steer" "$work/qmp" "$@"; }
+instructions() { "$build/bench/steer" "$work/qmp"; }
 
 # run_meter NAME ARGUMENT...
 run_meter() {
