@@ -108,8 +108,8 @@ char *cpu_mask_text(uint32_t cpus)
 /* The kernel leaves out the CPUs that are offline or isolated. */
 int receive_set_steered(const struct device *device, bool on)
 {
-	AUTO_FREE char *mask = NULL;
-	int cpus;
+	int cpus, error;
+	char *mask;
 
 	if (!on)
 		return write_attribute(device, RPS_CPUS, "0");
@@ -117,7 +117,9 @@ int receive_set_steered(const struct device *device, bool on)
 	if (cpus < 0)
 		return cpus;
 	mask = cpu_mask_text((uint32_t)cpus);
-	return mask ? write_attribute(device, RPS_CPUS, mask) : -ENOMEM;
+	error = mask ? write_attribute(device, RPS_CPUS, mask) : -ENOMEM;
+	free(mask);
+	return error;
 }
 
 const char *receive_error_text(int error)

@@ -70,13 +70,13 @@ int main(int argc, char *argv[])
 	start = qmp_instructions(qmp);
 	while (passed < span) {
 		const __u64 due = passed / gap - slots;
-		const __u32 burst = due < RING ? (__u32)due : RING;
+		const __u32 count = due < RING ? (__u32)due : RING;
 
 		if (time(NULL) > deadline)
 			errx(1, "the board has halted, or runs too slowly");
-		if (burst)
-			meter_send(lan, &load, sent, burst);
-		sent += burst;
+		if (count)
+			meter_send(lan, &load, sent, count);
+		sent += count;
 		slots += due;
 		turn_us = next_turn(turn_us, due);
 		usleep(turn_us);
