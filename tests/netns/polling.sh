@@ -94,7 +94,8 @@ test_ports_beneath_a_bridge() {
 	load --poll br0 --dispatch deferred
 	expect_set "$THREADED" lan0 lan1
 	expect "lan0's attachment" "$(xdp_mode lan0)" = "$MODE"
-	talk C1 udp "$S1"
+	# XDP takes a bridged host once the monitor has seen it.
+	settles talk C1 udp "$S1"
 
 	cable R lan2 SW spare
 	give_napi lan2
