@@ -102,6 +102,11 @@ void settings_init(struct settings *settings)
 	};
 }
 
+bool settings_touch_nics(const struct settings *settings)
+{
+	return settings->poll.count || settings->dispatch == DISPATCH_DEFERRED;
+}
+
 const struct setting *setting_named(const char *name)
 {
 	for (const struct setting *s = setting_table; s->name; s++)

@@ -107,6 +107,9 @@ void setting_print_word(const struct setting *setting, struct word word,
 char *setting_text(const struct setting *setting,
 		   const struct settings *settings);
 
+/* Whether `poll` or `dispatch` asks for anything. */
+bool settings_touch_nics(const struct settings *settings);
+
 void settings_init(struct settings *settings);
 uint32_t settings_count_role(const struct settings *settings,
 			     enum xnat_role role);

@@ -102,9 +102,9 @@ int follow_network(struct instance *instance, struct outlook *outlook)
 	int result;
 
 	instance->roster = (struct roster){};
-	result = network_read(&network)
-			 ?: survey_with_nics(instance, &before, &instance->maps,
-					     &network);
+	result =
+		network_read(&network)
+			?: survey(instance, &before, &instance->maps, &network);
 	if (!result && compare_shapes(instance, &network, outlook)) {
 		follow_roster(instance, &before, &network,
 			      outlook->lost_filters);

@@ -221,8 +221,7 @@ static void take_over(struct instance *next, struct instance *old,
 static int plan(struct instance *next, const struct instance *old,
 		struct network *network)
 {
-	const int error =
-		survey_with_nics(next, &old->roster, &old->maps, network);
+	const int error = survey(next, &old->roster, &old->maps, network);
 
 	if (error)
 		return error;

@@ -14,25 +14,6 @@ static bool defers(const struct settings *settings)
 	return settings->dispatch == DISPATCH_DEFERRED;
 }
 
-static bool asks_anything(const struct settings *settings)
-{
-	return settings->poll.count || defers(settings);
-}
-
-int survey_with_nics(struct instance *instance, const struct roster *before,
-		     const struct maps *known, struct network *network)
-{
-	const uint32_t mode = instance->settings.mode;
-	int error;
-
-	/* A survey looks beneath the links only if XDP may go there. */
-	if (mode == XNAT_MODE_TC && asks_anything(&instance->settings))
-		instance->settings.mode = XNAT_MODE_AUTO;
-	error = survey(instance, before, known, network);
-	instance->settings.mode = mode;
-	return error;
-}
-
 static struct nic *nic_of(const struct nics *nics, const struct device *device)
 {
 	for_each_item(nic, *nics)
@@ -226,7 +207,7 @@ int nics_release(struct instance *instance, const struct network *network)
 
 int nics_claim(struct instance *instance, const struct network *network)
 {
-	return asks_anything(&instance->settings)
+	return settings_touch_nics(&instance->settings)
 		       ? for_all(instance, network, claim)
 		       : 0;
 }

@@ -24,10 +24,6 @@ int nics_list(struct nics *nics, const struct instance *instance,
 	      const struct network *network);
 void nics_free(struct nics *nics);
 
-/* A survey that finds the ports in TC mode too, if these settings need them. */
-int survey_with_nics(struct instance *instance, const struct roster *before,
-		     const struct maps *known, struct network *network);
-
 /*
  * A veth has NAPI only while native XDP is attached, and its switch is stuck
  * without. So what is no longer wanted is released before XDP changes, and the

@@ -115,6 +115,11 @@ static enum xnat_role role_of(const struct settings *settings,
 		       : settings_role_of(settings, device->name);
 }
 
+static bool needs_ports(const struct settings *settings)
+{
+	return settings->mode != XNAT_MODE_TC || settings_touch_nics(settings);
+}
+
 static void mark_port(const struct path *path, void *network)
 {
 	network_device(network, path->port->ifindex)->marked = true;
@@ -166,7 +171,7 @@ static int enlist_found(const struct survey *survey)
 
 	network_clear_marks(network);
 	for_each_item(device, network->devices)
-		if (survey->settings->mode != XNAT_MODE_TC &&
+		if (needs_ports(survey->settings) &&
 		    role_of(survey->settings, survey->roster, device) &&
 		    device_has_layers(device) &&
 		    link_obstacle(network, device) == REASON_BENEATH)
@@ -253,7 +258,7 @@ int survey(struct instance *instance, const struct roster *before,
 
 	return enlist_named(&survey)
 		       ?: read_details(instance, known, network,
-				       instance->settings.mode != XNAT_MODE_TC)
+				       needs_ports(&instance->settings))
 		       ?: enlist_found(&survey);
 }
 

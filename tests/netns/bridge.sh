@@ -152,6 +152,8 @@ test_port_state_and_isolation() {
 	# Without STP the kernel unblocks at once, so these stand for blocking.
 	for state in listening learning; do
 		set_port lan0 state "$state"
+		# A busy flow keeps its port for a lease.
+		elapse 0.6
 		stalled udp
 		expect_match "status" "$(interface br0 notes)" 'lan0 is down or blocked'
 		frame C1 dport=9 rounds=5
