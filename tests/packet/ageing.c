@@ -9,6 +9,7 @@
 #include "datapath/clock.h"
 #include "entries.h"
 #include "router.h"
+#include "trip.h"
 
 #define HOLD_MS 50
 /* A protocol that no row sends. */
@@ -172,7 +173,8 @@ void time_advance(uint32_t ms)
 	shift = now - present - jiffies(ms);
 	latest = now;
 	places_edit(move_hot);
-	entries_edit(MAP_MEMOS, move_memo);
+	if (stage.layered)
+		entries_edit(MAP_MEMOS, move_memo);
 	entries_edit(MAP_FLOWS, move_flow);
 	entries_edit(MAP_HALVES, move_hop);
 	entries_edit(MAP_ROUTES, move_hop);

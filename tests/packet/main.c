@@ -8,6 +8,7 @@
  */
 #include <fnmatch.h>
 
+#include "entries.h"
 #include "layers.h"
 #include "replay.h"
 #include "row.h"
@@ -89,6 +90,8 @@ static void tell_row(void **state)
 	replay_forget();
 	router_reset(test->row->traits >> VARIANT_SHIFT);
 	layers_reset();
+	if (test->layered)
+		entries_clear(MAP_MEMOS);
 	if (test->cold)
 		hot_places_fill();
 	stage = (struct stage){ .path = test->path, .layered = test->layered };

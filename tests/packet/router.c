@@ -131,7 +131,8 @@ void router_reset(enum variant variant)
 
 	for (int map = 0; map < MAP_COUNT; map++)
 		if (map != MAP_INSTANCE && map != MAP_SETTINGS &&
-		    map != MAP_MTUS && router.maps.fd[map] >= 0)
+		    map != MAP_MTUS && map != MAP_MEMOS &&
+		    router.maps.fd[map] >= 0)
 			entries_clear(map);
 	set_max_flows(MAX_FLOWS);
 	configure();
