@@ -3,7 +3,8 @@
 #pragma once
 
 #include "hold.h"
-#include "route.h"
+#include "hot.h"
+#include "underlay.h"
 
 /* A flow as one of its packets sees it. */
 struct view {
@@ -29,6 +30,12 @@ INLINE struct xnat_end *far_end(const struct view *view)
 	return flow_end(view->flow, view->side ^ 1);
 }
 
+INLINE const struct xnat_key *flow_key(const struct xnat_flow *flow, __u32 side)
+{
+	barrier_var(side);
+	return &flow->key[side & 1];
+}
+
 INLINE bool view_of_half(struct view *view, struct xnat_half *half)
 {
 	view->half = half;
@@ -40,9 +47,23 @@ INLINE bool view_of_half(struct view *view, struct xnat_half *half)
 /* Finds a flow in any stage of its life. */
 INLINE bool view_find(struct view *view, const struct xnat_key *key)
 {
-	struct xnat_half *half = bpf_map_lookup_elem(&xnat_halves, key);
+	struct xnat_half *half = half_find(words_of(key));
 
 	return half && view_of_half(view, half);
+}
+
+INLINE const struct xnat_addresses6 *view_addresses(const struct view *view)
+{
+	return map_at(&xnat_flows6, view->half->flow);
+}
+
+/* Whether an IPv6 packet that found this flow is really one of its own. */
+INLINE bool view_has_addresses(const struct view *view,
+			       const struct xnat_addresses6 *packet)
+{
+	const struct xnat_addresses6 *known = view_addresses(view);
+
+	return known && addresses6_match(packet, known, view->side);
 }
 
 INLINE bool flow_is_live(const struct run *run, const struct xnat_flow *flow)
@@ -72,14 +93,8 @@ INLINE __be32 flow_outside_addr(const struct xnat_flow *flow)
 
 INLINE void flow_revoke_leases(const struct xnat_flow *flow)
 {
-#pragma unroll
-	for (int side = 0; side < XNAT_SIDES; side++) {
-		struct xnat_half *half =
-			bpf_map_lookup_elem(&xnat_halves, &flow->key[side]);
-
-		if (half)
-			hop_revoke(&half->hop);
-	}
+	half_revoke(&flow->key[XNAT_INSIDE]);
+	half_revoke(&flow->key[XNAT_OUTSIDE]);
 }
 
 /*
@@ -188,14 +203,23 @@ INLINE bool view_is_carried(const struct run *run, const struct view *view)
 	       !older_than(flow->judged, run->config->judge_interval, run->now);
 }
 
+/* The route of what `side` sends, arriving on `ifindex`. */
 INLINE bool flow_route(struct route *route, const struct run *run,
-		       const struct xnat_flow *flow, __u32 side, __u32 ifindex,
-		       __u8 tos)
+		       const struct view *view, __u32 side, __u32 ifindex,
+		       __u32 class)
 {
-	const struct xnat_tuple tuple = flow_inside_tuple(flow, side);
+	const struct xnat_key *key = &view->flow->key[XNAT_INSIDE];
+	const struct xnat_tuple tuple = flow_inside_tuple(view->flow, side);
 
-	return route_find(route, run->ctx, ifindex, &tuple,
-			  flow->key[XNAT_INSIDE].protocol, tos);
+	route_ask(route, ifindex, &tuple, key->protocol, class);
+	if (key_is_ipv6(key)) {
+		const struct xnat_addresses6 *addresses = view_addresses(view);
+
+		if (!addresses)
+			return false;
+		route_ask_ipv6(route, addresses, side, class);
+	}
+	return route_answer(route, run->ctx, 0);
 }
 
 INLINE bool flow_fits_wan(const struct xnat_flow *flow,
@@ -209,7 +233,7 @@ INLINE bool flow_fits_wan(const struct xnat_flow *flow,
 INLINE bool view_may_leave_by(const struct view *view,
 			      const struct xnat_link *to)
 {
-	if (!to->ethernet || to->role != far_end(view)->role)
+	if (to->carriage == XNAT_KERNEL_ONLY || to->role != far_end(view)->role)
 		return false;
 	return view->flow->kind != XNAT_NAT || view->side == XNAT_OUTSIDE ||
 	       flow_fits_wan(view->flow, to);
@@ -223,6 +247,8 @@ INLINE void view_lease(const struct view *view, const struct run *run,
 	/* It may have been ended while the FIB was asked. */
 	if (ONCE(view->flow->life) != XNAT_LIVE)
 		hop_revoke(&view->half->hop);
+	else
+		hot_pursue(run, flow_key(view->flow, view->side), view->half);
 }
 
 INLINE void view_count(const struct view *view, __u32 packets, __u32 bytes)

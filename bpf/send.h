@@ -35,7 +35,7 @@ INLINE enum xnat_outcome packet_needs_kernel(const struct packet *packet)
 {
 	if (packet->ttl <= 1)
 		return XNAT_UP_TTL;
-	return packet_has_options(packet) ? XNAT_UP_OPTIONS : XNAT_CONTINUE;
+	return packet->has_options ? XNAT_UP_OPTIONS : XNAT_CONTINUE;
 }
 
 /* The same next hop as a lease holds. */
@@ -43,27 +43,52 @@ INLINE void route_from_hop(struct route *route, const struct xnat_hop *hop)
 {
 	route->fib.ifindex = hop->egress;
 	route->fib.mtu_result = hop->mtu;
-	__builtin_memcpy(route->fib.dmac, hop->dmac, ETH_ALEN);
-	__builtin_memcpy(route->fib.smac, hop->smac, ETH_ALEN);
+	mac_copy(route->fib.dmac, hop->dmac);
+	mac_copy(route->fib.smac, hop->smac);
 	route->resolved = true;
 }
 
-/* With `probe`, the neighbour layer finds the MAC, and queues until it has. */
-INLINE bool packet_send(const struct run *run, const struct packet *packet,
-			const struct route *route, bool probe)
+INLINE bool packet_address(struct __sk_buff *skb, const struct packet *packet,
+			   const struct route *route)
 {
-	struct __sk_buff *skb = run->ctx;
-	struct bpf_redir_neigh next = { .nh_family = AF_INET };
+	struct ethhdr eth __attribute__((aligned(2)));
 
-	if (!packet_forward(skb, packet) ||
-	    bpf_skb_store_bytes(skb, 0, route->fib.dmac, ETH_ALEN, 0) ||
-	    bpf_skb_store_bytes(skb, ETH_ALEN, route->fib.smac, ETH_ALEN, 0))
-		return false;
-	skb_redirect(skb, route->fib.ifindex);
-	if (probe) {
-		route_note_probe(run, route);
-		next.ipv4_nh = route->fib.ipv4_dst;
-		bpf_redirect_neigh(route->fib.ifindex, &next, sizeof(next), 0);
-	}
-	return true;
+	mac_copy(eth.h_dest, route->fib.dmac);
+	mac_copy(eth.h_source, route->fib.smac);
+	eth.h_proto = skb->protocol;
+	return (packet->l3 || !bpf_skb_change_head(skb, ETH_HLEN, 0)) &&
+	       !bpf_skb_store_bytes(skb, 0, &eth, sizeof(eth), 0);
+}
+
+INLINE bool route_is_ethernet(const struct route *route)
+{
+	return !route->resolved || !mac_is_zero(route->fib.smac);
+}
+
+/* A redirect to a link with no Ethernet header takes that off by itself. */
+INLINE bool packet_ready(struct __sk_buff *skb, const struct packet *packet,
+			 const struct route *route)
+{
+	const bool ethernet = route_is_ethernet(route);
+
+	return packet_forward(skb, packet, ethernet) &&
+	       (!ethernet || packet_address(skb, packet, route));
+}
+
+/* With `probe`, the neighbour layer finds the MAC, and queues until it has. */
+INLINE void packet_send(const struct run *run, const struct route *route,
+			bool probe)
+{
+	struct bpf_redir_neigh next;
+
+	skb_redirect(run->ctx, route->fib.ifindex);
+	if (!probe)
+		return;
+	route_note_probe(run, route);
+	if (!route_is_ethernet(route))
+		return;
+	next.nh_family = route->fib.family;
+	__builtin_memcpy(next.ipv6_nh, route->fib.ipv6_dst,
+			 sizeof(next.ipv6_nh));
+	bpf_redirect_neigh(route->fib.ifindex, &next, sizeof(next), 0);
 }

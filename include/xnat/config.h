@@ -3,6 +3,7 @@
 #ifndef XNAT_CONFIG_H
 #define XNAT_CONFIG_H
 
+#include <xnat/links.h>
 #include <xnat/policy.h>
 
 #define XNAT_MAX_LINKS 32
@@ -29,14 +30,16 @@ struct xnat_features {
 	__u8 deny_in;
 	__u8 mss_clamp;
 	__u8 timed_rules; /* some rule has a lifetime */
-	__u8 pad[2];
+	__u8 ipv6;
+	__u8 tunnels;
+	__u32 hot_shift; /* 32 less the bits of an index into xnat_hot, or 0 */
 };
-XNAT_ASSERT_SIZE(struct xnat_features, 60);
+XNAT_ASSERT_SIZE(struct xnat_features, 64);
 
 /* No lease is longer than this, whatever the kernel's HZ. */
 #define XNAT_MAX_LEASE 4096
 
-/* Stands in `wans` for a WAN that is not there. */
+/* Stands in `wans` for a WAN that is not there, or a pattern that may match more. */
 #define XNAT_NO_IFINDEX 0x7fffffff
 
 /* Times are in jiffies. */
@@ -46,23 +49,16 @@ struct xnat_config {
 	__u32 probe_interval; /* between packets that drive ARP for a hop */
 	__u32 judge_interval; /* between unanswered packets sent by the kernel */
 	__u32 lifetime[XNAT_TIMERS]; /* of an idle flow */
-	__u32 short_lifetime[XNAT_TIMERS]; /* the same, when room is short */
+	__u32 short_lifetime[XNAT_TIMERS]; /* when room is short; must follow */
 	__u32 wans[XNAT_MAX_WANS]; /* ifindexes, ended by 0 */
 	__u32 secret; /* keys the choice of ports */
 	__u32 second;
+	/* In rule ticks. What the monitor said of ports is believed until then. */
+	__u32 watched_until;
+	__u32 first_wan; /* whose address a hairpin shows, unless it was sent to another's */
+	__u64 netns; /* the inode of its network namespace */
 };
-XNAT_ASSERT_SIZE(struct xnat_config, 120);
-
-struct xnat_link {
-	__be32 addr; /* its main address, or 0 while it has none */
-	__u8 mac[ETH_ALEN];
-	enum xnat_role role;
-	__u8 ethernet; /* else frames start at the IP header, and none is carried */
-	__u8 xdp_egress; /* XDP may redirect to it */
-	__u8 rp_filter;
-	__u16 pad;
-};
-XNAT_ASSERT_SIZE(struct xnat_link, 16);
+XNAT_ASSERT_SIZE(struct xnat_config, 136);
 
 /* One of the router's own addresses. */
 struct xnat_addr {
@@ -75,10 +71,11 @@ XNAT_ASSERT_SIZE(struct xnat_addr, 8);
 /* A route, for the MTU that it sets. `length` counts the ifindex's 32 bits. */
 struct xnat_route_key {
 	__u32 length;
-	__u32 ifindex;
-	__be32 addr;
+	__u32 ifindex; /* with XNAT_IPV6_ROUTE, for one of those */
+	struct xnat_address6 addr;
 };
 
+#define XNAT_IPV6_ROUTE 0x80000000U
 #define XNAT_MAX_ROUTE_MTUS 1024
 
 #define XNAT_PROBE_BITS 10
@@ -96,9 +93,11 @@ struct xnat_route {
 	struct xnat_hop hop;
 	struct xnat_tuple tuple;
 	__u8 protocol;
-	__u8 tos;
-	__u8 pad[6];
+	__u8 ipv6;
+	__u16 pad;
+	__u32 class;
+	struct xnat_addresses6 addresses;
 };
-XNAT_ASSERT_SIZE(struct xnat_route, 56);
+XNAT_ASSERT_SIZE(struct xnat_route, 88);
 
 #endif

@@ -7,7 +7,10 @@
 enum map {
 	/* These follow max-flows, and are made anew together. */
 	MAP_HALVES,
+	MAP_HOT,
+	MAP_FEW_HOT,
 	MAP_FLOWS,
+	MAP_FLOWS6,
 	MAP_BINDINGS,
 	MAP_MOVED,
 	MAP_PERMITS,
@@ -23,7 +26,7 @@ enum map {
 	MAP_REFUSALS,
 	MAP_MTUS,
 
-	/* These are alike in every layout. */
+	/* These mean the same in every layout. */
 	FIRST_LASTING_MAP,
 	MAP_PROBES = FIRST_LASTING_MAP,
 	MAP_ROUTES,
@@ -32,6 +35,13 @@ enum map {
 	MAP_LINKS,
 	MAP_ADDRS,
 	MAP_OTHERS,
+	MAP_MEMOS,
+	MAP_GATES,
+	MAP_WAYS,
+	MAP_TUNNELS,
+	MAP_TUNNEL_IDS,
+	MAP_FOUND,
+	MAP_SESSIONS,
 	MAP_INSTANCE,
 	MAP_SETTINGS,
 	MAP_COUNT,
@@ -43,6 +53,15 @@ struct maps {
 	int outdated_own_ports;
 };
 
+/* What the network asks of the datapath. Each part costs memory and load time. */
+struct shape {
+	bool layered; /* some link has ports beneath it, or may come to */
+	bool tunnels;
+	bool ipv6;
+	uint32_t hot_places; /* follows the table, not the network */
+	uint32_t room; /* twice the interfaces that it can have */
+};
+
 extern const char *const map_names[MAP_COUNT];
 
 void maps_init(struct maps *maps);
@@ -52,6 +71,11 @@ void maps_close(struct maps *maps);
 int map_named(const char *name);
 uint32_t map_id(int fd);
 uint32_t map_size(int fd);
+/* Whether it has these many entries, of those sizes. */
+bool map_has_form(int fd, uint32_t entries, uint32_t key_size,
+		  uint32_t value_size);
+/* As the maps were made for. */
+struct shape maps_shape(const struct maps *maps);
 
 /* Opens those of a program's maps that are xnat's. */
 int maps_open(struct maps *maps, const struct program_info *program);
@@ -64,7 +88,7 @@ int maps_bind(const struct maps *maps, int program_fd);
 int map_read(const struct maps *maps, enum map map, uint32_t key, void *value);
 int map_write(const struct maps *maps, enum map map, uint32_t key,
 	      const void *value);
-/* Deletes each key, of up to 16 bytes, that `keep` turns down. */
+/* Deletes each key, of up to 32 bytes, that `keep` turns down. */
 void map_prune(const struct maps *maps, enum map map,
 	       bool (*keep)(const void *key, const void *context),
 	       const void *context);

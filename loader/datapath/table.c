@@ -4,9 +4,9 @@
 #include <bpf/bpf.h>
 
 #include <xnat/control.h>
-#include <xnat/outcomes.h>
 
 #include "datapath/clock.h"
+#include "datapath/hot.h"
 #include "datapath/upgrade.h"
 #include "report.h"
 
@@ -45,7 +45,7 @@ struct walk {
 static int visit_batch(struct walk *walk, uint32_t count)
 {
 	const struct xnat_request request = { .operation = XNAT_CLOCK };
-	struct table_entry entry;
+	struct table_entry entry = {};
 	/* Read after the flows, so that no stamp lies in the future. */
 	int result = ask(walk->table, &request, &entry.now);
 
@@ -61,6 +61,9 @@ static int visit_batch(struct walk *walk, uint32_t count)
 			flow_upgrade(flow);
 		entry.flow = flow;
 		entry.index = walk->indexes[i];
+		if (flow->key[XNAT_INSIDE].ipv6)
+			map_read(walk->table->maps, MAP_FLOWS6, entry.index,
+				 &entry.addresses);
 		entry.jiffies_left = lifetime - (entry.now - flow->seen);
 		result = walk->visit(walk->table, &entry, walk->context);
 	}
@@ -123,7 +126,8 @@ static int kill_if_picked(const struct table *table,
 	uint32_t killed = 0;
 	int error = 0;
 
-	if (!flush->test || flush->test(entry->flow, flush->context))
+	if (!flush->test ||
+	    flush->test(entry->flow, &entry->addresses, flush->context))
 		error = ask(table, &request, &killed);
 	flush->count += killed != 0;
 	return error;
@@ -141,19 +145,33 @@ int table_flush(const struct table *table, flow_test *test, const void *context)
 	return error ? error : flush.count;
 }
 
+struct xnat_count table_count(const struct table *table,
+			      const struct xnat_key *key)
+{
+	const struct maps *maps = table->maps;
+	struct xnat_hot hot = hot_read(maps, hot_place_of(maps, key));
+	struct xnat_half half = {};
+
+	bpf_map_lookup_elem(maps->fd[MAP_HALVES], key, &half);
+	if (memcmp(&hot.key, key, offsetof(struct xnat_key, pad)) != 0)
+		hot.half.packets = hot.half.bytes = 0;
+	return (struct xnat_count){ half.packets + hot.half.packets,
+				    half.bytes + hot.half.bytes };
+}
+
 /* The halves are new, and start from the counts of the old. */
 static void copy_counts(const struct table *to, const struct table *from,
 			const struct xnat_key *key)
 {
-	struct xnat_half old, new;
+	const struct xnat_count count = table_count(from, key);
+	struct xnat_half half;
 
-	if (bpf_map_lookup_elem(from->maps->fd[MAP_HALVES], key, &old) ||
-	    bpf_map_lookup_elem(to->maps->fd[MAP_HALVES], key, &new) ||
-	    new.packets)
+	if (bpf_map_lookup_elem(to->maps->fd[MAP_HALVES], key, &half) ||
+	    half.packets)
 		return;
-	new.packets = old.packets;
-	new.bytes = old.bytes;
-	bpf_map_update_elem(to->maps->fd[MAP_HALVES], key, &new, BPF_EXIST);
+	half.packets = count.packets;
+	half.bytes = count.bytes;
+	bpf_map_update_elem(to->maps->fd[MAP_HALVES], key, &half, BPF_EXIST);
 }
 
 static int adopt(const struct table *from, const struct table_entry *entry,
@@ -163,10 +181,15 @@ static int adopt(const struct table *from, const struct table_entry *entry,
 	const struct xnat_request request = {
 		.operation = XNAT_ADOPT,
 		.flow = *entry->flow,
+		.addresses = entry->addresses,
 	};
 	uint32_t outcome;
-	const int error = ask(to, &request, &outcome);
+	int error;
 
+	/* The kernel has stopped forwarding those. */
+	if (entry->flow->key[XNAT_INSIDE].ipv6 && to->maps->fd[MAP_FLOWS6] < 0)
+		return 0;
+	error = ask(to, &request, &outcome);
 	if (error)
 		return error;
 	if (outcome == XNAT_DROP_TABLE_FULL)

@@ -13,11 +13,21 @@ struct walk {
 
 DEFINE_CLEANUP(free_route, struct rtnl_route, rtnl_route_put)
 
+static __be32 ipv4_of(struct nl_addr *address)
+{
+	__be32 addr = 0;
+
+	if (address && nl_addr_get_len(address) == sizeof(addr))
+		memcpy(&addr, nl_addr_get_binary_addr(address), sizeof(addr));
+	return addr;
+}
+
 static void visit_next_hop(struct rtnl_nexthop *hop, void *context)
 {
 	struct walk *walk = context;
 
 	walk->route.ifindex = (uint32_t)rtnl_route_nh_get_ifindex(hop);
+	walk->route.gateway = ipv4_of(rtnl_route_nh_get_gateway(hop));
 	walk->visit(&walk->route, walk->context);
 }
 
@@ -32,30 +42,29 @@ static int visit_message(struct nl_msg *message, void *context)
 	    rtnl_route_get_flags(route) & RTM_F_CLONED)
 		return NL_OK;
 	to = rtnl_route_get_dst(route);
-	walk->route = (struct route){ .length = nl_addr_get_prefixlen(to) };
-	if (nl_addr_get_len(to) == sizeof(walk->route.addr))
+	walk->route = (struct route){
+		.ipv6 = rtnl_route_get_family(route) == AF_INET6,
+		.length = nl_addr_get_prefixlen(to),
+		.metric = rtnl_route_get_priority(route),
+	};
+	if (nl_addr_get_len(to) <= sizeof(walk->route.addr))
 		memcpy(&walk->route.addr, nl_addr_get_binary_addr(to),
-		       sizeof(walk->route.addr));
+		       nl_addr_get_len(to));
 	rtnl_route_get_metric(route, RTAX_MTU, &walk->route.mtu);
 	rtnl_route_foreach_nexthop(route, visit_next_hop, walk);
 	return NL_OK;
 }
 
-int routes_walk(route_visitor *visit, void *context)
+static int walk_family(uint8_t family, route_visitor *visit, void *context)
 {
 	struct nl_sock *socket CLEANUP(free_socket) =
 		netlink_connect(NETLINK_ROUTE);
-	struct rtmsg request = { .rtm_family = AF_INET };
+	const struct rtmsg header = { .rtm_family = family };
+	struct nl_msg *request CLEANUP(free_message) = netlink_request(
+		RTM_GETROUTE, NLM_F_DUMP, &header, sizeof(header));
 	struct walk walk = { .visit = visit, .context = context };
-	int result = socket ? nl_send_simple(socket, RTM_GETROUTE, NLM_F_DUMP,
-					     &request, sizeof(request))
-			    : -NLE_BAD_SOCK;
+	const int result = netlink_ask(socket, request, visit_message, &walk);
 
-	if (result >= 0) {
-		nl_socket_modify_cb(socket, NL_CB_VALID, NL_CB_CUSTOM,
-				    visit_message, &walk);
-		result = nl_recvmsgs_default(socket);
-	}
 	/* A change that interrupts the list also brings another look. */
 	if (result < 0 && result != -NLE_DUMP_INTR)
 		return fail(-EIO, "cannot list the routes: %s",
@@ -63,23 +72,45 @@ int routes_walk(route_visitor *visit, void *context)
 	return 0;
 }
 
-static void note_mtu(const struct route *route, void *context)
+int routes_walk(bool with_ipv6, route_visitor *visit, void *context)
 {
-	*(bool *)context |= route->mtu != 0;
+	const int error = walk_family(AF_INET, visit, context);
+
+	return error || !with_ipv6 ? error
+				   : walk_family(AF_INET6, visit, context);
 }
 
-bool route_events_touch_mtu(struct nl_sock *socket)
+static void note_gateway(const struct route *route, void *context)
 {
-	bool touched = false;
-	struct walk walk = { .visit = note_mtu, .context = &touched };
-	int result;
+	struct route *best = context;
 
-	nl_socket_set_nonblocking(socket);
-	nl_socket_disable_seq_check(socket);
-	nl_socket_modify_cb(socket, NL_CB_VALID, NL_CB_CUSTOM, visit_message,
-			    &walk);
-	do
-		result = nl_recvmsgs_default(socket);
-	while (result >= 0);
-	return touched || result != -NLE_AGAIN;
+	if (route->ifindex == best->ifindex && !route->length &&
+	    route->gateway && (!best->gateway || route->metric < best->metric))
+		*best = *route;
+}
+
+__be32 routes_gateway(uint32_t ifindex)
+{
+	struct route best = { .ifindex = ifindex };
+
+	routes_walk(false, note_gateway, &best);
+	return best.gateway;
+}
+
+static void note_news(const struct route *route, void *context)
+{
+	struct route_news *news = context;
+
+	news->mtu |= route->mtu != 0;
+	news->gateway |= !route->length && !route->ipv6;
+}
+
+struct route_news route_events_read(struct nl_sock *socket)
+{
+	struct route_news news = {};
+	struct walk walk = { .visit = note_news, .context = &news };
+
+	if (!netlink_read_events(socket, visit_message, &walk))
+		news.mtu = news.gateway = true;
+	return news;
 }

@@ -2,6 +2,7 @@
 /* xnat's two filters in an interface's clsact qdisc. */
 #pragma once
 
+#include "kernel/netlink.h"
 #include "kernel/network.h"
 
 enum tc_side {
@@ -20,3 +21,7 @@ int tc_attach(const struct device *device, enum tc_side side, int program_fd);
 
 /* With `and_clsact`, the qdisc goes too unless others have filters in it. */
 int tc_detach(const struct device *device, bool and_clsact);
+
+/* Whether another's filter, such as a redirect or a policer, wants every packet. */
+bool tc_diverts(const struct device *device, enum tc_side side,
+		struct nl_sock *socket);

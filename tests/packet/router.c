@@ -13,6 +13,9 @@
 /* Rules expire by a clock that tests cannot move, so they start this old. */
 #define RULES_AGE 3
 
+/* A 32-bit machine tests the few hot places that a board has. */
+#define HOT_PLACES (UINTPTR_MAX > UINT32_MAX ? 1024 : 0)
+
 struct router router;
 
 static struct programs variants[VARIANTS];
@@ -23,45 +26,63 @@ bool router_create(void)
 	router.table.maps = &router.maps;
 	router.table.control_fd = control_load(
 		&router.maps,
-		&(struct map_sizes){ .max_flows = MAX_FLOWS, .permits = true });
+		&(struct map_sizes){ .max_flows = MAX_FLOWS,
+				     .permits = true,
+				     .stateless = true,
+				     .shape = { .layered = true,
+						.tunnels = true,
+						.ipv6 = true,
+						.hot_places = HOT_PLACES,
+						.room = 2 * XNAT_MAX_LINKS } });
 	return router.table.control_fd >= 0;
 }
 
 void router_destroy(void)
 {
-	for (int variant = 0; variant < VARIANTS; variant++)
-		bpf_object__close(variants[variant].xdp_object);
+	for (int variant = 0; variant < VARIANTS; variant++) {
+		bpf_object__close(variants[variant].xdp.object);
+		bpf_object__close(variants[variant].layered.object);
+	}
 }
 
 /* Most settings leave the XDP program as it is, and so share one. */
-static void load_xdp(struct programs *programs, const struct recipe *recipe)
+static void load_xdp(struct accelerator *xdp, const struct maps *maps,
+		     const struct recipe *recipe)
 {
-	programs->xdp_digest = xdp_digest(&router.maps, recipe);
+	xdp->digest = xdp_digest(maps, recipe);
 	for (int i = 0; i < VARIANTS; i++) {
-		if (variants[i].xdp_fd &&
-		    variants[i].xdp_digest == programs->xdp_digest) {
-			programs->xdp_fd = variants[i].xdp_fd;
+		if (variants[i].xdp.fd &&
+		    variants[i].xdp.digest == xdp->digest) {
+			xdp->fd = variants[i].xdp.fd;
 			return;
 		}
 	}
-	must(object_open(&programs->xdp_object, OBJECT_XDP, &router.maps,
-			 recipe));
-	must(bpf_object__load(programs->xdp_object));
-	programs->xdp_fd = bpf_program__fd(bpf_object__find_program_by_name(
-		programs->xdp_object,
-		xdp_program_name(router.settings.stateless)));
+	must(object_open(&xdp->object, xdp_object_for(maps), maps, recipe));
+	must(bpf_object__load(xdp->object));
+	xdp->fd = bpf_program__fd(bpf_object__find_program_by_name(
+		xdp->object, xdp_program_name(router.settings.stateless)));
 }
 
-static void load(struct programs *programs)
+/* Programs are built for the maps that they are shown. */
+static void load(struct programs *programs, bool full)
 {
 	static struct recipe recipe;
+	struct maps plain = router.maps;
 
+	plain.fd[MAP_GATES] = plain.fd[MAP_WAYS] = -1;
+	plain.fd[MAP_FOUND] = plain.fd[MAP_SESSIONS] = -1;
+	plain.fd[MAP_TUNNELS] = plain.fd[MAP_TUNNEL_IDS] = -1;
+	if (!full)
+		plain.fd[MAP_FLOWS6] = -1;
 	recipe_make(&recipe, &router.settings, MAX_FLOWS,
 		    clock_seconds() - RULES_AGE);
 	recipe.features.carried_tag = 0x7a67c0de;
-	must(tc_programs_load(&programs->tc, &router.maps, &recipe));
+	must(tc_programs_load(&programs->tc, full ? &router.maps : &plain,
+			      &recipe));
 	recipe_trim_for_xdp(&recipe);
-	load_xdp(programs, &recipe);
+	if (full)
+		load_xdp(&programs->layered, &router.maps, &recipe);
+	load_xdp(&programs->xdp, &plain, &recipe);
 }
 
 void router_publish(void)
@@ -76,7 +97,8 @@ static void configure(void)
 {
 	const uint8_t present = 1;
 
-	router.config = (struct xnat_config){ .wans = { links[WAN].ifindex } };
+	router.config = (struct xnat_config){ .wans = { links[WAN].ifindex },
+					      .first_wan = links[WAN].ifindex };
 	config_set_times(&router.config, &router.settings);
 	for (int link = 0; link < LINKS; link++) {
 		struct xnat_addr own = { .ifindex = links[link].ifindex };
@@ -87,7 +109,7 @@ static void configure(void)
 				.addr = htonl(links[link].addr),
 				.role = own.role,
 				.ethernet = 1,
-				.xdp_egress = 1,
+				.xdp_egress = XNAT_EXIT_DIRECT,
 			};
 			mac_of(links[link].addr, router.links[link].mac);
 		}
@@ -102,14 +124,15 @@ static void configure(void)
 void router_reset(enum variant variant)
 {
 	variant_settings(&router.settings, variant);
-	if (!variants[variant].xdp_fd)
-		load(&variants[variant]);
+	if (!variants[variant].xdp.fd)
+		load(&variants[variant], variant >= FIRST_FULL_VARIANT);
 	router.variant = variant;
 	router.programs = &variants[variant];
 
 	for (int map = 0; map < MAP_COUNT; map++)
 		if (map != MAP_INSTANCE && map != MAP_SETTINGS &&
-		    map != MAP_MTUS)
+		    map != MAP_MTUS && map != MAP_MEMOS &&
+		    router.maps.fd[map] >= 0)
 			entries_clear(map);
 	set_max_flows(MAX_FLOWS);
 	configure();
