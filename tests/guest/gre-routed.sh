@@ -21,7 +21,9 @@ send_samples() {
 		done
 		use_tunnel "$tunnel"
 		for sample in 0xb9 0x13; do
-			SPORT=1 echoes "$S1_6" "$COPIES" -t 40 -Q $sample -s 4 -i 0.01
+			# With a deadline, ping would send more while an answer is slow.
+			succeeds on C1 ping -nq -e 1 -c "$COPIES" -W "$PATIENCE" \
+				-t 40 -Q $sample -s 4 -i 0.01 "$S1_6"
 		done
 	done
 }
