@@ -41,7 +41,9 @@ talk() {
 # pings HOST ADDRESS [OPTION...]: every echo must be answered.
 pings() {
 	succeeds on "$1" ping -n -A -c "$ROUNDS" -w "$PATIENCE" "${@:3}" "$2"
-	expect_match "ping from $1" "$OUT" " $ROUNDS received"
+	# With a deadline, ping sends more while an answer is slow, and counts theirs too.
+	[[ $OUT =~ ([0-9]+)\ received ]] || fail "ping from $1 gave no count: $OUT"
+	expect "answers to the ping from $1" "${BASH_REMATCH[1]}" -ge "$ROUNDS"
 }
 
 # talk_all HOST ADDRESS SEEN-AS: by UDP, TCP and ping, each carried by xnat.
