@@ -45,6 +45,15 @@ INLINE bool is_express_frame(const struct ethhdr *eth, const void *end)
 	       (WORD(&eth->h_proto) & TYPE_AND_VERSION) == PLAIN_IPV4;
 }
 
+/* NULL for any other kind of frame. The place may hold another flow, or none. */
+INLINE struct xnat_hot *express_frame_place(const struct ethhdr *eth,
+					    const void *end)
+{
+	return likely(is_express_frame(eth, end))
+		       ? express_place(express_packet(eth))
+		       : NULL;
+}
+
 INLINE bool express_has_tuple(const struct express *packet,
 			      const struct xnat_hot *hot)
 {

@@ -235,9 +235,7 @@ int xnat_ingress(struct __sk_buff *skb)
 {
 	struct ethhdr *eth = (void *)(long)skb->data;
 	const void *end = (void *)(long)skb->data_end;
-	struct xnat_hot *hot = likely(is_express_frame(eth, end))
-				       ? express_place(express_packet(eth))
-				       : NULL;
+	struct xnat_hot *hot = express_frame_place(eth, end);
 
 	if (likely(hot)) {
 		const struct xnat_hop *hop = &hot->half.hop;

@@ -57,9 +57,7 @@ int xnat_xdp(struct xdp_md *ctx)
 {
 	struct ethhdr *eth = (void *)(long)ctx->data;
 	const void *end = (void *)(long)ctx->data_end;
-	struct xnat_hot *hot = likely(is_express_frame(eth, end))
-				       ? express_place(express_packet(eth))
-				       : NULL;
+	struct xnat_hot *hot = express_frame_place(eth, end);
 
 	if (likely(hot)) {
 		const struct xnat_hop *hop = &hot->half.hop;
