@@ -79,11 +79,12 @@ test_on_a_bridge_port() {
 	flowing_at_best other
 }
 
-shape_downloads() {
+# shape_by_ifb ingress|egress: of wan0.
+shape_by_ifb() {
 	configure R "link add ifb0 up type ifb"
 	tbf ifb0
 	on R tc qdisc replace dev wan0 clsact
-	on R tc filter add dev wan0 ingress priority 10 protocol all \
+	on R tc filter add dev wan0 "$1" priority 10 protocol all \
 		u32 match u32 0 0 action mirred egress redirect dev ifb0
 }
 
@@ -100,7 +101,7 @@ downloads_are_shaped() {
 variants ifb_before_load native-stateful
 test_ifb_before_load() {
 	local before
-	shape_downloads
+	shape_by_ifb ingress
 	before=$(router_state)
 	load
 	downloads_are_shaped
@@ -111,7 +112,7 @@ variants ifb_after_load generic-stateful
 test_ifb_after_load() {
 	load
 	stream old C1 tcp "$S1"
-	shape_downloads
+	shape_by_ifb ingress
 	wait_for "the monitor" yields = kernel interface wan0 carrier
 	settles flowing old
 	stop old
@@ -120,11 +121,7 @@ test_ifb_after_load() {
 
 variants ifb_on_the_egress native-stateful
 test_ifb_on_the_egress() {
-	configure R "link add ifb0 up type ifb"
-	tbf ifb0
-	on R tc qdisc add dev wan0 clsact
-	on R tc filter add dev wan0 egress priority 10 protocol all \
-		u32 match u32 0 0 action mirred egress redirect dev ifb0
+	shape_by_ifb egress
 	load
 	ask C1 udp "$S1" sport=4000
 	expect "C1" "$ANSWER" = "S1 $W:4000"
