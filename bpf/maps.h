@@ -20,7 +20,8 @@
 	} name SEC(".maps")
 
 MAP(xnat_halves, HASH, struct xnat_key, struct xnat_half, 1, 0);
-MAP(xnat_hot, ARRAY, __u32, struct xnat_hot, 1, 0);
+/* The flag aligns the places, so that none lies across three cache lines. */
+MAP(xnat_hot, ARRAY, __u32, struct xnat_hot, 1, BPF_F_MMAPABLE);
 /* In its stead where few will do: on i386 even an array takes a call to reach. */
 struct xnat_hot xnat_few_hot[XNAT_FEW_HOT];
 MAP(xnat_flows, ARRAY, __u32, struct xnat_flow, 1, 0);

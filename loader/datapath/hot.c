@@ -14,7 +14,7 @@ uint32_t hot_places_for(uint32_t max_flows, uint32_t affordable_flows)
 
 	if (affordable_flows < ROOMY_FLOWS || halves <= XNAT_FEW_HOT)
 		return 0;
-	return halves < MOST_HOT ? 1U << (31 - __builtin_clz(halves))
+	return halves < MOST_HOT ? 1U << (32 - __builtin_clz(halves - 1))
 				 : MOST_HOT;
 }
 
