@@ -8,7 +8,7 @@ BENCH_RUN_SPLIT  = BUILD=$(BUILD) tests/bench/split $(BENCH_SPLIT)
 BENCH_RUN_LEVELS = BUILD=$(BUILD) tests/bench/levels $(BENCH_LEVELS)
 BENCH_RUN_STREAM = BUILD=$(BUILD) tests/bench/stream $(BENCH_STREAM)
 
-BENCH_METERS  := $(patsubst %,$(BUILD)/bench/%_meter,host board links)
+BENCH_METERS  := $(patsubst %,$(BUILD)/bench/%_meter,host board links wire)
 BENCH_BPF     := $(BUILD)/bench/bare.bpf.o $(BUILD)/bench/peers.bpf.o
 BENCH_OBJECTS := $(patsubst %.c,$(BUILD)/%.o, \
 	$(filter-out %.bpf.c,$(wildcard tests/bench/*.c)))

@@ -5,7 +5,6 @@
  * not halt meanwhile, and must run only while this program sleeps.
  */
 #include <err.h>
-#include <sys/socket.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -29,15 +28,6 @@ enum argument {
 	ARG_SPAN,
 	ARG_COUNT,
 };
-
-static void drain(int sink, __u64 arrivals[ARRIVAL_KINDS])
-{
-	struct frame frame;
-	ssize_t size;
-
-	while ((size = recv(sink, &frame, sizeof(frame), MSG_DONTWAIT)) > 0)
-		arrivals[frame_judge(&frame, (size_t)size)]++;
-}
 
 static __u32 next_turn(__u32 turn_us, __u64 due)
 {
@@ -81,7 +71,7 @@ int main(int argc, char *argv[])
 		turn_us = next_turn(turn_us, due);
 		usleep(turn_us);
 		passed = qmp_instructions(qmp) - start;
-		drain(wan, arrivals);
+		meter_drain(wan, arrivals);
 	}
 	meter_report(passed, sent, arrivals);
 	return 0;

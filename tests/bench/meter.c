@@ -95,6 +95,15 @@ void meter_send(int fd, const struct load *load, __u64 first, __u32 count)
 		err(1, "cannot send a whole burst");
 }
 
+void meter_drain(int fd, __u64 arrivals[ARRIVAL_KINDS])
+{
+	struct frame frame;
+	ssize_t size;
+
+	while ((size = recv(fd, &frame, sizeof(frame), MSG_DONTWAIT)) > 0)
+		arrivals[frame_judge(&frame, (size_t)size)]++;
+}
+
 void meter_report(__u64 cost, __u64 sent, const __u64 arrivals[ARRIVAL_KINDS])
 {
 	printf("{\"cost\":%llu,\"sent\":%llu,\"translated\":%llu,"

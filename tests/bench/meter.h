@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * What both meters have in common. A failure ends the process with a message,
+ * What the meters have in common. A failure ends the process with a message,
  * since a meter holds nothing that outlives it.
  */
 #ifndef BENCH_METER_H
@@ -50,6 +50,9 @@ int meter_socket(const char *interface, __u16 ethertype);
 
 /* Sends the load's packets from number @first on, in one system call. */
 void meter_send(int fd, const struct load *load, __u64 first, __u32 count);
+
+/* Judges and counts the frames that are waiting. */
+void meter_drain(int fd, __u64 arrivals[ARRIVAL_KINDS]);
 
 /* Prints one sample as a line of JSON; the cost is that of all its packets. */
 void meter_report(__u64 cost, __u64 sent, const __u64 arrivals[ARRIVAL_KINDS]);
