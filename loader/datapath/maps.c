@@ -5,6 +5,8 @@
 
 #include <bpf/bpf.h>
 
+#include <xnat/instance.h>
+
 #include "report.h"
 
 const char *const map_names[MAP_COUNT] = {
@@ -47,15 +49,15 @@ void maps_init(struct maps *maps)
 {
 	for (int map = 0; map < MAP_COUNT; map++)
 		maps->fd[map] = -1;
-	maps->outdated = false;
-	maps->outdated_own_ports = -1;
+	maps->layout = XNAT_LAYOUT_VERSION;
+	maps->own_ports_1 = -1;
 }
 
 void maps_close(struct maps *maps)
 {
 	for (int map = 0; map < MAP_COUNT; map++)
 		close_fd(&maps->fd[map]);
-	close_fd(&maps->outdated_own_ports);
+	close_fd(&maps->own_ports_1);
 }
 
 int map_named(const char *name)

@@ -49,8 +49,8 @@ enum map {
 
 struct maps {
 	int fd[MAP_COUNT]; /* -1 where there is none */
-	bool outdated; /* of layout 1: see upgrade.h */
-	int outdated_own_ports;
+	uint32_t layout; /* see upgrade.h */
+	int own_ports_1;
 };
 
 /* What the network asks of the datapath. Each part costs memory and load time. */

@@ -27,7 +27,7 @@ int table_state(const struct table *table, struct xnat_table *state)
 {
 	int error;
 
-	/* An outdated one is shorter. */
+	/* Layout 1's is shorter. */
 	*state = (struct xnat_table){};
 	error = map_read(table->maps, MAP_TABLE, 0, state);
 	return error ? fail_with(error, "cannot read the flow table") : 0;
@@ -57,7 +57,7 @@ static int visit_batch(struct walk *walk, uint32_t count)
 		if (flow->life != XNAT_LIVE ||
 		    entry.now - flow->seen > lifetime)
 			continue;
-		if (walk->table->maps->outdated)
+		if (walk->table->maps->layout == 1)
 			flow_upgrade(flow);
 		entry.flow = flow;
 		entry.index = walk->indexes[i];
@@ -100,7 +100,7 @@ int table_sweep(const struct table *table)
 	int error;
 
 	/* Only its own programs can release what such a flow holds. */
-	if (table->maps->outdated)
+	if (table->maps->layout == 1)
 		return 0;
 	do
 		error = ask(table, &request, &request.index);

@@ -3,10 +3,19 @@
 
 #include <bpf/bpf.h>
 
-void maps_set_outdated(struct maps *maps)
+enum map first_current_map(const struct maps *maps)
 {
-	maps->outdated = true;
-	maps->outdated_own_ports = maps->fd[MAP_OWN_PORTS];
+	if (maps->layout == 1)
+		return FIRST_LASTING_MAP;
+	return maps->layout == 2 ? TABLE_MAP_COUNT : MAP_HALVES;
+}
+
+void maps_set_layout(struct maps *maps, uint32_t layout)
+{
+	maps->layout = layout;
+	if (layout > 1)
+		return;
+	maps->own_ports_1 = maps->fd[MAP_OWN_PORTS];
 	maps->fd[MAP_OWN_PORTS] = -1;
 	close_fd(&maps->fd[MAP_BINDINGS]);
 }
@@ -57,7 +66,7 @@ static void add_own_port(int fd, const struct own_port_key_1 *name,
 
 void own_ports_upgrade(const struct maps *to, const struct maps *from)
 {
-	const int fd = from->outdated_own_ports;
+	const int fd = from->own_ports_1;
 	struct own_port_key_1 name;
 	struct own_port_1 use;
 

@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The maps of layout 1. Every verb can read them, and `load` moves what they
- * hold into new ones.
+ * The maps of former layouts. Every verb can read them, and `load` moves what
+ * they hold into new ones.
+ *
+ * Layout 1 has other flags in a flow, and other bindings and own ports.
+ * Layout 2 has no hot places. Layout 3 has no events and no hosts' totals.
  */
 #pragma once
 
@@ -12,7 +15,11 @@
 #define OLDEST_LAYOUT 1
 
 /* Sets aside the maps whose names have since been given to other layouts. */
-void maps_set_outdated(struct maps *maps);
+void maps_set_layout(struct maps *maps, uint32_t layout);
+/* The first map that today's programs can use as it is, as they can all after. */
+enum map first_current_map(const struct maps *maps);
+
+/* These are for layout 1. */
 void flow_upgrade(struct xnat_flow *flow);
 /* Carries over the record of the router's own ports. */
 void own_ports_upgrade(const struct maps *to, const struct maps *from);

@@ -42,7 +42,7 @@ static int copy_flows(struct instance *next, struct instance *old)
 
 	if (!has_new_table(next, old) || next->settings.stateless)
 		return 0;
-	if (old->maps.outdated)
+	if (old->maps.layout == 1)
 		own_ports_upgrade(&next->maps, &old->maps);
 	error = instance_open_table(old);
 	return error ? error : table_copy(&next->table, &old->table);
@@ -52,10 +52,11 @@ static int copy_flows(struct instance *next, struct instance *old)
 static enum map first_kept_map(const struct instance *old,
 			       const struct map_sizes *sizes)
 {
+	const enum map first = first_current_map(&old->maps);
 	struct xnat_table table;
 
-	if (!old->loaded || old->maps.outdated)
-		return FIRST_LASTING_MAP;
+	if (!old->loaded || first != MAP_HALVES)
+		return first;
 	if (table_state(&old->table, &table) ||
 	    table.max_flows != sizes->max_flows ||
 	    table.has_permits != sizes->permits ||

@@ -157,8 +157,7 @@ int instance_find(struct instance **found, struct network *network)
 		error = instance_read_record(instance);
 	if (error)
 		return error;
-	if (instance->record.layout_version < XNAT_LAYOUT_VERSION)
-		maps_set_outdated(&instance->maps);
+	maps_set_layout(&instance->maps, instance->record.layout_version);
 	instance->programs.ingress_fd =
 		open_program(instance->record.ingress_id);
 	instance->programs.egress_fd = open_program(instance->record.egress_id);

@@ -43,6 +43,15 @@ test_flows_survive_from_2() {
 	flows_survive 2
 }
 
+variants a_forward_survives_from_2 native-open
+test_a_forward_survives_from_2() {
+	serve C1
+	load_old 2 --forward "tcp:8080=$C1:7" --forward "tcp:8081=$C1:7"
+	stream in S1 tcp "$W" dport=8081
+	load --forward "tcp:8080=$C1:7" --forward "tcp:8081=$C1:7"
+	flowing in
+}
+
 # The old release has XDP on the bridge itself, and this one on its ports.
 variants from_a_bridge generic-forgetful
 test_from_a_bridge() {
