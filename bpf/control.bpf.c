@@ -56,6 +56,17 @@ INLINE bool hold_again(struct xnat_table *table, struct xnat_flow *flow,
 	       flow_hold_port(table, flow, XNAT_OUTSIDE);
 }
 
+INLINE void count_again(const struct xnat_key *key,
+			const struct xnat_count *count)
+{
+	struct xnat_half *half = bpf_map_lookup_elem(&xnat_halves, key);
+
+	if (half) {
+		half->packets = count->packets;
+		half->bytes = count->bytes;
+	}
+}
+
 INLINE enum xnat_outcome adopt(struct xnat_table *table,
 			       const struct xnat_request *request)
 {
@@ -72,8 +83,13 @@ INLINE enum xnat_outcome adopt(struct xnat_table *table,
 	*flow = *given;
 	flow->flags &= XNAT_UNASKED | XNAT_FIXED_ADDR | XNAT_FOREIGN;
 	if (hold_again(table, flow, given->flags) &&
-	    !table_enter(flow, index, &request->addresses))
+	    !table_enter(flow, index, &request->addresses)) {
+		count_again(&flow->key[XNAT_OUTSIDE],
+			    &request->counts[XNAT_OUTSIDE]);
+		count_again(&flow->key[XNAT_INSIDE],
+			    &request->counts[XNAT_INSIDE]);
 		return XNAT_CONTINUE;
+	}
 	slot_free(table, flow, index);
 	return XNAT_DROP_NO_PORT;
 }

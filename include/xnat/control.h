@@ -6,7 +6,7 @@
 #ifndef XNAT_CONTROL_H
 #define XNAT_CONTROL_H
 
-#include <xnat/flow.h>
+#include <xnat/outcomes.h>
 
 enum xnat_operation {
 	XNAT_CLOCK, /* returns the time */
@@ -21,7 +21,8 @@ struct xnat_request {
 	__u32 index;
 	struct xnat_flow flow;
 	struct xnat_addresses6 addresses;
+	struct xnat_count counts[XNAT_SIDES];
 };
-XNAT_ASSERT_SIZE(struct xnat_request, 120);
+XNAT_ASSERT_SIZE(struct xnat_request, 152);
 
 #endif

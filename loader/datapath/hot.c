@@ -3,10 +3,13 @@
 
 #include <sys/mman.h>
 
+#include <bpf/bpf.h>
+
 #include <xnat/protocols.h>
 
 #define ROOMY_FLOWS 65536
 #define MOST_HOT (1U << 21)
+#define FEW_HOT_SIZE (XNAT_FEW_HOT * sizeof(struct xnat_hot))
 
 uint32_t hot_places_for(uint32_t max_flows, uint32_t affordable_flows)
 {
@@ -23,26 +26,38 @@ uint32_t hot_shift(uint32_t places)
 	return places ? (uint32_t)__builtin_clz(places) + 1 : 0;
 }
 
-uint32_t hot_place_of(const struct maps *maps, const struct xnat_key *key)
+struct hot_view hot_open(const struct maps *maps)
 {
-	return hot_hash(key->tuple.saddr, key->tuple.daddr, key_ports(key)) >>
-	       (hot_shift(map_size(maps->fd[MAP_HOT])) ?: XNAT_FEW_HOT_SHIFT);
+	const int fd = maps->fd[MAP_HOT];
+	const void *few;
+
+	if (fd >= 0)
+		return (struct hot_view){ fd, hot_shift(map_size(fd)), NULL };
+	few = mmap(NULL, FEW_HOT_SIZE, PROT_READ, MAP_SHARED,
+		   maps->fd[MAP_FEW_HOT], 0);
+	return (struct hot_view){ -1, XNAT_FEW_HOT_SHIFT,
+				  few == MAP_FAILED ? NULL : few };
 }
 
-struct xnat_hot hot_read(const struct maps *maps, uint32_t place)
+void hot_close(struct hot_view *view)
 {
-	const size_t size = XNAT_FEW_HOT * sizeof(struct xnat_hot);
-	struct xnat_hot hot = {}, *few;
+	if (view->few)
+		munmap((void *)view->few, FEW_HOT_SIZE);
+	view->few = NULL;
+}
 
-	if (maps->fd[MAP_HOT] >= 0) {
-		map_read(maps, MAP_HOT, place, &hot);
-		return hot;
-	}
-	/* They are one value, which a lookup would copy whole. */
-	few = mmap(NULL, size, PROT_READ, MAP_SHARED, maps->fd[MAP_FEW_HOT], 0);
-	if (few != MAP_FAILED) {
-		hot = few[place];
-		munmap(few, size);
-	}
+uint32_t hot_place_of(const struct hot_view *view, const struct xnat_key *key)
+{
+	return hot_hash(key->tuple.saddr, key->tuple.daddr, key_ports(key)) >>
+	       view->shift;
+}
+
+struct xnat_hot hot_read(const struct hot_view *view, uint32_t place)
+{
+	struct xnat_hot hot = {};
+
+	if (view->few)
+		return view->few[place];
+	bpf_map_lookup_elem(view->fd, &place, &hot);
 	return hot;
 }

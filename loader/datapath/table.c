@@ -6,7 +6,6 @@
 #include <xnat/control.h>
 
 #include "datapath/clock.h"
-#include "datapath/hot.h"
 #include "datapath/upgrade.h"
 #include "report.h"
 
@@ -33,10 +32,18 @@ int table_state(const struct table *table, struct xnat_table *state)
 	return error ? fail_with(error, "cannot read the flow table") : 0;
 }
 
+int table_now(const struct table *table, uint32_t *now)
+{
+	return ask(table, &(struct xnat_request){ .operation = XNAT_CLOCK },
+		   now);
+}
+
 struct walk {
 	const struct table *table;
 	table_visitor *visit;
 	void *context;
+	bool with_ended;
+	struct hot_view hot;
 	struct xnat_config config;
 	struct xnat_flow flows[WALK_BATCH];
 	uint32_t indexes[WALK_BATCH];
@@ -44,18 +51,18 @@ struct walk {
 
 static int visit_batch(struct walk *walk, uint32_t count)
 {
-	const struct xnat_request request = { .operation = XNAT_CLOCK };
-	struct table_entry entry = {};
+	struct table_entry entry = { .hot = &walk->hot };
 	/* Read after the flows, so that no stamp lies in the future. */
-	int result = ask(walk->table, &request, &entry.now);
+	int result = table_now(walk->table, &entry.now);
 
 	for (uint32_t i = 0; i < count && !result; i++) {
 		struct xnat_flow *flow = &walk->flows[i];
 		const uint32_t lifetime =
 			walk->config.lifetime[flow->timer % XNAT_TIMERS];
+		const bool live = flow->life == XNAT_LIVE &&
+				  entry.now - flow->seen <= lifetime;
 
-		if (flow->life != XNAT_LIVE ||
-		    entry.now - flow->seen > lifetime)
+		if (!live && !(walk->with_ended && flow->life >= XNAT_LIVE))
 			continue;
 		if (walk->table->maps->layout == 1)
 			flow_upgrade(flow);
@@ -64,34 +71,50 @@ static int visit_batch(struct walk *walk, uint32_t count)
 		if (flow->key[XNAT_INSIDE].ipv6)
 			map_read(walk->table->maps, MAP_FLOWS6, entry.index,
 				 &entry.addresses);
-		entry.jiffies_left = lifetime - (entry.now - flow->seen);
+		entry.jiffies_left =
+			live ? lifetime - (entry.now - flow->seen) : 0;
 		result = walk->visit(walk->table, &entry, walk->context);
 	}
 	return result;
 }
 
-int table_walk(const struct table *table, table_visitor *visit, void *context)
+static int walk_flows(struct walk *walk)
 {
-	struct walk walk = { .table = table,
-			     .visit = visit,
-			     .context = context };
+	const struct maps *maps = walk->table->maps;
 	struct xnat_table state;
 	uint32_t place = 0;
-	int result = table_state(table, &state);
+	int result = table_state(walk->table, &state);
 
-	map_read(table->maps, MAP_CONFIG, 0, &walk.config);
+	map_read(maps, MAP_CONFIG, 0, &walk->config);
+	walk->hot = hot_open(maps);
 	for (uint32_t done = 0; !result && done < state.touched;
 	     done += WALK_BATCH) {
 		uint32_t count = WALK_BATCH;
 
 		result = bpf_map_lookup_batch(
-			table->maps->fd[MAP_FLOWS], done ? &place : NULL,
-			&place, walk.indexes, walk.flows, &count, NULL);
-		if (result && result != -ENOENT)
-			return fail_with(result, "cannot read the flows");
-		result = visit_batch(&walk, count);
+			maps->fd[MAP_FLOWS], done ? &place : NULL, &place,
+			walk->indexes, walk->flows, &count, NULL);
+		result = result && result != -ENOENT
+				 ? fail_with(result, "cannot read the flows")
+				 : visit_batch(walk, count);
 	}
+	hot_close(&walk->hot);
 	return result;
+}
+
+int table_walk(const struct table *table, table_visitor *visit, void *context)
+{
+	return walk_flows(&(struct walk){
+		.table = table, .visit = visit, .context = context });
+}
+
+int table_walk_all(const struct table *table, table_visitor *visit,
+		   void *context)
+{
+	return walk_flows(&(struct walk){ .table = table,
+					  .visit = visit,
+					  .context = context,
+					  .with_ended = true });
 }
 
 int table_sweep(const struct table *table)
@@ -145,60 +168,57 @@ int table_flush(const struct table *table, flow_test *test, const void *context)
 	return error ? error : flush.count;
 }
 
+/* In this order, counts that move from the place to the hash are never read twice. */
 struct xnat_count table_count(const struct table *table,
-			      const struct xnat_key *key)
+			      const struct table_entry *entry,
+			      enum xnat_side side)
 {
-	const struct maps *maps = table->maps;
-	struct xnat_hot hot = hot_read(maps, hot_place_of(maps, key));
+	const struct xnat_key *key = &entry->flow->key[side];
 	struct xnat_half half = {};
+	struct xnat_hot hot;
 
-	bpf_map_lookup_elem(maps->fd[MAP_HALVES], key, &half);
+	bpf_map_lookup_elem(table->maps->fd[MAP_HALVES], key, &half);
+	hot = hot_read(entry->hot, hot_place_of(entry->hot, key));
 	if (memcmp(&hot.key, key, offsetof(struct xnat_key, pad)) != 0)
 		hot.half.packets = hot.half.bytes = 0;
 	return (struct xnat_count){ half.packets + hot.half.packets,
 				    half.bytes + hot.half.bytes };
 }
 
-/* The halves are new, and start from the counts of the old. */
-static void copy_counts(const struct table *to, const struct table *from,
-			const struct xnat_key *key)
+int table_adopt(const struct table *table, const struct xnat_flow *flow,
+		const struct xnat_addresses6 *addresses,
+		const struct xnat_count counts[XNAT_SIDES])
 {
-	const struct xnat_count count = table_count(from, key);
-	struct xnat_half half;
+	const struct xnat_request request = {
+		.operation = XNAT_ADOPT,
+		.flow = *flow,
+		.addresses = *addresses,
+		.counts = { counts[XNAT_INSIDE], counts[XNAT_OUTSIDE] },
+	};
+	uint32_t outcome;
 
-	if (bpf_map_lookup_elem(to->maps->fd[MAP_HALVES], key, &half) ||
-	    half.packets)
-		return;
-	half.packets = count.packets;
-	half.bytes = count.bytes;
-	bpf_map_update_elem(to->maps->fd[MAP_HALVES], key, &half, BPF_EXIST);
+	return ask(table, &request, &outcome) ?: (int)outcome;
 }
 
 static int adopt(const struct table *from, const struct table_entry *entry,
 		 void *context)
 {
 	const struct table *to = context;
-	const struct xnat_request request = {
-		.operation = XNAT_ADOPT,
-		.flow = *entry->flow,
-		.addresses = entry->addresses,
+	const struct xnat_count counts[XNAT_SIDES] = {
+		table_count(from, entry, XNAT_INSIDE),
+		table_count(from, entry, XNAT_OUTSIDE),
 	};
-	uint32_t outcome;
-	int error;
+	int result;
 
 	/* The kernel has stopped forwarding those. */
 	if (entry->flow->key[XNAT_INSIDE].ipv6 && to->maps->fd[MAP_FLOWS6] < 0)
 		return 0;
-	error = ask(to, &request, &outcome);
-	if (error)
-		return error;
-	if (outcome == XNAT_DROP_TABLE_FULL)
+	result = table_adopt(to, entry->flow, &entry->addresses, counts);
+	if (result == XNAT_DROP_TABLE_FULL)
 		return fail(
 			-ENOSPC,
 			"max-flows is less than the flows that are live; raise it, or run 'xnat flush' first");
-	for (int side = 0; side < XNAT_SIDES; side++)
-		copy_counts(to, from, &entry->flow->key[side]);
-	return 0;
+	return result < 0 ? result : 0;
 }
 
 int table_copy(const struct table *to, const struct table *from)

@@ -5,7 +5,7 @@
 #include <xnat/config.h>
 #include <xnat/outcomes.h>
 
-#include "datapath/maps.h"
+#include "datapath/hot.h"
 
 struct table {
 	const struct maps *maps;
@@ -18,6 +18,7 @@ struct table_entry {
 	uint32_t index;
 	uint32_t now;
 	uint32_t jiffies_left;
+	const struct hot_view *hot;
 };
 
 /* A result other than 0 ends the walk, and is the walk's result. */
@@ -30,13 +31,26 @@ typedef bool flow_test(const struct xnat_flow *flow,
 int table_state(const struct table *table, struct xnat_table *state);
 /* Visits the live flows, in constant memory. */
 int table_walk(const struct table *table, table_visitor *visit, void *context);
+/* The same, and those that have ended and are yet to be reclaimed. */
+int table_walk_all(const struct table *table, table_visitor *visit,
+		   void *context);
 /* What one direction of a flow has carried. */
 struct xnat_count table_count(const struct table *table,
-			      const struct xnat_key *key);
+			      const struct table_entry *entry,
+			      enum xnat_side side);
+/* The time that flows are stamped with, in jiffies. */
+int table_now(const struct table *table, uint32_t *now);
 /* Reclaims every flow whose time has come. */
 int table_sweep(const struct table *table);
 /* Ends and reclaims the flows that `test` picks, or all. Returns how many. */
 int table_flush(const struct table *table, flow_test *test,
 		const void *context);
+/*
+ * Enters a flow on its own ports, unless it is there already. Returns
+ * XNAT_CONTINUE, the outcome that refused it, or a negative errno.
+ */
+int table_adopt(const struct table *table, const struct xnat_flow *flow,
+		const struct xnat_addresses6 *addresses,
+		const struct xnat_count counts[XNAT_SIDES]);
 /* Enters the live flows of `from` that `to` lacks, each on its own port. */
 int table_copy(const struct table *to, const struct table *from);

@@ -91,9 +91,10 @@ static const char *carrier_of(const struct instance *instance,
 }
 
 static void put_half(struct json_object *object, const char *name,
-		     const struct table *table, const struct xnat_key *key)
+		     const struct table *table, const struct table_entry *entry,
+		     enum xnat_side side)
 {
-	const struct xnat_count count = table_count(table, key);
+	const struct xnat_count count = table_count(table, entry, side);
 
 	put_count(object, name, &count);
 }
@@ -131,8 +132,8 @@ static int print_as_json(const struct table *table,
 	put_text(object, "state", state_of(flow));
 	put_text(object, "carrier", carrier_of(listing->instance, flow));
 	put_number(object, "expires", entry->jiffies_left / listing->hz);
-	put_half(object, "out", table, &flow->key[XNAT_INSIDE]);
-	put_half(object, "in", table, &flow->key[XNAT_OUTSIDE]);
+	put_half(object, "out", table, entry, XNAT_INSIDE);
+	put_half(object, "in", table, entry, XNAT_OUTSIDE);
 
 	fputs(listing->count++ ? ",\n" : "\n", stdout);
 	print_json(object, "");

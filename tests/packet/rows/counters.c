@@ -32,8 +32,7 @@ static int add_flow(const struct table *table, const struct table_entry *entry,
 	struct xnat_count *sum = total;
 
 	for (int side = 0; side < XNAT_SIDES; side++) {
-		const struct xnat_count count =
-			table_count(table, &entry->flow->key[side]);
+		const struct xnat_count count = table_count(table, entry, side);
 
 		sum->packets += count.packets;
 		sum->bytes += count.bytes;
@@ -121,13 +120,15 @@ static uint32_t place_of_outward(const struct flow *flow)
 		.tuple = { htonl(flow->inside.addr), htonl(flow->remote.addr),
 			   htons(flow->inside.port), htons(flow->remote.port) }
 	};
+	struct hot_view view CLEANUP(hot_close) = hot_open(&router.maps);
 
-	return hot_place_of(&router.maps, &key);
+	return hot_place_of(&view, &key);
 }
 
 static uint16_t port_in_place(uint32_t place)
 {
-	const struct xnat_hot hot = hot_read(&router.maps, place);
+	struct hot_view view CLEANUP(hot_close) = hot_open(&router.maps);
+	const struct xnat_hot hot = hot_read(&view, place);
 
 	return hot.key.pad ? ntohs(hot.key.tuple.sport) : 0;
 }
