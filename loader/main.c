@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <fcntl.h>
 
+#include <xnat/instance.h>
+
 #include "config/suggest.h"
 #include "instance/monitor.h"
 #include "report.h"
+#include "verbs/output.h"
 #include "verbs/verbs.h"
+#include "version.h"
 
 #define EXIT_USAGE 2
 
@@ -23,15 +27,30 @@ static const struct verb {
 } verbs[] = {
 	{ "load", "[SETTINGS] LAN... WAN", verb_load, TAKES_SETTINGS,
 	  "start, or replace the settings in place" },
+	{ "run", "[SETTINGS] LAN... WAN", verb_run, TAKES_SETTINGS,
+	  "load, and stay as the monitor" },
 	{ "unload", "", verb_unload,
 	  .help = "stop, and restore what load changed" },
 	{ "status", "", verb_status,
 	  .help = "interfaces, modes, table use (the default)" },
+	{ "doctor", "", verb_doctor,
+	  .help = "find why it is not working, or not fast" },
+	{ "top", "", verb_top, TAKES_FILTER | TAKES_PACE,
+	  "watch the busiest hosts and flows" },
 	{ "stats", "", verb_stats, .help = "packets, by who carried them" },
 	{ "flows", "", verb_flows, TAKES_FILTER, "list the flows" },
+	{ "hosts", "", verb_hosts,
+	  .help = "what each host has sent and received" },
+	{ "events", "", verb_events, TAKES_FILTER,
+	  "print flows as they open and close" },
+	{ "metrics", "", verb_metrics,
+	  .help = "print the figures for Prometheus" },
 	{ "flush", "", verb_flush, TAKES_FILTER, "end the flows" },
 	{ "forward", "[add|del FORWARD]", verb_forward, TAKES_LIFETIME,
 	  "list the port forwards, or change one" },
+	{ "save", "FILE", verb_save, .help = "write the flows to a file" },
+	{ "restore", "FILE", verb_restore,
+	  .help = "take up the flows of such a file" },
 	{ "showconf", "", verb_showconf,
 	  .help = "print the running settings as a file" },
 	{ "check", "FILE", verb_check,
@@ -56,6 +75,21 @@ static int print_help(void)
 	return 0;
 }
 
+static int print_version(const struct command *command)
+{
+	struct json_object *root;
+
+	if (!command->json) {
+		printf("xnat %s\n", xnat_version);
+		return 0;
+	}
+	root = json_object_new_object();
+	put_text(root, "version", xnat_version);
+	put_number(root, "layout", XNAT_LAYOUT_VERSION);
+	print_json(root, "\n");
+	return 0;
+}
+
 static int run_verb(const struct verb *verb, int argc, char **argv)
 {
 	static struct command command;
@@ -65,6 +99,8 @@ static int run_verb(const struct verb *verb, int argc, char **argv)
 	error = command_parse(&command, argc, argv, verb->takes);
 	if (error || command.help)
 		return error ? error : print_help();
+	if (command.version)
+		return print_version(&command);
 	if (command.operand_count && !*verb->operands)
 		return fail(-EUSAGE, "%s takes no argument, but got '%s'",
 			    verb->name, command.operands[0]);

@@ -13,6 +13,8 @@ enum {
 	OPTION_PORT,
 	OPTION_PROTOCOL,
 	OPTION_LIFETIME,
+	OPTION_INTERVAL,
+	OPTION_COUNT,
 	FIRST_SETTING, /* plus a setting's place in the table */
 };
 
@@ -27,16 +29,21 @@ static const struct flag {
 	{ 'v', TAKES_NOTHING, "verbose", NULL,
 	  "show library and verifier logs" },
 	{ 'h', TAKES_NOTHING, "help", NULL, "show this help" },
+	{ 'V', TAKES_NOTHING, "version", NULL, "show the version" },
 	{ 'c', TAKES_SETTINGS, "config", "FILE",
-	  "load: read settings, for flags to override" },
+	  "load, run: read settings from a file first" },
 	{ OPTION_HOST, TAKES_FILTER, "host", "PREFIX",
-	  "flows, flush: only with this host" },
+	  "flows, flush, top, events: with this host" },
 	{ OPTION_PORT, TAKES_FILTER, "port", "PORTS",
-	  "flows, flush: only with this port" },
+	  "the same: with this port" },
 	{ OPTION_PROTOCOL, TAKES_FILTER, "protocol", "PROTOCOL",
-	  "flows, flush: only of this protocol" },
+	  "the same: of this protocol" },
 	{ OPTION_LIFETIME, TAKES_LIFETIME, "lifetime", "TIME",
 	  "forward add: end it after this time" },
+	{ OPTION_INTERVAL, TAKES_PACE, "interval", "TIME",
+	  "top: the time between two views (2s)" },
+	{ OPTION_COUNT, TAKES_PACE, "count", "COUNT",
+	  "top: stop after so many" },
 };
 
 #define MAX_OPTIONS (ARRAY_SIZE(flags) + MAX_SETTINGS)
@@ -68,7 +75,7 @@ static struct option option_of(const char *name, const char *argument,
 static void list_options(struct option *option, enum takes takes)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(flags); i++)
-		if (flags[i].takes == TAKES_NOTHING || flags[i].takes == takes)
+		if (flags[i].takes == TAKES_NOTHING || flags[i].takes & takes)
 			*option++ = option_of(flags[i].name, flags[i].argument,
 					      flags[i].value);
 	for (int i = 0; takes == TAKES_SETTINGS && setting_table[i].name; i++)
@@ -111,6 +118,19 @@ static int fail_option(const struct parser *parser, const char *given)
 	return fail_unknown(parser, given);
 }
 
+static bool read_count(const char *text, uint32_t *count,
+		       struct problem *problem)
+{
+	uint64_t number;
+	const char *rest = read_number(text, &number);
+
+	if (!rest || *rest || !number || number > UINT32_MAX)
+		return refuse(problem, "'%s' is not a count of 1 or more",
+			      text);
+	*count = (uint32_t)number;
+	return true;
+}
+
 static bool read_flag(struct command *command, int value,
 		      struct problem *problem)
 {
@@ -125,6 +145,10 @@ static bool read_flag(struct command *command, int value,
 		return read_protocol(optarg, &filter->protocol, problem);
 	case OPTION_LIFETIME:
 		return read_time(optarg, &command->lifetime, problem);
+	case OPTION_INTERVAL:
+		return read_time(optarg, &command->interval, problem);
+	case OPTION_COUNT:
+		return read_count(optarg, &command->count, problem);
 	case 'c':
 		command->file = optarg;
 		return true;
@@ -132,6 +156,7 @@ static bool read_flag(struct command *command, int value,
 		command->json |= value == 'j';
 		command->verbose |= value == 'v';
 		command->help |= value == 'h';
+		command->version |= value == 'V';
 		return true;
 	}
 }
@@ -163,7 +188,7 @@ static bool is_abbreviated(const char *given, const struct option *option)
 
 static int parse_options(struct parser *parser, int argc, char **argv)
 {
-	const char *letters = find_option(parser, 'c') ? ":jvhc:" : ":jvh";
+	const char *letters = find_option(parser, 'c') ? ":jvhVc:" : ":jvhV";
 	int error = 0;
 
 	optind = 0;

@@ -9,10 +9,11 @@
 
 /* The options that a verb has, besides those that all have. */
 enum takes {
-	TAKES_NOTHING,
-	TAKES_SETTINGS, /* and its operands are LAN... WAN */
-	TAKES_FILTER,
-	TAKES_LIFETIME,
+	TAKES_NOTHING = 0,
+	TAKES_SETTINGS = 0x1, /* and its operands are LAN... WAN */
+	TAKES_FILTER = 0x2,
+	TAKES_LIFETIME = 0x4,
+	TAKES_PACE = 0x8,
 };
 
 struct command {
@@ -21,11 +22,14 @@ struct command {
 	struct settings settings;
 	struct filter filter;
 	uint32_t lifetime;
+	uint32_t interval; /* seconds, or 0 */
+	uint32_t count;
 	char **operands;
 	int operand_count;
 	bool json;
 	bool verbose;
 	bool help;
+	bool version;
 };
 
 int command_parse(struct command *command, int argc, char **argv,
