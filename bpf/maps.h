@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include <xnat/history.h>
 #include <xnat/instance.h>
 #include <xnat/scratch.h>
 
@@ -53,6 +54,13 @@ MAP(xnat_probes, ARRAY, __u32, struct xnat_probe, 1 << XNAT_PROBE_BITS, 0);
 MAP(xnat_routes, PERCPU_ARRAY, __u32, struct xnat_route, 1, 0);
 MAP(xnat_counters, PERCPU_ARRAY, __u32, struct xnat_count, XNAT_OUTCOME_SLOTS,
     0);
+
+MAP(xnat_journal, ARRAY, __u32, struct xnat_journal, 1, 0);
+MAP(xnat_events, ARRAY, __u32, struct xnat_event, 1, BPF_F_MMAPABLE);
+MAP(xnat_totals, LRU_HASH, struct xnat_address6, struct xnat_total, 1, 0);
+/* The loader's: the most that it has reported of each host. */
+MAP(xnat_shown, HASH, struct xnat_address6, struct xnat_total, 1,
+    BPF_F_NO_PREALLOC);
 
 MAP(xnat_config, ARRAY, __u32, struct xnat_config, 1, 0);
 MAP(xnat_links, HASH, __u32, struct xnat_link, 1, 0);

@@ -208,6 +208,21 @@ INLINE enum xnat_outcome open_acquire(const struct visit *out,
 	return XNAT_CONTINUE;
 }
 
+/* Ingress counts what it translates, but had no flow to count this packet to. */
+INLINE void open_count_admitted(const struct work *work,
+				const struct xnat_flow *flow)
+{
+	struct xnat_half *half;
+
+	if (!work->inward && work->kind != XNAT_HAIRPIN)
+		return;
+	half = bpf_map_lookup_elem(&xnat_halves, flow_key(flow, work->inward));
+	if (half) {
+		half->packets += work->packet.segments;
+		half->bytes += work->packet.bytes;
+	}
+}
+
 /* Succeeds too if another CPU has just opened the same flow, on the same port. */
 INLINE enum xnat_outcome flow_open(const struct visit *out,
 				   struct xnat_table *table)
@@ -228,8 +243,12 @@ INLINE enum xnat_outcome flow_open(const struct visit *out,
 	barrier();
 	if (settle(work, open_acquire(out, table, flow)) == XNAT_CONTINUE) {
 		error = table_enter(flow, work->slot, &work->packet.addresses);
-		if (!error)
+		if (!error) {
+			open_count_admitted(work, flow);
+			barrier();
+			history_open(flow, work->slot);
 			return XNAT_CONTINUE;
+		}
 		if (error != -EEXIST)
 			settle(work, error == -EBUSY ? XNAT_DROP_NO_PORT
 						     : XNAT_DROP_INTERNAL);

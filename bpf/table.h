@@ -11,12 +11,16 @@
 
 #include "checksum.h"
 #include "flow.h"
+#include "history.h"
 #include "hold.h"
 
 #define SWEEP_STEP 4
 /* The board's verifier walks these a dozen times over. */
 #define SWEEP_MOST 48
 #define NO_SLOT 0xffffffffU
+
+_Static_assert(XNAT_ENDED - XNAT_EXPIRED == XNAT_DEAD - XNAT_LIVE,
+	       "table_reap turns one into the other");
 
 struct sweep {
 	__u32 hand;
@@ -113,6 +117,7 @@ INLINE bool table_reap(const struct run *run, struct xnat_table *table,
 	const __u32 *lifetimes = sweep_lifetimes(run, sweep);
 	const __u32 index = sweep->hand;
 	struct xnat_flow *flow = map_at(&xnat_flows, index);
+	enum xnat_happening happening;
 
 	if (!flow)
 		return false;
@@ -121,9 +126,12 @@ INLINE bool table_reap(const struct run *run, struct xnat_table *table,
 		bpf_spin_unlock(&table->lock);
 		return false;
 	}
+	happening = XNAT_EXPIRED + flow->life - XNAT_LIVE;
 	flow->life = XNAT_BUSY;
 	bpf_spin_unlock(&table->lock);
 
+	history_close(flow, index, happening);
+	barrier();
 	half_delete(&flow->key[XNAT_OUTSIDE]);
 	half_delete(&flow->key[XNAT_INSIDE]);
 	slot_free(table, flow, index);

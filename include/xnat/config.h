@@ -33,8 +33,9 @@ struct xnat_features {
 	__u8 ipv6;
 	__u8 tunnels;
 	__u32 hot_shift; /* 32 less the bits of an index into xnat_hot, or 0 */
+	__u32 event_mask; /* one less than the size of xnat_events */
 };
-XNAT_ASSERT_SIZE(struct xnat_features, 64);
+XNAT_ASSERT_SIZE(struct xnat_features, 68);
 
 /* No lease is longer than this, whatever the kernel's HZ. */
 #define XNAT_MAX_LEASE 4096

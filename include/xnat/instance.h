@@ -9,7 +9,7 @@
 #include <xnat/config.h>
 
 /* Raised by any change to the layout or meaning of a map. */
-#define XNAT_LAYOUT_VERSION 3
+#define XNAT_LAYOUT_VERSION 4
 
 #define XNAT_NAME_SIZE 16
 #define XNAT_MAX_SYSCTLS 96

@@ -274,7 +274,7 @@ int command_parse(struct command *command, int argc, char **argv,
 	settings_init(&command->settings);
 	list_options(parser.options, takes);
 	error = parse_options(&parser, argc, argv);
-	if (error || command->help)
+	if (error || command->help || command->version)
 		return error;
 	command->operands = argv + optind;
 	command->operand_count = argc - optind;

@@ -4,8 +4,6 @@
 #include <fnmatch.h>
 #include <strings.h>
 
-#include <json.h>
-
 #include "config/lists.h"
 
 const char *role_name(enum xnat_role role)
@@ -45,21 +43,6 @@ bool settings_have_pattern(const struct settings *settings, enum xnat_role role)
 	return false;
 }
 
-/* A name goes into JSON, which has no way to hold other bytes. */
-static bool is_utf8(const char *text)
-{
-	struct json_object *string = json_object_new_string(text);
-	struct json_tokener *tokener = json_tokener_new();
-	struct json_object *back;
-
-	json_tokener_set_flags(tokener, JSON_TOKENER_VALIDATE_UTF8);
-	back = json_tokener_parse_ex(tokener,
-				     json_object_to_json_string(string), -1);
-	json_tokener_free(tokener);
-	json_object_put(string);
-	return json_object_put(back);
-}
-
 /* The kernel's rules, and that the name can stand in a config file. */
 static bool is_interface_name(const char *name)
 {
@@ -69,6 +52,7 @@ static bool is_interface_name(const char *name)
 	for (const char *c = name; *c; c++)
 		if (iscntrl((unsigned char)*c))
 			return false;
+	/* It goes into JSON, which has no way to hold other bytes. */
 	return is_utf8(name);
 }
 

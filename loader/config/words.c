@@ -6,6 +6,8 @@
 #include <stdarg.h>
 #include <strings.h>
 
+#include <json.h>
+
 bool fits_word(const char *text, struct problem *problem)
 {
 	return strlen(text) < WORD_SIZE - 1 ||
@@ -241,5 +243,29 @@ struct word prefix_word(const struct xnat_prefix *prefix)
 
 	if (length < 32)
 		word_add(&word, "/%d", length);
+	return word;
+}
+
+bool is_utf8(const char *text)
+{
+	struct json_object *string = json_object_new_string(text);
+	struct json_tokener *tokener = json_tokener_new();
+	struct json_object *back;
+
+	json_tokener_set_flags(tokener, JSON_TOKENER_VALIDATE_UTF8);
+	back = json_tokener_parse_ex(tokener,
+				     json_object_to_json_string(string), -1);
+	json_tokener_free(tokener);
+	json_object_put(string);
+	return json_object_put(back);
+}
+
+struct word utf8_word(const char *text)
+{
+	struct word word = {};
+	const bool valid = is_utf8(text);
+
+	for (const unsigned char *c = (const unsigned char *)text; *c; c++)
+		word_add(&word, valid || isascii(*c) ? "%c" : "\\x%02x", *c);
 	return word;
 }

@@ -51,3 +51,7 @@ struct word protocol_word(uint8_t protocol);
 struct word ports_word(uint16_t first, uint16_t last);
 struct word address_word(__be32 addr);
 struct word prefix_word(const struct xnat_prefix *prefix);
+
+bool is_utf8(const char *text);
+/* The text as it is if that is UTF-8, or else with its high bytes as \xNN. */
+struct word utf8_word(const char *text);

@@ -3,6 +3,8 @@
 
 #include <bpf/libbpf.h>
 
+#include <xnat/history.h>
+
 #include "report.h"
 
 #define DESCRIBE(constant, name, group, meaning) \
@@ -13,12 +15,6 @@ const struct outcome_info outcomes[XNAT_OUTCOME_COUNT] = { XNAT_OUTCOMES(
 
 const char *const group_names[XNAT_GROUP_PASSED] = { "xdp", "tc", "kernel",
 						     "dropped" };
-
-static void add(struct xnat_count *total, const struct xnat_count *part)
-{
-	total->packets += part->packets;
-	total->bytes += part->bytes;
-}
 
 int counters_read(const struct maps *maps, struct counters *counters)
 {
@@ -38,8 +34,9 @@ int counters_read(const struct maps *maps, struct counters *counters)
 		if (error)
 			return fail_with(error, "cannot read the counters");
 		for (int cpu = 0; cpu < cpus; cpu++)
-			add(&counters->outcome[i], &parts[cpu]);
-		add(&counters->group[outcomes[i].group], &counters->outcome[i]);
+			count_add(&counters->outcome[i], parts[cpu]);
+		count_add(&counters->group[outcomes[i].group],
+			  counters->outcome[i]);
 	}
 	return 0;
 }

@@ -7,7 +7,6 @@
 
 #include <xnat/protocols.h>
 
-#define ROOMY_FLOWS 65536
 #define MOST_HOT (1U << 21)
 #define FEW_HOT_SIZE (XNAT_FEW_HOT * sizeof(struct xnat_hot))
 

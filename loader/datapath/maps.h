@@ -4,6 +4,9 @@
 
 #include "kernel/program.h"
 
+/* A machine that can afford so many flows has memory to spare. */
+#define ROOMY_FLOWS 65536
+
 enum map {
 	/* These follow max-flows, and are made anew together. */
 	MAP_HALVES,
@@ -31,6 +34,10 @@ enum map {
 	MAP_PROBES = FIRST_LASTING_MAP,
 	MAP_ROUTES,
 	MAP_COUNTERS,
+	MAP_JOURNAL,
+	MAP_EVENTS,
+	MAP_TOTALS,
+	MAP_SHOWN,
 	MAP_CONFIG,
 	MAP_LINKS,
 	MAP_ADDRS,

@@ -18,6 +18,8 @@
 	extern const unsigned char name##_start[], name##_end[]
 
 #define FEW_FLOWS 4096
+#define FEW_HOSTS 512
+#define FEW_EVENTS 128
 #define MOST_STATIONS 4096
 
 EMBED(control);
@@ -107,6 +109,8 @@ static int set_recipe(struct bpf_object *object, const struct recipe *recipe,
 	features.ipv6 = shape->ipv6;
 	features.tunnels = shape->tunnels;
 	features.hot_shift = hot_shift(shape->hot_places);
+	features.event_mask =
+		bpf_map__max_entries(map_of(object, MAP_EVENTS)) - 1;
 	choose_programs(object, recipe);
 	return set_section(object, ".rodata.xnat", &features, sizeof(features))
 		       ?: set_section(object, ".data.xnat", &recipe->policy,
@@ -202,6 +206,7 @@ static void size_maps(struct bpf_object *object, const struct map_sizes *sizes)
 	const uint32_t scale = sizes->affordable_flows;
 	const uint32_t room = sizes->shape.room;
 	const uint32_t others = clamp(scale / 16, 1024, 4096);
+	const uint32_t history = scale < ROOMY_FLOWS ? FEW_HOSTS : scale / 16;
 	const uint32_t entries[MAP_COUNT] = {
 		[MAP_HALVES] = XNAT_SIDES * slots,
 		[MAP_HOT] = sizes->shape.hot_places,
@@ -220,6 +225,9 @@ static void size_maps(struct bpf_object *object, const struct map_sizes *sizes)
 		[MAP_HELD] = clamp(scale / 512, 48, 1024),
 		[MAP_NOTES] = clamp(scale / 64, 256, 8192),
 		[MAP_ROUTES] = sizes->stateless ? 1 << XNAT_ROUTE_BITS : 0,
+		[MAP_EVENTS] = scale < ROOMY_FLOWS ? FEW_EVENTS : history,
+		[MAP_TOTALS] = history,
+		[MAP_SHOWN] = history,
 		/* A load holds the old interfaces and the new for a moment. */
 		[MAP_LINKS] = room,
 		[MAP_ADDRS] = clamp(room, others, UINT32_MAX),

@@ -67,6 +67,7 @@ static int visit_batch(struct walk *walk, uint32_t count)
 		if (walk->table->maps->layout == 1)
 			flow_upgrade(flow);
 		entry.flow = flow;
+		entry.live = live;
 		entry.index = walk->indexes[i];
 		if (flow->key[XNAT_INSIDE].ipv6)
 			map_read(walk->table->maps, MAP_FLOWS6, entry.index,
@@ -204,15 +205,13 @@ static int adopt(const struct table *from, const struct table_entry *entry,
 		 void *context)
 {
 	const struct table *to = context;
-	const struct xnat_count counts[XNAT_SIDES] = {
-		table_count(from, entry, XNAT_INSIDE),
-		table_count(from, entry, XNAT_OUTSIDE),
-	};
+	struct xnat_count counts[XNAT_SIDES];
 	int result;
 
 	/* The kernel has stopped forwarding those. */
 	if (entry->flow->key[XNAT_INSIDE].ipv6 && to->maps->fd[MAP_FLOWS6] < 0)
 		return 0;
+	table_counts(from, entry, counts);
 	result = table_adopt(to, entry->flow, &entry->addresses, counts);
 	if (result == XNAT_DROP_TABLE_FULL)
 		return fail(
@@ -224,6 +223,11 @@ static int adopt(const struct table *from, const struct table_entry *entry,
 int table_copy(const struct table *to, const struct table *from)
 {
 	struct table target = *to;
+	struct xnat_table state;
+	int error = table_state(to, &state);
 
-	return table_walk(from, adopt, &target);
+	/* Spent flows are closed here or never; those already copied, not here. */
+	if (!error && !state.touched)
+		error = table_sweep(from);
+	return error ?: table_walk(from, adopt, &target);
 }

@@ -18,6 +18,7 @@ struct table_entry {
 	uint32_t index;
 	uint32_t now;
 	uint32_t jiffies_left;
+	bool live;
 	const struct hot_view *hot;
 };
 
@@ -38,6 +39,15 @@ int table_walk_all(const struct table *table, table_visitor *visit,
 struct xnat_count table_count(const struct table *table,
 			      const struct table_entry *entry,
 			      enum xnat_side side);
+
+static inline void table_counts(const struct table *table,
+				const struct table_entry *entry,
+				struct xnat_count counts[XNAT_SIDES])
+{
+	for (int side = 0; side < XNAT_SIDES; side++)
+		counts[side] = table_count(table, entry, side);
+}
+
 /* The time that flows are stamped with, in jiffies. */
 int table_now(const struct table *table, uint32_t *now);
 /* Reclaims every flow whose time has come. */

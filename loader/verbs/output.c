@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "verbs/output.h"
 
+#include <ctype.h>
+#include <sys/ioctl.h>
+
 static struct json_object *put(struct json_object *object, const char *key,
 			       struct json_object *value)
 {
@@ -8,9 +11,23 @@ static struct json_object *put(struct json_object *object, const char *key,
 	return value;
 }
 
+/* The kernel lets an interface's name hold any bytes. */
+struct json_object *new_text(const char *text)
+{
+	const char *c = text;
+	struct word word;
+
+	while (*c && isascii(*c))
+		c++;
+	if (!*c || is_utf8(text))
+		return json_object_new_string(text);
+	word = utf8_word(text);
+	return json_object_new_string(word.text);
+}
+
 void put_text(struct json_object *object, const char *key, const char *text)
 {
-	put(object, key, text ? json_object_new_string(text) : NULL);
+	put(object, key, text ? new_text(text) : NULL);
 }
 
 void put_number(struct json_object *object, const char *key, uint64_t number)
@@ -74,4 +91,31 @@ void print_json_flag(const char *key, bool value)
 
 	put_bool(root, key, value);
 	print_json(root, "\n");
+}
+
+struct screen screen_size(void)
+{
+	struct winsize size;
+
+	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size))
+		return (struct screen){};
+	/* A serial console does not know its own. */
+	return (struct screen){ size.ws_col ?: 80, size.ws_row ?: 24 };
+}
+
+struct word rounded_word(uint64_t number)
+{
+	const char *prefix = "kMGTPE";
+	double value = (double)number / 1000;
+	struct word word = {};
+
+	if (number < 1000) {
+		word_add(&word, "%u", (unsigned int)number);
+		return word;
+	}
+	for (; value >= 999.5; prefix++)
+		value /= 1000;
+	word_add(&word, "%.*f%c", (value < 99.95) + (value < 9.995), value,
+		 *prefix);
+	return word;
 }

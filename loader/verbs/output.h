@@ -8,6 +8,7 @@
 
 #include "config/words.h"
 
+struct json_object *new_text(const char *text);
 /* A NULL text is JSON's null. */
 void put_text(struct json_object *object, const char *key, const char *text);
 void put_number(struct json_object *object, const char *key, uint64_t number);
@@ -26,3 +27,12 @@ struct json_object *append_object(struct json_object *array);
 void print_json(struct json_object *object, const char *ending);
 /* Prints an object that has one member. */
 void print_json_flag(const char *key, bool value);
+
+struct screen {
+	uint32_t columns, rows;
+};
+
+/* Zeros, if stdout is no terminal. */
+struct screen screen_size(void);
+/* Three figures and a decimal prefix, such as 12.3M. */
+struct word rounded_word(uint64_t number);

@@ -62,7 +62,8 @@ test_status_and_flows() {
 		'[.kind, .carrier, (.inside, .outside, .remote | "\(.address):\(.port)"),
 		  .out.packets, .in.packets] | join(" ")')" \
 		= "nat xdp $C1:4000 $W:4000 $S1:7 $ROUNDS $ROUNDS"
-	expect_match "flows" "$(xnat flows)" "udp.*$C1:4000.*$S1:7"
+	expect_match "flows" "$(xnat flows)" \
+		"^udp +$C1:4000 +$W:4000 +$S1:7 +answered +xdp +[0-9]+s +$ROUNDS/$ROUNDS +[0-9]{3,}/[0-9]{3,}$"
 	expect "interfaces" \
 		"$(query status '[.interfaces[] | .name, .role] | join(" ")')" \
 		= "lan0 lan lan1 lan wan0 wan"
@@ -74,7 +75,7 @@ test_status_and_flows() {
 
 test_every_verb_speaks_json() {
 	local verb
-	for verb in "load lan0 wan0" status stats flows flush unload; do
+	for verb in "load lan0 wan0" status stats flows hosts flush unload; do
 		# shellcheck disable=SC2086 # A verb and its arguments.
 		succeeds xnat $verb -j
 		expect "documents from $verb" "$(jq -s length <<<"$OUT")" -eq 1

@@ -6,16 +6,26 @@ PROBE_OBJECTS := $(PROBE_SOURCES:%.c=$(BUILD)/%.o)
 # The last commit with each former layout of the maps, for upgrade.sh.
 RELEASE_OF_LAYOUT_1 := c4bdfbbc34e9d45787304b4a44de38a6784cc1c2
 RELEASE_OF_LAYOUT_2 := 42dda5d3760e37d3ca45838ff0f49a5f90cf33be
+RELEASE_OF_LAYOUT_3 := cdf4e8d59d9dd7f8f612a9b8b6325e852363ed14
 OLD_RELEASES := $(if $(shell git cat-file -t $(RELEASE_OF_LAYOUT_1) 2>/dev/null),\
-	$(patsubst %,$(BUILD)/tests/layout-%/build/xnat,1 2))
+	$(patsubst %,$(BUILD)/tests/layout-%/build/xnat,1 2 3))
 
 .PHONY: netns-tools
-netns-tools: $(BUILD)/tests/probe $(BUILD)/tests/foreign.bpf.o $(OLD_RELEASES)
+netns-tools: $(BUILD)/tests/probe $(BUILD)/tests/foreign.bpf.o $(OLD_RELEASES) \
+	$(BUILD)/tests/promtool
 
 $(BUILD)/tests/layout-%/build/xnat:
 	mkdir -p $(BUILD)/tests/layout-$*
 	git archive $(RELEASE_OF_LAYOUT_$*) | tar -x -C $(BUILD)/tests/layout-$*
-	$(MAKE) -C $(BUILD)/tests/layout-$* BUILD=build
+	$(MAKE) -C $(BUILD)/tests/layout-$* BUILD=build CFLAGS=-O0
+
+# Debian 12 has it only in the server's package, which would start the server.
+$(BUILD)/tests/promtool:
+	mkdir -p $@.d
+	cd $@.d && apt-get download -qq -o APT::Sandbox::User=root prometheus
+	dpkg-deb --fsys-tarfile $@.d/*.deb | tar -xO ./usr/bin/promtool >$@
+	chmod +x $@
+	rm -r $@.d
 
 $(BUILD)/tests/probe: $(PROBE_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^

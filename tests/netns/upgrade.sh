@@ -43,6 +43,18 @@ test_flows_survive_from_2() {
 	flows_survive 2
 }
 
+variants flows_survive_from_3 native-forgetful
+test_flows_survive_from_3() {
+	flows_survive 3
+	succeeds xnat flush
+	expect "C1's closed flows" "$(query hosts ".[] | select(.address == \"$C1\").flows_total")" -eq 3
+}
+
+test_events_need_the_new_programs() {
+	load_old 3
+	refused 1 "older.*xnat load" xnat events
+}
+
 variants a_forward_survives_from_2 native-open
 test_a_forward_survives_from_2() {
 	serve C1
@@ -96,6 +108,7 @@ every_verb_reads() {
 	expect "the timeout" "$(query status .timeouts.udp)" -eq 77
 	expect "the flow" "$(flow udp 4000 .outside.port)" -eq 4000
 	expect_match "the settings" "$(xnat showconf)" '^udp-timeout = 77'
+	expect "what C1 sent" "$(query hosts '.[0].sent.packets')" -eq "$ROUNDS"
 	succeeds xnat flush
 	expect "flows" "$(query flows length)" -eq 0
 	expect_unload_restores "$before"
@@ -104,12 +117,13 @@ every_verb_reads() {
 test_every_verb_reads_the_old_instance() {
 	every_verb_reads 1
 	every_verb_reads 2
+	every_verb_reads 3
 }
 
 test_the_old_release_refuses_the_new_instance() {
 	load_old 2
 	load
-	for LAYOUT in 1 2; do
+	for LAYOUT in 1 2 3; do
 		refused 1 layout old_xnat load lan0 wan0
 	done
 	talk_all C1 "$S1" "$W"
