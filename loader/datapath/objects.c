@@ -18,7 +18,7 @@
 	extern const unsigned char name##_start[], name##_end[]
 
 #define FEW_FLOWS 4096
-#define FEW_HOSTS 512
+#define FEW_HOSTS 256
 #define FEW_EVENTS 128
 #define MOST_STATIONS 4096
 

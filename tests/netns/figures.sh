@@ -74,13 +74,14 @@ test_a_hosts_counter_never_falls() {
 }
 
 test_metrics() {
-	local odd=$'x"\\\303\251'
+	local text odd=$'x"\\\303\251'
 	on R ip link add "$odd" type veth peer name $'x\377'
 	use_interfaces lan0 'x*' wan0
 	load
 	talk C1 udp "$S1"
 	succeeds xnat metrics
-	"$TOOLS/promtool" check metrics <<<"$OUT"
+	text=$OUT
+	"$TOOLS/promtool" check metrics <<<"$text"
 	expect "the odd name" "$(grep -cF 'interface="x\"\\é"' <<<"$OUT")" -eq 1
 	xnat status -j | iconv -f UTF-8 -t UTF-8 >/dev/null
 	expect "packets by XDP" "$(metric 'xnat_packets_total{carrier="xdp"}')" \
@@ -90,7 +91,7 @@ test_metrics() {
 	expect "flows" "$(metric xnat_flows) $(metric xnat_flows_opened_total)" = "1 1"
 	kill_monitor
 	expect "the monitor" "$(metric xnat_monitor_up)" -eq 0
-	exits 1 "$TOOLS/promtool" check metrics <<<"${OUT/xnat_flows /xnat_flows_total }"
+	exits 3 "$TOOLS/promtool" check metrics <<<"${text//xnat_jit/xnat_jit_total}"
 
 	load --no-nat --stateless
 	xnat metrics | "$TOOLS/promtool" check metrics
