@@ -103,6 +103,25 @@ holds_flows() {
 	expect_json "$(board xnat stats -j)" '.dropped.packets == 0'
 }
 
+# Counts are 64 bits wide, and events lie in memory that the kernel shares.
+shows_its_flows() {
+	local events pid
+
+	board xnat flush
+	pid=$(board 'xnat events -j --port 5000 >/tmp/events 2>&1 & echo $!')
+	await "events to listen" board grep -q bpf-map "/proc/$pid/maps"
+	traffic_udp "$public"
+	expect_json "$(board xnat top -j)" '.flows.used == 1'
+	board xnat flush
+	await "the flow's close" board grep -q close /tmp/events
+	events=$(board "kill $pid && cat /tmp/events")
+	expect_json "$(jq -s . <<<"$events")" \
+		'map(.event) == ["open", "close"] and .[1].in.packets >= 200'
+	expect_json "$(board xnat hosts -j)" \
+		".[] | select(.address == \"$client\") | .flows == 0 and .sent.bytes > 1e6"
+	board xnat metrics | grep '^xnat_flows 0$'
+}
+
 nothing_loaded() {
 	[[ $(board bpftool -j prog show) == '[]' ]] && ! board pidof xnat
 }
@@ -136,6 +155,7 @@ test_router() {
 	check "default: loads in generic XDP" loads generic
 	check "default: every program is JIT-compiled" all_compiled sched_cls xdp
 	test_traffic default xdp "$public"
+	check "default: shows events, hosts and metrics" shows_its_flows
 	check "default: the table holds 16384 flows" holds_flows 16384
 	check "default: unload restores the sysctls" unload_restores
 
