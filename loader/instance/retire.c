@@ -1,28 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "instance/retire.h"
 
-struct present {
-	const struct instance *instance;
-	struct recipe recipe;
-	VECTOR(__be32) wan_addrs; /* sorted */
-	bool has_bare_wan;
-	uint32_t now;
-	bool filters_more;
-};
-
 static int compare_addresses(const void *a, const void *b)
 {
 	return memcmp(a, b, sizeof(__be32));
 }
 
+static bool is_a_wans(const struct present *present, __be32 addr)
+{
+	return present->wan_addrs.items &&
+	       bsearch(&addr, present->wan_addrs.items,
+		       present->wan_addrs.count, sizeof(addr),
+		       compare_addresses);
+}
+
 /* A WAN with no address may be about to get the same one back. */
 static bool may_be_a_wans(const struct present *present, __be32 addr)
 {
-	return present->has_bare_wan ||
-	       (present->wan_addrs.items &&
-		bsearch(&addr, present->wan_addrs.items,
-			present->wan_addrs.count, sizeof(addr),
-			compare_addresses));
+	return present->has_bare_wan || is_a_wans(present, addr);
 }
 
 static bool is_in_pool(const struct present *present, __be32 addr)
@@ -190,20 +185,67 @@ static void list_wan_addresses(struct present *present)
 		      sizeof(__be32), compare_addresses);
 }
 
-int retire_flows(struct instance *instance, const struct settings *before)
+void present_open(struct present *present, const struct instance *instance,
+		  enum xnat_filtering before)
 {
-	struct present present = {
+	*present = (struct present){
 		.instance = instance,
 		.now = rule_ticks(instance->settings_time),
-		.filters_more = before && instance->settings.filtering <
-						  before->filtering,
+		.filters_more = instance->settings.filtering < before,
 	};
-	int result = instance_open_table(instance);
+	instance_recipe(instance, &present->recipe);
+	list_wan_addresses(present);
+}
 
-	instance_recipe(instance, &present.recipe);
-	list_wan_addresses(&present);
-	if (!result)
-		result = table_flush(&instance->table, is_ruled_out, &present);
-	VECTOR_FREE(present.wan_addrs);
+void present_close(struct present *present)
+{
+	VECTOR_FREE(present->wan_addrs);
+}
+
+static bool is_a_rules(const struct present *present, __be32 addr)
+{
+	for (uint32_t i = 0; i < present->recipe.features.lengths.rules; i++)
+		if (present->recipe.policy.rules[i].outside == addr)
+			return true;
+	return false;
+}
+
+/* Such a flow may leave by any WAN, so only the settings can make it one. */
+static bool has_fixed_address(const struct present *present,
+			      const struct xnat_flow *flow)
+{
+	const __be32 addr = flow->key[XNAT_OUTSIDE].tuple.daddr;
+
+	return present->recipe.features.lengths.addresses ||
+	       (is_a_rules(present, addr) &&
+		(flow->flags & XNAT_FIXED_ADDR || !is_a_wans(present, addr)));
+}
+
+bool present_admits(const struct present *present, struct xnat_flow *flow,
+		    bool wan_has_address)
+{
+	if (is_ruled_out(flow, NULL, present))
+		return false;
+	if (flow->kind != XNAT_NAT)
+		return true;
+	if (has_fixed_address(present, flow)) {
+		flow->flags |= XNAT_FIXED_ADDR;
+		return true;
+	}
+	flow->flags &= ~XNAT_FIXED_ADDR;
+	return !wan_has_address ||
+	       is_a_wans(present, flow->key[XNAT_OUTSIDE].tuple.daddr);
+}
+
+int retire_flows(struct instance *instance, const struct settings *before)
+{
+	struct present present CLEANUP(present_close);
+	int result;
+
+	present_open(&present, instance,
+		     (before ?: &instance->settings)->filtering);
+	result = instance_open_table(instance)
+			 ?: table_flush(&instance->table, is_ruled_out,
+					&present);
 	return result < 0 ? result : 0;
 }
