@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "saved/revive.h"
+
+#include <bpf/bpf.h>
+
+#include "datapath/clock.h"
+#include "report.h"
+#include "saved/places.h"
+
+static void inspect_link(struct revival *revival, size_t index,
+			 enum xnat_role role)
+{
+	uint32_t *ifindex = &revival->ifindexes[index];
+	struct xnat_link link = {};
+
+	map_read(&revival->instance->maps, MAP_LINKS, *ifindex, &link);
+	revival->has_address[index] = link.addr != 0;
+	if (link.carriage == XNAT_KERNEL_ONLY)
+		*ifindex = 0;
+	/* One that only a pattern waits for is on no list. */
+	if (role == XNAT_WAN && *ifindex == XNAT_NO_IFINDEX)
+		revival->present.has_bare_wan = true;
+}
+
+int revival_open(struct revival *revival, const struct instance *instance,
+		 const struct saved_head *head, uint64_t downtime_ms)
+{
+	const size_t count = head->interfaces.count;
+
+	revival->instance = instance;
+	revival->downtime_ms = downtime_ms;
+	config_set_times(&revival->config, &instance->settings);
+	/* Under the strictest filtering there were no flows for it to end. */
+	present_open(&revival->present, instance,
+		     head->filtering == XNAT_FILTER_ADDRESS_PORT
+			     ? XNAT_FILTER_ENDPOINT
+			     : head->filtering);
+
+	revival->ifindexes = calloc(count + 1, sizeof(*revival->ifindexes));
+	revival->has_address = calloc(count + 1, sizeof(bool));
+	if (!revival->ifindexes || !revival->has_address)
+		return fail(-ENOMEM, "out of memory");
+	places_find(instance, head, revival->ifindexes);
+	for (size_t i = 0; i < count; i++)
+		inspect_link(revival, i, head->interfaces.items[i].role);
+	return table_now(&instance->table, &revival->now);
+}
+
+void revival_close(struct revival *revival)
+{
+	present_close(&revival->present);
+	free(revival->ifindexes);
+	free(revival->has_address);
+}
+
+/* Fails if its time has run out. */
+static bool set_times(const struct revival *revival, struct saved_flow *saved)
+{
+	const struct xnat_config *config = &revival->config;
+	const uint64_t idle =
+		(saved->idle_ms + revival->downtime_ms) * config->second / 1000;
+
+	saved->flow.seen = revival->now - (uint32_t)idle;
+	/* Unanswered UDP is to show itself to the new conntrack at once. */
+	saved->flow.judged = revival->now - config->judge_interval - 1;
+	return idle <= config->lifetime[saved->flow.timer];
+}
+
+/*
+ * An end with an ifindex that nothing has still counts as agreed to, and the
+ * datapath moves it to wherever its route leads, as after a redial.
+ */
+static bool set_ifindex(const struct revival *revival, struct xnat_end *end)
+{
+	if (!end->ifindex)
+		return true;
+	end->ifindex = end->ifindex == SAVED_GONE
+			       ? XNAT_NO_IFINDEX
+			       : revival->ifindexes[end->ifindex - 1];
+	return end->ifindex;
+}
+
+static bool has_address(const struct revival *revival,
+			const struct xnat_end *end)
+{
+	return end->ifindex && end->ifindex != SAVED_GONE &&
+	       revival->has_address[end->ifindex - 1];
+}
+
+/* The router's own conversations have no flows, only a record. */
+static bool router_has_tuple(const struct revival *revival,
+			     const struct xnat_flow *flow)
+{
+	const struct xnat_key sent =
+		saved_key_reversed(&flow->key[XNAT_OUTSIDE]);
+	const int fd = revival->instance->maps.fd[MAP_OWN_PORTS];
+	enum xnat_timer timer = sent.echo ? XNAT_TIMER_ICMP : XNAT_TIMER_UDP;
+	uint32_t seen;
+
+	if (sent.protocol == IPPROTO_TCP)
+		timer = XNAT_TIMER_TCP;
+	return flow->kind == XNAT_NAT &&
+	       !bpf_map_lookup_elem(fd, &sent, &seen) &&
+	       (int32_t)(revival->now - seen) <=
+		       (int32_t)revival->config.lifetime[timer];
+}
+
+static enum fate meet_the_live(const struct revival *revival,
+			       const struct xnat_flow *flow)
+{
+	const int fd = revival->instance->maps.fd[MAP_HALVES];
+	const struct xnat_key sent =
+		saved_key_reversed(&flow->key[XNAT_OUTSIDE]);
+	struct xnat_half half;
+
+	if (!bpf_map_lookup_elem(fd, &flow->key[XNAT_INSIDE], &half))
+		return memcmp(&half.to, &sent.tuple, sizeof(half.to)) == 0
+			       ? FATE_PRESENT
+			       : FATE_CLASHING;
+	if (!bpf_map_lookup_elem(fd, &flow->key[XNAT_OUTSIDE], &half) ||
+	    router_has_tuple(revival, flow))
+		return FATE_CLASHING;
+	return FATE_RESTORED;
+}
+
+enum fate revival_prepare(const struct revival *revival,
+			  struct saved_flow *saved)
+{
+	struct xnat_flow *flow = &saved->flow;
+	const bool wan_has_address =
+		has_address(revival, &flow->end[XNAT_OUTSIDE]);
+
+	if (!set_times(revival, saved))
+		return FATE_EXPIRED;
+	if (!set_ifindex(revival, &flow->end[XNAT_INSIDE]) ||
+	    !set_ifindex(revival, &flow->end[XNAT_OUTSIDE]))
+		return FATE_NO_INTERFACE;
+	if (!present_admits(&revival->present, flow, wan_has_address))
+		return FATE_RULED_OUT;
+	if (flow->key[XNAT_INSIDE].ipv6 &&
+	    revival->instance->maps.fd[MAP_FLOWS6] < 0)
+		return FATE_NO_IPV6;
+	return meet_the_live(revival, flow);
+}
+
+int revival_enter(const struct revival *revival, struct saved_flow *saved)
+{
+	const enum fate fate = revival_prepare(revival, saved);
+	int outcome;
+
+	if (fate != FATE_RESTORED)
+		return (int)fate;
+	outcome = table_adopt(&revival->instance->table, &saved->flow,
+			      &saved->addresses, saved->counts);
+	if (outcome < 0)
+		return outcome;
+	if (outcome == XNAT_CONTINUE)
+		return FATE_RESTORED;
+	return outcome == XNAT_DROP_TABLE_FULL ? FATE_NO_ROOM : FATE_CLASHING;
+}
