@@ -10,15 +10,12 @@
 static void inspect_link(struct revival *revival, size_t index,
 			 enum xnat_role role)
 {
-	uint32_t *ifindex = &revival->ifindexes[index];
-	struct xnat_link link = {};
+	const uint32_t ifindex = revival->ifindexes[index];
 
-	map_read(&revival->instance->maps, MAP_LINKS, *ifindex, &link);
-	revival->has_address[index] = link.addr != 0;
-	if (link.carriage == XNAT_KERNEL_ONLY)
-		*ifindex = 0;
+	map_read(&revival->instance->maps, MAP_LINKS, ifindex,
+		 &revival->links[index]);
 	/* One that only a pattern waits for is on no list. */
-	if (role == XNAT_WAN && *ifindex == XNAT_NO_IFINDEX)
+	if (role == XNAT_WAN && ifindex == XNAT_NO_IFINDEX)
 		revival->present.has_bare_wan = true;
 }
 
@@ -37,8 +34,8 @@ int revival_open(struct revival *revival, const struct instance *instance,
 			     : head->filtering);
 
 	revival->ifindexes = calloc(count + 1, sizeof(*revival->ifindexes));
-	revival->has_address = calloc(count + 1, sizeof(bool));
-	if (!revival->ifindexes || !revival->has_address)
+	revival->links = calloc(count + 1, sizeof(*revival->links));
+	if (!revival->ifindexes || !revival->links)
 		return fail(-ENOMEM, "out of memory");
 	places_find(instance, head, revival->ifindexes);
 	for (size_t i = 0; i < count; i++)
@@ -50,7 +47,7 @@ void revival_close(struct revival *revival)
 {
 	present_close(&revival->present);
 	free(revival->ifindexes);
-	free(revival->has_address);
+	free(revival->links);
 }
 
 /* Fails if its time has run out. */
@@ -80,11 +77,13 @@ static bool set_ifindex(const struct revival *revival, struct xnat_end *end)
 	return end->ifindex;
 }
 
-static bool has_address(const struct revival *revival,
-			const struct xnat_end *end)
+/* For an end that still has the file's number. */
+static struct xnat_link link_of(const struct revival *revival,
+				const struct xnat_end *end)
 {
-	return end->ifindex && end->ifindex != SAVED_GONE &&
-	       revival->has_address[end->ifindex - 1];
+	return end->ifindex && end->ifindex != SAVED_GONE
+		       ? revival->links[end->ifindex - 1]
+		       : (struct xnat_link){};
 }
 
 /* The router's own conversations have no flows, only a record. */
@@ -127,15 +126,19 @@ enum fate revival_prepare(const struct revival *revival,
 			  struct saved_flow *saved)
 {
 	struct xnat_flow *flow = &saved->flow;
-	const bool wan_has_address =
-		has_address(revival, &flow->end[XNAT_OUTSIDE]);
+	struct xnat_end *inside = &flow->end[XNAT_INSIDE];
+	struct xnat_end *outside = &flow->end[XNAT_OUTSIDE];
+	const struct xnat_link from = link_of(revival, inside);
+	const struct xnat_link to = link_of(revival, outside);
 
 	if (!set_times(revival, saved))
 		return FATE_EXPIRED;
-	if (!set_ifindex(revival, &flow->end[XNAT_INSIDE]) ||
-	    !set_ifindex(revival, &flow->end[XNAT_OUTSIDE]))
+	if (!set_ifindex(revival, inside) || !set_ifindex(revival, outside))
 		return FATE_NO_INTERFACE;
-	if (!present_admits(&revival->present, flow, wan_has_address))
+	/* The short cut would go round a filter, or an IPsec policy. */
+	if (from.carriage != XNAT_CARRIABLE || to.carriage != XNAT_CARRIABLE)
+		inside->ifindex = outside->ifindex = 0;
+	if (!present_admits(&revival->present, flow, to.addr != 0))
 		return FATE_RULED_OUT;
 	if (flow->key[XNAT_INSIDE].ipv6 &&
 	    revival->instance->maps.fd[MAP_FLOWS6] < 0)

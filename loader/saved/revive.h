@@ -25,7 +25,7 @@ struct revival {
 	uint64_t downtime_ms;
 	/* For each of the file's interfaces. */
 	uint32_t *ifindexes;
-	bool *has_address;
+	struct xnat_link *links; /* zeros for one that is not there */
 };
 
 /* The instance's table must be open, and its lock held until the close. */

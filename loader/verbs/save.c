@@ -23,7 +23,6 @@ static void saving_close(struct saving *saving)
 {
 	target_close(&saving->target);
 	saved_head_free(&saving->head);
-	free(saving->numbers);
 }
 
 static int list_interfaces(struct saving *saving)
@@ -107,6 +106,7 @@ static int save_flows(struct saving *saving, const struct instance *instance)
 	error = error ?: list_interfaces(saving);
 	error = error ?: saved_write_head(stream, &saving->head);
 	error = error ?: table_walk(&instance->table, save_flow, saving);
+	free(saving->numbers);
 	error = error ?: saved_write_end(stream);
 	return error ?: target_commit(&saving->target);
 }

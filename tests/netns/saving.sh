@@ -171,6 +171,10 @@ test_before_the_wan_is_there() {
 	talk C1 udp "$S1" sport=4000
 	save
 	restore_before_dialing "$W"
+	# The flow has yet to meet the new interface, as after any redial.
+	xnat save "$FILE.idle"
+	succeeds xnat flush
+	succeeds xnat restore "$FILE.idle"
 	wan_speaks_first 4000
 	mark
 	ask C1 udp "$S1" sport=4000
@@ -231,6 +235,22 @@ test_a_former_pool_is_not_waited_for() {
 	use_interfaces --wan wan0 --wan wan1 --lan lan0
 	reload --wait
 	restores "ruled_out=1"
+}
+
+test_a_filter_is_not_bypassed() {
+	load
+	talk C1 udp "$S1" sport=4000
+	save
+	succeeds xnat unload
+	configure R "link add ifb0 up type ifb"
+	on R tc qdisc add dev wan0 clsact
+	on R tc filter add dev wan0 ingress priority 10 protocol all \
+		u32 match u32 0 0 action mirred egress redirect dev ifb0
+	load
+	restores "restored=1"
+	mark
+	ask C1 udp "$S1" sport=4000 "rounds=$ROUNDS"
+	expect_in_kernel "$((2 * ROUNDS))"
 }
 
 test_live_flows_win() {
