@@ -67,7 +67,7 @@ INLINE void count_again(const struct xnat_key *key,
 	}
 }
 
-INLINE enum xnat_outcome adopt(struct xnat_table *table,
+INLINE enum xnat_outcome adopt(const struct run *run, struct xnat_table *table,
 			       const struct xnat_request *request)
 {
 	const struct xnat_flow *given = &request->flow;
@@ -84,6 +84,7 @@ INLINE enum xnat_outcome adopt(struct xnat_table *table,
 	flow->flags &= XNAT_UNASKED | XNAT_FIXED_ADDR | XNAT_FOREIGN;
 	if (hold_again(table, flow, given->flags) &&
 	    !table_enter(flow, index, &request->addresses)) {
+		flow_date_holds(run, flow, flow->seen, true);
 		count_again(&flow->key[XNAT_OUTSIDE],
 			    &request->counts[XNAT_OUTSIDE]);
 		count_again(&flow->key[XNAT_INSIDE],
@@ -112,7 +113,7 @@ int xnat_control(struct __sk_buff *skb)
 		return kill(&run, table, &request);
 	case XNAT_ADOPT:
 		request.flow.life = XNAT_BUSY;
-		return adopt(table, &request);
+		return adopt(&run, table, &request);
 	default:
 		return (int)run.now;
 	}

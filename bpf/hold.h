@@ -184,15 +184,13 @@ INLINE void hold_extend(void *map, const void *key, __u32 until)
 }
 
 /* A hold lasts until its flows are reclaimed, but must admit no one that long. */
-INLINE void flow_extend_holds(const struct run *run,
-			      const struct xnat_flow *flow)
+INLINE void flow_date_holds(const struct run *run, const struct xnat_flow *flow,
+			    __u32 seen, bool permits)
 {
 	const struct xnat_pair permit = permit_name(&flow->key[XNAT_OUTSIDE]);
 	const __u32 until =
-		run->now + run->config->lifetime[flow->timer % XNAT_TIMERS];
+		seen + run->config->lifetime[flow->timer % XNAT_TIMERS];
 
-	if (features.filtering == XNAT_FILTER_ADDRESS_PORT)
-		return;
 	if (flow->flags & XNAT_HOLDS_PORT << XNAT_OUTSIDE) {
 		const struct xnat_pair target =
 			permit_name(&flow->key[XNAT_INSIDE]);
@@ -202,8 +200,16 @@ INLINE void flow_extend_holds(const struct run *run,
 	if (!(flow->flags & XNAT_HOLDS_PORT))
 		return;
 	hold_extend(&xnat_bindings, &permit.port, until);
-	if (features.filtering == XNAT_FILTER_ADDRESS)
+	if (permits)
 		hold_extend(&xnat_permits, &permit, until);
+}
+
+INLINE void flow_extend_holds(const struct run *run,
+			      const struct xnat_flow *flow)
+{
+	if (features.filtering != XNAT_FILTER_ADDRESS_PORT)
+		flow_date_holds(run, flow, run->now,
+				features.filtering == XNAT_FILTER_ADDRESS);
 }
 
 /* Holds the port that the flow's keys already name for `side`. */

@@ -66,6 +66,30 @@ ROW(expired_mapping_admits_no_one, UDP | WITH(FULL_CONE))
 	expect_not_admitted(&stranger);
 }
 
+static int keep_flow(const struct table *table, const struct table_entry *entry,
+		     void *copy)
+{
+	(void)table;
+	*(struct xnat_flow *)copy = *entry->flow;
+	return 0;
+}
+
+ROW(adopted_mapping_expires_too, UDP | WITH(FULL_CONE))
+{
+	const struct flow stranger = flow_toward(flow, S2, 443);
+	const struct xnat_count counts[XNAT_SIDES] = {};
+	struct xnat_flow copy;
+
+	flow_open(flow);
+	must(table_walk(&router.table, keep_flow, &copy));
+	assert_int_equal(table_flush(&router.table, NULL, NULL), 1);
+	assert_int_equal(table_adopt(&router.table, &copy,
+				     &(struct xnat_addresses6){}, counts),
+			 XNAT_CONTINUE);
+	time_advance(302 * SECONDS);
+	expect_not_admitted(&stranger);
+}
+
 /* RFC 4787 REQ-6. */
 ROW(carried_packets_keep_a_port_open, UDP | WITH(FULL_CONE))
 {
