@@ -9,7 +9,7 @@
 #include "instance/modes.h"
 #include "instance/paths.h"
 #include "kernel/driver.h"
-#include "kernel/masquerade.h"
+#include "kernel/routes.h"
 #include "kernel/xdp.h"
 #include "report.h"
 
@@ -139,21 +139,59 @@ static bool is_private(__be32 addr)
 	return host >> 24 == 10 || host >> 20 == 0xac1 || host >> 16 == 0xc0a8;
 }
 
-static void warn_if_swapped(const struct instance *instance,
-			    const struct network *network,
-			    const struct device *lan, const struct device *wan)
+bool look_swapped(const struct site *site, const struct device *lan,
+		  const struct device *wan, struct word *sign)
 {
-	const uint32_t uplink = network_default_route(network);
-	const __be32 lan_addr = network_address(network, lan->ifindex, 0);
+	const __be32 lan_addr = network_address(site->network, lan->ifindex, 0);
 
-	if (uplink == lan->ifindex)
-		warn("LAN and WAN look swapped: the default route is on %s, not %s; the WAN goes last",
-		     lan->name, wan->name);
-	else if (!uplink && !instance->settings.no_nat && lan_addr &&
+	*sign = (struct word){};
+	if (site->uplink == lan->ifindex)
+		word_add(sign, "the default route is on %s, not %s", lan->name,
+			 wan->name);
+	else if (!site->uplink && !site->settings->no_nat && lan_addr &&
 		 !is_private(lan_addr) &&
-		 is_private(network_address(network, wan->ifindex, 0)))
-		warn("LAN and WAN look swapped: %s has a public address and %s a private one; the WAN goes last",
-		     lan->name, wan->name);
+		 is_private(network_address(site->network, wan->ifindex, 0)))
+		word_add(sign, "%s has a public address and %s a private one",
+			 lan->name, wan->name);
+	return *sign->text;
+}
+
+bool is_shadowed(struct site *site, const struct device *lan,
+		 const struct device *wan, struct blame *blame)
+{
+	const struct address *subnet =
+		network_subnet(site->network, lan->ifindex);
+	const struct sample sample = sample_outbound(
+		lan, wan,
+		subnet ? prefix_of(subnet->addr, subnet->prefix_length)
+		       : prefix_of(0, 0),
+		site->settings->mark);
+
+	return trial_translates(&site->ruleset, &sample, blame);
+}
+
+void site_read(struct site *site, const struct settings *settings,
+	       const struct network *network)
+{
+	site->settings = settings;
+	site->network = network;
+	site->uplink = routes_uplink();
+	site->rules_are_read = ruleset_read(&site->ruleset);
+}
+
+void site_free(struct site *site)
+{
+	ruleset_free(&site->ruleset);
+}
+
+static void warn_if_swapped(const struct site *site, const struct device *lan,
+			    const struct device *wan)
+{
+	struct word sign;
+
+	if (look_swapped(site, lan, wan, &sign))
+		warn("LAN and WAN look swapped: %s; the WAN goes last",
+		     sign.text);
 }
 
 /* RFC 4787 REQ-7: the kernel has one routing table for both sides. */
@@ -166,26 +204,23 @@ static void warn_if_overlapping(const struct network *network,
 		     lan->name, wan->name);
 }
 
-static bool warn_if_shadowed(const struct network *network,
-			     const struct device *lan, const struct device *wan)
+static bool warn_if_shadowed(struct site *site, const struct device *lan,
+			     const struct device *wan)
 {
-	const struct sample_packet packet = {
-		.lan = lan,
-		.wan = wan,
-		.saddr = network_address(network, lan->ifindex, 0),
-	};
-	struct rule_place place;
+	struct blame blame;
 
-	if (!masquerade_find(&packet, &place))
+	if (!is_shadowed(site, lan, wan, &blame))
 		return false;
 	warn("a masquerade or SNAT rule in table %s, chain %s shadows xnat: what it translates from %s stays in the kernel; remove it",
-	     place.table, place.chain, lan->name);
+	     blame.chain->table->name, blame.chain->name, lan->name);
 	return true;
 }
 
-static void warn_of_lan(const struct instance *instance,
-			const struct network *network, const struct device *lan)
+static void warn_of_lan(const struct instance *instance, struct site *site,
+			const struct device *lan)
 {
+	const struct network *network = site->network;
+
 	for (size_t i = 0; i < instance->roster.named; i++) {
 		const struct xnat_attachment *attachment =
 			&instance->roster.items[i];
@@ -194,9 +229,9 @@ static void warn_of_lan(const struct instance *instance,
 
 		if (!wan || attachment->role != XNAT_WAN)
 			continue;
-		warn_if_swapped(instance, network, lan, wan);
+		warn_if_swapped(site, lan, wan);
 		warn_if_overlapping(network, lan, wan);
-		if (warn_if_shadowed(network, lan, wan))
+		if (warn_if_shadowed(site, lan, wan))
 			return;
 	}
 }
@@ -204,6 +239,9 @@ static void warn_of_lan(const struct instance *instance,
 void warn_of_doubts(const struct instance *instance,
 		    const struct network *network)
 {
+	struct site site AUTO_SITE = {};
+
+	site_read(&site, &instance->settings, network);
 	for_each_attachment(attachment, instance) {
 		const struct device *device =
 			network_device(network, attachment->ifindex);
@@ -212,7 +250,7 @@ void warn_of_doubts(const struct instance *instance,
 			continue;
 		if (attachment->role == XNAT_LAN &&
 		    !roster_has_found(&instance->roster, attachment))
-			warn_of_lan(instance, network, device);
+			warn_of_lan(instance, &site, device);
 		if (attachment->mode == XNAT_MODE_NATIVE &&
 		    !takes_native_frames(instance, device))
 			warn("native XDP cannot send to %s%s, so TC carries what leaves there",

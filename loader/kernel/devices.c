@@ -146,6 +146,7 @@ static void read_device(struct device *device, struct nlmsghdr *message)
 	device->ifindex = (uint32_t)header->ifi_index;
 	device->arp_type = header->ifi_type;
 	device->up = header->ifi_flags & IFF_UP;
+	device->has_carrier = header->ifi_flags & IFF_LOWER_UP;
 	device->master = attribute_value(field[IFLA_MASTER]);
 	if (field[IFLA_IFNAME])
 		SET_TEXT(device->name, nla_get_string(field[IFLA_IFNAME]));
@@ -153,6 +154,7 @@ static void read_device(struct device *device, struct nlmsghdr *message)
 		nla_memcpy(device->mac, field[IFLA_ADDRESS], ETH_ALEN);
 	UNPACK(xdp, field[IFLA_XDP]);
 	device->has_xdp = attribute_value(xdp[IFLA_XDP_ATTACHED]);
+	device->xdp_id = attribute_value(xdp[IFLA_XDP_PROG_ID]);
 
 	read_kind(device, field[IFLA_LINKINFO]);
 	/* What lies beneath it is in another namespace. */
@@ -186,4 +188,32 @@ int devices_read(struct network *network, struct nl_sock *socket)
 		return -NLE_NOMEM;
 	error = netlink_ask(socket, request, take_device, &reading);
 	return reading.out_of_memory ? -NLE_NOMEM : error;
+}
+
+static int take_sent(struct nl_msg *message, void *context)
+{
+	struct rtnl_link_stats64 stats = {};
+
+	nla_memcpy(&stats,
+		   nlmsg_find_attr(nlmsg_hdr(message),
+				   sizeof(struct if_stats_msg),
+				   IFLA_STATS_LINK_64),
+		   sizeof(stats));
+	*(struct sent *)context =
+		(struct sent){ stats.tx_packets, stats.tx_dropped };
+	return NL_OK;
+}
+
+struct sent device_sent(const struct device *device, struct nl_sock *socket)
+{
+	const struct if_stats_msg header = {
+		.ifindex = device->ifindex,
+		.filter_mask = IFLA_STATS_FILTER_BIT(IFLA_STATS_LINK_64),
+	};
+	struct nl_msg *request CLEANUP(free_message) =
+		netlink_request(RTM_GETSTATS, 0, &header, sizeof(header));
+	struct sent sent = {};
+
+	netlink_ask(socket, request, take_sent, &sent);
+	return sent;
 }

@@ -2,7 +2,6 @@
 #include "kernel/network.h"
 
 #include <netinet/in.h>
-#include <sys/socket.h>
 
 #include <linux/if.h>
 #include <linux/if_arp.h>
@@ -208,24 +207,13 @@ bool network_subnets_overlap(const struct network *network, uint32_t ifindex,
 	return false;
 }
 
-/* Connecting a UDP socket sends nothing. Only a default route covers 240/4. */
-uint32_t network_default_route(const struct network *network)
+const struct address *network_subnet(const struct network *network,
+				     uint32_t ifindex)
 {
-	AUTO_CLOSE int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-	struct sockaddr_in name = {
-		.sin_family = AF_INET,
-		.sin_addr.s_addr = htonl(0xf0000001),
-		.sin_port = htons(9),
-	};
-	socklen_t size = sizeof(name);
-
-	if (fd < 0 || connect(fd, (struct sockaddr *)&name, size) ||
-	    getsockname(fd, (struct sockaddr *)&name, &size))
-		return 0;
 	for_each_item(address, network->addresses)
-		if (address->addr == name.sin_addr.s_addr)
-			return address->ifindex;
-	return 0;
+		if (address->ifindex == ifindex && address->global)
+			return address;
+	return NULL;
 }
 
 bool device_is_ethernet(const struct device *device)

@@ -38,6 +38,7 @@ struct device {
 	uint32_t ifindex;
 	uint32_t master; /* the bridge or bond that it is a port of */
 	uint32_t lower; /* of a VLAN, if that is in this namespace */
+	uint32_t xdp_id; /* 0 too if it has programs in several modes */
 	uint16_t arp_type;
 	uint8_t mac[ETH_ALEN];
 	char name[XNAT_NAME_SIZE];
@@ -50,6 +51,7 @@ struct device {
 	bool has_vlans; /* on top of it */
 	bool blocked; /* as a port of a bridge */
 	bool up;
+	bool has_carrier;
 	bool marked; /* for whoever is going through the devices */
 	bool has_xdp;
 	bool has_clsact;
@@ -105,7 +107,8 @@ __be32 network_address(const struct network *network, uint32_t ifindex,
 		       __be32 preferred);
 bool network_subnets_overlap(const struct network *network, uint32_t ifindex,
 			     uint32_t other);
-/* The interface whose address the default route would send from, or 0. */
-uint32_t network_default_route(const struct network *network);
+/* The interface's first global address, with its prefix; or NULL. */
+const struct address *network_subnet(const struct network *network,
+				     uint32_t ifindex);
 
 bool device_is_ethernet(const struct device *device);

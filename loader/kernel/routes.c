@@ -97,6 +97,34 @@ __be32 routes_gateway(uint32_t ifindex)
 	return best.gateway;
 }
 
+static int take_interface(struct nl_msg *message, void *ifindex)
+{
+	*(uint32_t *)ifindex = attribute_value(nlmsg_find_attr(
+		nlmsg_hdr(message), sizeof(struct rtmsg), RTA_OIF));
+	return NL_OK;
+}
+
+uint32_t routes_interface_to(__be32 addr)
+{
+	struct nl_sock *socket CLEANUP(free_socket) =
+		netlink_connect(NETLINK_ROUTE);
+	const struct rtmsg header = { .rtm_family = AF_INET,
+				      .rtm_dst_len = 32 };
+	struct nl_msg *request CLEANUP(free_message) =
+		netlink_request(RTM_GETROUTE, 0, &header, sizeof(header));
+	uint32_t ifindex = 0;
+
+	if (request && !nla_put_u32(request, RTA_DST, addr))
+		netlink_ask(socket, request, take_interface, &ifindex);
+	return ifindex;
+}
+
+/* Only a default route covers 240/4. */
+uint32_t routes_uplink(void)
+{
+	return routes_interface_to(htonl(0xf0000001));
+}
+
 static void note_news(const struct route *route, void *context)
 {
 	struct route_news *news = context;

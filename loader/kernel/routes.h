@@ -22,6 +22,10 @@ typedef void route_visitor(const struct route *route, void *context);
 int routes_walk(bool with_ipv6, route_visitor *visit, void *context);
 /* That of the interface's best default route, in any table; or 0. */
 __be32 routes_gateway(uint32_t ifindex);
+/* The interface that the router would send by, or 0. */
+uint32_t routes_interface_to(__be32 addr);
+/* The same for its default route. */
+uint32_t routes_uplink(void);
 
 struct route_news {
 	bool mtu; /* a route that sets one */

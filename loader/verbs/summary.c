@@ -12,13 +12,15 @@
 #include "kernel/tc.h"
 #include "report.h"
 
-PRINTF(2, 3)
-static void note(struct interface_summary *interface, const char *format, ...)
+PRINTF(3, 4)
+static void note(struct interface_summary *interface, enum note_kind kind,
+		 const char *format, ...)
 {
 	va_list arguments;
 
 	if (interface->note_count == MAX_NOTES)
 		return;
+	interface->note_kinds[interface->note_count] = kind;
 	va_start(arguments, format);
 	vsnprintf(interface->notes[interface->note_count++],
 		  sizeof(interface->notes[0]), format, arguments);
@@ -45,15 +47,32 @@ static void note_troubles(struct interface_summary *interface,
 			  const struct device *device)
 {
 	if (!tc_program(device, TC_INGRESS) || !tc_program(device, TC_EGRESS))
-		note(interface,
+		note(interface, NOTE_NO_FILTERS,
 		     "its TC filters were removed: run 'xnat load' again");
 	if (!device->up)
-		note(interface, "the interface is down");
+		note(interface, NOTE_DOWN, "the interface is down");
 	if (!sysctl_ipv4(device->name, "forwarding"))
-		note(interface, "forwarding was turned off");
+		note(interface, NOTE_NOT_FORWARDING,
+		     "forwarding was turned off");
 	if (interface->attachment->role == XNAT_WAN && !interface->addr &&
 	    !instance->settings.no_nat && !instance->settings.lengths.addresses)
-		note(interface, "NAT starts when it gets an address");
+		note(interface, NOTE_NO_ADDRESS,
+		     "NAT starts when it gets an address");
+}
+
+/* Asking libxdp lists every interface, for each of thousands of tunnels. */
+bool xdp_is_lost(const struct xnat_attachment *attachment,
+		 const struct device *port)
+{
+	struct program_info program;
+
+	if (attachment->mode == XNAT_MODE_TC)
+		return false;
+	if (!port->has_xdp || program_info_by_id(attachment->xdp_id, &program))
+		return true;
+	return port->xdp_id && port->xdp_id != attachment->xdp_id &&
+	       (program_info_by_id(port->xdp_id, &program) ||
+		strcmp(program.name, "xdp_dispatcher") != 0);
 }
 
 struct inspection {
@@ -69,17 +88,15 @@ static struct port_summary inspect_port(struct summary *summary,
 	const struct xnat_attachment *attachment =
 		instance_attachment(summary->instance, port->ifindex);
 	struct port_summary found = { port->name, XNAT_MODE_TC,
-				      "not attached yet" };
-	struct program_info program;
+				      "not attached yet", false };
 
 	if (!attachment)
 		return found;
 	found.reason = mode_reason_text(attachment->reason);
 	if (attachment->mode == XNAT_MODE_TC)
 		return found;
-	/* Asking libxdp lists every interface, for each of thousands of tunnels. */
-	if (!port->has_xdp ||
-	    program_info_by_id(attachment->xdp_id, &program)) {
+	found.lost_xdp = xdp_is_lost(attachment, port);
+	if (found.lost_xdp) {
 		found.reason = "its XDP program was detached";
 		return found;
 	}
@@ -98,25 +115,27 @@ static void note_detours(const struct inspection *inspection,
 
 	if (path->closed) {
 		if (inspection->device->up)
-			note(interface, "%s is down or blocked", port);
+			note(interface, NOTE_PORT_CLOSED,
+			     "%s is down or blocked", port);
 		return;
 	}
 	if (path->shaped)
-		note(interface,
+		note(interface, NOTE_SHAPER,
 		     "TC carries what leaves %s%s, through the %s shaper on %s",
 		     own ? "" : "by ", port, path->shaped->shaper,
 		     path->shaped->name);
 	else if (!path_lets_out(summary->instance, path))
-		note(interface,
+		note(interface, NOTE_NO_NATIVE_EXIT,
 		     "TC carries what leaves %s%s: native XDP cannot send to it",
 		     own ? "" : "by ", port);
 	if (path->diverted)
-		note(interface,
+		note(interface, NOTE_DIVERTED,
 		     "TC carries what arrives, after the filter on %s",
 		     path->diverted->name);
 	else if (port_carries_tags(summary->network, path->port) &&
 		 driver_may_strip_tags(path->port))
-		note(interface, "TC carries %s: %s may strip VLAN tags",
+		note(interface, NOTE_STRIPPED_TAGS,
+		     "TC carries %s: %s may strip VLAN tags",
 		     path->tag ? "what arrives with no tag" : "what arrives",
 		     path->port->name);
 }
@@ -136,6 +155,7 @@ static void inspect_path(const struct path *path, void *context)
 		if (listed)
 			*listed = port;
 	}
+	interface->lost_xdp |= port.lost_xdp;
 	if (port.mode < interface->mode)
 		interface->mode = port.mode;
 	if (port.mode == XNAT_MODE_TC || interface->kernel_carries)
@@ -157,7 +177,7 @@ static void gather_interface(struct summary *summary,
 	interface->mode = device ? XNAT_MODE_TC : attachment->mode;
 	interface->reason = mode_reason_text(attachment->reason);
 	if (!device) {
-		note(interface,
+		note(interface, NOTE_MISSING,
 		     "missing or unusable: nothing passes until it is %s",
 		     attachment->reason == REASON_MISSING ? "there" : "back");
 		return;
@@ -182,7 +202,7 @@ static void gather_interface(struct summary *summary,
 		interface->reason =
 			"an ingress filter, as for an ifb, needs every packet";
 	if (inspection.has_veth)
-		note(interface,
+		note(interface, NOTE_CHECKSUMS,
 		     "TC carries any unfinished checksums (none if the peer has tx off)");
 }
 
@@ -226,6 +246,15 @@ void summary_free(struct summary *summary)
 		VECTOR_FREE(interface->ports);
 	VECTOR_FREE(summary->interfaces);
 	nics_free(&summary->nics);
+}
+
+bool summary_has_note(const struct interface_summary *interface,
+		      enum note_kind kind)
+{
+	for (size_t i = 0; i < interface->note_count; i++)
+		if (interface->note_kinds[i] == kind)
+			return true;
+	return false;
 }
 
 bool summary_leaves_out(const struct summary *summary,

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What `doctor` has to say. */
+#pragma once
+
+#include "util.h"
+
+enum severity {
+	SEVERITY_FAULT,
+	SEVERITY_NOTE,
+	SEVERITIES,
+};
+
+struct finding {
+	const char *id; /* kept in later releases */
+	enum severity severity;
+	const char *interface; /* that it is about, or NULL */
+	const char *message;
+	const char *remedy;
+	const char *command; /* for a shell, complete; or NULL */
+};
+
+struct findings {
+	VECTOR(struct finding) list;
+	VECTOR(char *) texts;
+	size_t counts[SEVERITIES];
+	bool out_of_memory;
+};
+
+void findings_add(struct findings *findings, struct finding finding);
+void findings_free(struct findings *findings);
+
+/* These texts last as long as the findings. */
+PRINTF(2, 3)
+const char *findings_text(struct findings *findings, const char *format, ...);
+/* As one word for a shell. */
+const char *findings_quote(struct findings *findings, const char *text);
+
+void findings_print(const struct findings *findings);
+void findings_print_json(const struct findings *findings);

@@ -1,0 +1,421 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+#
+# doctor finds each fault that is made here, and its remedy clears it. status fits
+# one screen.
+
+# shellcheck source=tests/netns/common/links.sh
+source "$LIB/../common/links.sh"
+
+readonly HOUSEHOLD=$LIB/../../../docs/examples/household
+
+expect_narrow() {
+	expect_no_match "$1" "$2" '^.{81}'
+}
+
+# finds [SEVERITY:ID[:INTERFACE]...]: those, in any order, and no others. Leaves
+# the JSON in REPORT.
+finds() {
+	local status=0
+	[[ $* != *fault:* ]] || status=1
+	exits "$status" xnat doctor -j
+	REPORT=$OUT
+	expect_same "the findings in $REPORT" "$(printf '%s\n' "$@" | sort)" \
+		"$(jq -r '.findings[] | [.severity, .id, .interface // empty] | join(":")' <<<"$REPORT" | sort)"
+}
+
+# in_router SCRIPT
+in_router() {
+	succeeds ip netns exec R env "XNAT=$XNAT" bash -eo pipefail -c \
+		"xnat() { \"\$XNAT\" \"\$@\"; }; $1"
+}
+
+# remedy ID: runs the commands that the last report gave for it.
+remedy() {
+	local commands
+	commands=$(jq -er ".findings[] | select(.id == \"$1\").command" <<<"$REPORT")
+	in_router "$commands"
+}
+
+# Runs every command in the text, as someone who pastes them would.
+paste_remedies() {
+	exits 1 xnat doctor
+	expect_narrow "doctor" "$OUT"
+	in_router "$(grep '^        ' <<<"$OUT")"
+}
+
+test_before_and_after_load() {
+	local before
+	before=$(router_state)
+	finds fault:not-loaded note:forwarding-off
+	expect "healthy" "$(jq .healthy <<<"$REPORT")" = false
+	expect_same "R after doctor" "$before" "$(router_state)"
+	remedy not-loaded
+	before=$(router_state)
+	succeeds xnat doctor
+	expect "a healthy router" "$OUT$ERR" = "No faults found."
+	expect "its JSON" "$(xnat doctor -j)" = '{"healthy":true,"findings":[]}'
+	expect_same "R after doctor" "$before" "$(router_state)"
+	talk C3 udp "$S1"
+
+	succeeds xnat unload
+	configure R "route delete default"
+	finds fault:not-loaded fault:no-default-route note:forwarding-off
+}
+
+test_links_and_routes() {
+	load
+	tune R ipv4.ip_forward=0
+	finds fault:forwarding-off
+	remedy forwarding-off
+	tune R ipv4.conf.lan1.forwarding=0
+	finds fault:forwarding-off:lan1
+	remedy forwarding-off
+
+	configure R "link set "{lan1,wan0}" down"
+	finds fault:lan-down:lan1 fault:wan-down:wan0 fault:no-default-route
+	paste_remedies
+	configure G "link set isp down"
+	configure C3 "link set eth0 down"
+	finds note:lan-down:lan1 fault:wan-down:wan0 fault:no-default-route
+	configure C3 "link set eth0 up"
+
+	configure R "link delete wan0"
+	finds fault:wan-missing:wan0
+	plug_wan
+	settles finds fault:wan-no-address:wan0 fault:no-default-route
+	address_wan "$W"
+	configure R "address add 192.168.2.77/23 dev wan0"
+	finds fault:subnets-overlap:lan1
+	configure R "address delete 192.168.2.77/23 dev wan0"
+	finds
+
+	plug_uplink wan1 1
+	configure R "route replace default via 100.64.1.1"
+	finds fault:default-route-not-wan:wan1
+	configure R "route add default via $G metric 10"
+	finds note:default-route-not-wan:wan1
+	remedy default-route-not-wan
+	finds
+	settles talk C1 udp "$S1"
+	configure R "link delete lan1"
+	finds fault:lan-missing:lan1
+}
+
+test_swapped() {
+	succeeds xnat load wan0 lan0
+	finds fault:swapped:wan0
+	remedy swapped
+	finds
+	talk C1 udp "$S1"
+}
+
+# postrouting RULE: in place of all other rules.
+postrouting() {
+	rules R <<-EOF
+		flush ruleset
+		table inet nat {
+			chain wan { $1; }
+			chain postrouting {
+				type nat hook postrouting priority srcnat
+				oifname { "wan0", "ppp0" } jump wan
+			}
+		}
+	EOF
+}
+
+test_masquerade() {
+	postrouting masquerade
+	finds fault:not-loaded note:forwarding-off note:masquerade:lan0
+	load
+	finds fault:masquerade:lan0
+	remedy masquerade
+	finds
+	talk C1 udp "$S1"
+
+	postrouting "ip saddr { 10.0.0.0/8, 192.168.2.0/24 } snat ip to $W"
+	finds fault:masquerade:lan1
+	postrouting "ip saddr $C2 masquerade"
+	finds note:masquerade:lan0
+	postrouting "ip saddr 172.17.0.0/16 masquerade; ct status dnat masquerade"
+	finds
+	postrouting "ip saddr 192.168.0.0/16 accept; masquerade"
+	finds
+}
+
+# forward RULES [DECLARATIONS]: a chain that drops by default, and no other rules.
+forward() {
+	rules R <<-EOF
+		flush ruleset
+		table inet filter {
+			${2-}
+			chain forward {
+				type filter hook forward priority filter; policy drop
+				$1
+			}
+		}
+	EOF
+}
+
+test_forward_chain() {
+	serve C1 80
+	load --forward "tcp:8080=$C1:80"
+	forward "ct status dnat accept"
+	finds fault:firewall-drops:lan{0,1} fault:firewall-drops-inbound:lan0
+	unanswered S1 tcp "$W" dport=8080
+	paste_remedies
+	finds fault:firewall-drops-answers:lan0
+	unanswered C1 udp "$S1"
+	remedy firewall-drops-answers
+	finds
+	talk C1 udp "$S1"
+	ask S1 tcp "$W" dport=8080
+
+	forbid R forward "iifname lan1"
+	finds note:firewall-drops:lan1
+	unanswered C3 udp "$S1"
+	remedy firewall-drops
+	finds
+	talk C3 udp "$S1"
+
+	forward "ct state established accept; iifname \"lan*\" accept"
+	load --filtering endpoint
+	finds fault:firewall-drops-inbound:lan0
+	load --default-host "$C3" --mark 0
+	finds fault:firewall-drops-inbound:lan1
+	remedy firewall-drops-inbound
+	finds
+}
+
+# judges RULES [DECLARATIONS]: doctor blames the chain just if it stops C1.
+judges() {
+	forward "ct state vmap { established : accept, invalid : drop }; $1" "${2-}"
+	if on C1 "$TOOLS/probe" talk proto=tcp "dst=$S1" wait=500 &>/dev/null; then
+		VERDICTS+=o
+		finds
+	else
+		VERDICTS+=x
+		finds fault:firewall-drops:lan0
+	fi
+}
+
+test_agrees_with_the_kernel() {
+	local VERDICTS='' lans='set lans { type ipv4_addr; flags interval; elements'
+	use_interfaces lan0 wan0
+	load
+	judges "ip saddr $C1 tcp dport 7 accept"
+	judges "ip saddr @lans accept" "$lans = { 192.168.0.0/24, 192.168.1.0/24 }; }"
+	judges "ip saddr 192.168.0.9-192.168.1.255 accept"
+	judges "iifname . oifname { lan0 . wan0 } accept"
+	judges "iif vmap { lan0 : jump lan }" "chain lan { oif wan0 accept; }"
+	judges "jump lan; accept" "chain lan { iif lan0 return; drop; }"
+	judges "ip protocol . ip saddr { tcp . $C1 } accept"
+	judges "ct state untracked accept" \
+		"chain raw { type filter hook prerouting priority raw; notrack; }"
+	expect "what the kernel passed" "$VERDICTS" = oooooooo
+
+	VERDICTS=''
+	judges "ip saddr @lans accept" "$lans = { 192.168.0.0/24, 192.168.2.0/24 }; }"
+	judges "ip saddr != 192.168.0.9-192.168.1.255 accept; ip daddr $C1 accept"
+	judges "iifname . oifname { wan0 . lan0 } accept; iifname != { lan0, lo } accept"
+	judges "goto lan; accept" "chain lan { oif wan0 counter return; accept; }"
+	judges "icmp type echo-request accept; ip6 hoplimit 64 accept; reject; accept"
+	expect "what the kernel dropped" "$VERDICTS" = xxxxx
+
+	configure R "route add 10.1.0.0/16 via $C2"
+	forward "ct state established accept; ip saddr 10.1.0.0/16 accept"
+	finds
+	forward "" "flags dormant"
+	finds
+}
+
+test_iptables() {
+	need iptables-nft iptables-legacy
+	load --forward "udp:53=$C1"
+	on R iptables-nft-restore <<-EOF
+		*filter
+		-A FORWARD -m conntrack --ctstate RELATED,ESTABLISHED -j ACCEPT
+		-A FORWARD -m comment --comment "the rest" -j REJECT
+		COMMIT
+		*nat
+		-A POSTROUTING -s 172.17.0.0/16 ! -o docker0 -j MASQUERADE
+		-A POSTROUTING -o wan0 -j MASQUERADE
+		COMMIT
+	EOF
+	finds fault:firewall-drops:lan{0,1} fault:firewall-drops-inbound:lan0 \
+		fault:masquerade:lan0
+	paste_remedies
+	finds
+	talk C3 udp "$S1"
+	expect_match "Docker's rule" "$(on R iptables-nft-save)" docker0
+
+	on R iptables-legacy -A FORWARD -j ACCEPT
+	finds note:firewall-unread
+}
+
+variants usual_firewalls native-stateful
+test_usual_firewalls() {
+	load
+	talk C1 tcp "$S1"
+	ask R tcp "$S1"
+	frame G flows=50
+	frame C1 "dst=$R_LAN0" flows=50
+	finds
+	rules R <<<"flush ruleset; include \"$HOUSEHOLD.nft\""
+	succeeds xnat load -c "$HOUSEHOLD.conf"
+	finds
+}
+
+test_detached_programs() {
+	load
+	stream tcp C1 tcp "$S1"
+	configure R "link set lan0 xdp off"
+	finds fault:xdp-detached:lan0
+	kill_monitor
+	on R tc filter delete dev lan1 ingress
+	finds fault:xdp-detached:lan0 fault:tc-detached:lan1 fault:monitor-dead
+	remedy monitor-dead
+	finds
+	flowing_at_best tcp
+
+	kill_monitor
+	on R tc -batch - <<<$'qdisc delete dev lan1 clsact\nqdisc add dev lan1 ingress'
+	finds fault:tc-detached:lan1 fault:monitor-dead
+	remedy tc-detached
+	configure R "link set lan1 xdp off"
+	attach_foreign_xdp lan1
+	finds fault:xdp-detached:lan1
+	remedy xdp-detached
+	finds note:tc-mode
+}
+
+test_what_is_slower() {
+	load --mode generic
+	finds note:generic-mode
+	offload G isp gro off
+	remedy generic-mode
+	finds note:generic-mode:wan0
+	offload G isp gro on
+	remedy generic-mode
+	finds
+
+	on R tc qdisc add dev wan0 root tbf rate 5mbit burst 10k latency 200ms
+	finds note:shaper:wan0
+	on R tc qdisc delete dev wan0 root
+	on R tc filter add dev lan1 ingress priority 10 protocol all u32 match u32 0 0
+	settles finds note:no-xdp:lan1
+	on R tc filter delete dev lan1 ingress priority 10
+
+	offload C1 eth0 tx on
+	offload S1 eth0 tx on
+	offload G isp tx on
+	offload SW uplink tx on
+	ask C1 tcp "$S1" "rounds=$ROUNDS"
+	settles finds note:unfinished-checksums
+	offload G isp tx off
+	offload SW uplink tx off
+	ask C1 udp "$S1" "rounds=$((2 * ROUNDS))"
+	finds
+}
+
+# A veth's queue never stops, so its driver is made to drop what the peer's MTU
+# does not allow. Both count in tx_dropped.
+variants transmit_drops generic-open
+test_transmit_drops() {
+	load
+	stream tcp C1 tcp "$S1"
+	ask C2 udp "$S1" sport=4000
+	configure G "link set isp mtu 1000"
+	frame C2 size=1400
+	finds note:generic-mode
+	keep_sending C2 size=1400
+	finds note:generic-mode fault:transmit-drops:wan0
+	stop sender
+	finds note:generic-mode note:transmit-drops:wan0
+	remedy transmit-drops
+	finds note:tc-mode
+	MODE=tc flowing tcp
+}
+
+# keep_sending HOST ARGUMENT...: a frame every 20 ms, until `stop sender`.
+keep_sending() {
+	spawn sender "$1" "$TOOLS/probe" frame dev=eth0 "smac=${MAC[$1]}" \
+		"dmac=${MAC[lan0]}" "src=${!1}" "dst=$S1" rounds=3000 gap=20000 "${@:2}"
+}
+
+test_no_room() {
+	load --max-flows 256 --max-flows-per-host 200
+	frame C2 "dst=$VOID" flows=200 gap=100
+	finds
+	frame C1 "dst=$VOID" flows=30 gap=100
+	finds fault:table-full
+	remedy table-full
+	keep_sending C2 "dst=$VOID" sport=9000
+	finds fault:host-limit
+	stop sender
+	finds note:host-limit
+	remedy host-limit
+	finds
+
+	load --outside-ports 5000-5003
+	frame C1 "dst=$VOID" sport=5000 flows=4
+	keep_sending C2 "dst=$VOID" sport=9000
+	finds fault:no-port
+	load
+	finds note:no-port
+}
+
+# Leaves the text in OUT.
+expect_status_fits() {
+	succeeds xnat status
+	expect_narrow "status" "$OUT"
+	expect "lines in $OUT" "$(wc -l <<<"$OUT")" -le 23
+	expect_match "status" "$OUT" "^wan: wan0, $W"
+	expect_match "status" "$OUT" '^JIT: on'
+}
+
+# shown REGEX, left_out NOUN: how many, in OUT.
+shown() {
+	grep -Ec -- "$1" <<<"$OUT"
+}
+left_out() {
+	grep -Po "^not shown:.* \K[0-9]+(?= $1)" <<<"$OUT"
+}
+
+variants status_fits_a_screen auto-open
+test_status_fits_a_screen() {
+	local i links=() lans=(a-long-name-{100..129})
+	build_bridge
+	on R tc qdisc add dev wan0 root tbf rate 5mbit burst 10k latency 200ms
+	load
+	expect_status_fits
+	expect_no_match "a status that fits" "$OUT" 'not shown'
+
+	for i in {100..129}; do
+		links+=("link add a-long-name-$i up type veth peer name far$i"
+			"address add 192.168.$i.100/24 dev a-long-name-$i"
+			"link add port$i up master br0 type veth peer name end$i"
+			"link set "{far,end}"$i up")
+	done
+	configure R "${links[@]}" "link set a-long-name-"{125..129}" down"
+	wait_for "the ports" yields -eq 32 bridge_forwarders
+	use_interfaces br0 "${lans[@]}" wan0
+	load
+	configure R "link set port129 xdpgeneric off"
+	expect_status_fits
+	expect_match "a LAN in trouble" "$OUT" '^lan: a-long-name-129'
+	expect_match "a port in trouble" "$OUT" 'port port129: .*detached'
+	expect_match "the shaper" "$OUT" 'tbf shaper on wan0'
+	expect_match "status" "$OUT" "'xnat status -j' has all"
+	expect "interfaces" "$(($(shown '^[lw]an:') + $(left_out interface)))" -eq 32
+	expect "ports" "$(($(shown '^ +port ') + $(left_out port)))" -eq 32
+	expect "interfaces in JSON" "$(query status '.interfaces | length')" -eq 32
+
+	exits 1 xnat doctor
+	expect_narrow "doctor" "$OUT"
+	expect_match "doctor" "$OUT" '^fault: lan-down, 2 more'
+}
+
+bridge_forwarders() {
+	on R bridge link | grep -c 'state forwarding'
+}
