@@ -6,8 +6,8 @@
 #include "instance/vet.h"
 #include "verbs/summary.h"
 
-/* Loads the running settings again. Flags that follow override them. */
-#define RELOAD "xnat showconf | xnat load -c /dev/stdin"
+/* Flags that follow override the running settings. A board may lack /dev/stdin. */
+#define RELOAD "xnat showconf | xnat load -c /proc/self/fd/0"
 
 struct exam {
 	struct instance

@@ -129,7 +129,7 @@ static bool check_answers(struct exam *exam, const struct device *lan,
 
 int examine_outbound(struct exam *exam)
 {
-	AUTO_FREE struct passage *passages =
+	struct passage *passages =
 		calloc(exam->site.network->devices.count, sizeof(*passages));
 	struct survey survey = { .exam = exam, .passages = passages };
 	bool answers_pass = true;
@@ -146,5 +146,6 @@ int examine_outbound(struct exam *exam)
 		else if (passage->wan && answers_pass)
 			answers_pass = check_answers(exam, *lan, passage);
 	}
+	free(passages);
 	return error;
 }

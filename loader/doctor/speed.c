@@ -19,21 +19,28 @@ static void check_mode_setting(struct exam *exam)
 		     .command = RELOAD " --mode auto");
 }
 
-/* The other ports only follow the one that rules native XDP out. */
-static void check_generic(struct exam *exam,
-			  const struct xnat_attachment *attachment)
+static void check_generic(struct exam *exam, enum mode_reason reason)
 {
-	const bool curable = attachment->reason == REASON_VETH_PEER;
+	const bool curable = reason == REASON_VETH_PEER;
+	const char *first = NULL;
+	size_t others = 0;
 
-	if (!attachment->ifindex || attachment->mode != XNAT_MODE_GENERIC ||
-	    attachment->reason == REASON_ASKED ||
-	    attachment->reason == REASON_OTHER_PORT)
+	for_each_attachment(attachment, exam->instance) {
+		if (!attachment->ifindex ||
+		    attachment->mode != XNAT_MODE_GENERIC ||
+		    attachment->reason != reason)
+			continue;
+		others += first != NULL;
+		first = first ?: attachment->name;
+	}
+	if (!first)
 		return;
-	FIND(exam, SEVERITY_NOTE, "generic-mode", .interface = attachment->name,
+	FIND(exam, SEVERITY_NOTE, "generic-mode", .interface = first,
 	     .message = SAY(
 		     exam,
-		     "XDP runs in generic mode, which is slower than native, because of %s: %s.",
-		     attachment->name, mode_reason_text(attachment->reason)),
+		     "XDP runs in generic mode, which is slower than native, because of %s (%s)%s.",
+		     first, mode_reason_text(reason),
+		     others ? SAY(exam, " and %zu like it", others) : ""),
 	     .remedy =
 		     curable ? "Run 'ethtool -K DEVICE gro on' on the peer of each veth, and then:"
 			     : "Nothing needs doing; only another NIC or driver would change it.",
@@ -96,8 +103,10 @@ static void check_detours(struct exam *exam,
 void examine_speed(struct exam *exam)
 {
 	check_mode_setting(exam);
-	for_each_attachment(attachment, exam->instance)
-		check_generic(exam, attachment);
+	/* Ports with another reason only follow these. */
+	check_generic(exam, REASON_DRIVER);
+	check_generic(exam, REASON_NATIVE_REFUSED);
+	check_generic(exam, REASON_VETH_PEER);
 	for_each_item(interface, exam->summary.interfaces) {
 		check_carrier(exam, interface);
 		check_detours(exam, interface);

@@ -173,6 +173,7 @@ static bool take_elements(const struct dump *dump, struct nlmsghdr *message)
 	int left;
 
 	nla_for_each_nested(element, list, left) {
+		/* NOLINTNEXTLINE(bugprone-sizeof-expression): of pointers. */
 		const struct nlattr **added = VECTOR_ADD(dump->set->elements);
 
 		if (!added)
@@ -190,6 +191,7 @@ static int take_message(struct nl_msg *message, void *context)
 
 	if (family != NFPROTO_IPV4 && family != NFPROTO_INET)
 		return NL_OK;
+	/* NOLINTNEXTLINE(bugprone-sizeof-expression): of pointers. */
 	kept = VECTOR_ADD(dump->ruleset->messages);
 	if (kept)
 		nlmsg_get(*kept = message);

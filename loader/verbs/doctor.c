@@ -36,12 +36,14 @@ static int sort_by_role(struct exam *exam)
 {
 	for_each_item(device, exam->site.network->devices) {
 		const enum xnat_role role = role_of(exam, device);
+		typeof(exam->lans) *list =
+			role == XNAT_WAN ? &exam->wans : &exam->lans;
 		const struct device **added;
 
 		if (!role)
 			continue;
-		added = role == XNAT_WAN ? VECTOR_ADD(exam->wans)
-					 : VECTOR_ADD(exam->lans);
+		/* NOLINTNEXTLINE(bugprone-sizeof-expression): of pointers. */
+		added = VECTOR_ADD(*list);
 		if (!added)
 			return fail_with(-ENOMEM, "cannot list the interfaces");
 		*added = device;

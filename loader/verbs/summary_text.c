@@ -132,8 +132,7 @@ static size_t gather_likes(const struct summary *summary, size_t first,
 
 static void add_interfaces(struct screen *screen, const struct summary *summary)
 {
-	AUTO_FREE bool *shown =
-		calloc(summary->interfaces.count + 1, sizeof(bool));
+	bool *shown = calloc(summary->interfaces.count + 1, sizeof(bool));
 	size_t matches = 0;
 
 	for_each_item(interface, summary->interfaces)
@@ -150,6 +149,7 @@ static void add_interfaces(struct screen *screen, const struct summary *summary)
 			likes = gather_likes(summary, i, shown);
 		add_interface(screen, interface, i, likes);
 	}
+	free(shown);
 }
 
 static void add_patterns(struct screen *screen, const struct settings *settings)

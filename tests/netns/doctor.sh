@@ -110,6 +110,17 @@ test_swapped() {
 	talk C1 udp "$S1"
 }
 
+test_names_are_quoted_for_the_shell() {
+	local name="it's\$1&2"
+	configure R "link set lan1 down"
+	on R ip link set lan1 name "$name"
+	use_interfaces lan0 "$name" wan0
+	load
+	finds "fault:lan-down:$name"
+	paste_remedies
+	settles finds
+}
+
 # postrouting RULE: in place of all other rules.
 postrouting() {
 	rules R <<-EOF
