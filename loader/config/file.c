@@ -198,10 +198,16 @@ static int fail_at(const struct config_file *file, int line,
 
 DEFINE_CLEANUP(close_stream, FILE, fclose)
 
+static FILE *open_stream(const char *path)
+{
+	return strcmp(path, "-") == 0 ? fdopen(dup(STDIN_FILENO), "r")
+				      : fopen(path, "re");
+}
+
 int config_file_read(struct config_file *file, struct settings *settings)
 {
 	static char text[LARGEST_FILE + 1];
-	FILE *stream CLEANUP(close_stream) = fopen(file->path, "re");
+	FILE *stream CLEANUP(close_stream) = open_stream(file->path);
 	const size_t size = stream ? fread(text, 1, sizeof(text), stream) : 0;
 	struct problem problem;
 	int line;

@@ -7,7 +7,7 @@
 #include "verbs/summary.h"
 
 /* Flags that follow override the running settings. A board may lack /dev/stdin. */
-#define RELOAD "xnat showconf | xnat load -c /proc/self/fd/0"
+#define RELOAD "xnat showconf | xnat load -c -"
 
 struct exam {
 	struct instance

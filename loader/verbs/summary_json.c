@@ -36,8 +36,7 @@ static void put_interface(struct json_object *object,
 		put_port(append_object(ports), port);
 	notes = put_array(object, "notes");
 	for (size_t i = 0; i < interface->note_count; i++)
-		json_object_array_add(
-			notes, json_object_new_string(interface->notes[i]));
+		json_object_array_add(notes, new_text(interface->notes[i]));
 }
 
 static void put_nic(struct json_object *object, const struct nic *nic)
@@ -97,8 +96,7 @@ void summary_print_json(const struct summary *summary)
 	member = put_array(root, "others");
 	for_each_item(device, summary->network->devices)
 		if (summary_leaves_out(summary, device))
-			json_object_array_add(
-				member, json_object_new_string(device->name));
+			json_object_array_add(member, new_text(device->name));
 	member = put_array(root, "programs");
 	for (size_t i = 0; i < summary->program_count; i++)
 		put_program(append_object(member), &summary->programs[i]);
