@@ -11,6 +11,7 @@ BPF_CFLAGS ?= -O2
 # WERROR=1 makes every warning an error.
 WERROR     ?=
 
+VERSION  := $(shell sh scripts/version)
 PACKAGES := libxdp libbpf libnl-route-3.0 libnl-genl-3.0 json-c inih zlib
 WARNINGS := -Wall -Wextra -Wshadow -Wundef -Wvla -Wformat=2 -Wwrite-strings \
 	-Wstrict-prototypes $(if $(WERROR),-Werror)
@@ -47,6 +48,14 @@ $(BUILD)/%.o: %.c
 
 $(BUILD)/loader/datapath/objects.o: $(BPF_OBJECTS)
 $(BUILD)/loader/datapath/objects.o: HOST_FLAGS += -DBPF_BUILD='"$(BPF_BUILD)"'
+
+# The stamp's name holds the version, so only a new one rebuilds anything.
+$(BUILD)/loader/version.o: $(BUILD)/version-$(VERSION).stamp
+$(BUILD)/loader/version.o: HOST_FLAGS += -DXNAT_VERSION='"$(VERSION)"'
+$(BUILD)/version-$(VERSION).stamp:
+	@mkdir -p $(@D)
+	@rm -f $(BUILD)/version-*.stamp
+	@touch $@
 
 # Stripping drops DWARF and keeps BTF. The TC programs' line numbers would cost
 # the board 200 KB; BPF_LINES=1 keeps them, for the verifier's log.

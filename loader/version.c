@@ -1,4 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "version.h"
 
-const char xnat_version[] = "0.1.0";
+const char xnat_version[] = XNAT_VERSION;
