@@ -1,0 +1,42 @@
+# SPDX-License-Identifier: GPL-2.0-only
+
+PREFIX        ?= /usr/local
+SBINDIR       ?= $(PREFIX)/sbin
+MANDIR        ?= $(PREFIX)/share/man
+DOCDIR        ?= $(PREFIX)/share/doc/xnat
+COMPLETIONDIR ?= $(PREFIX)/share/bash-completion/completions
+UNITDIR       ?= $(PREFIX)/lib/systemd/system
+
+DOCS := $(patsubst docs/%,%,$(wildcard docs/*.md docs/examples/* docs/plots/*))
+
+.PHONY: install install-data uninstall deb dist board-dist
+
+install: $(BUILD)/xnat install-data
+	install -D -m 755 $< '$(DESTDIR)$(SBINDIR)/xnat'
+
+install-data:
+	install -D -m 644 docs/man/xnat.8 '$(DESTDIR)$(MANDIR)/man8/xnat.8'
+	install -D -m 644 docs/man/xnat.conf.5 '$(DESTDIR)$(MANDIR)/man5/xnat.conf.5'
+	install -D -m 644 packaging/completion.bash '$(DESTDIR)$(COMPLETIONDIR)/xnat'
+	install -D -m 644 packaging/xnat.service.in '$(DESTDIR)$(UNITDIR)/xnat.service'
+	sed -i 's|@SBINDIR@|$(SBINDIR)|g' '$(DESTDIR)$(UNITDIR)/xnat.service'
+	for file in $(DOCS); do \
+		install -D -m 644 docs/$$file '$(DESTDIR)$(DOCDIR)'/$$file || exit; \
+	done
+
+uninstall:
+	rm -f '$(DESTDIR)$(SBINDIR)/xnat' '$(DESTDIR)$(UNITDIR)/xnat.service' \
+		'$(DESTDIR)$(MANDIR)/man8/xnat.8' '$(DESTDIR)$(MANDIR)/man5/xnat.conf.5' \
+		'$(DESTDIR)$(COMPLETIONDIR)/xnat' $(DOCS:%='$(DESTDIR)$(DOCDIR)/%')
+	for directory in '$(DESTDIR)$(DOCDIR)'/examples '$(DESTDIR)$(DOCDIR)'/plots '$(DESTDIR)$(DOCDIR)'; do \
+		[ ! -d "$$directory" ] || rmdir --ignore-fail-on-non-empty "$$directory"; \
+	done
+
+deb: $(BUILD)/xnat
+	scripts/package/deb $<
+
+dist:
+	scripts/package/dist
+
+board-dist: build/geode/xnat
+	scripts/package/board-dist $< $(shell $(BOARD_PKG_CONFIG) --libs-only-l $(PACKAGES))
