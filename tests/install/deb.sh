@@ -56,10 +56,9 @@ test_installs_and_translates() {
 }
 
 test_depends_on_each_library() {
-	local depends libraries owners owner
+	local depends owners owner
 	depends=$(dpkg-deb --field "$DEB" Depends)
-	libraries=$(objdump -p "$TOP/build/xnat" | awk '$1 == "NEEDED" { print $2 }')
-	owners=$(sed "s|^|*/$(gcc -print-multiarch)/|" <<<"$libraries" |
+	owners=$(objdump -p "$TOP/build/xnat" | sed -n "s|^ *NEEDED *|*/$(gcc -print-multiarch)/|p" |
 		xargs dpkg-query --search | cut -d : -f 1)
 	expect_match "the libraries' packages" "$owners" '^libbpf'
 	for owner in $owners; do
