@@ -28,8 +28,11 @@ struct xnat_link {
 	enum xnat_role role;
 	__u8 ethernet; /* else frames start at the IP header */
 	enum xnat_exit xdp_egress;
-	__u8 rp_filter : 7;
-	__u8 no_ipv6 : 1;
+	/* Beside a bit-field, most of Linux 6.1 takes each enum for four bytes. */
+	struct {
+		__u8 rp_filter : 7;
+		__u8 no_ipv6 : 1;
+	};
 	enum xnat_entry xdp_ingress;
 	enum xnat_carriage carriage;
 };

@@ -103,6 +103,16 @@ test_bpftool_shows_fields() {
 	expect_match "xnat_flows" "${dump-}" '"[a-z_]*port[a-z_]*": [0-9]+'
 }
 
+# Most releases of Linux 6.1 may refuse such a struct, and with it every program.
+test_no_small_enum_beside_a_bit_field() {
+	need bpftool
+	load
+	expect "such structs" "$(bpftool -j btf dump prog id "$(program_id xnat_egress)" |
+		jq -c '(.types | map(select(.kind == "ENUM" and .size < 4).id)) as $small |
+			[.types[] | select(any(.members[]?; .bitfield_size) and
+				any(.members[]?; .type_id | IN($small[]))).name]')" = "[]"
+}
+
 # Prints what in a loaded program takes a lock or is atomic. Changing a hash map
 # takes its bucket's lock.
 locks_in() {
