@@ -35,6 +35,8 @@ static inline void free_pointer(void *pointer)
 	free(*(void **)pointer);
 }
 
+DEFINE_CLEANUP(close_stream, FILE, fclose)
+
 #define AUTO_CLOSE CLEANUP(close_fd)
 #define AUTO_FREE CLEANUP(free_pointer)
 

@@ -196,8 +196,6 @@ static int fail_at(const struct config_file *file, int line,
 	return fail(-EINVAL, "%s: %s", file->path, problem->text);
 }
 
-DEFINE_CLEANUP(close_stream, FILE, fclose)
-
 static FILE *open_stream(const char *path)
 {
 	return strcmp(path, "-") == 0 ? fdopen(dup(STDIN_FILENO), "r")

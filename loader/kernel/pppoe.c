@@ -24,11 +24,9 @@ struct probe_frame {
 	__be32 nonce;
 } __attribute__((packed));
 
-DEFINE_CLEANUP(close_file, FILE, fclose)
-
 uint32_t pppoe_digest(void)
 {
-	FILE *file CLEANUP(close_file) = fopen(SESSIONS, "re");
+	FILE *file CLEANUP(close_stream) = fopen(SESSIONS, "re");
 	uLong digest = 0;
 	char line[80];
 
@@ -43,7 +41,7 @@ uint32_t pppoe_digest(void)
 /* A line has the id in hexadecimal, in the network's byte order, and the peer. */
 bool pppoe_is_open(const struct xnat_session *session)
 {
-	FILE *file CLEANUP(close_file) = fopen(SESSIONS, "re");
+	FILE *file CLEANUP(close_stream) = fopen(SESSIONS, "re");
 	struct ether_addr peer;
 	char line[80], *rest;
 

@@ -301,11 +301,9 @@ const char *nft_family_name(const struct nft_table *table)
 	return table->family == NFPROTO_INET ? "inet" : "ip";
 }
 
-DEFINE_CLEANUP(close_list, FILE, fclose)
-
 bool has_legacy_table(const char *name)
 {
-	FILE *list CLEANUP(close_list) =
+	FILE *list CLEANUP(close_stream) =
 		fopen("/proc/net/ip_tables_names", "re");
 	char found[32];
 
