@@ -47,6 +47,15 @@ void warn(const char *format, ...)
 	va_end(arguments);
 }
 
+void inform(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	report(LOG_INFO, "", format, arguments);
+	va_end(arguments);
+}
+
 PRINTF(2, 0)
 static int print_libbpf(enum libbpf_print_level level, const char *format,
 			va_list arguments)

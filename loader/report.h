@@ -12,6 +12,7 @@
 
 PRINTF(1, 2) void report_error(const char *format, ...);
 PRINTF(1, 2) void warn(const char *format, ...);
+PRINTF(1, 2) void inform(const char *format, ...);
 
 /* Reports, and yields the negative errno `error`. */
 #define fail(error, ...)                    \

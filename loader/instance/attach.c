@@ -5,6 +5,7 @@
 #include <xdp/libxdp.h>
 
 #include "datapath/diagnose.h"
+#include "instance/ledger.h"
 #include "instance/modes.h"
 #include "instance/nics.h"
 #include "instance/paths.h"
@@ -13,19 +14,31 @@
 #include "kernel/xdp.h"
 #include "report.h"
 
-/* Egress goes first: it is what keeps inside addresses off a WAN. */
-int attach_tc(const struct instance *instance,
-	      struct xnat_attachment *attachment, const struct device *device)
+int attach_egress(const struct instance *instance,
+		  struct xnat_attachment *attachment,
+		  const struct device *device)
 {
 	bool made = false;
-	int error = tc_add_clsact(device, &made);
+	int error;
 
+	if (!device->has_clsact)
+		ledger_note_device(device->ifindex, XNAT_MADE_CLSACT);
+	error = tc_add_clsact(device, &made);
 	if (made)
 		attachment->changes |= XNAT_MADE_CLSACT;
 	if (!error &&
 	    tc_program(device, TC_EGRESS) != instance->record.egress_id)
 		error = tc_attach(device, TC_EGRESS,
 				  instance->programs.egress_fd);
+	return error;
+}
+
+/* Egress goes first: it is what keeps inside addresses off a WAN. */
+int attach_tc(const struct instance *instance,
+	      struct xnat_attachment *attachment, const struct device *device)
+{
+	int error = attach_egress(instance, attachment, device);
+
 	if (!error &&
 	    tc_program(device, TC_INGRESS) != instance->record.ingress_id)
 		error = tc_attach(device, TC_INGRESS,
@@ -177,9 +190,12 @@ static void reveal_tags(struct instance *instance,
 		const struct device *port =
 			network_device(network, attachment->ifindex);
 
-		if (port && attachment->mode != XNAT_MODE_TC &&
-		    port_carries_tags(network, port) &&
-		    driver_set_stripping(port, false))
+		if (!port || attachment->mode == XNAT_MODE_TC ||
+		    !port_carries_tags(network, port) ||
+		    !driver_may_strip_tags(port))
+			continue;
+		ledger_note_device(port->ifindex, XNAT_STOPPED_STRIPPING);
+		if (driver_set_stripping(port, false))
 			attachment->changes |= XNAT_STOPPED_STRIPPING;
 	}
 }
@@ -257,7 +273,7 @@ int detach(const struct device *device, const struct xnat_attachment *was,
 	if (changes & XNAT_STOPPED_STRIPPING)
 		driver_set_stripping(device, true);
 	if (!error && !(kept && kept->role) &&
-	    (was ? was->role : device->has_clsact))
+	    (device->has_clsact || (was && was->role)))
 		error = tc_detach(device, changes & XNAT_MADE_CLSACT);
 	return error ?: stuck;
 }

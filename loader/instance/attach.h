@@ -7,6 +7,10 @@
 
 #include "instance/instance.h"
 
+/* Only the egress filter, and the qdisc for it. */
+int attach_egress(const struct instance *instance,
+		  struct xnat_attachment *attachment,
+		  const struct device *device);
 int attach_tc(const struct instance *instance,
 	      struct xnat_attachment *attachment, const struct device *device);
 

@@ -5,6 +5,9 @@
 #include "datapath/hot.h"
 #include "datapath/upgrade.h"
 #include "instance/attach.h"
+#include "instance/handover.h"
+#include "instance/ledger.h"
+#include "instance/lock.h"
 #include "instance/modes.h"
 #include "instance/monitor.h"
 #include "instance/mtus.h"
@@ -27,25 +30,6 @@ static void begin_record(struct instance *next, const struct instance *old)
 		next->record.carried_tag = random_word();
 		next->record.secret = random_word();
 	}
-}
-
-static bool has_new_table(const struct instance *next,
-			  const struct instance *old)
-{
-	return old->loaded && map_id(next->maps.fd[MAP_TABLE]) !=
-				      map_id(old->maps.fd[MAP_TABLE]);
-}
-
-static int copy_flows(struct instance *next, struct instance *old)
-{
-	int error;
-
-	if (!has_new_table(next, old) || next->settings.stateless)
-		return 0;
-	if (old->maps.layout == 1)
-		own_ports_upgrade(&next->maps, &old->maps);
-	error = instance_open_table(old);
-	return error ? error : table_copy(&next->table, &old->table);
 }
 
 /* The first of the running instance's maps that suit the new one, as do all after. */
@@ -122,7 +106,7 @@ static int prepare_programs(struct instance *next)
 }
 
 /* Nothing here is seen by a packet. */
-static int prepare(struct instance *next, struct instance *old,
+static int prepare(struct instance *next, const struct instance *old,
 		   const struct shape *shape)
 {
 	int error = settings_to_text(&next->settings, next->stored.text,
@@ -132,9 +116,7 @@ static int prepare(struct instance *next, struct instance *old,
 		error = switch_jit_on(&next->record);
 	if (!error)
 		error = prepare_maps(next, old, shape);
-	if (!error)
-		error = prepare_programs(next);
-	return error ? error : copy_flows(next, old);
+	return error ?: prepare_programs(next);
 }
 
 /* While modes change, a native program may face a port that is not ready. */
@@ -149,15 +131,14 @@ static bool xdp_stays(const struct instance *next, const struct instance *old)
 		    (attachment->mode != XNAT_MODE_TC && !attachment->xdp_id))
 			return false;
 	}
-	return old->loaded;
+	return old->loaded && !old->interrupted;
 }
 
 static int store(struct instance *instance)
 {
-	const int error =
-		map_write(&instance->maps, MAP_SETTINGS, 0, &instance->stored);
-
-	return error ? error : instance_write_record(instance);
+	return instance_write_record(instance)
+		       ?: map_write(&instance->maps, MAP_SETTINGS, 0,
+				    &instance->stored);
 }
 
 static int attach_role(struct instance *instance, const struct network *network,
@@ -175,54 +156,115 @@ static int attach_role(struct instance *instance, const struct network *network,
 	return error;
 }
 
-static int attach_all(struct instance *instance, const struct network *network,
-		      bool xdp_is_settled)
+static struct xnat_attachment *first_of_role(const struct instance *instance,
+					     const struct network *network,
+					     enum xnat_role role)
 {
-	int result = store(instance);
+	for_each_attachment(attachment, instance)
+		if (attachment->role == role &&
+		    network_device(network, attachment->ifindex))
+			return attachment;
+	return NULL;
+}
 
-	if (!result)
-		result = publish_mtus(instance);
-	if (!result)
-		result = publish(instance, network, xdp_is_settled);
-	/* WANs come first, so that they are guarded before anything is sent to them. */
-	if (result >= 0)
-		result = attach_role(instance, network, XNAT_WAN)
-				 ?: attach_role(instance, network, XNAT_LAN);
-	if (result >= 0)
-		result = attach_xdp_all(instance, network);
-	if (result >= 0)
-		result = publish(instance, network, true);
+/*
+ * The point at which this becomes the instance that commands find. One program
+ * is attached before it, so the record never names any that a kill would free.
+ */
+static int commit(struct instance *instance, const struct network *network)
+{
+	struct xnat_attachment *first =
+		first_of_role(instance, network, XNAT_WAN)
+			?: first_of_role(instance, network, XNAT_LAN);
+	const int error =
+		first ? attach_egress(instance, first,
+				      network_device(network, first->ifindex))
+		      : 0;
+
+	return error ?: store(instance);
+}
+
+static int publish_all(const struct instance *instance,
+		       const struct network *network, bool xdp_is_settled)
+{
+	const int result =
+		publish_mtus(instance)
+			?: publish(instance, network, xdp_is_settled);
+
+	return result < 0 ? result : 0;
+}
+
+/* WANs come first, so that they are guarded before anything is sent to them. */
+static int attach_filters(struct instance *instance,
+			  const struct network *network)
+{
+	return commit(instance, network)
+		       ?: attach_role(instance, network, XNAT_WAN)
+		       ?: attach_role(instance, network, XNAT_LAN);
+}
+
+static int attach_accelerator(struct instance *instance,
+			      const struct network *network)
+{
+	const int result = attach_xdp_all(instance, network)
+				   ?: publish(instance, network, true);
+
 	return result < 0 ? result : instance_write_record(instance);
 }
 
-static void undo(struct instance *next, struct instance *old,
-		 const struct network *network)
+static int attach_all(struct handover *handover)
 {
-	switches_restore(&next->record, old->record.sysctl_count);
-	detach_all(next, old, network);
-	if (old->loaded) {
-		nics_release(old, network);
-		attach_all(old, network, false);
-		nics_claim(old, network);
-		instance_write_record(old);
-		publish_prune(old);
-	}
+	struct instance *next = handover->next;
+	const struct network *network = handover->network;
+	int error = handover->old->loaded ? 0 : store(next);
+
+	if (!error)
+		error = publish_all(next, network,
+				    xdp_stays(next, handover->old))
+				?: handover_pause(handover)
+				?: attach_filters(next, network);
+	handover_resume(handover);
+	return error ?: attach_accelerator(next, network);
 }
 
-static void take_over(struct instance *next, struct instance *old,
-		      const struct network *network)
+static void undo(struct handover *handover)
 {
-	detach_all(old, next, network);
+	struct instance *next = handover->next, *old = handover->old;
+	const struct network *network = handover->network;
+
+	switches_restore(&next->record, old->record.sysctl_count);
+	detach_all(next, old->loaded ? old : NULL, network);
+	if (!old->loaded)
+		return;
+	nics_release(old, network);
+	if (!publish_all(old, network, false) && !attach_filters(old, network))
+		attach_accelerator(old, network);
+	nics_claim(old, network);
+	store(old);
+	publish_prune(old);
+	handover_revert(handover);
+}
+
+static void take_over(struct handover *handover)
+{
+	struct instance *next = handover->next;
+	const struct instance *old = handover->old;
+
+	if (old->loaded || old->interrupted)
+		detach_all(old, next, handover->network);
+	if (!old->loaded)
+		return;
 	publish_prune(next);
-	/* Those that opened in the old table while the programs were swapped. */
-	copy_flows(next, old);
+	handover_finish(handover);
 	retire_flows(next, &old->settings);
 }
 
-static int plan(struct instance *next, const struct instance *old,
+static int plan(struct instance *next, struct instance *old,
 		struct network *network)
 {
-	const int error = survey(next, &old->roster, &old->maps, network);
+	const int error =
+		ledger_recall(old)
+			?: survey(next, &old->roster, &old->maps, network);
 
 	if (error)
 		return error;
@@ -238,14 +280,15 @@ static int plan(struct instance *next, const struct instance *old,
 }
 
 /* A NIC that will not do fails the owner's load, but never the monitor's. */
-static int attach_with_nics(struct instance *next, const struct instance *old,
-			    const struct network *network, bool strict)
+static int attach_with_nics(struct handover *handover, bool strict)
 {
+	struct instance *next = handover->next;
+	const struct network *network = handover->network;
 	int error = nics_release(next, network);
 
 	if (error && strict)
 		return error;
-	error = attach_all(next, network, xdp_stays(next, old));
+	error = attach_all(handover);
 	if (error)
 		return error;
 	error = nics_claim(next, network);
@@ -258,23 +301,27 @@ static int replace(struct instance *next, struct instance *old,
 		   const struct network *network, const struct shape *shape,
 		   bool strict)
 {
-	int error = prepare(next, old, shape);
+	struct handover handover CLEANUP(handover_close) = {
+		.next = next,
+		.old = old,
+		.network = network,
+	};
+	int error = prepare(next, old, shape) ?: handover_prepare(&handover);
 
 	if (error) {
 		switches_restore(&next->record, old->record.sysctl_count);
 		return error;
 	}
-	error = attach_with_nics(next, old, network, strict)
+	error = attach_with_nics(&handover, strict)
 			?: switch_forwarding_on(next, network);
 	if (error) {
-		undo(next, old, network);
+		undo(&handover);
 		return error;
 	}
 
 	/* The new instance runs. A failure now costs some flows, and not the load. */
 	next->loaded = true;
-	if (old->loaded)
-		take_over(next, old, network);
+	take_over(&handover);
 	pins_add(&next->maps);
 	return 0;
 }
@@ -288,13 +335,14 @@ int install(struct instance *next, struct instance *old,
 	if (error)
 		return error;
 	shape = shape_needed(next, network);
+	ledger_begin(INTENT_LOAD, &old->roster);
 	error = replace(next, old, network, &shape, true);
-	if (error)
-		return error;
-	monitor_stop(lock_fd);
-	if (monitor_start())
-		warn("cannot start the monitor, so changes of address are not followed; 'xnat monitor' shows why");
-	return 0;
+	if (!error)
+		lock_stamp(lock_fd);
+	ledger_end(!error || !old->interrupted);
+	if (!error)
+		monitor_renew(lock_fd);
+	return error;
 }
 
 int install_larger(struct instance **instance, const struct shape *least)
@@ -313,7 +361,9 @@ int install_larger(struct instance **instance, const struct shape *least)
 	if (error)
 		return error;
 	shape = shape_joined(shape_needed(next, &network), *least);
+	ledger_begin(INTENT_LOAD, &old->roster);
 	error = replace(next, old, &network, &shape, false);
+	ledger_end(!error || !old->interrupted);
 	if (error)
 		return error;
 	*instance = next;

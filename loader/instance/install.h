@@ -11,5 +11,8 @@
 int install(struct instance *next, struct instance *old,
 	    struct network *network, int lock_fd);
 
-/* For the monitor: replaces the instance by the same, with at least this shape. */
+/*
+ * For the monitor: replaces the instance by the same, with at least this shape.
+ * That also mends what a killed load has left.
+ */
 int install_larger(struct instance **instance, const struct shape *least);

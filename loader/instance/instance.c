@@ -144,6 +144,33 @@ static int open_program(uint32_t id)
 	return fd < 0 ? -1 : fd;
 }
 
+static int open_through(struct instance *instance,
+			const struct program_info *program)
+{
+	maps_close(&instance->maps);
+	return maps_open(&instance->maps, program)
+		       ?: instance_read_record(instance);
+}
+
+/*
+ * While a load is under way, or after it was killed, the filters differ. The
+ * record describes the maps of the programs that it names.
+ */
+static int open_programs(struct instance *instance, uint32_t found_id)
+{
+	const struct xnat_instance *record = &instance->record;
+	struct tc_programs *programs = &instance->programs;
+	struct program_info named;
+
+	programs->ingress_fd = open_program(record->ingress_id);
+	programs->egress_fd = open_program(record->egress_id);
+	if (found_id == record->egress_id || found_id == record->ingress_id ||
+	    (program_info_by_fd(programs->egress_fd, &named) &&
+	     program_info_by_fd(programs->ingress_fd, &named)))
+		return 0;
+	return open_through(instance, &named);
+}
+
 int instance_find(struct instance **found, struct network *network)
 {
 	struct instance *instance = *found = instance_new();
@@ -152,15 +179,11 @@ int instance_find(struct instance **found, struct network *network)
 
 	if (error || !find_program(network, &program))
 		return error;
-	error = maps_open(&instance->maps, &program);
-	if (!error)
-		error = instance_read_record(instance);
+	error = open_through(instance, &program)
+			?: open_programs(instance, program.id);
 	if (error)
 		return error;
 	maps_set_layout(&instance->maps, instance->record.layout_version);
-	instance->programs.ingress_fd =
-		open_program(instance->record.ingress_id);
-	instance->programs.egress_fd = open_program(instance->record.egress_id);
 	instance->loaded = true;
 	return 0;
 }

@@ -10,6 +10,7 @@
 
 struct instance {
 	bool loaded;
+	bool interrupted; /* after ledger_recall: a command was killed */
 	bool leaves_forwarding; /* off, if the owner has turned it off since `load` */
 	struct xnat_instance record;
 	struct roster roster;

@@ -9,12 +9,18 @@
 #include "report.h"
 
 #define LOCK_DIRECTORY "/run/xnat"
+#define SUCCESSION_POLL_US 20000
+/* Two of a monitor's rounds. */
+#define SUCCESSION_POLLS 500
 
 /* The byte that each lock covers. */
 enum {
 	TURN,
-	MONITOR
+	MONITOR,
+	SERVICE,
 };
+
+static bool is_service;
 
 uintmax_t namespace_id(void)
 {
@@ -23,13 +29,21 @@ uintmax_t namespace_id(void)
 	return stat("/proc/self/ns/net", &status) ? 0 : status.st_ino;
 }
 
+struct run_path run_path_of(const char *suffix)
+{
+	struct run_path path;
+
+	snprintf(path.text, sizeof(path.text), LOCK_DIRECTORY "/net-%ju.%s",
+		 namespace_id(), suffix);
+	return path;
+}
+
 static const char *lock_path(void)
 {
-	static char path[64];
+	static struct run_path path;
 
-	snprintf(path, sizeof(path), LOCK_DIRECTORY "/net-%ju.lock",
-		 namespace_id());
-	return path;
+	path = run_path_of("lock");
+	return path.text;
 }
 
 static int lock_open(void)
@@ -64,15 +78,21 @@ void lock_end_turn(int fd)
 	lock_byte(fd, F_SETLK, F_UNLCK, TURN);
 }
 
+bool lock_is_removed(int fd)
+{
+	struct stat status;
+
+	return !fstat(fd, &status) && !status.st_nlink;
+}
+
 static int lock_acquire(void)
 {
 	for (;;) {
 		const int fd = lock_open();
 		const int error = fd < 0 ? fd : lock_take_turn(fd);
-		struct stat status;
 
 		/* The process that had the turn may have removed the file. */
-		if (!error && (fstat(fd, &status) || status.st_nlink))
+		if (!error && !lock_is_removed(fd))
 			return fd;
 		if (fd >= 0)
 			close(fd);
@@ -86,6 +106,21 @@ void lock_remove(void)
 	unlink(lock_path());
 }
 
+uint32_t lock_read_stamp(int fd)
+{
+	uint32_t stamp;
+
+	return pread(fd, &stamp, sizeof(stamp), 0) == sizeof(stamp) ? stamp : 0;
+}
+
+void lock_stamp(int fd)
+{
+	const uint32_t stamp = lock_read_stamp(fd) + 1;
+
+	if (pwrite(fd, &stamp, sizeof(stamp), 0) < 0)
+		warn("cannot write to %s: %s", lock_path(), strerror(errno));
+}
+
 int lock_as_monitor(void)
 {
 	const int fd = lock_open();
@@ -97,15 +132,48 @@ int lock_as_monitor(void)
 	return error ? error : fd;
 }
 
-pid_t lock_monitor_pid(int fd)
+static pid_t holder_of(int fd, off_t byte)
 {
-	struct flock lock = { .l_type = F_WRLCK,
-			      .l_start = MONITOR,
-			      .l_len = 1 };
+	struct flock lock = { .l_type = F_WRLCK, .l_start = byte, .l_len = 1 };
 
 	if (fcntl(fd, F_GETLK, &lock) || lock.l_type == F_UNLCK)
 		return 0;
 	return lock.l_pid > 0 ? lock.l_pid : -1;
+}
+
+int lock_as_service(int fd)
+{
+	if (lock_has_service(fd))
+		return fail(
+			-EBUSY,
+			"another 'xnat run' is the monitor here; stop it first, or change the settings with 'xnat load'");
+	is_service = true;
+	return lock_byte(fd, F_SETLK, F_WRLCK, SERVICE);
+}
+
+bool lock_is_service(void)
+{
+	return is_service;
+}
+
+bool lock_has_service(int fd)
+{
+	return holder_of(fd, SERVICE);
+}
+
+/* One that cannot be signalled from here needs a turn to learn that it must end. */
+int lock_succeed_monitor(int fd)
+{
+	if (holder_of(fd, MONITOR))
+		lock_end_turn(fd);
+	for (int i = 0; i < SUCCESSION_POLLS && holder_of(fd, MONITOR); i++)
+		usleep(SUCCESSION_POLL_US);
+	return lock_byte(fd, F_SETLK, F_WRLCK, MONITOR);
+}
+
+pid_t lock_monitor_pid(int fd)
+{
+	return holder_of(fd, SERVICE) ?: holder_of(fd, MONITOR);
 }
 
 pid_t lock_peek_monitor_pid(void)

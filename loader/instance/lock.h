@@ -12,6 +12,13 @@
 /* The inode that names this network namespace, or 0. */
 uintmax_t namespace_id(void);
 
+struct run_path {
+	char text[64];
+};
+
+/* This namespace's file of that kind, in /run/xnat. */
+struct run_path run_path_of(const char *suffix);
+
 /*
  * Checks privileges, waits for the turn, and returns the file's descriptor.
  * From then on an interrupt or a hangup cannot leave a change half made.
@@ -21,6 +28,19 @@ int lock_take_turn(int fd);
 void lock_end_turn(int fd);
 /* For the holder of the turn, when no instance is left. */
 void lock_remove(void);
+bool lock_is_removed(int fd);
+
+/* Each load leaves another stamp, even one that has not found the old instance. */
+void lock_stamp(int fd);
+uint32_t lock_read_stamp(int fd);
+
+/* Marks this process as `xnat run`, which no command stops. There can be one. */
+int lock_as_service(int fd);
+bool lock_is_service(void);
+/* Whether another process is that. */
+bool lock_has_service(int fd);
+/* For `xnat run`: waits for the former monitor to end, and takes its place. */
+int lock_succeed_monitor(int fd);
 
 /* Opens the file, and marks this process as the monitor until it ends. */
 int lock_as_monitor(void);

@@ -7,12 +7,16 @@
 #include "datapath/clock.h"
 #include "instance/follow.h"
 #include "instance/install.h"
+#include "instance/ledger.h"
 #include "instance/lock.h"
 #include "instance/mtus.h"
 #include "instance/pins.h"
 #include "instance/publish.h"
+#include "instance/service.h"
 #include "instance/switches.h"
+#include "instance/uninstall.h"
 #include "kernel/changes.h"
+#include "kernel/privilege.h"
 #include "report.h"
 
 /* Flows expire without it; the sweep frees their ports sooner. */
@@ -26,11 +30,21 @@
 #define LONGEST_REST_MS 500
 #define UNSETTLED_MS 400
 
+/* How a turn ends, unless with an error. */
+enum {
+	CARRY_ON,
+	FINISHED,
+	REPLACED,
+};
+
 struct monitor {
 	struct instance *instance;
 	struct listener listener;
 	struct outlook outlook;
+	bool is_service;
 	int lock_fd;
+	int signal_fd; /* the service's, or -1 */
+	uint32_t stamp;
 	uint32_t generation;
 	uint32_t round_began;
 	uint32_t last_attached;
@@ -46,6 +60,7 @@ static void monitor_close(struct monitor *monitor)
 	free_instance(&monitor->instance);
 	listener_close(&monitor->listener);
 	close_fd(&monitor->lock_fd);
+	close_fd(&monitor->signal_fd);
 }
 
 static int adopt_instance(struct monitor *monitor)
@@ -80,13 +95,14 @@ static void wait_for_change(struct monitor *monitor)
 	const struct instance *instance = monitor->instance;
 	const bool tunnels = maps_shape(&instance->maps).tunnels;
 	const bool soon = monitor->outlook.unsettled;
-	bool network = false, mtus = false;
+	bool network = false, mtus = false, woken = false;
 
-	while (!network && !mtus && !round_is_due(monitor)) {
+	while (!network && !mtus && !woken && !round_is_due(monitor)) {
 		const struct changes changes = listener_wait(
-			&monitor->listener,
+			&monitor->listener, monitor->signal_fd,
 			soon ? UNSETTLED_MS : round_left_ms(monitor));
 
+		woken = changes.woken;
 		network = changes.links || (tunnels && changes.routes) || soon;
 		monitor->outlook.lost_filters |= changes.lost_filters;
 		mtus = changes.route_mtus ||
@@ -124,42 +140,85 @@ static void look(struct monitor *monitor)
 
 static int refit(struct monitor *monitor)
 {
-	int error;
-
+	if (clock_seconds() < monitor->next_refit)
+		return CARRY_ON;
 	if (install_larger(&monitor->instance, &monitor->outlook.shape)) {
 		monitor->next_refit = clock_seconds() + REFIT_SECONDS;
-		return 0;
+		return CARRY_ON;
 	}
-	error = adopt_instance(monitor);
+	if (monitor->is_service)
+		return REPLACED;
 	monitor->outlook.unsettled = true;
 	monitor->outlook.outgrown = false;
-	return error;
+	return adopt_instance(monitor);
 }
 
-/* Returns false when there is no more to do. */
-static bool take_turn(struct monitor *monitor)
+static int abandon(struct monitor *monitor)
 {
-	struct instance *instance = monitor->instance;
+	switches_restore(&monitor->instance->record, 0);
+	pins_remove(&monitor->instance->maps);
+	ledger_end(true);
+	lock_remove();
+	return monitor->is_service
+		       ? fail(-ENODEV, "all of the interfaces are gone")
+		       : FINISHED;
+}
+
+static int follow(struct monitor *monitor)
+{
+	const struct instance *instance = monitor->instance;
 	const bool layered = maps_shape(&instance->maps).layered;
 
-	if (instance_read_record(instance) ||
-	    instance->record.generation != monitor->generation)
-		return false;
 	if (layered && round_is_due(monitor))
 		notice_quiet_changes(monitor);
 	look(monitor);
 	if (layered && !monitor->network_is_stale)
 		publish_heartbeat(instance);
-	if (monitor->outlook.outgrown &&
-	    clock_seconds() >= monitor->next_refit && refit(monitor))
-		return false;
-	if (is_orphan(monitor)) {
-		switches_restore(&monitor->instance->record, 0);
-		pins_remove(&monitor->instance->maps);
-		lock_remove();
-		return false;
+	if (is_orphan(monitor))
+		return abandon(monitor);
+	return monitor->outlook.outgrown ? refit(monitor) : CARRY_ON;
+}
+
+static bool is_replaced(struct monitor *monitor)
+{
+	struct instance *instance = monitor->instance;
+
+	return lock_read_stamp(monitor->lock_fd) != monitor->stamp ||
+	       instance_read_record(instance) ||
+	       instance->record.generation != monitor->generation;
+}
+
+/* Until that succeeds it follows the network still, if it has the programs to. */
+static int mend_killed_load(struct monitor *monitor)
+{
+	const struct tc_programs programs = monitor->instance->programs;
+
+	if (clock_seconds() >= monitor->next_refit) {
+		warn("a load was interrupted; attaching the running settings again");
+		return refit(monitor);
 	}
-	return true;
+	return programs.ingress_fd < 0 || programs.egress_fd < 0
+		       ? CARRY_ON
+		       : follow(monitor);
+}
+
+static int take_turn(struct monitor *monitor)
+{
+	const enum intent unfinished = ledger_intent();
+	bool found;
+
+	if (lock_is_removed(monitor->lock_fd) ||
+	    lock_has_service(monitor->lock_fd))
+		return FINISHED;
+	if (unfinished == INTENT_UNLOAD)
+		return uninstall(monitor->lock_fd, &found) ?: FINISHED;
+	if (!monitor->instance->loaded) {
+		lock_remove();
+		return FINISHED;
+	}
+	if (is_replaced(monitor))
+		return REPLACED;
+	return unfinished ? mend_killed_load(monitor) : follow(monitor);
 }
 
 static void end_round(struct monitor *monitor)
@@ -169,7 +228,34 @@ static void end_round(struct monitor *monitor)
 		table_sweep(&monitor->instance->table);
 }
 
-static int monitor_open(struct monitor *monitor)
+/* The caller has the turn. */
+static int find_instance(struct monitor *monitor)
+{
+	struct network network AUTO_NETWORK = {};
+
+	if (monitor->instance)
+		instance_free(monitor->instance);
+	monitor->outlook = (struct outlook){};
+	monitor->stamp = lock_read_stamp(monitor->lock_fd);
+	return instance_find(&monitor->instance, &network)
+		       ?: adopt_instance(monitor);
+}
+
+static int open_as_service(struct monitor *monitor)
+{
+	int error = service_open(&monitor->lock_fd, &monitor->signal_fd);
+
+	if (!error)
+		error = lock_succeed_monitor(monitor->lock_fd)
+				?: lock_take_turn(monitor->lock_fd)
+				?: find_instance(monitor);
+	if (!error)
+		service_announce();
+	return error;
+}
+
+/* The load that starts it has the turn, and waits for the line. */
+static int open_in_background(struct monitor *monitor)
 {
 	struct network network AUTO_NETWORK = {};
 	int error = instance_require(&monitor->instance, &network);
@@ -177,11 +263,15 @@ static int monitor_open(struct monitor *monitor)
 	if (error)
 		return error;
 	monitor->lock_fd = lock_as_monitor();
-	if (monitor->lock_fd < 0)
-		return monitor->lock_fd;
-	monitor->round_began = clock_milliseconds();
-	monitor->last_attached = clock_seconds();
-	return adopt_instance(monitor);
+	error = monitor->lock_fd < 0 ? monitor->lock_fd
+				     : adopt_instance(monitor);
+	if (error)
+		return error;
+	puts("following addresses and links");
+	fflush(stdout);
+	report_to_syslog();
+	monitor->stamp = lock_read_stamp(monitor->lock_fd);
+	return 0;
 }
 
 /* As long as it has worked, so that a restless network leaves the CPU to others. */
@@ -192,34 +282,69 @@ static void rest(uint32_t worked_ms)
 	usleep(1000 * (worked_ms > SETTLE_MS ? worked_ms : SETTLE_MS));
 }
 
-int monitor_run(void)
+/* The turn is kept while the instance is found anew, across an exec too. */
+static int serve_turn(struct monitor *monitor)
 {
-	struct monitor monitor CLEANUP(monitor_close) = { .lock_fd = -1 };
-	bool running = true;
-	int error;
+	int result = lock_take_turn(monitor->lock_fd) ?: take_turn(monitor);
 
-	prctl(PR_SET_NAME, "xnat");
-	signal(SIGPIPE, SIG_IGN);
-	error = monitor_open(&monitor);
-	if (error)
-		return error;
-	puts("following addresses and links");
-	fflush(stdout);
-	report_to_syslog();
+	while (result == REPLACED)
+		result = monitor->is_service
+				 ? service_execute()
+				 : find_instance(monitor) ?: take_turn(monitor);
+	lock_end_turn(monitor->lock_fd);
+	return result;
+}
 
-	while (running) {
-		const bool due = round_is_due(&monitor);
+static int obey_signal(const struct monitor *monitor)
+{
+	const int number = service_next_signal(monitor->signal_fd);
+
+	if (!number || lock_is_removed(monitor->lock_fd))
+		return CARRY_ON;
+	if (number == SIGHUP) {
+		service_reload();
+		return CARRY_ON;
+	}
+	inform("stopping; the programs stay attached until 'xnat unload'");
+	return FINISHED;
+}
+
+static int watch(struct monitor *monitor)
+{
+	int result = CARRY_ON;
+
+	monitor->round_began = clock_milliseconds();
+	monitor->last_attached = clock_seconds();
+	while (result == CARRY_ON) {
+		const bool due = round_is_due(monitor);
 		const uint32_t began = clock_milliseconds();
 
-		error = lock_take_turn(monitor.lock_fd);
-		running = !error && take_turn(&monitor);
-		lock_end_turn(monitor.lock_fd);
-		if (running) {
-			rest(clock_milliseconds() - began);
-			if (due)
-				end_round(&monitor);
-			wait_for_change(&monitor);
-		}
+		result = serve_turn(monitor);
+		if (result != CARRY_ON)
+			break;
+		rest(clock_milliseconds() - began);
+		if (due)
+			end_round(monitor);
+		wait_for_change(monitor);
+		result = obey_signal(monitor);
 	}
-	return error;
+	return result < 0 ? result : 0;
+}
+
+int monitor_run(void)
+{
+	struct monitor monitor CLEANUP(monitor_close) = {
+		.is_service = service_is_inherited(),
+		.lock_fd = -1,
+		.signal_fd = -1,
+	};
+	const int error = privilege_drop();
+
+	if (error)
+		return fail_with(error, "cannot give up capabilities");
+	prctl(PR_SET_NAME, "xnat");
+	signal(SIGPIPE, SIG_IGN);
+	return (monitor.is_service ? open_as_service(&monitor)
+				   : open_in_background(&monitor))
+		       ?: watch(&monitor);
 }

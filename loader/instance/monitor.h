@@ -2,9 +2,12 @@
 /* The process that follows addresses and links. Packets never wait for it. */
 #pragma once
 
-/* These are for the holder of the turn; `lock_fd` is its lock. */
+/*
+ * These are for the holder of the turn; `lock_fd` is its lock. They leave `xnat
+ * run` alone, which notices a change by itself.
+ */
 void monitor_stop(int lock_fd);
-int monitor_start(void);
+void monitor_renew(int lock_fd);
 
-/* The monitor itself. It returns when its instance is gone or replaced. */
+/* The monitor itself. It returns when xnat is unloaded. */
 int monitor_run(void);

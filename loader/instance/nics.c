@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "instance/nics.h"
 
+#include "instance/ledger.h"
 #include "instance/paths.h"
 #include "instance/survey.h"
 #include "kernel/receive.h"
@@ -155,6 +156,7 @@ static int claim(const struct nic *nic, struct xnat_attachment *port,
 	int error;
 
 	if (nic->to_poll && !nic->polled) {
+		ledger_note_device(port->ifindex, XNAT_STARTED_POLLING);
 		error = receive_set_threaded(nic->device, true);
 		if (!error)
 			port->changes |= XNAT_STARTED_POLLING;
@@ -165,6 +167,7 @@ static int claim(const struct nic *nic, struct xnat_attachment *port,
 		return 0;
 	error = receive_query(nic->device, &reception);
 	if (!error && !nic->dispatch_obstacle && !nic->deferred) {
+		ledger_note_device(port->ifindex, XNAT_STARTED_STEERING);
 		error = receive_set_steered(nic->device, true);
 		if (!error)
 			port->changes |= XNAT_STARTED_STEERING;

@@ -69,10 +69,16 @@ static bool is_in_use(const char *directory)
 	       !program_info_by_id(record.egress_id, &program);
 }
 
+/* The record says whose the others are, so it is pinned first and removed last. */
+static enum map nth_pin(int index)
+{
+	return (MAP_INSTANCE + index) % MAP_COUNT;
+}
+
 static void unpin(const char *directory)
 {
-	for (int map = 0; map < MAP_COUNT; map++) {
-		const struct path path = pin_path(directory, map);
+	for (int i = MAP_COUNT - 1; i >= 0; i--) {
+		const struct path path = pin_path(directory, nth_pin(i));
 
 		unlink(path.text);
 	}
@@ -104,9 +110,9 @@ void pins_add(const struct maps *maps)
 	}
 	mkdir(PIN_DIRECTORY, 0700);
 	mkdir(directory, 0700);
-	for (int map = 0; map < MAP_COUNT; map++) {
-		const struct path path = pin_path(directory, map);
+	for (int i = 0; i < MAP_COUNT; i++) {
+		const struct path path = pin_path(directory, nth_pin(i));
 
-		bpf_obj_pin(maps->fd[map], path.text);
+		bpf_obj_pin(maps->fd[nth_pin(i)], path.text);
 	}
 }

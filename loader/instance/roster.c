@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "instance/roster.h"
 
+#include "instance/reasons.h"
 #include "report.h"
 
 void roster_free(struct roster *roster)
@@ -45,6 +46,39 @@ static int append(struct roster *roster, const struct xnat_attachment *given)
 		return fail_with(-ENOMEM, "cannot list the interfaces");
 	*added = *given;
 	return 0;
+}
+
+static int compare_attachments(const void *left, const void *right)
+{
+	return compare_ifindex(&((const struct xnat_attachment *)left)->ifindex,
+			       right);
+}
+
+void roster_sort(struct roster *roster)
+{
+	if (roster->items)
+		qsort(roster->items + roster->named,
+		      roster->count - roster->named, sizeof(*roster->items),
+		      compare_attachments);
+}
+
+int roster_add_changes(struct roster *roster, uint32_t ifindex, uint8_t changes)
+{
+	struct xnat_attachment *known = roster_find(roster, ifindex);
+	int error;
+
+	if (known) {
+		known->changes |= changes;
+		return 0;
+	}
+	error = append(roster, &(struct xnat_attachment){
+				       .ifindex = ifindex,
+				       .mode = XNAT_MODE_TC,
+				       .reason = REASON_MISSING,
+				       .changes = changes,
+			       });
+	roster_sort(roster);
+	return error;
 }
 
 int roster_read(struct roster *roster, const struct xnat_instance *record,

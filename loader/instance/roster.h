@@ -20,6 +20,11 @@ struct xnat_attachment *roster_find(const struct roster *roster,
 bool roster_has_found(const struct roster *roster,
 		      const struct xnat_attachment *attachment);
 
+void roster_sort(struct roster *roster);
+/* An interface that it lacks is entered with no role. */
+int roster_add_changes(struct roster *roster, uint32_t ifindex,
+		       uint8_t changes);
+
 /* The named ones are kept in the record, and the others in xnat_found. */
 int roster_read(struct roster *roster, const struct xnat_instance *record,
 		const struct maps *maps);

@@ -18,7 +18,7 @@ void monitor_stop(int lock_fd)
 {
 	const pid_t pid = lock_monitor_pid(lock_fd);
 
-	if (pid <= 0 || kill(pid, SIGKILL))
+	if (pid <= 0 || lock_has_service(lock_fd) || kill(pid, SIGKILL))
 		return;
 	for (int i = 0; i < STOP_POLLS && lock_monitor_pid(lock_fd); i++)
 		usleep(STOP_POLL_US);
@@ -44,7 +44,7 @@ static void become_monitor(int ready_fd)
 }
 
 /* The monitor writes a line once it listens, so no change can slip by. */
-int monitor_start(void)
+static int monitor_start(void)
 {
 	int ends[2];
 	AUTO_CLOSE int ready_fd = -1;
@@ -64,4 +64,13 @@ int monitor_start(void)
 		return 0;
 	waitpid(pid, NULL, 0);
 	return -ECHILD;
+}
+
+void monitor_renew(int lock_fd)
+{
+	monitor_stop(lock_fd);
+	/* One that is left, or that a killed load was starting, sees the new stamp. */
+	if (!lock_is_service() && !lock_monitor_pid(lock_fd) &&
+	    monitor_start() && !lock_monitor_pid(lock_fd))
+		warn("cannot start the monitor, so changes of address are not followed; 'xnat monitor' shows why");
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "instance/switches.h"
 
+#include "instance/ledger.h"
 #include "kernel/sysctl.h"
 #include "report.h"
 
@@ -41,7 +42,11 @@ int switch_jit_on(struct xnat_instance *record)
 	if (sysctl_read(JIT, &value) || value)
 		return 0;
 	error = remember(record, JIT, value);
-	return error ? error : turn_on(JIT);
+	if (error)
+		return error;
+	/* The programs need it before there is a record to store. */
+	ledger_note_sysctl(&record->sysctls[record->sysctl_count - 1]);
+	return turn_on(JIT);
 }
 
 /* Remembers a setting that turning ip_forward off again would not leave as is. */

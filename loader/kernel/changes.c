@@ -84,10 +84,11 @@ static bool tc_events_delete(struct nl_sock *socket)
 	return !netlink_read_events(socket, note_deletion, &deleted) || deleted;
 }
 
-struct changes listener_wait(const struct listener *listener, int timeout_ms)
+struct changes listener_wait(const struct listener *listener, int wake_fd,
+			     int timeout_ms)
 {
 	struct nl_sock *const *sockets = listener->sockets;
-	struct pollfd events[EVENT_SOCKETS];
+	struct pollfd events[EVENT_SOCKETS + 1];
 	struct changes changes = {};
 
 	for (int i = 0; i < EVENT_SOCKETS; i++)
@@ -95,8 +96,11 @@ struct changes listener_wait(const struct listener *listener, int timeout_ms)
 			.fd = sockets[i] ? nl_socket_get_fd(sockets[i]) : -1,
 			.events = POLLIN,
 		};
-	if (poll(events, EVENT_SOCKETS, timeout_ms) <= 0)
+	events[EVENT_SOCKETS] =
+		(struct pollfd){ .fd = wake_fd, .events = POLLIN };
+	if (poll(events, ARRAY_SIZE(events), timeout_ms) <= 0)
 		return changes;
+	changes.woken = events[EVENT_SOCKETS].revents;
 	changes.links = drain(&events[LINK_EVENTS]);
 	changes.links |= drain(&events[DRIVER_EVENTS]);
 	changes.links |= drain(&events[IPSEC_EVENTS]);

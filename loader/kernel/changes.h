@@ -23,11 +23,14 @@ struct changes {
 	bool lost_filters; /* a filter or a qdisc was deleted */
 	bool routes;
 	bool route_mtus;
+	bool woken;
 };
 
 int listener_open(struct listener *listener, bool bridges, bool ipsec);
 void listener_close(struct listener *listener);
-struct changes listener_wait(const struct listener *listener, int timeout_ms);
+/* Input on `wake_fd`, unless that is -1, ends the wait too. It is left unread. */
+struct changes listener_wait(const struct listener *listener, int wake_fd,
+			     int timeout_ms);
 
 /* Of what changes with no event: PPPoE's sessions, and FOU's ports if asked. */
 uint32_t quiet_digest(bool with_fou);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "kernel/privilege.h"
 
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 
 #include <bpf/bpf.h>
@@ -8,20 +9,31 @@
 
 #include "report.h"
 
+struct capabilities {
+	struct __user_cap_data_struct word[_LINUX_CAPABILITY_U32S_3];
+};
+
+/* `call` is SYS_capget or SYS_capset. */
+static int exchange(long call, struct capabilities *held)
+{
+	struct __user_cap_header_struct header = {
+		.version = _LINUX_CAPABILITY_VERSION_3,
+	};
+
+	return syscall(call, &header, held->word) ? -errno : 0;
+}
+
 /* A program is found by its id, which the kernel allows to CAP_SYS_ADMIN only. */
 int privilege_check(void)
 {
 	const uint32_t needed =
 		CAP_TO_MASK(CAP_NET_ADMIN) | CAP_TO_MASK(CAP_SYS_ADMIN);
-	struct __user_cap_header_struct header = {
-		.version = _LINUX_CAPABILITY_VERSION_3,
-	};
-	struct __user_cap_data_struct held[_LINUX_CAPABILITY_U32S_3] = {};
+	struct capabilities held = {};
 	uint32_t id;
 	int error;
 
-	if (syscall(SYS_capget, &header, held) ||
-	    (held[0].effective & needed) != needed)
+	if (exchange(SYS_capget, &held) ||
+	    (held.word[0].effective & needed) != needed)
 		return fail(
 			-EPERM,
 			"permission denied: run as root (xnat needs CAP_NET_ADMIN and CAP_SYS_ADMIN)");
@@ -36,4 +48,44 @@ int privilege_check(void)
 			error,
 			"permission denied for bpf(): run as the machine's root, not a user namespace's, and allow it in seccomp");
 	return 0;
+}
+
+/*
+ * CAP_SYS_ADMIN opens programs and maps by id, and stands in for CAP_BPF and
+ * CAP_PERFMON. CAP_NET_ADMIN attaches, and writes the sysctls. CAP_NET_RAW
+ * watches for the PPPoE probe. The files in /run and /sys are root's own.
+ */
+static uint32_t monitor_needs(void)
+{
+	return CAP_TO_MASK(CAP_SYS_ADMIN) | CAP_TO_MASK(CAP_NET_ADMIN) |
+	       CAP_TO_MASK(CAP_NET_RAW) |
+	       (geteuid() ? CAP_TO_MASK(CAP_DAC_OVERRIDE) : 0);
+}
+
+/* Without CAP_SETPCAP this does nothing, and no_new_privs has to do. */
+static void narrow_bounding_set(uint32_t kept)
+{
+	for (unsigned long cap = 0; prctl(PR_CAPBSET_READ, cap) >= 0; cap++)
+		if (CAP_TO_INDEX(cap) || !(kept & CAP_TO_MASK(cap)))
+			prctl(PR_CAPBSET_DROP, cap);
+}
+
+int privilege_drop(void)
+{
+	const uint32_t kept = monitor_needs();
+	struct capabilities held = {};
+	const int error = exchange(SYS_capget, &held);
+
+	if (error)
+		return error;
+	narrow_bounding_set(kept);
+	held = (struct capabilities){ { {
+		.effective = held.word[0].effective & kept,
+		.permitted = held.word[0].permitted & kept,
+		.inheritable = held.word[0].inheritable & kept,
+	} } };
+	return exchange(SYS_capset, &held)
+		       ?: (prctl(PR_SET_NO_NEW_PRIVS, 1UL, 0UL, 0UL, 0UL)
+				   ? -errno
+				   : 0);
 }

@@ -3,3 +3,5 @@
 
 /* Fails, with the remedy, unless this process may manage BPF and the network. */
 int privilege_check(void);
+/* Gives up for good what the monitor does not need. Returns an unreported errno. */
+int privilege_drop(void);

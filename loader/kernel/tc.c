@@ -10,6 +10,8 @@
 /* A filter ahead of xnat's could end the chain, and let packets leak past. */
 #define PRIORITY 1
 #define HANDLE 0x786e
+/* Of filters with one priority, the newest runs first. */
+#define PAUSE_HANDLE 0x7870
 
 static const char *const side_names[] = { "ingress", "egress" };
 
@@ -88,6 +90,28 @@ int tc_attach(const struct device *device, enum tc_side side, int program_fd)
 	return 0;
 }
 
+int tc_pause(const struct device *device, int program_fd)
+{
+	const struct bpf_tc_hook hook = hook_of(device, TC_EGRESS);
+	LIBBPF_OPTS(bpf_tc_opts, filter, .handle = PAUSE_HANDLE,
+		    .priority = PRIORITY, .prog_fd = program_fd,
+		    .flags = BPF_TC_F_REPLACE);
+	const int error = bpf_tc_attach(&hook, &filter);
+
+	return error ? fail_with(error, "%s: cannot attach xnat_pause",
+				 device->name)
+		     : 0;
+}
+
+void tc_resume(const struct device *device)
+{
+	const struct bpf_tc_hook hook = hook_of(device, TC_EGRESS);
+	LIBBPF_OPTS(bpf_tc_opts, filter, .handle = PAUSE_HANDLE,
+		    .priority = PRIORITY);
+
+	bpf_tc_detach(&hook, &filter);
+}
+
 static int list_filters(const struct device *device, uint32_t minor,
 			struct nl_sock *socket, struct nl_cache **cache)
 {
@@ -147,6 +171,7 @@ int tc_detach(const struct device *device, bool and_clsact)
 		hook_at(device, BPF_TC_INGRESS | BPF_TC_EGRESS);
 	int error = detach_side(device, TC_INGRESS);
 
+	tc_resume(device);
 	if (!error)
 		error = detach_side(device, TC_EGRESS);
 	if (!error && and_clsact && !device->has_plain_ingress &&

@@ -19,6 +19,10 @@ int tc_add_clsact(const struct device *device, bool *made);
 /* Adds the filter, or replaces its program with no gap. */
 int tc_attach(const struct device *device, enum tc_side side, int program_fd);
 
+/* Puts a second egress filter ahead of xnat's, and takes it away if it is there. */
+int tc_pause(const struct device *device, int program_fd);
+void tc_resume(const struct device *device);
+
 /* With `and_clsact`, the qdisc goes too unless others have filters in it. */
 int tc_detach(const struct device *device, bool and_clsact);
 

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "verbs/load.h"
+
 #include "datapath/clock.h"
 #include "instance/install.h"
 #include "instance/lock.h"
@@ -49,7 +51,9 @@ static int announce(const struct command *command, const struct instance *next,
 
 	if (!error)
 		error = summary_gather(&summary, next, &network,
-				       lock_monitor_pid(lock_fd));
+				       lock_is_service()
+					       ? getpid()
+					       : lock_monitor_pid(lock_fd));
 	if (error)
 		return error;
 	if (command->json) {
@@ -66,7 +70,7 @@ static int announce(const struct command *command, const struct instance *next,
 	return 0;
 }
 
-static int load(const struct command *command, int lock_fd)
+int load_and_announce(const struct command *command, int lock_fd)
 {
 	struct instance *next AUTO_INSTANCE = instance_new();
 	struct instance *old AUTO_INSTANCE = NULL;
@@ -94,5 +98,5 @@ int verb_load(const struct command *command)
 {
 	AUTO_CLOSE int lock_fd = lock_for_change();
 
-	return lock_fd < 0 ? lock_fd : load(command, lock_fd);
+	return lock_fd < 0 ? lock_fd : load_and_announce(command, lock_fd);
 }

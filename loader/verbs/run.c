@@ -1,8 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "report.h"
+#include "instance/lock.h"
+#include "instance/service.h"
+#include "verbs/load.h"
 #include "verbs/verbs.h"
 
 int verb_run(const struct command *command)
 {
-	return fail(-ENOSYS, "%s is not written yet", command->verb);
+	AUTO_CLOSE int lock_fd = lock_for_change();
+
+	if (lock_fd < 0)
+		return lock_fd;
+	/* The turn lasts until the monitor has had its first look. */
+	return lock_as_service(lock_fd)
+		       ?: service_begin(lock_fd)
+		       ?: load_and_announce(command, lock_fd)
+		       ?: service_execute();
 }
