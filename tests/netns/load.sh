@@ -105,6 +105,38 @@ test_loads_at_the_same_moment() {
 	talk_all C1 "$S1" "$W"
 }
 
+# Whichever comes last, the router is wholly loaded or wholly not.
+test_loads_and_unloads_at_the_same_moment() {
+	local before name
+	local -A commands=([small]="load --max-flows 256 lan0 wan0" [first]=unload
+		[tc]="load --mode tc lan0 lan1 wan0" [second]=unload
+		[generic]="load --mode generic --max-flows 512 lan0 lan1 wan0")
+	before=$(router_state)
+	load
+	stream udp C1 udp "$S1"
+	for name in "${!commands[@]}"; do
+		# shellcheck disable=SC2086 # Several arguments.
+		spawn "$name" R ip netns exec R "$XNAT" ${commands[$name]}
+	done
+	for name in "${!commands[@]}"; do
+		finish "$name"
+	done
+	if xnat status >/dev/null 2>&1; then
+		wait_for "one monitor" yields = "$(monitor_pid)" monitors
+		moving 3 udp
+	else
+		wait_for "the monitor to end" no_monitor
+		expect_same "R" "$before" "$(router_state)"
+	fi
+	expect_unload_restores "$before"
+	expect "files left" "$(ls /run/xnat)" = ""
+}
+
+test_monitor_keeps_few_capabilities() {
+	load
+	expect_few_capabilities "$(monitor_pid)"
+}
+
 # G translates too, as a carrier's NAT would.
 test_an_instance_in_each_namespace() {
 	local outer=(ip netns exec G "$XNAT")

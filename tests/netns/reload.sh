@@ -55,6 +55,64 @@ test_max_flows() {
 	expect "flows" "$(query status .flows.used)" -eq 256
 }
 
+# A flow that is new, and one that has only sent its first packet, when the table
+# has been copied and is not yet in use.
+variants flows_open_after_the_copy native-forgetful
+test_flows_open_after_the_copy() {
+	load --max-flows 1024
+	occupy C2 4000
+	frame C1 sport=4001 "dst=$VOID"
+	spawn resize R "$TOOLS/probe" hold-at new-filter.1 \
+		"$XNAT" load --mode "$MODE" --max-flows 2048 "${INTERFACES[@]}"
+	await_output resize held
+	wait_for "the hold" yields = T ps -o state= -p "${PIDS[resize]}"
+	stream udp C1 udp "$S1" sport=4000
+	stream tcp C1 tcp "$S1" sport=4000
+	SEEN=$(seen_as udp)
+	frame G dport=4001 "src=$VOID"
+	wait_for "the answer" yields = answered flow udp 4001 .state
+	signal resize CONT
+	finish resize
+	expect "room" "$(query status .flows.max)" -eq 2048
+	expect "the flow that changed" "$(flow udp 4001 .state)" = answered
+	expect_traffic_survived
+}
+
+# Two hosts open flows from the same ports, some two thousand a second, beside a
+# dense stream on one that is carried.
+variants under_a_crowd native-stateful
+test_under_a_crowd() {
+	local host room=16384 seen
+	start_traffic --max-flows "$room"
+	frame C1 sport=5000 "dst=$VOID"
+	frame G dport=5000 "src=$VOID"
+	count sent SW:c1 "ip daddr $VOID"
+	count arrived G "ip daddr $VOID udp sport 5000"
+	spawn dense C1 "$TOOLS/probe" frame dev=eth0 "smac=${MAC[C1]}" \
+		"dmac=${MAC[lan0]}" "src=$C1" "dst=$VOID" sport=5000 \
+		rounds=200000 gap=500
+	for host in C1 C2; do
+		spawn "crowd-$host" "$host" "$TOOLS/probe" crowd "dst=$S1" flows=4000
+		await_output "crowd-$host" ready
+	done
+	for MODE in native tc generic native; do
+		load --max-flows "$((room += 1024))" --udp-timeout "$((room / 64))"
+	done
+	stop dense
+	for host in C1 C2; do
+		signal "crowd-$host" TERM
+		finish "crowd-$host"
+	done
+
+	seen=$(cat "$WORK"/crowd-C? | grep "^S1 $W:")
+	expect "flows of the crowd" "$(wc -l <<<"$seen")" -ge 100
+	expect "ports that two flows share" "$(sort <<<"$seen" | uniq -d)" = ""
+	drain
+	expect "packets of the dense stream that arrived" \
+		"$(counted arrived)" -ge "$(($(counted sent) * 98 / 100))"
+	expect_traffic_survived
+}
+
 variants lans native-forgetful tc-open
 test_lans() {
 	start_traffic

@@ -67,6 +67,33 @@ kill_monitor() {
 	wait_for "the monitor to die" no_monitor
 }
 
+# expect_few_capabilities PID: CAP_NET_ADMIN, CAP_NET_RAW and CAP_SYS_ADMIN, for good.
+expect_few_capabilities() {
+	local status set
+	status=$(<"/proc/$1/status")
+	for set in Eff Prm Bnd; do
+		expect_match "the monitor" "$status" "^Cap$set:\s0*203000\$"
+	done
+	expect_match "the monitor" "$status" '^NoNewPrivs:\s1$'
+}
+
+# run_xnat NAME BINARY ARGUMENT...: `xnat run`, until it is the monitor.
+run_xnat() {
+	spawn "$1" R ip netns exec R "$2" run "${@:3}"
+	await_service "$1"
+}
+
+# await_service NAME: it has become the monitor, and has given up its turn.
+await_service() {
+	wait_for "$1 to be the monitor" is_listening "${PIDS[$1]}"
+	wait_for "one monitor" yields = "${PIDS[$1]}" monitors
+}
+
+is_listening() {
+	[[ $(ps -o args= -p "$1") == "xnat monitor" ]] &&
+		grep -Eq "^[0-9]+: POSIX .* $1 .* 1 2\$" /proc/locks
+}
+
 # Prints the packets by XDP, TC, the kernel and dropped, then the kernel's own
 # count of what it forwarded.
 totals() {

@@ -3,6 +3,7 @@
 #define PROBE_H
 
 #include <netinet/in.h>
+#include <stdbool.h>
 
 /* The probe's own failure, as distinct from 1: the network did not answer. */
 #define EXIT_BROKEN 2
@@ -40,6 +41,8 @@ int serve(void);
 int dial(void);
 int talk(void);
 int frame(void);
+int crowd(void);
+int interrupt(char **arguments, bool for_good);
 int without_bpf(char **command);
 
 #endif

@@ -1,0 +1,231 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+#
+# load and unload are killed under traffic, and the next command sets things right.
+#
+# Each case names a few points, of those that ../tool/interrupt.c describes.
+# KILL_POINTS=all tries every one instead, and KILL_POINTS=2/5 the second fifth
+# of them, which keeps a slow machine within a case's time.
+
+readonly JIT=/proc/sys/net/core/bpf_jit_enable
+readonly FIRST=(--mode native --max-flows 256 --poll all lan0 lan1 wan0)
+readonly SECOND=(--mode generic --max-flows 512 --udp-timeout 90 --poll wan0 lan0 wan0)
+
+xnat() {
+	on R "$XNAT" "$@"
+}
+
+# R gets all that a load can change: a lasting /sys with a bpffs, NICs that can be
+# polled, and settings that forwarding overwrites. Only the machine's first
+# namespace has the JIT's switch, so a file stands in for that.
+furnish_router() {
+	local device
+	on R mount -t sysfs sysfs /sys
+	mount -t bpf bpf /sys/fs/bpf
+	on R mount -t tmpfs tmpfs "${JIT%/*}"
+	on R tee "$JIT" <<<0 >/dev/null
+	for device in lan0 lan1 wan0; do
+		offload R "$device" gro on
+	done
+	tune R ipv4.conf.lan1.forwarding=1 ipv4.conf.all.accept_redirects=0
+	BEFORE=$(whole_state)
+}
+
+whole_state() {
+	router_state
+	on R grep -H '' "$JIT" /sys/class/net/*/threaded
+	find /run /sys/fs/bpf -path '/run/xnat/*' -o -path '/sys/fs/bpf/xnat*'
+}
+
+expect_unload_mends() {
+	succeeds xnat unload
+	wait_for "the monitor to end" no_monitor
+	expect_same "R after unload" "$BEFORE" "$(whole_state)"
+}
+
+# killed_at POINT ARGUMENT...
+killed_at() {
+	local status=0
+	on R "$TOOLS/probe" kill-at "$1" "$XNAT" "${@:2}" >"$WORK/points" 2>&1 || status=$?
+	# The calls for flows and pins vary in number from one run to the next.
+	[[ $status == 0 || ($status == 1 && ${KILL_POINTS-}) ]] ||
+		fail "no kill at $1: $(tail -n 3 "$WORK/points")"
+}
+
+# at_each_point STEP POINT...: STEP POINT must call killed_at, and leave R as it
+# found it.
+at_each_point() {
+	local point points=("${@:2}") share=${KILL_POINTS-}
+	if [[ $share ]]; then
+		"$1" nowhere
+		mapfile -t points < <(sed -n 's/^point //p' "$WORK/points" |
+			split -n "r/${share/all/1/1}")
+		expect "points" "${#points[@]}" -gt 0
+	fi
+	for point in "${points[@]}"; do
+		echo "killed at $point"
+		"$1" "$point"
+	done
+}
+
+# One program on each hook, all with one table, and nothing left half done.
+expect_whole() {
+	local device side filters
+	filters=$(for device in "${INTERFACES[@]}"; do
+		for side in ingress egress; do
+			echo "filter show dev $device $side"
+		done
+	done | on R tc -batch - | grep -o ' id [0-9]*' | sort | uniq -c)
+	expect "filters for each program" "$(awk '{ print $1 }' <<<"$filters" | xargs)" \
+		= "${#INTERFACES[@]} ${#INTERFACES[@]}"
+	expect "files" "$(find /run/xnat -type f ! -name '*.lock')" = ""
+	wait_for "one monitor" yields = "$(monitor_pid)" monitors
+}
+
+# The stream udp has never had another port, and neither stream has ended.
+expect_flows_kept() {
+	moving 2 udp tcp
+	expect "the UDP flow" "$(seen_as udp)" = "$SEEN"
+}
+
+# C2 holds their port, so a flow that was made anew would show. A connection that
+# lost its flow lingers, so each call takes another.
+start_streams() {
+	SPORT=$((${SPORT-4999} + 1))
+	succeeds xnat load "${FIRST[@]}"
+	occupy C2 "$SPORT"
+	stream udp C1 udp "$S1" "sport=$SPORT"
+	stream tcp C1 tcp "$S1" "sport=$SPORT"
+	SEEN=$(seen_as udp)
+}
+
+# Something to leak, whatever is attached.
+start_sender() {
+	spawn sender C1 "$TOOLS/probe" frame dev=eth0 "smac=${MAC[C1]}" \
+		"dmac=${MAC[lan0]}" "src=$C1" "dst=$VOID" flows=4 rounds=100000 gap=2000
+}
+
+first_load_step() {
+	killed_at "$1" load "${FIRST[@]}"
+	expect_unload_mends
+	killed_at "$1" load "${FIRST[@]}"
+	succeeds xnat load "${FIRST[@]}"
+	expect_whole
+	ask C1 tcp "$S1"
+	expect_unload_mends
+}
+
+variants first_load native-stateful
+test_first_load() {
+	furnish_router
+	start_sender
+	at_each_point first_load_step new-filter.1 new-qdisc.2 sysfs.2
+}
+
+# With no monitor, which would mend it first.
+reload_step() {
+	kill_monitor
+	killed_at "$1" load "${SECOND[@]}"
+	expect_flows_kept
+	succeeds xnat load "${FIRST[@]}"
+	expect_whole
+	expect_flows_kept
+	ask C2 tcp "$S1"
+}
+
+variants reload_then_load native-forgetful
+test_reload_then_load() {
+	furnish_router
+	start_streams
+	at_each_point reload_step new-filter.4 new-filter.7 xdp.2 fork.1
+	expect_unload_mends
+}
+
+reload_and_unload_step() {
+	succeeds xnat load "${FIRST[@]}"
+	kill_monitor
+	killed_at "$1" load "${SECOND[@]}"
+	expect_unload_mends
+}
+
+test_reload_then_unload() {
+	furnish_router
+	start_sender
+	at_each_point reload_and_unload_step new-filter.6 del-qdisc.1
+}
+
+# The flows last as long as one filter does.
+unload_step() {
+	local kept=
+	start_streams
+	killed_at "$1" unload
+	if xnat status >/dev/null 2>&1; then kept=yes; fi
+	succeeds xnat load "${FIRST[@]}"
+	expect_whole
+	[[ ! $kept ]] || expect_flows_kept
+	stop udp tcp
+	killed_at "$1" unload
+	expect_unload_mends
+}
+
+variants unload native-stateful
+test_unload() {
+	furnish_router
+	start_sender
+	at_each_point unload_step sysctl.2 del-qdisc.3
+}
+
+# The record names the new table, but the packets still pass through the old, and
+# the copies of their flows expire.
+variants flows_of_both_tables_are_kept native-forgetful
+test_flows_of_both_tables_are_kept() {
+	furnish_router
+	start_streams
+	kill_monitor
+	killed_at new-filter.5 load --udp-timeout 2 --max-flows 512 lan0 lan1 wan0
+	expect "room" "$(query status .flows.max)" -eq 512
+	wait_for "the copy to expire" yields = "" flow udp "$SPORT" .state
+	succeeds xnat load "${FIRST[@]}"
+	expect_traffic_survived
+}
+
+test_the_pause_lapses() {
+	load --max-flows 256
+	kill_monitor
+	killed_at new-filter.4 load --max-flows 512 lan0 lan1 wan0
+	frame C1 "dst=$VOID"
+	ask R udp "$S1"
+	expect "packets dropped" "$(outcome no_flow)" -eq 1
+	settles ask C1 udp "$S1" wait=500
+}
+
+variants the_monitor_mends_a_load native-forgetful
+test_the_monitor_mends_a_load() {
+	local point
+	furnish_router
+	start_streams
+	for point in new-filter.4 new-filter.6; do
+		killed_at "$point" load --mode tc --max-flows 512 lan0 lan1 wan0
+		settles expect_whole
+		expect_flows_kept
+		ask C2 tcp "$S1"
+	done
+	expect "wan0's mode" "$(xdp_mode wan0)" = tc
+	expect_unload_mends
+}
+
+# The record must not claim the new layout for the old release's maps.
+variants upgrade native-forgetful
+test_upgrade() {
+	local old=$TOOLS/layout-1/build/xnat point
+	[[ -x $old ]] || skip "the release with layout 1 is built from the git history, which is missing"
+	succeeds on R "$old" load --max-flows 256 "${INTERFACES[@]}"
+	start_crowded_streams
+	kill_monitor
+	for point in new-filter.4 new-filter.5; do
+		killed_at "$point" load --max-flows 256 "${INTERFACES[@]}"
+	done
+	load --max-flows 256
+	expect_whole
+	expect_traffic_survived
+}

@@ -1,0 +1,219 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * probe kill-at POINT COMMAND...
+ * probe hold-at POINT COMMAND...
+ *
+ * A point is the moment before a system call that may change something outside
+ * the process, named by its kind and a count: new-filter.2. Each is printed as
+ * "point NAME" when it is passed. At POINT, kill-at sends SIGKILL and succeeds;
+ * hold-at prints "held" and stops until SIGCONT. Status 1 means that the command
+ * ended before, or failed.
+ */
+#include <err.h>
+#include <fcntl.h>
+#include <linux/bpf.h>
+#include <linux/ethtool.h>
+#include <linux/rtnetlink.h>
+#include <linux/sockios.h>
+#include <net/if.h>
+#include <signal.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "probe.h"
+
+#define SYSCALL_STOP (SIGTRAP | 0x80)
+#define MOST_KINDS 32
+
+static pid_t child;
+
+static void peek(uintptr_t address, void *to, size_t size)
+{
+	const struct iovec here = { to, size };
+	const struct iovec there = { (void *)address, size };
+
+	must(process_vm_readv(child, &here, 1, &there, 1, 0), "peek");
+}
+
+static const char *bpf_kind(uint64_t command)
+{
+	switch (command) {
+	case BPF_MAP_UPDATE_ELEM:
+	case BPF_MAP_DELETE_ELEM:
+		return "map";
+	case BPF_PROG_TEST_RUN:
+		return "control";
+	case BPF_PROG_BIND_MAP:
+		return "bind";
+	case BPF_OBJ_PIN:
+		return "pin";
+	default:
+		return NULL;
+	}
+}
+
+static const char *message_kind(uintptr_t address)
+{
+	struct nlmsghdr header;
+
+	peek(address, &header, sizeof(header));
+	switch (header.nlmsg_type) {
+	case RTM_NEWQDISC:
+		return "new-qdisc";
+	case RTM_DELQDISC:
+		return "del-qdisc";
+	case RTM_NEWTFILTER:
+		return "new-filter";
+	case RTM_DELTFILTER:
+		return "del-filter";
+	case RTM_SETLINK:
+		return "xdp";
+	default:
+		return NULL;
+	}
+}
+
+static const char *ioctl_kind(uint64_t request, uintptr_t argument)
+{
+	struct ifreq interface;
+	uint32_t command;
+
+	if (request != SIOCETHTOOL)
+		return NULL;
+	peek(argument, &interface, sizeof(interface));
+	peek((uintptr_t)interface.ifr_data, &command, sizeof(command));
+	return command == ETHTOOL_SFLAGS ? "ethtool" : NULL;
+}
+
+static const char *write_kind(int fd)
+{
+	char link[64], path[256] = "";
+
+	snprintf(link, sizeof(link), "/proc/%d/fd/%d", child, fd);
+	must(readlink(link, path, sizeof(path) - 1), link);
+	if (strstr(path, "/proc/sys/"))
+		return "sysctl";
+	if (strstr(path, "/sys/"))
+		return "sysfs";
+	return strstr(path, "/run/xnat/") ? "note" : NULL;
+}
+
+/* libbpf makes every netlink request that changes something, and by send. */
+static const char *kind_of(uint64_t number, const uint64_t *arguments)
+{
+	switch (number) {
+	case SYS_bpf:
+		return bpf_kind(arguments[0]);
+	case SYS_sendto:
+		return message_kind(arguments[1]);
+	case SYS_ioctl:
+		return ioctl_kind(arguments[1], arguments[2]);
+	case SYS_write:
+	case SYS_pwrite64:
+		return write_kind((int)arguments[0]);
+	case SYS_openat:
+		return arguments[2] & O_CREAT ? "create" : NULL;
+#ifdef SYS_unlink
+	case SYS_mkdir:
+	case SYS_rmdir:
+	case SYS_unlink:
+#endif
+	case SYS_mkdirat:
+	case SYS_unlinkat:
+		return "file";
+	case SYS_kill:
+		return "kill";
+	case SYS_clone:
+		return "fork";
+	default:
+		return NULL;
+	}
+}
+
+static int count_kind(const char *kind)
+{
+	static const char *kinds[MOST_KINDS];
+	static int counts[MOST_KINDS];
+	int i = 0;
+
+	while (kinds[i] && strcmp(kinds[i], kind) != 0)
+		i++;
+	kinds[i] = kind;
+	return ++counts[i];
+}
+
+static bool is_at(const char *point)
+{
+	struct __ptrace_syscall_info call;
+	const char *kind;
+	char name[32];
+
+	must(ptrace(PTRACE_GET_SYSCALL_INFO, child, sizeof(call), &call),
+	     "ptrace");
+	if (call.op != PTRACE_SYSCALL_INFO_ENTRY)
+		return false;
+	kind = kind_of(call.entry.nr, call.entry.args);
+	if (!kind)
+		return false;
+	snprintf(name, sizeof(name), "%s.%d", kind, count_kind(kind));
+	printf("point %s\n", name);
+	return !strcmp(name, point);
+}
+
+/* LeakSanitizer cannot work in a process that is traced. */
+static void start(char **command)
+{
+	child = (pid_t)must(fork(), "fork");
+	if (!child) {
+		setenv("LSAN_OPTIONS", "detect_leaks=0", 1);
+		must(ptrace(PTRACE_TRACEME, 0, NULL, NULL), "ptrace");
+		execv(command[0], command);
+		err(EXIT_BROKEN, "%s", command[0]);
+	}
+	must(waitpid(child, NULL, 0), "waitpid");
+	must(ptrace(PTRACE_SETOPTIONS, child, NULL,
+		    PTRACE_O_TRACESYSGOOD | PTRACE_O_EXITKILL),
+	     "ptrace");
+}
+
+static bool run_until(const char *point)
+{
+	for (long pending = 0;;) {
+		int status;
+
+		must(ptrace(PTRACE_SYSCALL, child, NULL, pending), "ptrace");
+		must(waitpid(child, &status, 0), "waitpid");
+		if (!WIFSTOPPED(status))
+			return false;
+		pending =
+			WSTOPSIG(status) == SYSCALL_STOP ? 0 : WSTOPSIG(status);
+		if (!pending && is_at(point))
+			return true;
+	}
+}
+
+int interrupt(char **arguments, bool for_good)
+{
+	int status;
+
+	setlinebuf(stdout);
+	start(arguments + 1);
+	if (!run_until(arguments[0]))
+		errx(1, "it ended before %s", arguments[0]);
+	if (for_good) {
+		kill(child, SIGKILL);
+	} else {
+		puts("held");
+		raise(SIGSTOP);
+		must(ptrace(PTRACE_DETACH, child, NULL, NULL), "ptrace");
+	}
+	must(waitpid(child, &status, 0), "waitpid");
+	return for_good ? 0 : status != 0;
+}
