@@ -247,8 +247,7 @@ static void undo(struct handover *handover)
 
 static void take_over(struct handover *handover)
 {
-	struct instance *next = handover->next;
-	const struct instance *old = handover->old;
+	struct instance *next = handover->next, *old = handover->old;
 
 	if (old->loaded || old->interrupted)
 		detach_all(old, next, handover->network);
@@ -256,6 +255,11 @@ static void take_over(struct handover *handover)
 		return;
 	publish_prune(next);
 	handover_finish(handover);
+	/* The killed load may have stored the default, and not ended what that bars. */
+	if (old->interrupted &&
+	    old->settings.filtering == XNAT_FILTER_ADDRESS_PORT &&
+	    next->settings.filtering == XNAT_FILTER_ADDRESS_PORT)
+		old->settings.filtering = XNAT_FILTER_ENDPOINT;
 	retire_flows(next, &old->settings);
 }
 

@@ -4,8 +4,10 @@
 # load and unload are killed under traffic, and the next command sets things right.
 #
 # Each case names a few points, of those that ../tool/interrupt.c describes.
-# KILL_POINTS=all tries every one instead, and KILL_POINTS=2/5 the second fifth
-# of them, which keeps a slow machine within a case's time.
+# KILL_POINTS=2/4 takes the second quarter of all there are instead, as a case has
+# not the time for more. This tries every one:
+#
+#   for n in 1 2 3 4; do KILL_POINTS=$n/4 tests/netns/run 'interrupted/*_anywhere'; done
 
 readonly JIT=/proc/sys/net/core/bpf_jit_enable
 readonly FIRST=(--mode native --max-flows 256 --poll all lan0 lan1 wan0)
@@ -59,7 +61,7 @@ at_each_point() {
 	if [[ $share ]]; then
 		"$1" nowhere
 		mapfile -t points < <(sed -n 's/^point //p' "$WORK/points" |
-			split -n "r/${share/all/1/1}")
+			split -n "r/$share")
 		expect "points" "${#points[@]}" -gt 0
 	fi
 	for point in "${points[@]}"; do
@@ -115,8 +117,8 @@ first_load_step() {
 	expect_unload_mends
 }
 
-variants first_load native-stateful
-test_first_load() {
+variants first_load_anywhere native-stateful
+test_first_load_anywhere() {
 	furnish_router
 	start_sender
 	at_each_point first_load_step new-filter.1 new-qdisc.2 sysfs.2
@@ -133,8 +135,8 @@ reload_step() {
 	ask C2 tcp "$S1"
 }
 
-variants reload_then_load native-forgetful
-test_reload_then_load() {
+variants reload_then_load_anywhere native-forgetful
+test_reload_then_load_anywhere() {
 	furnish_router
 	start_streams
 	at_each_point reload_step new-filter.4 new-filter.7 xdp.2 fork.1
@@ -148,7 +150,7 @@ reload_and_unload_step() {
 	expect_unload_mends
 }
 
-test_reload_then_unload() {
+test_reload_then_unload_anywhere() {
 	furnish_router
 	start_sender
 	at_each_point reload_and_unload_step new-filter.6 del-qdisc.1
@@ -168,8 +170,8 @@ unload_step() {
 	expect_unload_mends
 }
 
-variants unload native-stateful
-test_unload() {
+variants unload_anywhere native-stateful
+test_unload_anywhere() {
 	furnish_router
 	start_sender
 	at_each_point unload_step sysctl.2 del-qdisc.3
@@ -199,19 +201,41 @@ test_the_pause_lapses() {
 	settles ask C1 udp "$S1" wait=500
 }
 
-variants the_monitor_mends_a_load native-forgetful
-test_the_monitor_mends_a_load() {
-	local point
+# The old monitor is gone by the time that load starts the new one.
+monitor_step() {
+	killed_at "$1" load "${SECOND[@]}"
+	if [[ $1 != fork.* ]]; then
+		# It would otherwise look only at its next round.
+		configure R "address "{add,delete}" 127.0.0.2/8 dev lo"
+		wait_for "the monitor" yields = "" find /run/xnat -name '*.ledger'
+		if [[ $(query status .flows.max) == 512 ]]; then
+			local INTERFACES=(lan0 wan0)
+			expect "wan0's mode" "$(xdp_mode wan0)" = generic
+		fi
+		expect_whole
+		ask C2 tcp "$S1"
+	fi
+	expect_flows_kept
+	succeeds xnat load "${FIRST[@]}"
+}
+
+variants the_monitor_mends_anywhere native-forgetful
+test_the_monitor_mends_anywhere() {
 	furnish_router
 	start_streams
-	for point in new-filter.4 new-filter.6; do
-		killed_at "$point" load --mode tc --max-flows 512 lan0 lan1 wan0
-		settles expect_whole
-		expect_flows_kept
-		ask C2 tcp "$S1"
-	done
-	expect "wan0's mode" "$(xdp_mode wan0)" = tc
+	at_each_point monitor_step new-filter.4 new-filter.6
 	expect_unload_mends
+}
+
+test_stricter_filtering_still_ends_flows() {
+	load --filtering endpoint
+	ask C1 udp "$S1" sport=4000
+	frame G "src=$S2"
+	wait_for "the stranger's flow" yields = 2 query flows length
+	kill_monitor
+	killed_at new-filter.2 load "${INTERFACES[@]}"
+	load
+	expect "remote hosts" "$(query flows '.[].remote.address')" = "$S1"
 }
 
 # The record must not claim the new layout for the old release's maps.

@@ -100,7 +100,8 @@ test_under_a_crowd() {
 	done
 	stop dense
 	for host in C1 C2; do
-		signal "crowd-$host" TERM
+		# One that has failed is gone, and finish says why.
+		signal "crowd-$host" TERM || true
 		finish "crowd-$host"
 	done
 

@@ -7,7 +7,8 @@
  * the process, named by its kind and a count: new-filter.2. Each is printed as
  * "point NAME" when it is passed. At POINT, kill-at sends SIGKILL and succeeds;
  * hold-at prints "held" and stops until SIGCONT. Status 1 means that the command
- * ended before, or failed.
+ * ended before, or failed. Of the calls that bind a program to each map in turn,
+ * only two count: before any is bound, and after some are.
  */
 #include <err.h>
 #include <fcntl.h>
@@ -105,6 +106,15 @@ static const char *write_kind(int fd)
 	return strstr(path, "/run/xnat/") ? "note" : NULL;
 }
 
+static bool exists(uintptr_t address)
+{
+	char path[256] = "";
+
+	for (size_t i = 0; i < sizeof(path) - 1 && (!i || path[i - 1]); i++)
+		peek(address + i, &path[i], 1);
+	return !access(path, F_OK);
+}
+
 /* libbpf makes every netlink request that changes something, and by send. */
 static const char *kind_of(uint64_t number, const uint64_t *arguments)
 {
@@ -122,12 +132,15 @@ static const char *kind_of(uint64_t number, const uint64_t *arguments)
 		return arguments[2] & O_CREAT ? "create" : NULL;
 #ifdef SYS_unlink
 	case SYS_mkdir:
+		return exists(arguments[0]) ? NULL : "file";
 	case SYS_rmdir:
 	case SYS_unlink:
+		return exists(arguments[0]) ? "file" : NULL;
 #endif
 	case SYS_mkdirat:
+		return exists(arguments[1]) ? NULL : "file";
 	case SYS_unlinkat:
-		return "file";
+		return exists(arguments[1]) ? "file" : NULL;
 	case SYS_kill:
 		return "kill";
 	case SYS_clone:
@@ -151,6 +164,7 @@ static int count_kind(const char *kind)
 
 static bool is_at(const char *point)
 {
+	static int binds;
 	struct __ptrace_syscall_info call;
 	const char *kind;
 	char name[32];
@@ -161,6 +175,9 @@ static bool is_at(const char *point)
 		return false;
 	kind = kind_of(call.entry.nr, call.entry.args);
 	if (!kind)
+		return false;
+	binds = strcmp(kind, "bind") == 0 ? binds + 1 : 0;
+	if (binds > 2)
 		return false;
 	snprintf(name, sizeof(name), "%s.%d", kind, count_kind(kind));
 	printf("point %s\n", name);
