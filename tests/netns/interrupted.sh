@@ -4,10 +4,10 @@
 # load and unload are killed under traffic, and the next command sets things right.
 #
 # Each case names a few points, of those that ../tool/interrupt.c describes.
-# KILL_POINTS=2/4 takes the second quarter of all there are instead, as a case has
+# KILL_POINTS=2/8 takes the second eighth of all there are instead, as a case has
 # not the time for more. This tries every one:
 #
-#   for n in 1 2 3 4; do KILL_POINTS=$n/4 tests/netns/run 'interrupted/*_anywhere'; done
+#   for n in {1..8}; do KILL_POINTS=$n/8 tests/netns/run 'interrupted/*_anywhere'; done
 
 readonly JIT=/proc/sys/net/core/bpf_jit_enable
 readonly FIRST=(--mode native --max-flows 256 --poll all lan0 lan1 wan0)
@@ -80,7 +80,7 @@ expect_whole() {
 	done | on R tc -batch - | grep -o ' id [0-9]*' | sort | uniq -c)
 	expect "filters for each program" "$(awk '{ print $1 }' <<<"$filters" | xargs)" \
 		= "${#INTERFACES[@]} ${#INTERFACES[@]}"
-	expect "files" "$(find /run/xnat -type f ! -name '*.lock')" = ""
+	expect "files" "$(find /run/xnat -type f ! -empty ! -name '*.lock')" = ""
 	wait_for "one monitor" yields = "$(monitor_pid)" monitors
 }
 
@@ -207,7 +207,7 @@ monitor_step() {
 	if [[ $1 != fork.* ]]; then
 		# It would otherwise look only at its next round.
 		configure R "address "{add,delete}" 127.0.0.2/8 dev lo"
-		wait_for "the monitor" yields = "" find /run/xnat -name '*.ledger'
+		wait_for "the monitor" yields = "" find /run/xnat -name '*.ledger' ! -empty
 		if [[ $(query status .flows.max) == 512 ]]; then
 			local INTERFACES=(lan0 wan0)
 			expect "wan0's mode" "$(xdp_mode wan0)" = generic

@@ -68,6 +68,7 @@ test_flows_open_after_the_copy() {
 	wait_for "the hold" yields = T ps -o state= -p "${PIDS[resize]}"
 	stream udp C1 udp "$S1" sport=4000
 	stream tcp C1 tcp "$S1" sport=4000
+	# shellcheck disable=SC2034 # For expect_traffic_survived.
 	SEEN=$(seen_as udp)
 	frame G dport=4001 "src=$VOID"
 	wait_for "the answer" yields = answered flow udp 4001 .state

@@ -56,11 +56,12 @@ runs_from() {
 }
 
 test_goes_on_as_the_monitor_of_each_load() {
-	local XNAT=$WORK/xnat built=$XNAT
+	local built=$XNAT
+	local XNAT=$WORK/xnat
 	install "$built" "$XNAT"
 	run_xnat service "$XNAT" lan0 wan0
 	succeeds xnat forward add "tcp:8080=$C1:7"
-	await_service service
+	expect_follows 203.0.113.6
 	install "$built" "$XNAT"
 	runs_from "$XNAT (deleted)"
 	load --max-flows 512
@@ -127,11 +128,17 @@ test_takes_over_from_an_older_release() {
 	expect_traffic_survived
 }
 
+stop_between_turns() {
+	signal service STOP
+	wait_for "the stop" yields = T ps -o state= -p "${PIDS[service]}"
+	is_listening "${PIDS[service]}" || ! signal service CONT
+}
+
 # Such a load finds no instance, and so cannot mark the old one as replaced.
 test_follows_a_load_that_starts_afresh() {
 	local device
 	run_xnat service "$XNAT" --mode tc lan0 wan0
-	signal service STOP
+	wait_for "the monitor to rest" stop_between_turns
 	for device in lan0 wan0; do
 		on R tc qdisc del dev "$device" clsact
 	done

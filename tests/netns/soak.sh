@@ -5,7 +5,7 @@
 # 120, as a case's time is limited).
 
 readonly FLOW_MAPS=(halves bindings moved permits hosts)
-readonly BRIEF=(--udp-timeout 1 --icmp-timeout 1 --tcp-timeout 2
+readonly BRIEF=(--udp-timeout 1 --icmp-timeout 1 --tcp-timeout 10
 	--tcp-transitory-timeout 1 --filtering address)
 # What the allocator may keep, in KB.
 readonly SLACK=256

@@ -95,15 +95,15 @@ static const char *ioctl_kind(uint64_t request, uintptr_t argument)
 
 static const char *write_kind(int fd)
 {
-	char link[64], path[256] = "";
+	char path[64], target[256] = "";
 
-	snprintf(link, sizeof(link), "/proc/%d/fd/%d", child, fd);
-	must(readlink(link, path, sizeof(path) - 1), link);
-	if (strstr(path, "/proc/sys/"))
+	snprintf(path, sizeof(path), "/proc/%d/fd/%d", child, fd);
+	must(readlink(path, target, sizeof(target) - 1), path);
+	if (strstr(target, "/proc/sys/"))
 		return "sysctl";
-	if (strstr(path, "/sys/"))
+	if (strstr(target, "/sys/"))
 		return "sysfs";
-	return strstr(path, "/run/xnat/") ? "note" : NULL;
+	return strstr(target, "/run/xnat/") ? "note" : NULL;
 }
 
 static bool exists(uintptr_t address)
