@@ -64,7 +64,8 @@ enum xnat_group {
 	X(FRAGMENT_REPLAYED, "fragment_replayed", PASSED, "fed in again, with those that waited") \
 	X(PASS_NO_GATE, "xdp_no_gate", PASSED, "VLAN, session or sender not known on its port") \
 	X(PASS_NO_WAY, "xdp_no_way", PASSED, "port of its next hop not known") \
-	X(UNWRAPPED, "tunnel_unwrapped", PASSED, "fed in again without its outer headers")
+	X(UNWRAPPED, "tunnel_unwrapped", PASSED, "fed in again without its outer headers") \
+	X(DROP_PAUSED, "paused", DROPPED, "for the kernel, while load swapped tables")
 
 enum xnat_outcome {
 #define X(constant, name, group, meaning) XNAT_##constant,

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "datapath/clock.h"
 
-#include <time.h>
-
 #define NS_PER_MS 1000000L
 #define NS_PER_SECOND 1000000000L
 
@@ -35,13 +33,17 @@ uint32_t clock_seconds(void)
 	return (uint32_t)now.tv_sec;
 }
 
-uint32_t clock_milliseconds(void)
+uint64_t clock_nanoseconds(clockid_t clock)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint32_t)now.tv_sec * 1000 +
-	       (uint32_t)(now.tv_nsec / NS_PER_MS);
+	clock_gettime(clock, &now);
+	return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
+}
+
+uint32_t clock_milliseconds(void)
+{
+	return (uint32_t)(clock_nanoseconds(CLOCK_MONOTONIC) / NS_PER_MS);
 }
 
 static void shorten(struct xnat_config *config, enum xnat_timer timer,

@@ -2,6 +2,8 @@
 /* The datapath's times, which are in jiffies. */
 #pragma once
 
+#include <time.h>
+
 #include "config/settings.h"
 
 uint32_t jiffies_per_second(void);
@@ -9,6 +11,7 @@ uint32_t jiffies_per_second(void);
 uint32_t clock_seconds(void);
 /* It wraps, so only differences mean anything. */
 uint32_t clock_milliseconds(void);
+uint64_t clock_nanoseconds(clockid_t clock);
 
 /* Fills the times in `config`. */
 void config_set_times(struct xnat_config *config,

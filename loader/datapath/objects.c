@@ -3,7 +3,6 @@
 
 #include <fcntl.h>
 
-#include <bpf/libbpf.h>
 #include <zlib.h>
 
 #include "datapath/diagnose.h"
@@ -26,6 +25,7 @@ EMBED(control);
 EMBED(tc);
 EMBED(xdp);
 EMBED(layered);
+EMBED(pause);
 
 static const struct image {
 	const unsigned char *start, *end;
@@ -34,9 +34,8 @@ static const struct image {
 	[OBJECT_TC] = { tc_start, tc_end },
 	[OBJECT_XDP] = { xdp_start, xdp_end },
 	[OBJECT_LAYERED] = { layered_start, layered_end },
+	[OBJECT_PAUSE] = { pause_start, pause_end },
 };
-
-DEFINE_CLEANUP(close_object, struct bpf_object, bpf_object__close)
 
 static size_t image_size(enum object which)
 {
@@ -78,6 +77,7 @@ static void choose_programs(struct bpf_object *object,
 	const char *const wanted[] = {
 		"xnat_control",
 		"xnat_egress",
+		"xnat_pause",
 		ingress_program_name(recipe),
 		xdp_program_name(recipe->features.stateless),
 		NULL,
@@ -89,7 +89,7 @@ static void choose_programs(struct bpf_object *object,
 			program, is_one_of(bpf_program__name(program), wanted));
 }
 
-static int set_section(struct bpf_object *object, const char *name,
+int object_set_section(struct bpf_object *object, const char *name,
 		       const void *value, size_t size)
 {
 	return bpf_map__set_initial_value(
@@ -112,9 +112,11 @@ static int set_recipe(struct bpf_object *object, const struct recipe *recipe,
 	features.event_mask =
 		bpf_map__max_entries(map_of(object, MAP_EVENTS)) - 1;
 	choose_programs(object, recipe);
-	return set_section(object, ".rodata.xnat", &features, sizeof(features))
-		       ?: set_section(object, ".data.xnat", &recipe->policy,
-				      sizeof(recipe->policy));
+	return object_set_section(object, ".rodata.xnat", &features,
+				  sizeof(features))
+		       ?: object_set_section(object, ".data.xnat",
+					     &recipe->policy,
+					     sizeof(recipe->policy));
 }
 
 /* Only code that the shape leaves out refers to a map that it lacks. */
@@ -189,7 +191,7 @@ static int keep_fd(int fd)
 	return fd < 0 ? fail_with(-errno, "cannot keep a BPF descriptor") : fd;
 }
 
-static int keep_program(const struct bpf_object *object, const char *name)
+int object_keep_program(const struct bpf_object *object, const char *name)
 {
 	return keep_fd(bpf_program__fd(
 		bpf_object__find_program_by_name(object, name)));
@@ -310,7 +312,7 @@ int control_load(struct maps *maps, const struct map_sizes *sizes)
 	error = keep_new_maps(object, maps);
 	if (!error && new_table)
 		error = start_table(maps, sizes);
-	return error ? error : keep_program(object, "xnat_control");
+	return error ? error : object_keep_program(object, "xnat_control");
 }
 
 int tc_programs_load(struct tc_programs *programs, const struct maps *maps,
@@ -326,10 +328,10 @@ int tc_programs_load(struct tc_programs *programs, const struct maps *maps,
 		return diagnose_load(error);
 
 	programs->ingress_fd =
-		keep_program(object, ingress_program_name(recipe));
+		object_keep_program(object, ingress_program_name(recipe));
 	if (programs->ingress_fd < 0)
 		return programs->ingress_fd;
-	programs->egress_fd = keep_program(object, "xnat_egress");
+	programs->egress_fd = object_keep_program(object, "xnat_egress");
 	if (programs->egress_fd < 0)
 		return programs->egress_fd;
 	error = maps_bind(maps, programs->ingress_fd);

@@ -2,21 +2,28 @@
 /* The BPF objects inside the binary, and loading their programs. */
 #pragma once
 
+#include <bpf/libbpf.h>
+
 #include "datapath/maps.h"
 #include "datapath/recipe.h"
 
-struct bpf_object;
+DEFINE_CLEANUP(close_object, struct bpf_object, bpf_object__close)
 
 enum object {
 	OBJECT_CONTROL,
 	OBJECT_TC,
 	OBJECT_XDP,
 	OBJECT_LAYERED, /* for XDP, in place of the plain one */
+	OBJECT_PAUSE,
 };
 
 /* Opens an object that will use `maps`, and load what `recipe` needs. */
 int object_open(struct bpf_object **object, enum object which,
 		const struct maps *maps, const struct recipe *recipe);
+int object_set_section(struct bpf_object *object, const char *name,
+		       const void *value, size_t size);
+/* Returns a descriptor that outlasts the object. */
+int object_keep_program(const struct bpf_object *object, const char *name);
 enum object xdp_object_for(const struct maps *maps);
 const char *xdp_program_name(bool stateless);
 /* Equal digests mean that an attached XDP program need not be replaced. */

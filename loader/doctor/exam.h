@@ -6,7 +6,7 @@
 #include "instance/vet.h"
 #include "verbs/summary.h"
 
-/* Flags that follow override the running settings. A board may lack /dev/stdin. */
+/* Flags that follow override the running settings. */
 #define RELOAD "xnat showconf | xnat load -c -"
 
 struct exam {

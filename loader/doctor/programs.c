@@ -33,7 +33,6 @@ static void find_not_loaded(struct exam *exam)
 	     .command = command);
 }
 
-/* A load keeps an XDP program that still fits, so it has to go first. */
 static void check_jit(struct exam *exam)
 {
 	int32_t enabled;
@@ -45,9 +44,7 @@ static void check_jit(struct exam *exam)
 		     .remedy =
 			     "Run '" JIT_ON
 			     "' in the first network namespace; the kernel needs CONFIG_BPF_JIT. Then load them anew:",
-		     .command = SAY(exam,
-				    RELOAD " --mode tc && " RELOAD " --mode %s",
-				    mode_names[exam->instance->settings.mode]));
+		     .command = RELOAD);
 	else if (has_switch && !enabled)
 		FIND(exam, SEVERITY_NOTE, "jit-off",
 		     .message =

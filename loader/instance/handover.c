@@ -5,8 +5,8 @@
 #include <zlib.h>
 
 #include "datapath/clock.h"
+#include "datapath/pause.h"
 #include "datapath/upgrade.h"
-#include "kernel/pause.h"
 #include "kernel/tc.h"
 #include "kernel/xdp.h"
 #include "report.h"
@@ -95,8 +95,7 @@ static int copy_if_changed(const struct table *from,
 	     to->maps->fd[MAP_FLOWS6] < 0) ||
 	    (pass->may_overwrite && overwrite_copy(to->maps, entry->flow)))
 		return 0;
-	for (int side = 0; side < XNAT_SIDES; side++)
-		counts[side] = table_count(from, entry, side);
+	table_counts(from, entry, counts);
 	result = table_adopt(to, entry->flow, &entry->addresses, counts);
 	return result < 0 ? result : 0;
 }
@@ -181,7 +180,7 @@ static int pause_links(struct handover *handover)
 {
 	const struct instance *old = handover->old;
 	AUTO_CLOSE int fd =
-		pause_load(old->record.carried_tag, old->maps.fd[MAP_COUNTERS]);
+		pause_load(&handover->next->maps, old->record.carried_tag);
 	int error = fd < 0 ? fd : 0;
 
 	handover->paused = true;

@@ -75,16 +75,9 @@ static int prepare_maps(struct instance *next, const struct instance *old,
 	return next->table.control_fd < 0 ? next->table.control_fd : 0;
 }
 
-static uint32_t id_of(int program_fd)
-{
-	struct program_info info;
-
-	program_info_by_fd(program_fd, &info);
-	return info.id;
-}
-
 static int prepare_programs(struct instance *next)
 {
+	struct program_info ingress, egress;
 	struct recipe recipe;
 	uint32_t digest;
 	int error;
@@ -94,9 +87,12 @@ static int prepare_programs(struct instance *next)
 	if (error)
 		return error;
 	recipe_trim_for_xdp(&recipe);
-	digest = xdp_digest(&next->maps, &recipe);
-	next->record.ingress_id = id_of(next->programs.ingress_fd);
-	next->record.egress_id = id_of(next->programs.egress_fd);
+	program_info_by_fd(next->programs.ingress_fd, &ingress);
+	program_info_by_fd(next->programs.egress_fd, &egress);
+	next->record.ingress_id = ingress.id;
+	next->record.egress_id = egress.id;
+	/* One that is interpreted does not fit once the JIT is on. */
+	digest = xdp_digest(&next->maps, &recipe) + egress.jited;
 	/* Replacing native XDP may reset a NIC, so one that still fits is kept. */
 	if (digest != next->record.xdp_build)
 		for_each_attachment(attachment, next)

@@ -18,8 +18,6 @@
 #define NOTIFY_VARIABLE "NOTIFY_SOCKET"
 #define THIS_IMAGE "/proc/self/exe"
 
-DEFINE_CLEANUP(close_file, FILE, fclose)
-
 struct variable {
 	char name[32];
 };
@@ -52,7 +50,7 @@ static char *get_argument(size_t index)
 static int keep_arguments(void)
 {
 	static const char *const with_value[] = { "-c", "--config", NULL };
-	FILE *file CLEANUP(close_file) = fopen("/proc/self/cmdline", "re");
+	FILE *file CLEANUP(close_stream) = fopen("/proc/self/cmdline", "re");
 	AUTO_FREE char *word = NULL;
 	bool had_verb = false, is_value = true;
 	size_t room = 0, count = 0;

@@ -14,18 +14,10 @@
 #define IDLE_REST_MS 50
 #define CHECK_MS 1000
 
-static uint64_t nanoseconds(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
-}
-
 static uint64_t wall_time(uint64_t monotonic)
 {
-	return monotonic + nanoseconds(CLOCK_REALTIME) -
-	       nanoseconds(CLOCK_MONOTONIC);
+	return monotonic + clock_nanoseconds(CLOCK_REALTIME) -
+	       clock_nanoseconds(CLOCK_MONOTONIC);
 }
 
 static struct json_object *begin_json(uint64_t time, const char *name)
@@ -91,7 +83,7 @@ static void print_as_text(const struct xnat_event *event)
 
 static void print_loss(uint64_t lost, bool json)
 {
-	const uint64_t now = nanoseconds(CLOCK_REALTIME);
+	const uint64_t now = clock_nanoseconds(CLOCK_REALTIME);
 	struct json_object *object;
 
 	if (!json) {

@@ -122,6 +122,26 @@ shows_its_flows() {
 	board xnat metrics | grep '^xnat_flows 0$'
 }
 
+# xnat turns the JIT on, so /dev/null covers the switch for one load.
+doctor_mends_the_jit() {
+	local switch=/proc/sys/net/core/bpf_jit_enable finding
+
+	board "mount -o bind /dev/null $switch && xnat load eth0 eth1 && umount $switch"
+	finding=$(board "xnat doctor -j || true" | jq -c '.findings[] | select(.id == "jit-off")')
+	expect_json "$finding" '.severity == "fault"'
+	board "$(jq -r .command <<<"$finding")"
+	all_compiled sched_cls xdp
+	board xnat unload
+}
+
+# The flows move to a new table, and then through a file.
+keeps_its_flows() {
+	open_flows 200 >"$work/first"
+	board "xnat load --max-flows 1024 eth0 eth1 && xnat save /tmp/flows && xnat flush"
+	expect_json "$(board xnat restore -j /tmp/flows)" '.restored >= 200'
+	open_flows 200 | cmp - "$work/first"
+}
+
 nothing_loaded() {
 	[[ $(board bpftool -j prog show) == '[]' ]] && ! board pidof xnat
 }
@@ -158,10 +178,12 @@ test_router() {
 	check "default: shows events, hosts and metrics" shows_its_flows
 	check "default: the table holds 16384 flows" holds_flows 16384
 	check "default: unload restores the sysctls" unload_restores
+	check "doctor finds the JIT off, and mends it" doctor_mends_the_jit
 
 	check "--mode tc: loads" loads tc --mode tc
 	check "--mode tc: every program is JIT-compiled" all_compiled sched_cls
 	test_traffic "--mode tc" tc "$public"
+	check "a resize, a save and a restore keep the flows" keeps_its_flows
 
 	check "--no-nat: loads" loads generic --no-nat
 	check "--no-nat: every program is JIT-compiled" all_compiled sched_cls xdp

@@ -107,7 +107,7 @@ test_bpftool_shows_fields() {
 test_no_small_enum_beside_a_bit_field() {
 	need bpftool
 	load
-	expect "such structs" "$(bpftool -j btf dump prog id "$(program_id xnat_egress)" |
+	expect "such structs" "$(bpftool -j btf dump prog id "$(program_id xnat_xdp)" |
 		jq -c '(.types | map(select(.kind == "ENUM" and .size < 4).id)) as $small |
 			[.types[] | select(any(.members[]?; .bitfield_size) and
 				any(.members[]?; .type_id | IN($small[]))).name]')" = "[]"

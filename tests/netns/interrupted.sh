@@ -197,7 +197,7 @@ test_the_pause_lapses() {
 	killed_at new-filter.4 load --max-flows 512 lan0 lan1 wan0
 	frame C1 "dst=$VOID"
 	ask R udp "$S1"
-	expect "packets dropped" "$(outcome no_flow)" -eq 1
+	expect "packets dropped" "$(outcome paused)" -eq 1
 	settles ask C1 udp "$S1" wait=500
 }
 

@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Runs ahead of the egress program while one table takes over from another, and
+ * drops what the kernel forwards, so that no flow opens. Carried flows and the
+ * router's own packets pass.
+ */
+#include <linux/ipv6.h>
+
+#include "count.h"
+#include "send.h"
+
+char LICENSE[] SEC("license") = "GPL";
+
+/* In nanoseconds. The command that attached it may be killed. */
+const volatile __u64 lapse SEC(".rodata.pause");
+
+/* 0 for what is not IP. */
+INLINE __u32 ip_length(struct __sk_buff *skb)
+{
+	__be16 start[3];
+
+	if (bpf_skb_load_bytes_relative(skb, 0, start, sizeof(start),
+					BPF_HDR_START_NET))
+		return 0;
+	if (skb->protocol == bpf_htons(ETH_P_IPV6))
+		return sizeof(struct ipv6hdr) + bpf_ntohs(start[2]);
+	return skb->protocol == bpf_htons(ETH_P_IP) ? bpf_ntohs(start[1]) : 0;
+}
+
+SEC("tc")
+int xnat_pause(struct __sk_buff *skb)
+{
+	const __u32 tag = skb->cb[TAG_WORD];
+
+	if (tag == features.carried_tag || tag == ~features.carried_tag ||
+	    !skb->ingress_ifindex || bpf_ktime_get_ns() >= lapse)
+		return TC_ACT_UNSPEC;
+	count(XNAT_DROP_PAUSED, skb->gso_segs ?: 1, ip_length(skb));
+	return TC_ACT_SHOT;
+}

@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "datapath/pause.h"
+
+#include <sys/syscall.h>
+
+#include <linux/membarrier.h>
+
+#include "datapath/clock.h"
+#include "datapath/diagnose.h"
+#include "datapath/objects.h"
+#include "report.h"
+
+#define LAPSE_NS UINT64_C(5000000000)
+
+int pause_load(const struct maps *maps, uint32_t carried_tag)
+{
+	const struct recipe recipe = { .features.carried_tag = carried_tag };
+	const uint64_t lapse = clock_nanoseconds(CLOCK_MONOTONIC) + LAPSE_NS;
+	struct bpf_object *object CLEANUP(close_object) = NULL;
+	int error = object_open(&object, OBJECT_PAUSE, maps, &recipe);
+
+	if (error)
+		return error;
+	error = object_set_section(object, ".rodata.pause", &lapse,
+				   sizeof(lapse))
+			?: bpf_object__load(object);
+	return error ? diagnose_load(error)
+		     : object_keep_program(object, "xnat_pause");
+}
+
+/* It waits for an RCU grace period, which no running program outlasts. */
+void pause_wait_for_stragglers(void)
+{
+	syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0);
+}

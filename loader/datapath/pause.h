@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The program that keeps flows from opening while tables are swapped. */
+#pragma once
+
+#include "datapath/maps.h"
+
+/* Returns its descriptor. It lapses by itself after a few seconds. */
+int pause_load(const struct maps *maps, uint32_t carried_tag);
+/* Returns once the packets that came before it have left the programs behind. */
+void pause_wait_for_stragglers(void);
