@@ -16,8 +16,8 @@ PACKAGES := libxdp libbpf libnl-route-3.0 libnl-genl-3.0 json-c inih zlib
 WARNINGS := -Wall -Wextra -Wshadow -Wundef -Wvla -Wformat=2 -Wwrite-strings \
 	-Wstrict-prototypes $(if $(WERROR),-Werror)
 
-HOST_FLAGS = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Iinclude -Iloader \
-	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES))) \
+HOST_FLAGS = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -D_TIME_BITS=64 \
+	-Iinclude -Iloader $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES))) \
 	$(WARNINGS) -Wmissing-prototypes -Wpointer-arith
 LDLIBS ?= $(shell $(PKG_CONFIG) --libs $(PACKAGES))
 

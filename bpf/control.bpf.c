@@ -84,6 +84,8 @@ INLINE enum xnat_outcome adopt(const struct run *run, struct xnat_table *table,
 	flow->flags &= XNAT_UNASKED | XNAT_FIXED_ADDR | XNAT_FOREIGN;
 	if (hold_again(table, flow, given->flags) &&
 	    !table_enter(flow, index, &request->addresses)) {
+		if (request->operation == XNAT_REVIVE)
+			history_open(flow, index);
 		flow_date_holds(run, flow, flow->seen, true);
 		count_again(&flow->key[XNAT_OUTSIDE],
 			    &request->counts[XNAT_OUTSIDE]);
@@ -112,6 +114,7 @@ int xnat_control(struct __sk_buff *skb)
 	case XNAT_KILL:
 		return kill(&run, table, &request);
 	case XNAT_ADOPT:
+	case XNAT_REVIVE:
 		request.flow.life = XNAT_BUSY;
 		return adopt(&run, table, &request);
 	default:

@@ -38,6 +38,11 @@ static bool read_prefix6(const char *text, struct prefix6 *prefix,
 bool filter_read_host(struct filter *filter, const char *text,
 		      struct problem *problem)
 {
+	if (!strpbrk(text, ":0123456789"))
+		return refuse(
+			problem,
+			"'%s' is not an IPv4 or IPv6 address; no name is looked up",
+			text);
 	filter->family = strchr(text, ':') ? AF_INET6 : AF_INET;
 	return filter->family == AF_INET6
 		       ? read_prefix6(text, &filter->host6, problem)

@@ -35,7 +35,8 @@ struct host *hosts_enter(struct hosts *hosts, const struct xnat_address6 *addr)
 		free(host);
 		return NULL;
 	}
-	listed = VECTOR_ADD(hosts->list);
+	listed = vector_grow(&hosts->list.items, &hosts->list.count,
+			     sizeof(struct host *));
 	return listed ? *listed = host : NULL;
 }
 

@@ -3,8 +3,6 @@
 
 #include <bpf/bpf.h>
 
-#include <xnat/control.h>
-
 #include "datapath/clock.h"
 #include "datapath/upgrade.h"
 #include "report.h"
@@ -186,12 +184,13 @@ struct xnat_count table_count(const struct table *table,
 				    half.bytes + hot.half.bytes };
 }
 
-int table_adopt(const struct table *table, const struct xnat_flow *flow,
+int table_enter(const struct table *table, enum xnat_operation operation,
+		const struct xnat_flow *flow,
 		const struct xnat_addresses6 *addresses,
 		const struct xnat_count counts[XNAT_SIDES])
 {
 	const struct xnat_request request = {
-		.operation = XNAT_ADOPT,
+		.operation = operation,
 		.flow = *flow,
 		.addresses = *addresses,
 		.counts = { counts[XNAT_INSIDE], counts[XNAT_OUTSIDE] },
@@ -212,7 +211,8 @@ static int adopt(const struct table *from, const struct table_entry *entry,
 	if (entry->flow->key[XNAT_INSIDE].ipv6 && to->maps->fd[MAP_FLOWS6] < 0)
 		return 0;
 	table_counts(from, entry, counts);
-	result = table_adopt(to, entry->flow, &entry->addresses, counts);
+	result = table_enter(to, XNAT_ADOPT, entry->flow, &entry->addresses,
+			     counts);
 	if (result == XNAT_DROP_TABLE_FULL)
 		return fail(
 			-ENOSPC,

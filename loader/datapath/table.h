@@ -3,7 +3,7 @@
 #pragma once
 
 #include <xnat/config.h>
-#include <xnat/outcomes.h>
+#include <xnat/control.h>
 
 #include "datapath/hot.h"
 
@@ -56,10 +56,11 @@ int table_sweep(const struct table *table);
 int table_flush(const struct table *table, flow_test *test,
 		const void *context);
 /*
- * Enters a flow on its own ports, unless it is there already. Returns
+ * Adopts or revives a flow on its own ports, unless it is there already. Returns
  * XNAT_CONTINUE, the outcome that refused it, or a negative errno.
  */
-int table_adopt(const struct table *table, const struct xnat_flow *flow,
+int table_enter(const struct table *table, enum xnat_operation operation,
+		const struct xnat_flow *flow,
 		const struct xnat_addresses6 *addresses,
 		const struct xnat_count counts[XNAT_SIDES]);
 /* Enters the live flows of `from` that `to` lacks, each on its own port. */

@@ -4,6 +4,7 @@
 
 #include "kernel/sysctl.h"
 
+#define CATCH_UP_SECONDS 2
 #define JIT_ON "sysctl -w net.core.bpf_jit_enable=1"
 
 const char *exam_list_lans(struct exam *exam, const char *text,
@@ -53,15 +54,54 @@ static void check_jit(struct exam *exam)
 		     .command = JIT_ON);
 }
 
+/* A load refuses a missing interface unless it is told to wait. */
+static const char *restart_command(const struct exam *exam)
+{
+	for_each_item(interface, exam->summary.interfaces)
+		if (!interface->ifindex)
+			return RELOAD " --wait";
+	return RELOAD;
+}
+
+static bool has_stale_address(const struct exam *exam, uint32_t ifindex)
+{
+	struct xnat_link link = {};
+	__be32 present;
+
+	map_read(&exam->instance->maps, MAP_LINKS, ifindex, &link);
+	present = network_address(exam->site.network, ifindex, link.addr);
+	return link.role == XNAT_WAN && present && present != link.addr;
+}
+
+/* It may be about to catch up, so it gets a moment. */
+static bool monitor_is_stuck(const struct exam *exam)
+{
+	for_each_item(interface, exam->summary.interfaces)
+		if (has_stale_address(exam, interface->ifindex)) {
+			sleep(CATCH_UP_SECONDS);
+			return has_stale_address(exam, interface->ifindex);
+		}
+	return false;
+}
+
 static void check_monitor(struct exam *exam)
 {
+	if (exam->summary.monitor > 0 && monitor_is_stuck(exam))
+		FIND(exam, SEVERITY_FAULT, "monitor-stuck",
+		     .message =
+			     "The monitor has not taken up a WAN's new address, so packets leave with the old one.",
+		     .remedy =
+			     "Let any other xnat command finish. If none is running, replace the monitor:",
+		     .command =
+			     SAY(exam, "kill -KILL %d; %s",
+				 exam->summary.monitor, restart_command(exam)));
 	if (!exam->summary.monitor)
 		FIND(exam, SEVERITY_FAULT, "monitor-dead",
 		     .message =
 			     "The monitor is not running, so new addresses, ports and redials are not followed.",
 		     .remedy =
 			     "Start another; the system log may say why it ended:",
-		     .command = RELOAD);
+		     .command = restart_command(exam));
 }
 
 /* A plain ingress qdisc stands where xnat's clsact must. */

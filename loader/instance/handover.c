@@ -96,7 +96,8 @@ static int copy_if_changed(const struct table *from,
 	    (pass->may_overwrite && overwrite_copy(to->maps, entry->flow)))
 		return 0;
 	table_counts(from, entry, counts);
-	result = table_adopt(to, entry->flow, &entry->addresses, counts);
+	result = table_enter(to, XNAT_ADOPT, entry->flow, &entry->addresses,
+			     counts);
 	return result < 0 ? result : 0;
 }
 

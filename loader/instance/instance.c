@@ -201,6 +201,16 @@ int instance_require(struct instance **instance, struct network *network)
 	return error;
 }
 
+int instance_require_in_turn(struct instance **instance,
+			     struct network *network, int lock_fd)
+{
+	const int error = instance_require(instance, network);
+
+	if (error == -ENOENT && !lock_monitor_pid(lock_fd))
+		lock_remove();
+	return error;
+}
+
 int instance_write_record(struct instance *instance)
 {
 	return roster_write(&instance->roster, &instance->record,

@@ -32,6 +32,9 @@ DEFINE_CLEANUP(free_instance, struct instance, instance_free)
 int instance_find(struct instance **found, struct network *network);
 /* The same for a verb that needs one, after checking privileges. */
 int instance_require(struct instance **instance, struct network *network);
+/* The same for the holder of the turn, who leaves no lock file if there is none. */
+int instance_require_in_turn(struct instance **instance,
+			     struct network *network, int lock_fd);
 
 int instance_read_record(struct instance *instance);
 int instance_write_record(struct instance *instance);

@@ -8,6 +8,7 @@
 #include "kernel/privilege.h"
 #include "report.h"
 
+#define PATIENCE_SECONDS 10
 #define LOCK_DIRECTORY "/run/xnat"
 #define SUCCESSION_POLL_US 20000
 /* Two of a monitor's rounds. */
@@ -68,6 +69,15 @@ static int lock_byte(int fd, int command, short type, off_t byte)
 	return 0;
 }
 
+static pid_t holder_of(int fd, off_t byte)
+{
+	struct flock lock = { .l_type = F_WRLCK, .l_start = byte, .l_len = 1 };
+
+	if (fcntl(fd, F_GETLK, &lock) || lock.l_type == F_UNLCK)
+		return 0;
+	return lock.l_pid > 0 ? lock.l_pid : -1;
+}
+
 int lock_take_turn(int fd)
 {
 	return lock_byte(fd, F_SETLKW, F_WRLCK, TURN);
@@ -85,11 +95,32 @@ bool lock_is_removed(int fd)
 	return !fstat(fd, &status) && !status.st_nlink;
 }
 
+static void only_interrupt(int number)
+{
+	(void)number;
+}
+
+static int take_turn_aloud(int fd)
+{
+	struct flock lock = { .l_type = F_WRLCK, .l_start = TURN, .l_len = 1 };
+	int result;
+
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = only_interrupt },
+		  NULL);
+	alarm(PATIENCE_SECONDS);
+	result = fcntl(fd, F_SETLKW, &lock);
+	alarm(0);
+	if (result && errno == EINTR)
+		inform("waiting for another xnat, pid %d, to finish",
+		       holder_of(fd, TURN));
+	return result ? lock_take_turn(fd) : 0;
+}
+
 static int lock_acquire(void)
 {
 	for (;;) {
 		const int fd = lock_open();
-		const int error = fd < 0 ? fd : lock_take_turn(fd);
+		const int error = fd < 0 ? fd : take_turn_aloud(fd);
 
 		/* The process that had the turn may have removed the file. */
 		if (!error && !lock_is_removed(fd))
@@ -124,21 +155,14 @@ void lock_stamp(int fd)
 int lock_as_monitor(void)
 {
 	const int fd = lock_open();
-	const int error =
-		fd < 0 ? fd : lock_byte(fd, F_SETLK, F_WRLCK, MONITOR);
+	int error = fd < 0 ? fd : 0;
 
+	if (!error && holder_of(fd, MONITOR))
+		error = fail(-EBUSY, "a monitor is running already");
+	error = error ?: lock_byte(fd, F_SETLK, F_WRLCK, MONITOR);
 	if (error && fd >= 0)
 		close(fd);
 	return error ? error : fd;
-}
-
-static pid_t holder_of(int fd, off_t byte)
-{
-	struct flock lock = { .l_type = F_WRLCK, .l_start = byte, .l_len = 1 };
-
-	if (fcntl(fd, F_GETLK, &lock) || lock.l_type == F_UNLCK)
-		return 0;
-	return lock.l_pid > 0 ? lock.l_pid : -1;
 }
 
 int lock_as_service(int fd)

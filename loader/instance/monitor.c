@@ -243,7 +243,7 @@ static int find_instance(struct monitor *monitor)
 
 static int open_as_service(struct monitor *monitor)
 {
-	int error = service_open(&monitor->lock_fd, &monitor->signal_fd);
+	int error = service_resume(&monitor->lock_fd, &monitor->signal_fd);
 
 	if (!error)
 		error = lock_succeed_monitor(monitor->lock_fd)

@@ -84,14 +84,28 @@ static int inherited_lock(void)
 	return (int)strtol(getenv(LOCK_VARIABLE) ?: "-1", NULL, 10);
 }
 
+/* A file that is cut short can be executed, and only then crash. */
+static bool answers(const char *path)
+{
+	const pid_t pid = fork();
+	int status;
+
+	if (!pid) {
+		dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO);
+		execl(path, "xnat", "--version", NULL);
+		_exit(EXIT_FAILURE);
+	}
+	return pid > 0 && waitpid(pid, &status, 0) == pid && !status;
+}
+
 static int execute(char *const *arguments)
 {
 	const char *path = getenv(PATH_VARIABLE) ?: THIS_IMAGE;
 
 	fflush(stdout);
-	execv(path, arguments);
-	warn("cannot execute %s (%s), so the running binary goes on", path,
-	     strerror(errno));
+	if (answers(path))
+		execv(path, arguments);
+	warn("cannot execute %s, so the running binary goes on", path);
 	execv(THIS_IMAGE, arguments);
 	return fail_with(-errno, "cannot execute " THIS_IMAGE);
 }
@@ -111,7 +125,7 @@ bool service_is_inherited(void)
 }
 
 /* The signals have been blocked since `run` took its turn, so none is lost. */
-int service_open(int *lock_fd, int *signal_fd)
+int service_resume(int *lock_fd, int *signal_fd)
 {
 	sigset_t set;
 

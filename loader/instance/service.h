@@ -15,7 +15,7 @@ int service_execute(void);
 
 /* Whether this image was started by that. */
 bool service_is_inherited(void);
-int service_open(int *lock_fd, int *signal_fd);
+int service_resume(int *lock_fd, int *signal_fd);
 /* Tells systemd, the first time. */
 void service_announce(void);
 /* Returns the next of SIGHUP, SIGINT and SIGTERM that has come, or 0. */

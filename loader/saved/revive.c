@@ -153,8 +153,8 @@ int revival_enter(const struct revival *revival, struct saved_flow *saved)
 
 	if (fate != FATE_RESTORED)
 		return (int)fate;
-	outcome = table_adopt(&revival->instance->table, &saved->flow,
-			      &saved->addresses, saved->counts);
+	outcome = table_enter(&revival->instance->table, XNAT_REVIVE,
+			      &saved->flow, &saved->addresses, saved->counts);
 	if (outcome < 0)
 		return outcome;
 	if (outcome == XNAT_CONTINUE)

@@ -122,7 +122,7 @@ static bool print_waiting(struct event_reader *reader,
  * Keeps only the maps that outlast a load. To hold the rest would keep a table
  * that has been replaced in memory.
  */
-static int find_maps(struct maps *maps, uint32_t *program_id)
+static int find_maps(struct maps *maps, struct xnat_instance *record)
 {
 	struct instance *instance AUTO_INSTANCE = NULL;
 	struct network network AUTO_NETWORK = {};
@@ -134,21 +134,26 @@ static int find_maps(struct maps *maps, uint32_t *program_id)
 		return fail(
 			-EPROTO,
 			"the running xnat is older than this one and records no events; run 'xnat load' again");
-	*program_id = instance->record.egress_id;
+	*record = instance->record;
 	return maps_share(maps, &instance->maps, FIRST_LASTING_MAP);
 }
 
-/* A program is gone once it has been replaced, or unloaded. */
-static int check_instance(const struct maps *maps, uint32_t *program_id)
+/* Another command may keep an unloaded program alive, so the record is asked too. */
+static int check_instance(const struct maps *maps, struct xnat_instance *known)
 {
 	struct maps present CLEANUP(maps_close);
 	struct program_info program;
+	struct xnat_instance record;
 	int error;
 
 	maps_init(&present);
-	if (!program_info_by_id(*program_id, &program))
+	if (map_has_form(maps->fd[MAP_INSTANCE], 1, sizeof(uint32_t),
+			 sizeof(record)) &&
+	    !map_read(maps, MAP_INSTANCE, 0, &record) &&
+	    record.generation == known->generation &&
+	    !program_info_by_id(known->egress_id, &program))
 		return 0;
-	error = find_maps(&present, program_id);
+	error = find_maps(&present, known);
 	if (!error &&
 	    map_id(present.fd[MAP_EVENTS]) != map_id(maps->fd[MAP_EVENTS]))
 		return fail(
@@ -169,11 +174,12 @@ int verb_events(const struct command *command)
 {
 	struct maps maps CLEANUP(maps_close);
 	struct event_reader reader CLEANUP(events_close) = {};
-	uint32_t program_id, checked = clock_milliseconds();
+	struct xnat_instance record;
+	uint32_t checked = clock_milliseconds();
 	int error;
 
 	maps_init(&maps);
-	error = find_maps(&maps, &program_id) ?: events_open(&reader, &maps);
+	error = find_maps(&maps, &record) ?: events_open(&reader, &maps);
 	while (!error) {
 		const bool busy = print_waiting(&reader, command);
 
@@ -181,7 +187,7 @@ int verb_events(const struct command *command)
 			return fail_with(-errno, "cannot write the output");
 		if (clock_milliseconds() - checked >= CHECK_MS) {
 			checked = clock_milliseconds();
-			error = check_instance(&maps, &program_id);
+			error = check_instance(&maps, &record);
 		}
 		if (!rest(busy ? BUSY_REST_MS : IDLE_REST_MS))
 			break;

@@ -4,6 +4,7 @@
 #include "verbs/verbs.h"
 
 #define WIDE_COLUMNS 132
+#define NEXT_LINE "\n      "
 
 enum column {
 	PROTOCOL,
@@ -56,10 +57,18 @@ static void print_row(const struct listing *listing,
 {
 	const bool narrow = listing->screen_columns &&
 			    listing->screen_columns < WIDE_COLUMNS;
+	const int used = printf("%-5s %-21s %-21s ", cell[PROTOCOL],
+				cell[INSIDE], cell[OUTSIDE]);
 
-	printf("%-5s %-21s %-21s %-*s%s", cell[PROTOCOL], cell[INSIDE],
-	       cell[OUTSIDE], narrow ? 0 : 21, cell[REMOTE],
-	       narrow ? "\n      " : " ");
+	if (!narrow)
+		printf("%-21s ", cell[REMOTE]);
+	else
+		printf("%s%s" NEXT_LINE,
+		       (size_t)used + strlen(cell[REMOTE]) >
+				       listing->screen_columns
+			       ? NEXT_LINE
+			       : "",
+		       cell[REMOTE]);
 	printf("%-11s %-7s %7s %15s %15s\n", cell[STATE], cell[CARRIER],
 	       cell[EXPIRES], cell[PACKETS], cell[BYTES]);
 }

@@ -1,19 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "instance/instance.h"
+#include "instance/lock.h"
 #include "verbs/output.h"
 #include "verbs/verbs.h"
 
-int verb_flush(const struct command *command)
+/* With the turn, or a load could be copying the flows to another table. */
+static int flush(const struct filter *filter)
 {
+	AUTO_CLOSE int lock_fd = lock_for_change();
 	struct instance *instance AUTO_INSTANCE = NULL;
 	struct network network AUTO_NETWORK = {};
-	int result = instance_require(&instance, &network);
 
-	if (!result)
-		result = instance_open_table(instance);
-	if (!result)
-		result = table_flush(&instance->table, filter_picks,
-				     &command->filter);
+	if (lock_fd < 0)
+		return lock_fd;
+	return instance_require_in_turn(&instance, &network, lock_fd)
+		       ?: instance_open_table(instance)
+		       ?: table_flush(&instance->table, filter_picks, filter);
+}
+
+int verb_flush(const struct command *command)
+{
+	const int result = flush(&command->filter);
+
 	if (result < 0)
 		return result;
 

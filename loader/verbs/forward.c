@@ -70,9 +70,7 @@ static int change(const struct command *command, const struct rule *added)
 
 	if (lock_fd < 0 || !next)
 		return next ? lock_fd : -ENOMEM;
-	error = instance_require(&old, &network);
-	if (error == -ENOENT && !lock_monitor_pid(lock_fd))
-		lock_remove();
+	error = instance_require_in_turn(&old, &network, lock_fd);
 	if (error)
 		return error;
 

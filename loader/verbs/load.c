@@ -89,6 +89,9 @@ int load_and_announce(const struct command *command, int lock_fd)
 		return error;
 	}
 
+	/* A console that is stopped would otherwise hold up the monitor. */
+	if (!lock_is_service())
+		lock_end_turn(lock_fd);
 	/* The load stands, even if it cannot be described. */
 	announce(command, next, old, lock_fd);
 	return 0;

@@ -117,7 +117,7 @@ static int restore_flows(struct restoring *restoring)
 
 	if (lock_fd < 0)
 		return lock_fd;
-	return instance_require(&instance, &network)
+	return instance_require_in_turn(&instance, &network, lock_fd)
 		       ?: restore_into(restoring, instance);
 }
 

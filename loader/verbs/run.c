@@ -1,13 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "instance/lock.h"
 #include "instance/service.h"
+#include "report.h"
 #include "verbs/load.h"
 #include "verbs/verbs.h"
 
 int verb_run(const struct command *command)
 {
-	AUTO_CLOSE int lock_fd = lock_for_change();
+	AUTO_CLOSE int lock_fd = -1;
 
+	if (command->file && strcmp(command->file, "-") == 0)
+		return fail(
+			-EUSAGE,
+			"run reads its file again on SIGHUP, so that cannot be standard input");
+	lock_fd = lock_for_change();
 	if (lock_fd < 0)
 		return lock_fd;
 	/* The turn lasts until the monitor has had its first look. */

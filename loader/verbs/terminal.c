@@ -13,13 +13,10 @@
 #define CLEAR_LINE "\033[K"
 #define CLEAR_BELOW "\033[J"
 
-static void take_keys(struct terminal *terminal)
+static void set_key_modes(struct terminal *terminal)
 {
-	struct termios keys;
+	struct termios keys = terminal->saved;
 
-	if (tcgetattr(STDIN_FILENO, &terminal->saved))
-		return;
-	keys = terminal->saved;
 	keys.c_lflag &= ~(tcflag_t)(ICANON | ECHO);
 	keys.c_cc[VMIN] = 1;
 	keys.c_cc[VTIME] = 0;
@@ -28,7 +25,8 @@ static void take_keys(struct terminal *terminal)
 
 int terminal_open(struct terminal *terminal, bool redraws)
 {
-	static const int signals[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
+	static const int signals[] = { SIGCONT, SIGHUP, SIGINT, SIGQUIT,
+				       SIGTERM };
 	sigset_t set;
 
 	sigemptyset(&set);
@@ -39,8 +37,8 @@ int terminal_open(struct terminal *terminal, bool redraws)
 	if (terminal->signal_fd < 0)
 		return fail_with(-errno, "cannot wait for signals");
 	terminal->redraws = redraws;
-	if (redraws)
-		take_keys(terminal);
+	if (redraws && !tcgetattr(STDIN_FILENO, &terminal->saved))
+		set_key_modes(terminal);
 	return 0;
 }
 
@@ -84,6 +82,19 @@ void terminal_end(const struct terminal *terminal)
 		fputs(CLEAR_BELOW, stdout);
 }
 
+/* After a stop, the shell has put its own modes back. */
+static bool signal_is_harmless(struct terminal *terminal)
+{
+	struct signalfd_siginfo info;
+
+	if (read(terminal->signal_fd, &info, sizeof(info)) != sizeof(info) ||
+	    info.ssi_signo != SIGCONT)
+		return false;
+	if (terminal->has_keys)
+		set_key_modes(terminal);
+	return true;
+}
+
 bool terminal_wait(struct terminal *terminal, uint32_t milliseconds)
 {
 	const uint32_t began = clock_milliseconds();
@@ -100,8 +111,9 @@ bool terminal_wait(struct terminal *terminal, uint32_t milliseconds)
 		if (poll(ready, ARRAY_SIZE(ready),
 			 (int)(milliseconds - passed)) <= 0)
 			continue;
-		if (ready[0].revents || read(STDIN_FILENO, &key, 1) != 1 ||
-		    key == 'q')
+		if (ready[0].revents
+			    ? !signal_is_harmless(terminal)
+			    : read(STDIN_FILENO, &key, 1) != 1 || key == 'q')
 			return false;
 	}
 	return true;

@@ -127,11 +127,15 @@ static void draw_flows(struct top *top, size_t count)
 			bit_rate(activity, busy->bytes[XNAT_INSIDE]);
 		const struct word in =
 			bit_rate(activity, busy->bytes[XNAT_OUTSIDE]);
+		const bool two_lines = busy->flow.key[XNAT_INSIDE].ipv6;
 
 		terminal_line(&top->terminal, FLOW_ROW, out.text, in.text,
 			      flow_carrier(top->instance, &busy->flow),
 			      words.protocol.text, words.inside.text,
-			      words.remote.text);
+			      two_lines ? "" : words.remote.text);
+		if (two_lines)
+			terminal_line(&top->terminal, "%29s %s", "to",
+				      words.remote.text);
 	}
 }
 

@@ -300,6 +300,23 @@ test_detached_programs() {
 	finds note:tc-mode
 }
 
+test_a_monitor_that_does_not_follow() {
+	load
+	kill -STOP "$(monitor_pid)"
+	configure R "address flush dev wan0"
+	address_wan 203.0.113.6
+	finds fault:monitor-stuck
+	remedy monitor-stuck
+	finds
+
+	kill_monitor
+	configure R "link delete wan0"
+	exits 1 xnat doctor -j
+	REPORT=$OUT
+	remedy monitor-dead
+	expect "the monitor" "$(query status .monitor.running)" = true
+}
+
 test_what_is_slower() {
 	load --mode generic
 	finds note:generic-mode

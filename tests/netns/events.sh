@@ -50,6 +50,16 @@ test_a_flow_expires_unasked() {
 	await_output json '"reason":"expired"'
 }
 
+test_a_restored_flow_opens_again() {
+	load
+	ask C1 udp "$S1"
+	succeeds xnat save "$WORK/flows"
+	listen json -j
+	succeeds xnat flush
+	succeeds xnat restore "$WORK/flows"
+	wait_for "both events" yields = '["close","open"]' heard json 'map(.event)'
+}
+
 test_a_slow_reader_is_told_what_it_lost() {
 	local flows=20000
 	load --max-flows 32768
@@ -77,6 +87,10 @@ test_it_outlasts_a_load_and_ends_with_unload() {
 	ask C1 udp "$S1" sport=4001
 	succeeds xnat flush
 	wait_for "four events" yields -eq 4 grep -c "udp $C1" "$WORK/text"
+	# This one keeps the programs in the kernel.
+	spawn holder R "$XNAT" top --interval 1
+	await_output holder flows
+	signal holder STOP
 	succeeds xnat unload
 	wait "${PIDS[text]}" || status=$?
 	expect "its exit status" "$status" -eq 1

@@ -155,3 +155,20 @@ test_an_instance_in_each_namespace() {
 	wait_for "one monitor" yields = "$(monitor_pid)" monitors
 	talk_all C1 "$S1" "$W"
 }
+
+is_writing() {
+	grep -q pipe_write "/proc/${PIDS[$1]}/wchan"
+}
+
+test_a_stopped_console_holds_up_nothing() {
+	local console
+	mkfifo "$WORK/console"
+	exec {console}<>"$WORK/console"
+	head -c 65536 /dev/zero >&"$console"
+	spawn loader R sh -c "exec '$XNAT' load -j lan0 wan0 >$WORK/console"
+	wait_for "load to print" is_writing loader
+	configure R "address flush dev wan0"
+	address_wan 203.0.113.6
+	wait_for "the new address" yields = 203.0.113.6 interface wan0 address
+	stop loader
+}

@@ -27,6 +27,7 @@ test_a_restart_drops_nothing() {
 	done
 	run_xnat service "$XNAT" "${INTERFACES[@]}"
 	expect_traffic_survived
+	refused 2 "standard input" xnat run -c - lan0 wan0 </dev/null
 	refused 1 "another 'xnat run'" xnat run lan0 wan0
 	expect_unload_restores "$before"
 	finish service
@@ -70,6 +71,8 @@ test_goes_on_as_the_monitor_of_each_load() {
 	expect_follows 203.0.113.7
 
 	rm "$XNAT"
+	head -c 20000 "$built" >"$XNAT"
+	chmod +x "$XNAT"
 	XNAT=$built
 	load
 	await_output service 'warning: cannot execute'

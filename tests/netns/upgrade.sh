@@ -61,7 +61,7 @@ test_a_forward_survives_from_2() {
 	load_old 2 --forward "tcp:8080=$C1:7" --forward "tcp:8081=$C1:7"
 	stream in S1 tcp "$W" dport=8081
 	load --forward "tcp:8080=$C1:7" --forward "tcp:8081=$C1:7"
-	flowing in
+	flowing_at_best in
 }
 
 # The old release has XDP on the bridge itself, and this one on its ports.

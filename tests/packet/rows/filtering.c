@@ -83,7 +83,7 @@ ROW(adopted_mapping_expires_too, UDP | WITH(FULL_CONE))
 	flow_open(flow);
 	must(table_walk(&router.table, keep_flow, &copy));
 	assert_int_equal(table_flush(&router.table, NULL, NULL), 1);
-	assert_int_equal(table_adopt(&router.table, &copy,
+	assert_int_equal(table_enter(&router.table, XNAT_ADOPT, &copy,
 				     &(struct xnat_addresses6){}, counts),
 			 XNAT_CONTINUE);
 	time_advance(302 * SECONDS);
