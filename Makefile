@@ -25,10 +25,11 @@ LDLIBS ?= $(shell $(PKG_CONFIG) --libs $(PACKAGES))
 # know all of v4. The objects are the same for every little-endian machine.
 # Linux 6.1 refuses a loop that closes by falling through, which is what block
 # placement makes of many.
+BPF_SOURCE = .
 BPF_FLAGS = -target bpfel -mcpu=v3 -std=gnu11 -g -ffreestanding -fno-strict-aliasing -Iinclude \
 	-mllvm -disable-block-placement \
 	-idirafter /usr/include/$(shell $(CLANG) -print-multiarch) \
-	-fdebug-prefix-map=$(CURDIR)=. $(WARNINGS)
+	-fdebug-prefix-map=$(CURDIR)=$(BPF_SOURCE) $(WARNINGS)
 
 BPF_OBJECTS    := $(patsubst bpf/%.c,$(BPF_BUILD)/%.o,$(wildcard bpf/*.bpf.c))
 LOADER_SOURCES := $(wildcard loader/*.c loader/*/*.c)
@@ -58,7 +59,9 @@ $(BUILD)/version-$(VERSION).stamp:
 	@touch $@
 
 # Stripping drops DWARF and keeps BTF. The TC programs' line numbers would cost
-# the board 200 KB; BPF_LINES=1 keeps them, for the verifier's log.
+# the board 200 KB, and the lines' text, which clang copies if it finds the source,
+# 100 KB. BPF_LINES=1 keeps them, for the verifier's log.
+$(BPF_BUILD)/tc.bpf.o: BPF_SOURCE := $(if $(BPF_LINES),.,/dev/null)
 $(BPF_BUILD)/tc.bpf.o: STRIP_FLAGS := $(if $(BPF_LINES),,-R .BTF.ext -R .rel.BTF.ext)
 $(BPF_BUILD)/%.bpf.o: bpf/%.bpf.c
 	@mkdir -p $(@D)
