@@ -31,6 +31,8 @@
 #include "probe.h"
 
 #define SYSCALL_STOP (SIGTRAP | 0x80)
+/* The kernel makes a write to a sysctl again and again while rtnl is held. */
+#define ERESTARTNOINTR 513
 #define MOST_KINDS 32
 
 static pid_t child;
@@ -164,6 +166,7 @@ static int count_kind(const char *kind)
 
 static bool is_at(const char *point)
 {
+	static bool restarts;
 	static int binds;
 	struct __ptrace_syscall_info call;
 	const char *kind;
@@ -171,7 +174,9 @@ static bool is_at(const char *point)
 
 	must(ptrace(PTRACE_GET_SYSCALL_INFO, child, sizeof(call), &call),
 	     "ptrace");
-	if (call.op != PTRACE_SYSCALL_INFO_ENTRY)
+	if (call.op == PTRACE_SYSCALL_INFO_EXIT)
+		restarts = call.exit.rval == -ERESTARTNOINTR;
+	if (call.op != PTRACE_SYSCALL_INFO_ENTRY || restarts)
 		return false;
 	kind = kind_of(call.entry.nr, call.entry.args);
 	if (!kind)
