@@ -219,38 +219,10 @@ INLINE bool key_set_echo6(struct xnat_key *key, const struct icmp_header *icmp)
 	return true;
 }
 
-INLINE enum xnat_timer protocol_timer(__u8 protocol)
-{
-	if (protocol == IPPROTO_TCP)
-		return XNAT_TIMER_TCP;
-	return protocol == IPPROTO_ICMP ? XNAT_TIMER_ICMP : XNAT_TIMER_UDP;
-}
-
 /* A reply whose id is 0 may be all zeros, and only 0xffff is its checksum. */
 INLINE __be16 echo_id(const struct xnat_tuple *tuple)
 {
 	return tuple->sport | tuple->dport;
-}
-
-INLINE struct xnat_tuple tuple_reversed(const struct xnat_tuple *tuple)
-{
-	return (struct xnat_tuple){
-		.saddr = tuple->daddr,
-		.daddr = tuple->saddr,
-		.sport = tuple->dport,
-		.dport = tuple->sport,
-	};
-}
-
-INLINE struct xnat_key key_reversed(const struct xnat_key *key)
-{
-	return (struct xnat_key){
-		.tuple = tuple_reversed(&key->tuple),
-		.protocol = key->protocol,
-		/* Swaps request and reply with no branch for the verifier. */
-		.echo = (key->echo << 1 | key->echo >> 1) & 3,
-		.ipv6 = key->ipv6,
-	};
 }
 
 INLINE bool tuple_equal(const struct xnat_tuple *a, const struct xnat_tuple *b)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <errno.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -57,6 +58,18 @@ static inline bool is_one_of(const char *text, const char *const *list)
 	while (*list && strcmp(text, *list) != 0)
 		list++;
 	return *list;
+}
+
+/* Those by which a person, a terminal or a supervisor asks a process to end. */
+static inline sigset_t ending_signals(void)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGHUP);
+	sigaddset(&set, SIGINT);
+	sigaddset(&set, SIGTERM);
+	return set;
 }
 
 /* Never 0. A router at boot may lack entropy for minutes, and must not wait. */

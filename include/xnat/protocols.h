@@ -63,6 +63,34 @@ XNAT_INLINE bool is_untranslatable(__u8 protocol)
 	return protocol == IPPROTO_DCCP || protocol == IPPROTO_UDPLITE;
 }
 
+XNAT_INLINE enum xnat_timer protocol_timer(__u8 protocol)
+{
+	if (protocol == IPPROTO_TCP)
+		return XNAT_TIMER_TCP;
+	return protocol == IPPROTO_ICMP ? XNAT_TIMER_ICMP : XNAT_TIMER_UDP;
+}
+
+XNAT_INLINE struct xnat_tuple tuple_reversed(const struct xnat_tuple *tuple)
+{
+	return (struct xnat_tuple){
+		.saddr = tuple->daddr,
+		.daddr = tuple->saddr,
+		.sport = tuple->dport,
+		.dport = tuple->sport,
+	};
+}
+
+XNAT_INLINE struct xnat_key key_reversed(const struct xnat_key *key)
+{
+	return (struct xnat_key){
+		.tuple = tuple_reversed(&key->tuple),
+		.protocol = key->protocol,
+		/* Swaps request and reply with no branch for the verifier. */
+		.echo = (key->echo << 1 | key->echo >> 1) & 3,
+		.ipv6 = key->ipv6,
+	};
+}
+
 XNAT_INLINE __u32 key_ports(const struct xnat_key *key)
 {
 	return key->tuple.sport | (__u32)key->tuple.dport << 16;

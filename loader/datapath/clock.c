@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "datapath/clock.h"
 
-#define NS_PER_MS 1000000L
-#define NS_PER_SECOND 1000000000L
-
 /* A changed route is followed within this. */
 #define LEASE_MS 500
 /* A program runs for microseconds, unless a hypervisor stops its CPU. */

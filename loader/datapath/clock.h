@@ -6,6 +6,9 @@
 
 #include "config/settings.h"
 
+#define NS_PER_MS 1000000L
+#define NS_PER_SECOND 1000000000L
+
 uint32_t jiffies_per_second(void);
 /* Whole seconds since boot. */
 uint32_t clock_seconds(void);

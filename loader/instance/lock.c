@@ -209,12 +209,9 @@ pid_t lock_peek_monitor_pid(void)
 
 static void block_signals(void)
 {
-	static const int signals[] = { SIGHUP, SIGINT, SIGPIPE, SIGTERM };
-	sigset_t set;
+	sigset_t set = ending_signals();
 
-	sigemptyset(&set);
-	for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
-		sigaddset(&set, signals[i]);
+	sigaddset(&set, SIGPIPE);
 	sigprocmask(SIG_BLOCK, &set, NULL);
 }
 

@@ -127,12 +127,8 @@ bool service_is_inherited(void)
 /* The signals have been blocked since `run` took its turn, so none is lost. */
 int service_resume(int *lock_fd, int *signal_fd)
 {
-	sigset_t set;
+	const sigset_t set = ending_signals();
 
-	sigemptyset(&set);
-	sigaddset(&set, SIGHUP);
-	sigaddset(&set, SIGINT);
-	sigaddset(&set, SIGTERM);
 	*lock_fd = inherited_lock();
 	*signal_fd = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
 	if (*signal_fd < 0 || fcntl(*lock_fd, F_SETFD, FD_CLOEXEC))

@@ -55,20 +55,6 @@ void saved_head_free(struct saved_head *head)
 	VECTOR_FREE(head->interfaces);
 }
 
-struct xnat_key saved_key_reversed(const struct xnat_key *key)
-{
-	const struct xnat_tuple *tuple = &key->tuple;
-	struct xnat_key answer = *key;
-
-	answer.tuple = (struct xnat_tuple){ tuple->daddr, tuple->saddr,
-					    tuple->dport, tuple->sport };
-	if (key->echo)
-		answer.echo = key->echo == XNAT_ECHO_REQUEST
-				      ? XNAT_ECHO_REPLY
-				      : XNAT_ECHO_REQUEST;
-	return answer;
-}
-
 void saved_head_pack(uint8_t *at, const struct saved_head *head)
 {
 	pack(&at, head->time_ms, 8);
@@ -265,7 +251,7 @@ static void unpack_protocol(const uint8_t **at, struct xnat_flow *flow)
 	key->ipv6 = unpack(at, 1) == 6;
 	key->protocol = (uint8_t)unpack(at, 1);
 	key->echo = UNPACK_CODE(at, echoes);
-	flow->key[XNAT_OUTSIDE] = saved_key_reversed(key);
+	flow->key[XNAT_OUTSIDE] = key_reversed(key);
 }
 
 const char *saved_flow_unpack(const uint8_t *at, const struct saved_head *head,

@@ -39,8 +39,6 @@ struct saved_flow {
 };
 
 void saved_head_free(struct saved_head *head);
-/* The key of an answer. */
-struct xnat_key saved_key_reversed(const struct xnat_key *key);
 
 /* Each unpacking returns NULL, or the name of a field that cannot be right. */
 void saved_head_pack(uint8_t *at, const struct saved_head *head);

@@ -90,14 +90,11 @@ static struct xnat_link link_of(const struct revival *revival,
 static bool router_has_tuple(const struct revival *revival,
 			     const struct xnat_flow *flow)
 {
-	const struct xnat_key sent =
-		saved_key_reversed(&flow->key[XNAT_OUTSIDE]);
+	const struct xnat_key sent = key_reversed(&flow->key[XNAT_OUTSIDE]);
 	const int fd = revival->instance->maps.fd[MAP_OWN_PORTS];
-	enum xnat_timer timer = sent.echo ? XNAT_TIMER_ICMP : XNAT_TIMER_UDP;
+	const enum xnat_timer timer = protocol_timer(sent.protocol);
 	uint32_t seen;
 
-	if (sent.protocol == IPPROTO_TCP)
-		timer = XNAT_TIMER_TCP;
 	return flow->kind == XNAT_NAT &&
 	       !bpf_map_lookup_elem(fd, &sent, &seen) &&
 	       (int32_t)(revival->now - seen) <=
@@ -108,8 +105,7 @@ static enum fate meet_the_live(const struct revival *revival,
 			       const struct xnat_flow *flow)
 {
 	const int fd = revival->instance->maps.fd[MAP_HALVES];
-	const struct xnat_key sent =
-		saved_key_reversed(&flow->key[XNAT_OUTSIDE]);
+	const struct xnat_key sent = key_reversed(&flow->key[XNAT_OUTSIDE]);
 	struct xnat_half half;
 
 	if (!bpf_map_lookup_elem(fd, &flow->key[XNAT_INSIDE], &half))

@@ -45,12 +45,8 @@ static int check_replaceable(const struct target *target, const char *path)
 /* So that no draft is left behind. */
 static void hold_interrupts(void)
 {
-	sigset_t set;
+	const sigset_t set = ending_signals();
 
-	sigemptyset(&set);
-	sigaddset(&set, SIGHUP);
-	sigaddset(&set, SIGINT);
-	sigaddset(&set, SIGTERM);
 	sigprocmask(SIG_BLOCK, &set, NULL);
 }
 

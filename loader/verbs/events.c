@@ -9,7 +9,6 @@
 #include "verbs/verbs.h"
 
 #define FIRST_LAYOUT_WITH_EVENTS 4
-#define NS_PER_SECOND 1000000000
 #define BUSY_REST_MS 5
 #define IDLE_REST_MS 50
 #define CHECK_MS 1000
@@ -24,7 +23,7 @@ static struct json_object *begin_json(uint64_t time, const char *name)
 {
 	struct json_object *object = json_object_new_object();
 
-	put_number(object, "time_ms", time / 1000000);
+	put_number(object, "time_ms", time / NS_PER_MS);
 	put_text(object, "event", name);
 	return object;
 }

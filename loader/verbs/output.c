@@ -93,14 +93,14 @@ void print_json_flag(const char *key, bool value)
 	print_json(root, "\n");
 }
 
-struct screen screen_size(void)
+struct screen_size screen_size(void)
 {
 	struct winsize size;
 
 	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size))
-		return (struct screen){};
+		return (struct screen_size){};
 	/* A serial console does not know its own. */
-	return (struct screen){ size.ws_col ?: 80, size.ws_row ?: 24 };
+	return (struct screen_size){ size.ws_col ?: 80, size.ws_row ?: 24 };
 }
 
 struct word rounded_word(uint64_t number)

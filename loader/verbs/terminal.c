@@ -25,13 +25,10 @@ static void set_key_modes(struct terminal *terminal)
 
 int terminal_open(struct terminal *terminal, bool redraws)
 {
-	static const int signals[] = { SIGCONT, SIGHUP, SIGINT, SIGQUIT,
-				       SIGTERM };
-	sigset_t set;
+	sigset_t set = ending_signals();
 
-	sigemptyset(&set);
-	for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
-		sigaddset(&set, signals[i]);
+	sigaddset(&set, SIGQUIT);
+	sigaddset(&set, SIGCONT);
 	sigprocmask(SIG_BLOCK, &set, NULL);
 	terminal->signal_fd = signalfd(-1, &set, SFD_CLOEXEC);
 	if (terminal->signal_fd < 0)

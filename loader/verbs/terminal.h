@@ -11,7 +11,7 @@ struct terminal {
 	bool redraws; /* or else each view follows the one before */
 	bool has_keys;
 	struct termios saved;
-	struct screen screen;
+	struct screen_size screen;
 	uint32_t lines;
 };
 
