@@ -22,7 +22,7 @@ BOARD_VARIANT = BUILD=$(BOARD_BUILD) PKG_CONFIG='$(BOARD_PKG_CONFIG)' \
 	LDFLAGS='$(if $(filter $(BOARD_DYNAMIC),$@),,$(BOARD_STATIC))'
 
 .PHONY: board board-force
-board: build/geode/xnat
+board: build/geode/xnat build/geode/natsemi.ko build/dp83816.so
 
 ifneq ($(BUILD),$(BOARD_BUILD))
 
@@ -44,5 +44,25 @@ $(BOARD_BUILD).stamp: build/sysroot/recipe scripts/board/board.mk
 
 build/sysroot/recipe: board-force
 	@scripts/board/sysroot
+
+.PRECIOUS: build/linux/%/recipe
+build/linux/%/recipe: board-force
+	@scripts/board/kernel $*
+
+# build/modules/SERIES/natsemi.ko is for the kernel in build/linux/SERIES.
+KBUILD_6.1  := ARCH=i386 CROSS_COMPILE=$(BOARD_CROSS)
+KBUILD_6.12 := ARCH=x86_64 CROSS_COMPILE=x86_64-linux-gnu- CONFIG_DEBUG_INFO_BTF_MODULES=
+KBUILD_FLAGS = $(KBUILD_$*) $(if $(WERROR),W=1 KCFLAGS=-Werror)
+
+.PRECIOUS: build/modules/%/natsemi.ko
+build/modules/%/natsemi.ko: build/linux/%/recipe $(wildcard driver/*)
+	$(MAKE) -C driver $(KBUILD_FLAGS) OUT=$(CURDIR)/$(@D) \
+		KDIR=$(CURDIR)/$(<D)/kbuild \
+		STOCK=$(CURDIR)/$(<D)/source/drivers/net/ethernet/natsemi/natsemi.c
+	@touch $@
+
+build/geode/natsemi.ko: build/modules/6.1/natsemi.ko
+	@mkdir -p $(@D)
+	$(BOARD_CROSS)strip --strip-debug -o $@ $<
 
 endif

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 #
-# Fills $root, the board's root file system, from $sysroot.
-: "${root:?}" "${sysroot:?}" "${release:?}"
+# Fills $root, the board's root file system, from $sysroot and the kernel in $linux.
+: "${root:?}" "${sysroot:?}" "${linux:?}" "${release:?}"
 
 # add_file SOURCE DESTINATION: a program brings its shared libraries.
 add_file() {
@@ -33,11 +33,11 @@ add_from_sysroot() {
 add_module() {
 	local plan path
 
-	plan=$(modprobe -C /dev/null -d "$sysroot" -S "$release" \
+	plan=$(modprobe -C /dev/null -d "$linux" -S "$release" \
 		--show-depends "$1" 2>/dev/null) ||
 		die "the board's kernel has no module $1"
 	while read -r path; do
-		install -D "$path" "$root/${path#"$sysroot"}"
+		install -D "$path" "$root/${path#"$linux"}"
 	done < <(awk '$1 == "insmod" { print $2 }' <<<"$plan")
 }
 
@@ -47,7 +47,7 @@ add_base_system() {
 	mkdir -p "$root"/{bin,dev,etc,proc,root,run,sbin,sys,tmp}
 	add_file "$(dirname "${BASH_SOURCE[0]}")/init" /init
 	add_from_sysroot busybox /usr/lib/busybox {,usr/}bin
-	for program in dash ip tc nft bpftool; do
+	for program in dash ip tc nft ethtool bpftool; do
 		add_from_sysroot $program /usr/bin {,usr/}{,s}bin
 	done
 	ln -s /usr/bin/dash "$root/bin/sh"
@@ -61,7 +61,7 @@ add_base_system() {
 
 # pack_initramfs FILE: left uncompressed, which the emulator unpacks fastest.
 pack_initramfs() {
-	cp "$sysroot/lib/modules/$release"/modules.{order,builtin*} \
+	cp "$linux/lib/modules/$release"/modules.{order,builtin*} \
 		"$root/lib/modules/$release"
 	depmod -b "$root" "$release"
 	(cd "$root" && find . | cpio --quiet -o -H newc -R 0:0) >"$1"
