@@ -3,6 +3,7 @@
 #include "doctor/exam.h"
 
 #include "instance/modes.h"
+#include "kernel/driver.h"
 
 static void check_mode_setting(struct exam *exam)
 {
@@ -17,6 +18,27 @@ static void check_mode_setting(struct exam *exam)
 			     mode_names[mode]),
 		     .remedy = "To let xnat take the fastest mode that works:",
 		     .command = RELOAD " --mode auto");
+}
+
+/* Once, as all ports share the module. */
+static void check_natsemi(struct exam *exam)
+{
+	for_each_attachment(attachment, exam->instance) {
+		const struct device *port =
+			network_device(exam->site.network, attachment->ifindex);
+
+		if (!port || !driver_is_stock_natsemi(port))
+			continue;
+		FIND(exam, SEVERITY_NOTE, "stock-natsemi",
+		     .interface = port->name,
+		     .message = SAY(
+			     exam,
+			     "%s has the stock natsemi driver, which lacks native XDP. On an emulated board, xnat's patched driver halves the CPU time of each packet and forwards small frames at line rate. It also queues the bursts that generic XDP drops.",
+			     port->name),
+		     .remedy =
+			     "Install xnat-natsemi-dkms, or build the driver as driver.md describes, and reboot. It has not yet run on a real DP83816.");
+		return;
+	}
 }
 
 static void check_generic(struct exam *exam, enum mode_reason reason)
@@ -43,7 +65,7 @@ static void check_generic(struct exam *exam, enum mode_reason reason)
 		     others ? SAY(exam, " and %zu like it", others) : ""),
 	     .remedy =
 		     curable ? "Run 'ethtool -K DEVICE gro on' on the peer of each veth, and then:"
-			     : "Nothing needs doing; only another NIC or driver would change it.",
+			     : "Only another NIC or driver would change that.",
 	     .command = curable ? RELOAD : NULL);
 }
 
@@ -107,6 +129,7 @@ void examine_speed(struct exam *exam)
 	check_generic(exam, REASON_DRIVER);
 	check_generic(exam, REASON_NATIVE_REFUSED);
 	check_generic(exam, REASON_VETH_PEER);
+	check_natsemi(exam);
 	for_each_item(interface, exam->summary.interfaces) {
 		check_carrier(exam, interface);
 		check_detours(exam, interface);

@@ -58,6 +58,13 @@ static bool ethtool(const struct device *device, void *command)
 	return fd >= 0 && !ioctl(fd, SIOCETHTOOL, &request);
 }
 
+/* With XDP, natsemi keeps its name and adds this to its version. */
+static bool is_natsemi(const struct ethtool_drvinfo *info, bool patched)
+{
+	return strcmp(info->driver, "natsemi") == 0 &&
+	       (strstr(info->version, "+xdp") != NULL) == patched;
+}
+
 /* Older kernels cannot be asked. These drivers do both in Linux 6.1. */
 static bool is_known_driver(const struct device *device)
 {
@@ -69,7 +76,16 @@ static bool is_known_driver(const struct device *device)
 	};
 	struct ethtool_drvinfo info = { .cmd = ETHTOOL_GDRVINFO };
 
-	return ethtool(device, &info) && is_one_of(info.driver, known);
+	return ethtool(device, &info) &&
+	       (is_one_of(info.driver, known) || is_natsemi(&info, true));
+}
+
+bool driver_is_stock_natsemi(const struct device *device)
+{
+	struct ethtool_drvinfo info = { .cmd = ETHTOOL_GDRVINFO };
+
+	return device->kind == KIND_HARDWARE && ethtool(device, &info) &&
+	       is_natsemi(&info, false);
 }
 
 void driver_query(const struct device *device, struct driver *driver)

@@ -20,6 +20,8 @@ struct driver {
 };
 
 void driver_query(const struct device *device, struct driver *driver);
+/* The kernel's own, in whose place xnat has one with native XDP. */
+bool driver_is_stock_natsemi(const struct device *device);
 
 /* The generic netlink group that tells of changes to the above, or -1. */
 int driver_event_group(void);
