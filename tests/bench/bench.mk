@@ -6,6 +6,7 @@ BENCH_RUN_BOARD  = BUILD=$(BUILD) tests/bench/board $(BENCH_BOARD)
 BENCH_RUN_LINKS  = BUILD=$(BUILD) tests/bench/links $(BENCH_LINKS)
 BENCH_RUN_SPLIT  = BUILD=$(BUILD) tests/bench/split $(BENCH_SPLIT)
 BENCH_RUN_LEVELS = BUILD=$(BUILD) tests/bench/levels $(BENCH_LEVELS)
+BENCH_RUN_QUEUES = BUILD=$(BUILD) tests/bench/queues $(BENCH_QUEUES)
 BENCH_RUN_STREAM = BUILD=$(BUILD) tests/bench/stream $(BENCH_STREAM)
 
 BENCH_METERS  := $(patsubst %,$(BUILD)/bench/%_meter,host board links wire)
@@ -14,7 +15,7 @@ BENCH_OBJECTS := $(patsubst %.c,$(BUILD)/%.o, \
 	$(filter-out %.bpf.c,$(wildcard tests/bench/*.c)))
 
 .PHONY: bench bench-host bench-board bench-links bench-tools
-.PHONY: experiments bench-split bench-levels bench-stream
+.PHONY: experiments bench-split bench-levels bench-queues bench-stream
 
 # One recipe, so that `make -j` never runs two side by side.
 bench: $(BUILD)/xnat board bench-tools build/geode/bench/dial build/geode/bench/natd
@@ -27,9 +28,10 @@ experiments: $(BUILD)/xnat board bench-tools build/geode/bench/natd
 	$(BENCH_RUN_BOARD)
 	$(BENCH_RUN_SPLIT)
 	$(BENCH_RUN_LEVELS)
+	$(BENCH_RUN_QUEUES)
 	$(BENCH_RUN_STREAM)
 	@echo
-	@grep -h '^Target' $(patsubst %,$(BUILD)/bench/results/%-latest/tables.md,host board)
+	@grep -h '^Target' $(patsubst %,$(BUILD)/bench/results/%-latest/tables.md,host board queues stream)
 
 bench-host: $(BUILD)/xnat bench-tools
 	$(BENCH_RUN_HOST)
@@ -46,6 +48,9 @@ bench-split: board bench-tools
 bench-levels: board bench-tools
 	$(BENCH_RUN_LEVELS)
 
+bench-queues: board bench-tools
+	$(BENCH_RUN_QUEUES)
+
 bench-stream: board bench-tools build/geode/bench/natd
 	$(BENCH_RUN_STREAM)
 
@@ -61,7 +66,7 @@ $(BUILD)/bench/steer: $(addprefix $(BUILD)/tests/bench/,steer.o qmp.o)
 
 $(BUILD)/bench/links_meter: $(BUILD)/tests/bench/link.o
 $(BUILD)/bench/board_meter $(BUILD)/bench/links_meter: \
-		$(addprefix $(BUILD)/tests/bench/,bursts.o qmp.o)
+		$(addprefix $(BUILD)/tests/bench/,replay.o qmp.o)
 $(BENCH_METERS): $(BUILD)/bench/%: \
 		$(addprefix $(BUILD)/tests/bench/,%.o frame.o meter.o)
 	@mkdir -p $(@D)

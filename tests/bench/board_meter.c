@@ -1,20 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Sends bursts through the emulated board, between two taps, and reports how
- * many instructions it ran meanwhile.
+ * Plays a load through the emulated board, between two taps, and reports what it
+ * cost and what came out. A load that is to be answered is not measured.
  */
 #include <err.h>
 #include <sys/socket.h>
 
-#include "bursts.h"
 #include "frame.h"
 #include "meter.h"
+#include "replay.h"
 
 enum argument {
 	ARG_QMP = 1,
 	ARG_LAN,
 	ARG_WAN,
 	ARG_LOAD,
+	ARG_PACE = ARG_LOAD + LOAD_ARGUMENTS,
+	ARG_COUNT = ARG_PACE + PACE_ARGUMENTS,
 };
 
 struct traffic {
@@ -22,11 +24,11 @@ struct traffic {
 	int source, sink;
 };
 
-static void send_burst(const void *context, __u64 first)
+static void send_frames(const void *context, __u64 first, __u32 count)
 {
 	const struct traffic *traffic = context;
 
-	meter_send(traffic->source, &traffic->load, first, BURST);
+	meter_send(traffic->source, &traffic->load, first, count);
 }
 
 static enum arrival receive_frame(const void *context)
@@ -50,22 +52,36 @@ static enum arrival receive_frame(const void *context)
 	return arrival;
 }
 
+static void answer_each(const struct traffic *traffic)
+{
+	for (__u32 sent = 0; sent < traffic->load.packets; sent++) {
+		send_frames(traffic, sent, 1);
+		if (!await_frame(traffic->sink))
+			errx(1, "nothing comes through the board");
+		receive_frame(traffic);
+	}
+}
+
 int main(int argc, char *argv[])
 {
 	struct traffic traffic;
-	struct course course = { .send = send_burst,
+	struct replay replay = { .send = send_frames,
 				 .receive = receive_frame,
 				 .context = &traffic };
-	bool inward;
 
-	if (argc != ARG_LOAD + LOAD_ARGUMENTS)
-		errx(2, "usage: QMP-SOCKET LAN WAN " LOAD_USAGE);
+	if (argc != ARG_COUNT)
+		errx(2, "usage: QMP-SOCKET LAN WAN " LOAD_USAGE " " PACE_USAGE);
 	traffic.load = meter_load(&argv[ARG_LOAD]);
-	inward = load_is_inward(&traffic.load);
-	traffic.source = meter_socket(argv[inward ? ARG_WAN : ARG_LAN], 0);
-	traffic.sink = meter_socket(argv[inward ? ARG_LAN : ARG_WAN], ETH_P_IP);
+	replay.inward = load_is_inward(&traffic.load);
+	traffic.source =
+		meter_socket(argv[replay.inward ? ARG_WAN : ARG_LAN], 0);
+	replay.sink = traffic.sink =
+		meter_socket(argv[replay.inward ? ARG_LAN : ARG_WAN], ETH_P_IP);
 
-	course.sink = traffic.sink;
-	bursts_measure(&course, argv[ARG_QMP], traffic.load.packets);
+	if (traffic.load.kind == LOAD_ANSWER)
+		answer_each(&traffic);
+	else
+		replay_measure(&replay, argv[ARG_QMP], traffic.load.packets,
+			       &argv[ARG_PACE]);
 	return 0;
 }

@@ -181,7 +181,8 @@ static void report(const struct lane lanes[], const struct peers *peers)
 	for (__u32 queue = 0; queue < MAX_LANES; queue++)
 		for (enum arrival kind = 0; kind < ARRIVAL_KINDS; kind++)
 			arrivals[kind] += peers->tallies[queue].arrivals[kind];
-	meter_report(cost, sent, arrivals);
+	meter_print_sample(cost, sent, arrivals);
+	puts("}");
 }
 
 int main(int argc, char *argv[])

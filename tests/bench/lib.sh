@@ -114,7 +114,7 @@ record() {
 	in) arrival=untranslated ;; # A LAN host sees its own address.
 	new) carrier=kernel ;;      # The firewall judges each new flow.
 	esac
-	[[ $2 != *-interpreted ]] || jited=false
+	[[ $2 != *-interpreted* ]] || jited=false
 	cost=$(jq --slurp --from-file "$bench/sample.jq" --arg arrival "$arrival" \
 		--arg carrier "$carrier" --arg mode "$mode" --argjson jited "$jited") ||
 		die "row $2 did not measure what it names"

@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Opens a flow through the emulated board, whose WAN is PPPoE or GRE, and
- * reports the instructions that bursts in one direction of it cost.
+ * reports the instructions that packets in one direction of it cost.
  */
 #include <err.h>
 #include <string.h>
 
-#include "bursts.h"
 #include "link.h"
 #include "meter.h"
+#include "replay.h"
 
 #define LAN_NET 1
 #define WAN_NET 2
@@ -24,7 +24,8 @@ enum argument {
 	ARG_DIRECTION,
 	ARG_BYTES,
 	ARG_PACKETS,
-	ARG_COUNT,
+	ARG_PACE,
+	ARG_COUNT = ARG_PACE + PACE_ARGUMENTS,
 };
 
 struct flow {
@@ -80,19 +81,19 @@ static enum arrival receive_answer(const void *context)
 }
 
 static void send_requests(const void *context,
-			  __u64 first __attribute__((unused)))
+			  __u64 first __attribute__((unused)), __u32 count)
 {
 	const struct flow *flow = context;
 
-	link_send(&flow->lan, &flow->request, flow->bytes, BURST);
+	link_send(&flow->lan, &flow->request, flow->bytes, count);
 }
 
 static void send_answers(const void *context,
-			 __u64 first __attribute__((unused)))
+			 __u64 first __attribute__((unused)), __u32 count)
 {
 	const struct flow *flow = context;
 
-	link_send(&flow->wan, &flow->answer, flow->bytes, BURST);
+	link_send(&flow->wan, &flow->answer, flow->bytes, count);
 }
 
 static void make_answer(struct flow *flow)
@@ -154,13 +155,13 @@ static bool is_first(const char *word, const char *first, const char *second)
 int main(int argc, char *argv[])
 {
 	struct flow flow = { 0 };
-	struct course course;
+	struct replay replay;
 	__u32 packets;
 	bool pppoe;
 
 	if (argc != ARG_COUNT)
 		errx(2,
-		     "usage: QMP-SOCKET LAN WAN pppoe|gre out|in BYTES PACKETS");
+		     "usage: QMP-SOCKET LAN WAN pppoe|gre out|in BYTES PACKETS " PACE_USAGE);
 	pppoe = is_first(argv[ARG_FRAMING], "pppoe", "gre");
 	packets = meter_number(argv[ARG_PACKETS], 1, 100000000);
 	flow.bytes = meter_number(argv[ARG_BYTES], ETH_ZLEN,
@@ -169,13 +170,13 @@ int main(int argc, char *argv[])
 	flow.wan = link_open(argv[ARG_WAN], pppoe ? FRAMING_PPPOE : FRAMING_GRE,
 			     WAN_NET);
 	if (is_first(argv[ARG_DIRECTION], "out", "in"))
-		course = (struct course){ send_requests, receive_request, &flow,
-					  flow.wan.fd };
+		replay = (struct replay){ send_requests, receive_request, &flow,
+					  flow.wan.fd, false };
 	else
-		course = (struct course){ send_answers, receive_answer, &flow,
-					  flow.lan.fd };
+		replay = (struct replay){ send_answers, receive_answer, &flow,
+					  flow.lan.fd, true };
 
 	establish(&flow);
-	bursts_measure(&course, argv[ARG_QMP], packets);
+	replay_measure(&replay, argv[ARG_QMP], packets, &argv[ARG_PACE]);
 	return 0;
 }

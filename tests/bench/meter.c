@@ -104,10 +104,11 @@ void meter_drain(int fd, __u64 arrivals[ARRIVAL_KINDS])
 		arrivals[frame_judge(&frame, (size_t)size)]++;
 }
 
-void meter_report(__u64 cost, __u64 sent, const __u64 arrivals[ARRIVAL_KINDS])
+void meter_print_sample(__u64 cost, __u64 sent,
+			const __u64 arrivals[ARRIVAL_KINDS])
 {
 	printf("{\"cost\":%llu,\"sent\":%llu,\"translated\":%llu,"
-	       "\"untranslated\":%llu,\"damaged\":%llu}\n",
+	       "\"untranslated\":%llu,\"damaged\":%llu",
 	       cost, sent, arrivals[ARRIVAL_TRANSLATED],
 	       arrivals[ARRIVAL_UNTRANSLATED], arrivals[ARRIVAL_DAMAGED]);
 }

@@ -54,7 +54,11 @@ void meter_send(int fd, const struct load *load, __u64 first, __u32 count);
 /* Judges and counts the frames that are waiting. */
 void meter_drain(int fd, __u64 arrivals[ARRIVAL_KINDS]);
 
-/* Prints one sample as a line of JSON; the cost is that of all its packets. */
-void meter_report(__u64 cost, __u64 sent, const __u64 arrivals[ARRIVAL_KINDS]);
+/*
+ * Begins a line of JSON, which the caller ends. The cost is that of all the
+ * sample's packets.
+ */
+void meter_print_sample(__u64 cost, __u64 sent,
+			const __u64 arrivals[ARRIVAL_KINDS]);
 
 #endif

@@ -53,16 +53,35 @@ FILE *qmp_connect(const char *path)
 	return qmp;
 }
 
-__u64 qmp_instructions(FILE *qmp)
+struct json_object *qmp_counters(FILE *qmp, const char *nic)
 {
-	struct json_object *result = execute(qmp, "query-replay", "{}");
-	__u64 count = json_object_get_uint64(
-		json_object_object_get(result, "icount"));
+	char arguments[128];
 
-	json_object_put(result);
-	if (!count)
-		errx(1, "QEMU is not counting instructions");
-	return count;
+	snprintf(arguments, sizeof(arguments),
+		 "{\"path\":\"%s\",\"property\":\"counters\"}", nic);
+	return execute(qmp, "qom-get", arguments);
+}
+
+__u64 qmp_counter(FILE *qmp, const char *nic, const char *name)
+{
+	struct json_object *counters = qmp_counters(qmp, nic), *counter;
+	__u64 value;
+
+	if (!json_object_object_get_ex(counters, name, &counter))
+		errx(1, "%s has no counter %s", nic, name);
+	value = json_object_get_uint64(counter);
+	json_object_put(counters);
+	return value;
+}
+
+void qmp_set(FILE *qmp, const char *nic, const char *name, __u32 value)
+{
+	char arguments[128];
+
+	snprintf(arguments, sizeof(arguments),
+		 "{\"path\":\"%s\",\"property\":\"%s\",\"value\":%u}", nic,
+		 name, value);
+	json_object_put(execute(qmp, "qom-set", arguments));
 }
 
 void qmp_monitor(FILE *qmp, const char *line)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Asks QEMU how many instructions its guest has run. Failures are fatal. */
+/* Talks to QEMU, and to its DP83816s, eth0 and eth1. Failures are fatal. */
 #ifndef BENCH_QMP_H
 #define BENCH_QMP_H
 
@@ -7,7 +7,10 @@
 #include <linux/types.h>
 
 FILE *qmp_connect(const char *path);
-__u64 qmp_instructions(FILE *qmp);
+/* tests/dp83816/controls.c lists the counters and the settings. */
+struct json_object *qmp_counters(FILE *qmp, const char *nic);
+__u64 qmp_counter(FILE *qmp, const char *nic, const char *name);
+void qmp_set(FILE *qmp, const char *nic, const char *name, __u32 value);
 /* Runs a command of the human monitor, one that is silent when it succeeds. */
 void qmp_monitor(FILE *qmp, const char *line);
 

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 #
 # From [the router's counters, a meter's report, the counters again] to the cost
-# per packet received, or to an error if the wrong thing was measured. A stream's
-# report has bytes and nanoseconds, and gives Mbit/s; TCP makes its losses good.
+# per packet received, or to an error if the wrong thing was measured. A report may
+# have a figure of its own, such as a rate, and may then have lost packets.
 
 def require(condition; message): if condition then . else error(message) end;
 
@@ -16,7 +16,7 @@ require(length == 3; "expected three reports, got \(length)")
 | (($after | carried) - ($before | carried)) as $carried
 | require($meter.translated + $meter.untranslated + $meter.damaged == $received;
 	"the sink should see only \($arrival) packets: \($meter)")
-| require($meter.bytes or $received >= 0.99 * $meter.sent;
+| require($meter.figure or $received >= 0.99 * $meter.sent;
 	"the sink received \($received) of \($meter.sent) packets")
 # Not all: xnat sends one packet in a while the slow way, to keep ARP fresh.
 | if $carrier == "bypass" then
@@ -31,4 +31,4 @@ end
 | require($mode == "-" or all($after.status.programs[]; .jited == $jited);
 	"xnat's programs should all have jited: \($jited)")
 | require($meter.cost > 0; "the meter saw no cost")
-| if $meter.bytes then 8000 * $meter.bytes / $meter.cost else $meter.cost / $received end
+| $meter.figure // $meter.cost / $received

@@ -4,18 +4,13 @@
  * when the number in the file COUNTER moves, and for so long, it sleeps again
  * and again and notes how late it wakes.
  *
- * It prints {} when it is ready, and its report after a line of input. Until
- * then a child of the lowest priority keeps the CPU from halting, so that the
- * instruction count is the board's clock.
+ * It prints {} when it is ready, and its report after a line of input.
  */
 #include <err.h>
 #include <fcntl.h>
-#include <sched.h>
-#include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/prctl.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -28,22 +23,6 @@ static uint64_t now_us(void)
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
-}
-
-static void start_idler(void)
-{
-	const pid_t child = fork();
-
-	if (child < 0)
-		err(1, "cannot fork");
-	if (!child) {
-		prctl(PR_SET_PDEATHSIG, SIGKILL);
-		/* Reading the clock brings the emulator's count up to date. */
-		for (;;)
-			now_us();
-	}
-	if (sched_setscheduler(child, SCHED_IDLE, &(struct sched_param){}))
-		err(1, "cannot lower the idler's priority");
 }
 
 static uint64_t read_counter(int fd)
@@ -87,7 +66,6 @@ int main(int argc, char *argv[])
 	if (counter < 0)
 		err(1, "%s", argv[1]);
 	quiet = read_counter(counter);
-	start_idler();
 	puts("{}");
 	fflush(stdout);
 
