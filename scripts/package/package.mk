@@ -9,7 +9,7 @@ UNITDIR       ?= $(PREFIX)/lib/systemd/system
 
 DOCS := $(patsubst docs/%,%,$(wildcard docs/*.md docs/examples/* docs/plots/*))
 
-.PHONY: install install-data uninstall deb dist board-dist
+.PHONY: install install-data uninstall deb deb-dkms dist board-dist
 
 install: $(BUILD)/xnat install-data
 	install -D -m 755 $< '$(DESTDIR)$(SBINDIR)/xnat'
@@ -34,6 +34,10 @@ uninstall:
 
 deb: $(BUILD)/xnat
 	scripts/package/deb $<
+
+# The natsemi.c of 6.12 serves 6.1 too: it only adds a WRITE_ONCE().
+deb-dkms: build/linux/6.12/recipe
+	scripts/package/deb-dkms $(<D)/source/drivers/net/ethernet/natsemi/natsemi.c
 
 dist:
 	scripts/package/dist
