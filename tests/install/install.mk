@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
 
 .PHONY: install-test-inputs
-install-test-inputs: all deb dist board-dist $(BUILD)/tests/probe
+install-test-inputs: all deb deb-dkms dist board-dist $(BUILD)/tests/probe \
+	build/linux/6.1/recipe
