@@ -4,14 +4,23 @@
 
 #include "maps.h"
 
+INLINE void count_at(const void *key, __u32 packets, __u32 bytes)
+{
+	struct xnat_count *total = bpf_map_lookup_elem(&xnat_counters, key);
+
+	if (likely(total))
+		count_add(total, (struct xnat_count){ packets, bytes });
+}
+
 INLINE void count(enum xnat_outcome outcome, __u32 packets, __u32 bytes)
 {
-	struct xnat_count *total = map_at(&xnat_counters, outcome);
+	count_at(&(__u32){ outcome }, packets, bytes);
+}
 
-	if (likely(total)) {
-		total->packets += packets;
-		total->bytes += bytes;
-	}
+/* The same for the fast path. On i386 a key costs less here than on the stack. */
+INLINE void count_carried(enum xnat_outcome carrier, __u32 bytes)
+{
+	count_at((const void *)&features.carriers[carrier], 1, bytes);
 }
 
 #define TC_ACTION_XDP TC_ACT_REDIRECT

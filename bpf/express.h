@@ -25,8 +25,6 @@ struct express {
 /* Of the four bytes from the Ethernet type on. */
 #define TYPE_AND_VERSION bpf_htonl(0xffffff00)
 #define PLAIN_IPV4 bpf_htonl(ETH_P_IP << 16 | 0x4500)
-/* Of the four from the fragment's offset on. */
-#define OFFSET_AND_PROTOCOL bpf_htonl(0x3fff00ff)
 
 INLINE struct xnat_hot *express_place(const struct express *packet)
 {
@@ -61,13 +59,17 @@ INLINE bool express_has_tuple(const struct express *packet,
 	       WORD(&packet->l4) == words_of(&hot->key)->ports;
 }
 
-INLINE bool express_is_whole(const struct express *packet,
-			     const struct xnat_hot *hot, __u32 protocol)
+INLINE bool express_place_is_for(const struct xnat_hot *hot, __u32 protocol)
 {
 	return words_of(&hot->key)->kind ==
-		       (bpf_htonl(protocol << 24) | HOT_IN_USE) &&
-	       (WORD(&packet->fragment) & OFFSET_AND_PROTOCOL) ==
-		       bpf_htonl(protocol);
+	       (bpf_htonl(protocol << 24) | HOT_IN_USE);
+}
+
+/* One test for the protocol and for a TTL of 2 or more, which is the low byte. */
+INLINE bool express_may_forward(const struct express *packet, __u32 protocol)
+{
+	return (__u32)packet->ttl_protocol - bpf_htons(2 << 8 | protocol) <=
+	       0xff - 2;
 }
 
 /* The last ways out, then the first write. `sum` is as is_pseudo_sum takes it. */
@@ -77,7 +79,9 @@ INLINE bool express_mend_checksum(struct express *packet, __u32 sum,
 	union transport *l4 = &packet->l4;
 	__u32 checksum;
 
-	if (express_is_whole(packet, hot, IPPROTO_UDP)) {
+	if (express_place_is_for(hot, IPPROTO_UDP)) {
+		if (unlikely(!express_may_forward(packet, IPPROTO_UDP)))
+			return false;
 		checksum = l4->udp.checksum;
 		if (unlikely(!checksum))
 			return true;
@@ -88,7 +92,8 @@ INLINE bool express_mend_checksum(struct express *packet, __u32 sum,
 		return true;
 	}
 	checksum = l4->tcp.checksum;
-	if (unlikely(!express_is_whole(packet, hot, IPPROTO_TCP) ||
+	if (unlikely(!express_place_is_for(hot, IPPROTO_TCP) ||
+		     !express_may_forward(packet, IPPROTO_TCP) ||
 		     l4->tcp.flags & TCP_CHANGES_STATE ||
 		     is_pseudo_sum(sum, IPPROTO_TCP, checksum)))
 		return false;
@@ -115,7 +120,7 @@ INLINE bool express_rewrite(struct express *packet, struct xnat_hot *hot,
 
 	if (unlikely(!sum_is_zero(sum + packet->version_tos + packet->id +
 				  packet->fragment + ttl_protocol + checksum) ||
-		     !(ttl_protocol & bpf_htons(0xfe00)) ||
+		     packet->fragment & (IP_MF | IP_OFFSET) ||
 		     !express_mend_checksum(packet, sum, hot)))
 		return false;
 
@@ -145,6 +150,6 @@ INLINE bool express_carry(struct ethhdr *eth, __u32 room, struct xnat_hot *hot,
 		    !express_rewrite(packet, hot, length)))
 		return false;
 	macs_copy(eth, hop->dmac);
-	count(carrier, 1, length);
+	count_carried(carrier, length);
 	return true;
 }

@@ -36,6 +36,7 @@ INLINE struct xnat_hot *hot_at(__be32 saddr, __be32 daddr, __u32 ports)
 {
 	const __u32 shift = features.hot_shift;
 	const __u32 hash = hot_hash(saddr, daddr, ports);
+	struct xnat_hot *hot;
 	__u32 offset;
 
 	if (shift)
@@ -44,7 +45,10 @@ INLINE struct xnat_hot *hot_at(__be32 saddr, __be32 daddr, __u32 ports)
 	offset = hash >> XNAT_FEW_HOT_SHIFT;
 	barrier_var(offset);
 	offset *= sizeof(struct xnat_hot);
-	return (void *)xnat_few_hot + offset;
+	hot = (void *)xnat_few_hot + offset;
+	/* Spares the caller's test, which is for the map. */
+	__builtin_assume(hot);
+	return hot;
 }
 
 INLINE struct xnat_hot *hot_place(const struct key_words *key)

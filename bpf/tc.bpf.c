@@ -56,7 +56,7 @@ INLINE __u32 frame_send(struct __sk_buff *skb, struct ethhdr *eth,
 	/* A link with no Ethernet header would send the padding as data. */
 	if (unlikely(frame.padded) && mac_is_zero(hop->smac))
 		bpf_skb_change_tail(skb, ETH_HLEN + frame.length, 0);
-	count(XNAT_BY_TC, 1, frame.length);
+	count_carried(XNAT_BY_TC, frame.length);
 	return hop->egress;
 }
 
@@ -85,7 +85,7 @@ INLINE __u32 bare_send(struct __sk_buff *skb, void *ip, const void *end,
 		macs_copy(eth, hop->dmac);
 		eth->h_proto = bpf_htons(ipv6 ? ETH_P_IPV6 : ETH_P_IP);
 	}
-	count(XNAT_BY_TC, 1, frame.length);
+	count_carried(XNAT_BY_TC, frame.length);
 	return hop->egress;
 }
 

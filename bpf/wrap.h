@@ -197,6 +197,6 @@ INLINE int leave(struct xdp_md *ctx, const struct wrapping *old, __u32 length,
 		count(XNAT_DROP_INTERNAL, 1, length);
 		return XDP_DROP;
 	}
-	count(XNAT_BY_XDP, 1, length);
+	count_carried(XNAT_BY_XDP, length);
 	return (int)bpf_redirect(way->port, 0);
 }

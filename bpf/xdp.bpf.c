@@ -34,7 +34,7 @@ INLINE int carry(struct xdp_md *ctx, struct ethhdr *eth, const void *end,
 	if (unlikely(outcome != XNAT_CONTINUE))
 		return decline(outcome, &frame, end, ctx, stateless);
 	frame_address(&frame, hop);
-	count(XNAT_BY_XDP, 1, frame.length);
+	count_carried(XNAT_BY_XDP, frame.length);
 	return (int)bpf_redirect(hop->egress, 0);
 }
 

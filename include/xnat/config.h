@@ -17,6 +17,8 @@ enum XNAT_BYTE xnat_filtering {
 
 /* Fixed when a program is loaded, so the verifier removes what is off. */
 struct xnat_features {
+	/* XNAT_BY_XDP and XNAT_BY_TC as keys. First, to need no offset. */
+	__u32 carriers[2];
 	__u32 carried_tag; /* random; marks a packet between xnat's two hooks */
 	__u32 mark;
 	__u32 host_flows; /* the most that one host may have */
@@ -35,7 +37,7 @@ struct xnat_features {
 	__u32 hot_shift; /* 32 less the bits of an index into xnat_hot, or 0 */
 	__u32 event_mask; /* one less than the size of xnat_events */
 };
-XNAT_ASSERT_SIZE(struct xnat_features, 68);
+XNAT_ASSERT_SIZE(struct xnat_features, 76);
 
 /* No lease is longer than this, whatever the kernel's HZ. */
 #define XNAT_MAX_LEASE 4096

@@ -5,6 +5,8 @@
 
 #include <zlib.h>
 
+#include <xnat/outcomes.h>
+
 #include "datapath/diagnose.h"
 #include "datapath/hot.h"
 #include "report.h"
@@ -112,6 +114,8 @@ static int set_recipe(struct bpf_object *object, const struct recipe *recipe,
 	features.event_mask =
 		bpf_map__max_entries(map_of(object, MAP_EVENTS)) - 1;
 	choose_programs(object, recipe);
+	features.carriers[XNAT_BY_XDP] = XNAT_BY_XDP;
+	features.carriers[XNAT_BY_TC] = XNAT_BY_TC;
 	return object_set_section(object, ".rodata.xnat", &features,
 				  sizeof(features))
 		       ?: object_set_section(object, ".data.xnat",
