@@ -65,6 +65,7 @@ static int natsemi_poll(struct napi_struct *napi, int budget)
 	}
 
 	spin_lock(&np->rx.lock);
+	this_cpu_write(natsemi_polling, np->rx.rxq.mem.id);
 	status = atomic_xchg(&np->intr_pending, 0);
 	while (likely(np->running)) {
 		np->intr_status = status ?: readl(np->ioaddr + IntrStatus);
@@ -72,6 +73,7 @@ static int natsemi_poll(struct napi_struct *napi, int budget)
 		if (!natsemi_poll_once(np, &done, budget) || done == budget)
 			break;
 	}
+	this_cpu_write(natsemi_polling, 0);
 	if (done < budget && napi_complete_done(napi, done) && np->running)
 		writel(1, np->ioaddr + IntrEnable);
 	spin_unlock(&np->rx.lock);

@@ -38,6 +38,7 @@ static int natsemi_rx_create_pool(struct netdev_private *np)
 					 rx->pool);
 	if (err)
 		goto unregister;
+	xdp_init_buff(&rx->xdp, PAGE_SIZE, &rx->rxq);
 	return 0;
 
 unregister:
@@ -54,7 +55,8 @@ static void natsemi_rx_destroy_pool(struct netdev_private *np)
 }
 
 /* On success the caller may hand the descriptor to the chip. */
-static bool natsemi_rx_fill(struct netdev_private *np, int entry)
+static __always_inline bool natsemi_rx_fill(struct netdev_private *np,
+					    int entry)
 {
 	struct page *page = np->rx.page[entry];
 
@@ -175,7 +177,7 @@ static void natsemi_rx_frame(struct netdev_private *np, int entry, u32 len)
 {
 	struct bpf_prog *prog = READ_ONCE(np->rx.prog);
 	struct page *page = np->rx.page[entry];
-	struct xdp_buff xdp;
+	struct xdp_buff *xdp = &np->rx.xdp;
 
 	np->rx.page[entry] = NULL;
 	/* Read the frame only after the status that announced it. */
@@ -183,12 +185,10 @@ static void natsemi_rx_frame(struct netdev_private *np, int entry, u32 len)
 	dma_sync_single_range_for_cpu(&np->pci_dev->dev,
 				      page_pool_get_dma_addr(page),
 				      NATSEMI_HEADROOM, len, DMA_FROM_DEVICE);
-	xdp_init_buff(&xdp, PAGE_SIZE, &np->rx.rxq);
-	xdp_prepare_buff(&xdp, lowmem_page_address(page), NATSEMI_HEADROOM, len,
+	xdp_prepare_buff(xdp, lowmem_page_address(page), NATSEMI_HEADROOM, len,
 			 true);
 
-	if (!(prog ? natsemi_rx_run(np, prog, &xdp)
-		   : natsemi_rx_pass(np, &xdp)))
+	if (!(prog ? natsemi_rx_run(np, prog, xdp) : natsemi_rx_pass(np, xdp)))
 		page_pool_recycle_direct(np->rx.pool, page);
 }
 

@@ -17,7 +17,7 @@
 /* At 100 Mbit/s, a whole receive ring of full frames fits in this time. */
 #define NATSEMI_XDP_QUEUE_US 4000
 
-#define NATSEMI_RECLAIM_BATCH XDP_BULK_QUEUE_SIZE
+#define NATSEMI_RECLAIM_BATCH 16
 #define NATSEMI_RECLAIM_DELAY msecs_to_jiffies(20)
 
 static struct netdev_queue *natsemi_txq(const struct netdev_private *np)
@@ -51,23 +51,29 @@ static void natsemi_set_intr_mask(struct netdev_private *np, u32 mask)
 	}
 }
 
-/* The caller ends with xdp_flush_frame_bulk(). */
-static void natsemi_tx_release(struct netdev_private *np, int entry)
+/* A pool takes a page back with no lock from its own poll, which is most often. */
+static __always_inline void natsemi_tx_release(struct netdev_private *np,
+					       int entry)
 {
 	struct natsemi_tx *tx = &np->tx;
 	struct natsemi_tx_slot *slot = &tx->slot[entry];
+	struct xdp_frame *frame = slot->frame;
+	u32 mem_id;
 
-	dma_unmap_single(&np->pci_dev->dev, slot->dma, slot->len,
-			 DMA_TO_DEVICE);
-	if (slot->frame) {
-		xdp_return_frame_bulk(slot->frame, &tx->bulk);
-		slot->frame = NULL;
-		tx->xdp_bytes -= slot->len;
-	} else {
+	dma_unmap_page(&np->pci_dev->dev, slot->dma, slot->len, DMA_TO_DEVICE);
+	if (!frame) {
 		dev_consume_skb_any(slot->skb);
 		slot->skb = NULL;
 		tx->skbs--;
+		return;
 	}
+	slot->frame = NULL;
+	tx->xdp_bytes -= slot->len;
+	mem_id = frame->mem.id;
+	if (likely(mem_id && mem_id == this_cpu_read(natsemi_polling)))
+		xdp_return_frame_rx_napi(frame);
+	else
+		xdp_return_frame(frame);
 }
 
 /* Frees every buffer, sent or not. The chip must have let go of them. */
@@ -76,16 +82,12 @@ static void drain_tx(struct net_device *dev)
 	struct netdev_private *np = netdev_priv(dev);
 	int i;
 
-	rcu_read_lock();
-	xdp_frame_bulk_init(&np->tx.bulk);
 	for (i = 0; i < TX_RING_SIZE; i++) {
 		if (np->tx.slot[i].skb || np->tx.slot[i].frame) {
 			natsemi_tx_release(np, i);
 			dev->stats.tx_dropped++;
 		}
 	}
-	xdp_flush_frame_bulk(&np->tx.bulk);
-	rcu_read_unlock();
 }
 
 static void natsemi_tx_reclaim(struct netdev_private *np)
@@ -96,12 +98,7 @@ static void natsemi_tx_reclaim(struct netdev_private *np)
 	if (unlikely(netpoll_tx_running(np->dev)) && tx->xdp_bytes)
 		return;
 
-	rcu_read_lock();
-	xdp_frame_bulk_init(&tx->bulk);
 	netdev_tx_done(np->dev);
-	xdp_flush_frame_bulk(&tx->bulk);
-	rcu_read_unlock();
-
 	if (tx->awaited - np->dirty_tx - 1 >= natsemi_tx_used(np))
 		natsemi_set_intr_mask(np, DEFAULT_INTR & ~IntrTxDone);
 	if (netif_queue_stopped(np->dev) && tx->skbs < NATSEMI_WAKE_SKBS)
@@ -122,7 +119,8 @@ natsemi_tx_map(struct netdev_private *np, void *data, u32 len)
 {
 	struct natsemi_tx_slot *slot = &np->tx.slot[np->cur_tx % TX_RING_SIZE];
 
-	slot->dma = dma_map_single(&np->pci_dev->dev, data, len, DMA_TO_DEVICE);
+	slot->dma = dma_map_page(&np->pci_dev->dev, virt_to_page(data),
+				 offset_in_page(data), len, DMA_TO_DEVICE);
 	slot->len = len;
 	return dma_mapping_error(&np->pci_dev->dev, slot->dma) ? NULL : slot;
 }

@@ -39,6 +39,7 @@ struct natsemi_rx {
 	bool redirected; /* since the last xdp_do_flush() */
 	struct bpf_prog *prog;
 	struct page_pool *pool;
+	struct xdp_buff xdp; /* not on the stack, where it would be zeroed */
 	struct page *page[RX_RING_SIZE];
 	struct xdp_rxq_info rxq;
 };
@@ -61,9 +62,11 @@ struct natsemi_tx {
 	u32 seen;
 	unsigned long seen_at;
 	struct timer_list timer;
-	struct xdp_frame_bulk bulk;
 	struct natsemi_tx_slot slot[TX_RING_SIZE];
 };
+
+/* The memory id of the pool whose poll this CPU is in, or 0. */
+static DEFINE_PER_CPU(u32, natsemi_polling);
 
 struct netdev_private;
 
