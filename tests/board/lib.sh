@@ -16,7 +16,7 @@ lan_ns=xnat-board-$$-lan wan_ns=xnat-board-$$-wan
 client=192.168.1.10 public=203.0.113.1 server=198.51.100.7
 udp_flows=build/tests/board/udp-flows
 # Seconds of the host's time, enough for a busy machine.
-patience=120
+patience=${PATIENCE:-120}
 children=()
 
 lan() { ip netns exec "$lan_ns" "$@"; }
@@ -25,6 +25,12 @@ wan() { ip netns exec "$wan_ns" "$@"; }
 fail() {
 	echo "$*" >&2
 	exit 1
+}
+
+# Prints the comment that heads the script.
+usage() {
+	sed -n '4,/^set /s/^# \?//p' "$0" >&2
+	exit 2
 }
 
 # await WHAT COMMAND...
@@ -154,7 +160,8 @@ start_board() {
 	start_servers
 }
 
-clean_up() {
+# Another can then be started.
+stop_board() {
 	local ns
 
 	if ((${#children[@]})); then
@@ -164,18 +171,30 @@ clean_up() {
 	for ns in "$lan_ns" "$wan_ns"; do
 		[[ ! -e /run/netns/$ns ]] || ip netns delete "$ns"
 	done
+	children=()
+	rm -rf "${work:?}"/*
+}
+
+clean_up() {
+	stop_board
 	rm -rf "$work"
 }
 
-# open_flows COUNT: from four hosts, COUNT a multiple of four. The same COUNT
-# uses the same tuples again. Prints what the server saw of each.
+# open_flows COUNT: from four hosts at once, COUNT a multiple of four. The same
+# COUNT uses the same tuples again. Prints what the server saw of each.
 open_flows() {
-	local host each=$(($1 / 4))
+	local host asker askers=() status=0 each=$(($1 / 4))
 
 	for host in 0 1 2 3; do
 		lan $udp_flows ask $server 7000 192.168.1.1$host \
-			$((10000 + host * each)) $each 1 || return
+			$((10000 + host * each)) $each 1 >"$work/answers.$host" &
+		askers+=($!)
 	done
+	for asker in "${askers[@]}"; do
+		wait "$asker" || status=1
+	done
+	cat "$work"/answers.?
+	return $status
 }
 
 PATH=$PATH:/usr/sbin:/sbin

@@ -5,17 +5,6 @@
 # order, as an owner would: load, use, unload.
 : "${work:?}" "${client:?}" "${public:?}" "${server:?}" "${udp_flows:?}"
 
-# expect WHAT ACTUAL WANTED
-expect() {
-	[[ $2 == "$3" ]] || fail "$1: expected \"$3\", got \"$2\""
-}
-
-# expect_json JSON JQ_ARGUMENT...
-expect_json() {
-	[[ $1 ]] || fail "no JSON to test ${*:2} on"
-	jq -e "${@:2}" <<<"$1" >/dev/null || fail "not ${*:2} in $(jq -c . <<<"$1")"
-}
-
 # Each kind of traffic takes the address that the server should see.
 
 traffic_tcp() {
@@ -68,13 +57,6 @@ board_starts_unprepared() {
 	sysctls >"$work/sysctls"
 	grep -x 'net.core.bpf_jit_enable = 0' "$work/sysctls"
 	grep -x 'net.ipv4.ip_forward = 0' "$work/sysctls"
-}
-
-# loads generic|tc OPTION...: from nothing, with the JIT off.
-loads() {
-	board "xnat unload && xnat load ${*:2} eth0 eth1"
-	expect_json "$(board xnat status -j)" \
-		"[.interfaces[].mode] == [\"$1\", \"$1\"] and .jit"
 }
 
 # all_compiled TYPE...: asks the kernel, whose only programs are xnat's.
@@ -154,10 +136,10 @@ unload_restores() {
 	patience=20 await "the programs and the monitor to go" nothing_loaded
 }
 
-kernel_is_quiet() {
-	board dmesg >"$work/dmesg"
-	! grep -E 'BUG|WARNING:|Oops|traps:|segfault|Out of memory|allocation fail' \
-		"$work/dmesg"
+# doctor_notes_the_driver TIMES
+doctor_notes_the_driver() {
+	expect_json "$(board "xnat doctor -j || true")" "[.findings[] |
+		select(.id == \"stock-natsemi\" and .severity == \"note\")] | length == $1"
 }
 
 # test_traffic TITLE xdp|tc ADDRESS
@@ -169,27 +151,29 @@ test_traffic() {
 	done
 }
 
-test_router() {
+# test_default native|generic NOTES
+test_default() {
 	check "the board starts with JIT and forwarding off" board_starts_unprepared
-
-	check "default: loads in generic XDP" loads generic
+	check "default: loads in $1 XDP" loads "$1"
 	check "default: every program is JIT-compiled" all_compiled sched_cls xdp
 	test_traffic default xdp "$public"
-	check "default: shows events, hosts and metrics" shows_its_flows
-	check "default: the table holds 16384 flows" holds_flows 16384
-	check "default: unload restores the sysctls" unload_restores
-	check "doctor finds the JIT off, and mends it" doctor_mends_the_jit
+	check "default: doctor has $2 notes of the stock natsemi" \
+		doctor_notes_the_driver "$2"
+}
 
+test_tc() {
 	check "--mode tc: loads" loads tc --mode tc
 	check "--mode tc: every program is JIT-compiled" all_compiled sched_cls
 	test_traffic "--mode tc" tc "$public"
-	check "a resize, a save and a restore keep the flows" keeps_its_flows
+}
 
-	check "--no-nat: loads" loads generic --no-nat
+# test_without_nat native|generic
+test_without_nat() {
+	check "--no-nat: loads" loads "$1" --no-nat
 	check "--no-nat: every program is JIT-compiled" all_compiled sched_cls xdp
 	test_traffic --no-nat xdp "$client"
 
-	check "--stateless: loads" loads generic --no-nat --stateless
+	check "--stateless: loads" loads "$1" --no-nat --stateless
 	check "--stateless: every program is JIT-compiled" \
 		all_compiled sched_cls xdp
 	test_traffic --stateless xdp "$client"

@@ -6,7 +6,7 @@
  *	Asks ROUNDS times from each of FLOWS source ports, and prints the answers.
  *
  * One datagram is in flight at a time, so however slowly the emulator runs, its
- * receive ring cannot overflow. Its NIC still loses up to one frame in 500,
+ * receive ring cannot overflow. QEMU's pcnet still loses up to one frame in 500,
  * with or without xnat, so a small share of the questions may be repeated.
  */
 #include <arpa/inet.h>

@@ -19,6 +19,8 @@ static const struct field settings[] = {
 	{ "burst", offsetof(struct dp_settings, burst) },
 	/* The least nanoseconds from the start of one burst to the next. */
 	{ "period", offsetof(struct dp_settings, period) },
+	/* With so many frames waiting, the backend must wait too. 0 is the most. */
+	{ "window", offsetof(struct dp_settings, window) },
 	/* The next so many frames have a bad CRC, or underrun. */
 	{ "rx-errors", offsetof(struct dp_settings, rx_errors) },
 	{ "tx-errors", offsetof(struct dp_settings, tx_errors) },
@@ -65,6 +67,8 @@ static void set_setting(Object *object, Visitor *visitor, const char *name,
 	*setting = value;
 	if (is_speed && dp->nic)
 		dp_phy_link_changed(dp);
+	if (setting == &dp->settings.window && dp->nic)
+		qemu_flush_queued_packets(qemu_get_queue(dp->nic));
 	dp_wire_start(dp);
 }
 

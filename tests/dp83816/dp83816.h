@@ -31,6 +31,7 @@ struct dp_settings {
 	uint32_t paused;
 	uint32_t burst;
 	uint32_t period;
+	uint32_t window;
 	uint32_t rx_errors;
 	uint32_t tx_errors;
 	uint32_t tx_hung;

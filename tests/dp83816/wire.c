@@ -16,9 +16,14 @@ int64_t dp_wire_time(const struct dp83816 *dp, uint32_t size)
 	       dp->settings.speed;
 }
 
+static uint32_t window(const struct dp83816 *dp)
+{
+	return MIN_NON_ZERO(dp->settings.window, MOST_BACKLOG);
+}
+
 bool dp_wire_has_room(const struct dp83816 *dp)
 {
-	return dp->wire.backlog.length < MOST_BACKLOG;
+	return dp->wire.backlog.length < window(dp);
 }
 
 static void end_run(struct dp83816 *dp)
@@ -63,7 +68,7 @@ static void deliver(struct dp83816 *dp)
 	}
 	dp_rx_take(dp, frame);
 	dp_update_irq(dp);
-	if (wire->backlog.length == MOST_BACKLOG - 1)
+	if (wire->backlog.length == window(dp) - 1)
 		qemu_flush_queued_packets(qemu_get_queue(dp->nic));
 }
 
