@@ -74,6 +74,9 @@ static int natsemi_poll(struct napi_struct *napi, int budget)
 			break;
 	}
 	this_cpu_write(natsemi_polling, 0);
+	/* A NAPI thread that is woken before it sleeps yields only to poll again. */
+	if (unlikely(need_resched()) && !in_serving_softirq() && np->running)
+		done = budget;
 	if (done < budget && napi_complete_done(napi, done) && np->running)
 		writel(1, np->ioaddr + IntrEnable);
 	spin_unlock(&np->rx.lock);
@@ -84,7 +87,7 @@ static int natsemi_poll(struct napi_struct *napi, int budget)
 static void natsemi_lock_rings(struct netdev_private *np)
 {
 	spin_lock_bh(&np->rx.lock);
-	__netif_tx_lock(natsemi_txq(np), smp_processor_id());
+	natsemi_tx_lock(np);
 }
 
 static void natsemi_unlock_rings(struct netdev_private *np)
@@ -94,7 +97,7 @@ static void natsemi_unlock_rings(struct netdev_private *np)
 		drain_tx(np->dev);
 	if (np->running)
 		natsemi_tx_reclaim(np);
-	__netif_tx_unlock(natsemi_txq(np));
+	natsemi_tx_unlock(np);
 	spin_unlock_bh(&np->rx.lock);
 }
 

@@ -20,9 +20,14 @@
 #define NATSEMI_RECLAIM_BATCH 16
 #define NATSEMI_RECLAIM_DELAY msecs_to_jiffies(20)
 
-static struct netdev_queue *natsemi_txq(const struct netdev_private *np)
+static __always_inline void natsemi_tx_lock(const struct netdev_private *np)
 {
-	return netdev_get_tx_queue(np->dev, 0);
+	__netif_tx_lock(netdev_get_tx_queue(np->dev, 0), smp_processor_id());
+}
+
+static __always_inline void natsemi_tx_unlock(const struct netdev_private *np)
+{
+	__netif_tx_unlock(netdev_get_tx_queue(np->dev, 0));
 }
 
 static u32 natsemi_tx_used(const struct netdev_private *np)
@@ -37,8 +42,9 @@ static void natsemi_tx_fit_link(struct net_device *dev)
 	struct ethtool_link_ksettings link = {};
 	u32 mbits;
 
-	netdev_get_ecmd(dev, &link);
-	mbits = link.base.speed == SPEED_10 && !np->ignore_phy ? 10 : 100;
+	if (!np->ignore_phy)
+		netdev_get_ecmd(dev, &link);
+	mbits = link.base.speed == SPEED_10 ? 10 : 100;
 	WRITE_ONCE(np->tx.max_xdp_bytes,
 		   NATSEMI_XDP_QUEUE_US * mbits / BITS_PER_BYTE);
 }
@@ -107,10 +113,10 @@ static void natsemi_tx_reclaim(struct netdev_private *np)
 
 static void natsemi_tx_poll(struct netdev_private *np)
 {
-	__netif_tx_lock(natsemi_txq(np), smp_processor_id());
+	natsemi_tx_lock(np);
 	if (np->running)
 		natsemi_tx_reclaim(np);
-	__netif_tx_unlock(natsemi_txq(np));
+	natsemi_tx_unlock(np);
 }
 
 /* Returns the next slot, with the buffer mapped, or NULL. */
@@ -220,7 +226,7 @@ static int natsemi_xdp_xmit(struct net_device *dev, int n,
 	if (unlikely(flags & ~XDP_XMIT_FLAGS_MASK))
 		return -EINVAL;
 
-	__netif_tx_lock(natsemi_txq(np), smp_processor_id());
+	natsemi_tx_lock(np);
 	if (likely(np->running && netif_carrier_ok(dev))) {
 		while (sent < n && natsemi_xdp_post(np, frames[sent]))
 			sent++;
@@ -230,11 +236,11 @@ static int natsemi_xdp_xmit(struct net_device *dev, int n,
 			natsemi_tx_reclaim(np);
 	}
 	dev->stats.tx_dropped += n - sent;
-	__netif_tx_unlock(natsemi_txq(np));
+	natsemi_tx_unlock(np);
 	return sent;
 }
 
-/* Returns whether the chip has sent nothing for TX_TIMEOUT. */
+/* Returns whether the chip has had a link and sent nothing for TX_TIMEOUT. */
 static bool natsemi_tx_watch(struct netdev_private *np)
 {
 	struct natsemi_tx *tx = &np->tx;
@@ -242,7 +248,7 @@ static bool natsemi_tx_watch(struct netdev_private *np)
 	natsemi_tx_reclaim(np);
 	if (!natsemi_tx_used(np))
 		return false;
-	if (tx->seen != np->dirty_tx) {
+	if (tx->seen != np->dirty_tx || !netif_carrier_ok(np->dev)) {
 		tx->seen = np->dirty_tx;
 		tx->seen_at = jiffies;
 	}
@@ -258,9 +264,9 @@ static void natsemi_tx_timer(struct timer_list *timer)
 	struct netdev_private *np = from_timer(np, timer, tx.timer);
 	bool hung;
 
-	__netif_tx_lock(natsemi_txq(np), smp_processor_id());
+	natsemi_tx_lock(np);
 	hung = np->running && natsemi_tx_watch(np);
-	__netif_tx_unlock(natsemi_txq(np));
+	natsemi_tx_unlock(np);
 	if (hung)
 		ns_tx_timeout(np->dev, 0);
 }

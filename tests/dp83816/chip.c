@@ -59,6 +59,7 @@ static void command(struct dp83816 *dp, uint32_t bits)
 	}
 	if (bits & CR_RXR) {
 		dp_rx_reset(dp);
+		dp->rx.resetting = true;
 		dp->counters.resets++;
 		dp_raise(dp, ISR_RXRCMP);
 	}
@@ -66,6 +67,11 @@ static void command(struct dp83816 *dp, uint32_t bits)
 		dp->rx.active = false;
 	else if (bits & CR_RXE)
 		dp_rx_enable(dp);
+	/* The stock driver says that this would restart the receiver too. */
+	if (bits & CR_TXE && dp->rx.resetting)
+		dp_misuse(
+			dp,
+			"the transmitter was kicked amid the receiver's reset");
 	if (bits & CR_TXD)
 		dp_tx_disable(dp);
 	else if (bits & CR_TXE)
@@ -124,6 +130,8 @@ static void mmio_write(void *opaque, hwaddr offset, uint64_t value,
 	if ((offset == TXDP && dp->tx.active) ||
 	    (offset == RXDP && dp->rx.active))
 		dp_misuse(dp, "a ring was moved while in use");
+	if (offset == RXDP)
+		dp->rx.resetting = false;
 	switch (offset) {
 	case CR:
 		command(dp, value);

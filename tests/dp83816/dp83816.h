@@ -58,6 +58,7 @@ struct dp_rx {
 	GQueue fifo;
 	uint32_t fifo_bytes;
 	bool active, locked_up;
+	bool resetting; /* from its reset until it is given a ring */
 };
 
 struct dp_tx {

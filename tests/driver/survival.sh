@@ -111,6 +111,28 @@ case_timeout_of_xdp() {
 	actions=redirect survives hang
 }
 
+# Fails if the host was so slow that the timeout came before the cable was out.
+hang_unplugged() {
+	model eth1 counters=0 tx-hung=1
+	eventually 'eth1_tx_queue_ns > 3000000 || eth1_resets'
+	set_link eth1 false
+	await "eth1's carrier to go" reads /sys/class/net/eth1/carrier 0
+	holds '!eth1_resets' || { set_link eth1 true && flows frames && return 1; }
+}
+
+# A chip may hold its frames while it has no link.
+hang_until_plugged() {
+	await "eth1 to lose its link before the timeout" hang_unplugged
+	board sleep 3
+	assert '!eth1_resets'
+	set_link eth1 true
+	eventually 'eth1_resets'
+}
+
+case_timeout_needs_link() {
+	actions=redirect survives hang_until_plugged
+}
+
 hang_with_stack() {
 	hang
 	flows routed
@@ -227,7 +249,12 @@ open_without_memory() {
 	fail_calls page_pool_alloc_pages 0 1
 	port_up eth0
 	logged 'eth0: going OOM'
+	# A timer that was armed before it was set up would hang the kernel.
+	board "for i in 1 2 3 4 5 6 7 8 9 10; do" \
+		"ip link set eth0 down && ip link set eth0 up && usleep 20000 || exit; done;" \
+		"ip link set eth0 down && sleep 12"
 	stop_failing
+	port_up eth0
 }
 
 case_failed_open() {
