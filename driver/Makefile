@@ -7,6 +7,7 @@
 #   STOCK              natsemi.c; by default that in KDIR, or else Debian's
 #   OUT                where to build
 #   INSTALL_MOD_PATH   the root to install into
+#   RELEASE            the kernel to uninstall from, if KDIR is gone
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
 OUT  ?= ../build/natsemi
@@ -17,7 +18,7 @@ configured = $(call defined,autoconf.h,CONFIG_$1)
 fail = { echo "$(strip $1)" >&2; exit 1; }
 
 # Debian's include/config/kernel.release is not what `uname -r` prints.
-RELEASE := $(call defined,utsrelease.h,UTS_RELEASE)
+RELEASE := $(or $(call defined,utsrelease.h,UTS_RELEASE),$(shell uname -r))
 SERIES  := $(shell echo '$(RELEASE)' | grep -o '^[0-9]*\.[0-9]*')
 MODULES := $(INSTALL_MOD_PATH)/lib/modules/$(RELEASE)
 
@@ -25,11 +26,12 @@ IN_TREE := drivers/net/ethernet/natsemi/natsemi.c
 FETCHED := $(foreach series,$(filter 6.1 6.12,$(SERIES)),../build/linux/$(series)/source/$(IN_TREE))
 STOCK   ?= $(firstword $(wildcard $(KDIR)/$(IN_TREE) $(KDIR)/source/$(IN_TREE)) $(FETCHED))
 SOURCES := $(wildcard natsemi_*.[ch])
+SIGNED  := $(and $(wildcard $(KDIR)/certs),$(call configured,MODULE_SIG_ALL))
 
 KBUILD  = $(MAKE) -C '$(KDIR)' M='$(abspath $(OUT))'
 REFRESH = ../packaging/dkms/refresh-modules '$(RELEASE)' '$(INSTALL_MOD_PATH)'
 
-.PHONY: module source install uninstall kernel usable-kernel installed-kernel $(FETCHED)
+.PHONY: module source install uninstall kernel usable-kernel installed-kernel loadable $(FETCHED)
 .DELETE_ON_ERROR:
 
 module: source
@@ -39,9 +41,9 @@ module: source
 # Into updates/, which depmod prefers to the stock driver. kbuild's own depmod
 # needs a System.map, and Debian's headers have none. Nor have they the key that
 # their configuration would sign the module with.
-install: installed-kernel module
+install: kernel installed-kernel loadable module
 	+$(KBUILD) INSTALL_MOD_DIR=updates INSTALL_MOD_STRIP=1 cmd_depmod=: \
-		$(if $(wildcard $(KDIR)/certs),,CONFIG_MODULE_SIG_ALL=) modules_install
+		$(if $(SIGNED),,CONFIG_MODULE_SIG_ALL=) modules_install
 	$(REFRESH)
 
 uninstall: installed-kernel
@@ -69,7 +71,7 @@ $(OUT)/Kbuild:
 
 kernel:
 	@test -f '$(KDIR)/Makefile' || $(call fail,no kernel in $(KDIR): install its headers or set KDIR)
-	@test -n '$(RELEASE)' -a -f '$(KDIR)/Module.symvers' || \
+	@test -f '$(KDIR)/include/generated/utsrelease.h' -a -f '$(KDIR)/Module.symvers' || \
 		$(call fail,the kernel in $(KDIR) has not been built with modules: build it first)
 
 usable-kernel: kernel
@@ -80,6 +82,14 @@ usable-kernel: kernel
 	@test -z '$(call configured,NATSEMI)' || \
 		$(call fail,the kernel in $(KDIR) has the stock driver built in: set CONFIG_NATSEMI=m)
 
-installed-kernel: kernel
+# modprobe does not go back to the stock driver if the kernel refuses this one.
+loadable:
+	@test -n '$(SIGNED)' || \
+		! { test -n '$(call configured,MODULE_SIG_FORCE)' || \
+			{ test -z '$(INSTALL_MOD_PATH)' && ../packaging/dkms/enforces-signatures; }; } || \
+		$(call fail,this kernel loads only signed modules and $(KDIR) has no key: \
+			use the DKMS package and enrol its key)
+
+installed-kernel:
 	@test -d '$(MODULES)' || \
 		$(call fail,no $(MODULES): install that kernel or set INSTALL_MOD_PATH to its root)

@@ -96,6 +96,14 @@ test_follows_new_kernels_and_fails_none() {
 	expect "the kernels in DKMS" "$(dkms status | cut -d , -f 2)" = " $KERNEL"
 }
 
+test_warns_under_secure_boot() {
+	have_plain_dkms
+	add_kernel 6.1
+	lock_down_kernel
+	package --install "$DEB"
+	expect_match "the warning" "$ERR" "only signed modules. Enrol DKMS's key"
+}
+
 test_credits_the_stock_driver() {
 	local stock=$TOP/build/linux/6.12/source/$NATSEMI.c holders holder
 	dpkg-deb --extract "$DEB" files

@@ -37,8 +37,22 @@ test_installs_with_headers_alone() {
 	expect "the warnings" "$ERR" = ""
 	expect_driver patched
 
+	rm "/lib/modules/$KERNEL/build"
 	PATH=/usr/sbin:$PATH run_make uninstall-driver
 	expect_driver stock
+}
+
+test_refuses_what_the_kernel_would_not_load() {
+	have_no_kernel
+	add_kernel 6.1
+	lock_down_kernel
+	refuses "loads only signed modules" install-driver "${BOARD[@]}"
+	expect_driver stock
+
+	make_tree "$KERNEL" PAGE_POOL MODULE_SIG_FORCE
+	add_kernel 6.1 "$PWD/root"
+	refuses "loads only signed modules" install-driver KDIR="$PWD/tree" INSTALL_MOD_PATH="$PWD/root"
+	expect_driver stock "$PWD/root"
 }
 
 test_cross_compiles_into_another_root() {

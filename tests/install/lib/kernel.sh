@@ -13,12 +13,19 @@ have_no_kernel() {
 	mkdir -p /lib/modules
 	mount -t tmpfs tmpfs /lib/modules
 	mount -t tmpfs tmpfs /boot
+	mount -t tmpfs tmpfs /sys/module
+	mount -t tmpfs tmpfs /sys/kernel
 	: >"$WORK/loads"
 	for program in modprobe insmod rmmod; do
 		stand_in "$program" "echo \"\$0 \$*\" >>$WORK/loads"
 	done
 	# shellcheck disable=SC2016 # The stand-in expands it.
 	stand_in update-initramfs '[ "$1 $2" = "-u -k" ] && modinfo -k "$3" -n natsemi >"/boot/initrd.img-$3"'
+}
+
+lock_down_kernel() {
+	mkdir -p /sys/kernel/security
+	echo 'none [integrity] confidentiality' >/sys/kernel/security/lockdown
 }
 
 # stand_in PROGRAM SCRIPT
