@@ -60,7 +60,7 @@ static int natsemi_poll(struct napi_struct *napi, int budget)
 	u32 status;
 
 	if (unlikely(!budget)) {
-		natsemi_tx_poll(np);
+		natsemi_tx_netpoll(np);
 		return 0;
 	}
 

@@ -96,12 +96,26 @@ static void drain_tx(struct net_device *dev)
 	}
 }
 
+/* A forwarded skb holds a pool's page, as an XDP frame does. */
+static bool natsemi_tx_holds_pages(const struct netdev_private *np)
+{
+	int i;
+
+	for (i = 0; i < TX_RING_SIZE; i++) {
+		const struct natsemi_tx_slot *slot = &np->tx.slot[i];
+
+		if (slot->frame || (slot->skb && slot->skb->pp_recycle))
+			return true;
+	}
+	return false;
+}
+
 static void natsemi_tx_reclaim(struct netdev_private *np)
 {
 	struct natsemi_tx *tx = &np->tx;
 
 	/* netpoll has interrupts off, and no pool takes a page back then. */
-	if (unlikely(netpoll_tx_running(np->dev)) && tx->xdp_bytes)
+	if (unlikely(netpoll_tx_running(np->dev)) && natsemi_tx_holds_pages(np))
 		return;
 
 	netdev_tx_done(np->dev);
@@ -114,6 +128,16 @@ static void natsemi_tx_reclaim(struct netdev_private *np)
 static void natsemi_tx_poll(struct netdev_private *np)
 {
 	natsemi_tx_lock(np);
+	if (np->running)
+		natsemi_tx_reclaim(np);
+	natsemi_tx_unlock(np);
+}
+
+/* netpoll must not wait: the lock's holder may be waiting for the console. */
+static void natsemi_tx_netpoll(struct netdev_private *np)
+{
+	if (!__netif_tx_trylock(netdev_get_tx_queue(np->dev, 0)))
+		return;
 	if (np->running)
 		natsemi_tx_reclaim(np);
 	natsemi_tx_unlock(np);
