@@ -20,6 +20,7 @@
 
 #define GRE_BYTES 4
 #define ECHO_REQUEST 8
+#define NETCONSOLE_PORT 6666
 #define FRAGMENT_BITS 0x3fff
 
 static struct {
@@ -98,6 +99,9 @@ static bool take_ip(const __u8 *bytes, size_t size)
 	if (size <= sizeof(*ip) || checksum(ip, sizeof(*ip), 0)) {
 		seen.damaged++;
 	} else if (ip->protocol == IPPROTO_UDP) {
+		if (((const struct datagram *)ip)->udp.dest ==
+		    htons(NETCONSOLE_PORT))
+			return false;
 		seen.tunnelled += tunnelled;
 		return take_datagram((const void *)bytes, size);
 	} else if (ip->protocol == IPPROTO_ICMP && seen.next) {

@@ -272,6 +272,21 @@ case_suspend() {
 	survives suspend_devices
 }
 
+# The console sends with interrupts off, so it must neither sleep nor free a page.
+log_to_the_wan() {
+	ip netns exec "${wan_ns:?}" socat -u UDP4-RECV:6666 "CREATE:${work:?}/netconsole" &
+	senders+=($!)
+	board "echo on >/proc/sys/kernel/printk_devkmsg && dmesg -n 8 &&" \
+		"rmmod netconsole && modprobe netconsole netconsole=6665@${public:?}/eth1,6666@203.0.113.2/${wan_mac:?}"
+	board "for i in \$(seq 100); do echo \"<4>line \$i\" >/dev/kmsg; done"
+	await "the last line" grep -q 'line 100' "$work/netconsole"
+	board "rmmod netconsole && dmesg -n 4"
+}
+
+case_netconsole() {
+	survives log_to_the_wan
+}
+
 case_rmmod() {
 	survives reload_driver
 }
