@@ -31,13 +31,13 @@ INLINE enum xnat_outcome renew(struct xdp_md *ctx, struct xnat_half *half,
 	if (!from || !to || !view_may_leave_by(&view, to))
 		return XNAT_PASS_NEXT_HOP;
 	/* What XDP took for this link's may be a VLAN's, stripped of its tag. */
-	if (from->xdp_ingress == XNAT_ENTRY_NONE)
+	if (from->xdp_ingress == XNAT_RX_NONE)
 		return XNAT_PASS_NO_GATE;
 	route_fit_link(&route, &run, to);
 	if (route_needs_probe(&run, &route))
 		return XNAT_PASS_NEXT_HOP;
 
-	if (!frame_is_sound(frame, from->mac, half->hop.address_sum))
+	if (!frame_is_sound(frame, from->mac, half->nexthop.address_sum))
 		return XNAT_PASS_UNUSUAL;
 
 	flow_note(&run, &view, 0);
@@ -60,7 +60,7 @@ INLINE enum xnat_outcome half_lease(struct frame *frame, const void *end,
 		return XNAT_PASS_NO_FLOW;
 
 	now = clock_now();
-	if (likely(frame_has_lease(frame, &(*half)->hop, now)))
+	if (likely(frame_has_lease(frame, &(*half)->nexthop, now)))
 		return XNAT_CONTINUE;
 	return renew(ctx, *half, frame, now);
 }
@@ -79,7 +79,7 @@ INLINE bool is_denied(struct frame *frame, const void *end, struct xdp_md *ctx)
 	frame_find_bridge(frame);
 	link = link_find(frame->gate);
 	return link && link->role == XNAT_WAN &&
-	       link->xdp_ingress != XNAT_ENTRY_NONE &&
+	       link->xdp_ingress != XNAT_RX_NONE &&
 	       frame_key(frame, end, 0, words_of(&key)) &&
 	       is_shared_addr(key.tuple.daddr, link->addr) &&
 	       !bpf_map_lookup_elem(&xnat_halves, &key) &&

@@ -19,10 +19,10 @@ INLINE bool is_dhcp_answer(const struct xnat_key *key)
 	       key->tuple.dport == bpf_htons(DHCP_CLIENT_PORT);
 }
 
-INLINE const struct xnat_hold *hold_find_live(void *map, const void *key,
-					      __u32 now)
+INLINE const struct xnat_ref *hold_find_live(void *map, const void *key,
+					     __u32 now)
 {
-	const struct xnat_hold *hold = bpf_map_lookup_elem(map, key);
+	const struct xnat_ref *hold = bpf_map_lookup_elem(map, key);
 
 	return hold && (features.filtering == XNAT_FILTER_ADDRESS_PORT ||
 			!hold_has_expired(hold, now))
@@ -35,7 +35,7 @@ INLINE bool filtering_admits(const struct run *run, const struct xnat_key *key,
 			     bool hairpin, struct xnat_target *target)
 {
 	const struct xnat_pair permit = permit_name(key);
-	const struct xnat_hold *binding;
+	const struct xnat_ref *binding;
 
 	if ((!hairpin && features.filtering == XNAT_FILTER_ADDRESS_PORT) ||
 	    key->protocol == IPPROTO_ICMP)
@@ -76,8 +76,8 @@ INLINE bool admit(const struct run *run, const struct xnat_key *key,
 {
 	target->origin = XNAT_OUTBOUND;
 	if (features.lengths.rules)
-		rule_inward(&policy, features.lengths.rules, key, shared,
-			    rule_clock(), target);
+		rule_find_inbound(&policy, features.lengths.rules, key, shared,
+				  rule_clock(), target);
 	barrier();
 	if (target->origin == XNAT_OUTBOUND || target->origin > XNAT_FILTERING)
 		filtering_admits(run, key, hairpin, target);
@@ -95,8 +95,8 @@ INLINE bool router_welcomes(const struct run *run, const struct xnat_key *key)
 	__u32 state;
 
 	if (is_dhcp_answer(key) ||
-	    matches_have(policy.lists.allow_in, features.lengths.allow_in,
-			 &service, key->protocol, 0))
+	    any_match(policy.lists.allow_in, features.lengths.allow_in,
+		      &service, key->protocol, 0))
 		return true;
 	if (own_tuple_is_used(run, &sent)) {
 		own_note(run, &sent);

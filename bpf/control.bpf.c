@@ -12,7 +12,7 @@ char LICENSE[] SEC("license") = "GPL";
 INLINE __u32 sweep_from(const struct run *run, struct xnat_table *table,
 			__u32 index)
 {
-	const __u32 touched = table->touched;
+	const __u32 touched = table->high_water;
 	struct sweep sweep = { .hand = index - 1,
 			       .steps = touched - index,
 			       .pressed = room_is_short(table) };
@@ -81,10 +81,10 @@ INLINE enum xnat_outcome adopt(const struct run *run, struct xnat_table *table,
 	if (!flow)
 		return XNAT_DROP_TABLE_FULL;
 	*flow = *given;
-	flow->flags &= XNAT_UNASKED | XNAT_FIXED_ADDR | XNAT_FOREIGN;
+	flow->flags &= XNAT_INBOUND | XNAT_FIXED_ADDR | XNAT_FOREIGN;
 	if (hold_again(table, flow, given->flags) &&
 	    !table_enter(flow, index, &request->addresses)) {
-		if (request->operation == XNAT_REVIVE)
+		if (request->operation == XNAT_RESTORE)
 			history_open(flow, index);
 		flow_date_holds(run, flow, flow->seen, true);
 		count_again(&flow->key[XNAT_OUTSIDE],
@@ -109,13 +109,13 @@ int xnat_control(struct __sk_buff *skb)
 		return 0;
 
 	switch (request.operation) {
-	case XNAT_SWEEP:
+	case XNAT_GC:
 		return (int)sweep_from(&run, table, request.index);
 	case XNAT_KILL:
 		return kill(&run, table, &request);
 	case XNAT_ADOPT:
-	case XNAT_REVIVE:
-		request.flow.life = XNAT_BUSY;
+	case XNAT_RESTORE:
+		request.flow.state = XNAT_BUSY;
 		return adopt(&run, table, &request);
 	default:
 		return (int)run.now;

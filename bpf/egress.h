@@ -64,7 +64,7 @@ INLINE enum xnat_outcome departure_need_flow(struct visit *out)
 			work->sweep.hand = view->half->flow;
 		} else if (is_forged_answer(out) || !visit_owns_view(out)) {
 			return XNAT_DROP_NO_FLOW;
-		} else if (view->flow->life == XNAT_DEAD || !view_suits(out) ||
+		} else if (view->flow->state == XNAT_DEAD || !view_suits(out) ||
 			   (view_conflicts(out) &&
 			    view->flow->timer == XNAT_TIMER_CLOSED)) {
 			flow_kill(&out->run, table, view->flow);
@@ -94,7 +94,7 @@ INLINE bool room_is_coming(const struct visit *out)
 	return table && out->work->packet.key.protocol == IPPROTO_TCP &&
 	       !older_than(table->last_closed,
 			   out->run.config->short_lifetime[XNAT_TIMER_CLOSED] +
-				   out->run.config->lease,
+				   out->run.config->nexthop_lifetime,
 			   out->run.now);
 }
 

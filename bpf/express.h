@@ -114,7 +114,7 @@ INLINE bool express_rewrite(struct express *packet, struct xnat_hot *hot,
 			    __u64 length)
 {
 	struct xnat_half *half = &hot->half;
-	const __u32 sum = half->hop.address_sum + packet->length;
+	const __u32 sum = half->nexthop.address_sum + packet->length;
 	const __u32 ttl_protocol = packet->ttl_protocol;
 	const __u32 checksum = packet->checksum;
 
@@ -138,12 +138,12 @@ INLINE bool express_carry(struct ethhdr *eth, __u32 room, struct xnat_hot *hot,
 			  __u32 mtu, enum xnat_outcome carrier)
 {
 	struct express *packet = express_packet(eth);
-	const struct xnat_hop *hop = &hot->half.hop;
+	const struct xnat_nexthop *hop = &hot->half.nexthop;
 	const __u32 length = bpf_ntohs(packet->length);
 
 	if (unlikely(
 		    !express_has_tuple(packet, hot) ||
-		    !mac_equal(eth, hop->gate_mac) || length > mtu ||
+		    !mac_equal(eth, hop->ingress_mac) || length > mtu ||
 		    !express_fits(length, room) ||
 		    /* A link with no Ethernet header would send the padding. */
 		    (unlikely(length != room) && mac_is_zero(hop->smac)) ||

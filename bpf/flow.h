@@ -13,19 +13,19 @@ struct view {
 	__u32 side;
 };
 
-INLINE struct xnat_end *flow_end(struct xnat_flow *flow, __u32 side)
+INLINE struct xnat_flow_end *flow_end(struct xnat_flow *flow, __u32 side)
 {
 	/* Hides the range from the compiler, so the mask stays for the verifier. */
 	barrier_var(side);
 	return &flow->end[side & 1];
 }
 
-INLINE struct xnat_end *near_end(const struct view *view)
+INLINE struct xnat_flow_end *near_end(const struct view *view)
 {
 	return flow_end(view->flow, view->side);
 }
 
-INLINE struct xnat_end *far_end(const struct view *view)
+INLINE struct xnat_flow_end *far_end(const struct view *view)
 {
 	return flow_end(view->flow, view->side ^ 1);
 }
@@ -68,7 +68,7 @@ INLINE bool view_has_addresses(const struct view *view,
 
 INLINE bool flow_is_live(const struct run *run, const struct xnat_flow *flow)
 {
-	return flow->life == XNAT_LIVE &&
+	return flow->state == XNAT_LIVE &&
 	       !older_than(flow->seen,
 			   run->config->lifetime[flow->timer % XNAT_TIMERS],
 			   run->now);
@@ -103,8 +103,8 @@ INLINE void flow_revoke_leases(const struct xnat_flow *flow)
  */
 INLINE enum xnat_timer tcp_timer(struct xnat_flow *flow)
 {
-	const bool established = flow_end(flow, flow->opener)->acked &
-				 flow_end(flow, flow->opener ^ 1)->heard;
+	const bool established = flow_end(flow, flow->originator)->acked &
+				 flow_end(flow, flow->originator ^ 1)->has_sent;
 
 	if (flow->end[XNAT_INSIDE].fin & flow->end[XNAT_OUTSIDE].fin)
 		return XNAT_TIMER_CLOSED;
@@ -114,7 +114,7 @@ INLINE enum xnat_timer tcp_timer(struct xnat_flow *flow)
 		return XNAT_TIMER_CLOSED;
 	if (established)
 		return XNAT_TIMER_TCP;
-	return flow->flags & XNAT_UNASKED ? XNAT_TIMER_UNASKED_TCP
+	return flow->flags & XNAT_INBOUND ? XNAT_TIMER_INBOUND_TCP
 					  : XNAT_TIMER_TRANSITORY;
 }
 
@@ -122,13 +122,13 @@ INLINE void flow_note(const struct run *run, const struct view *view,
 		      __u8 tcp_flags)
 {
 	struct xnat_flow *flow = view->flow;
-	struct xnat_end *end = near_end(view);
+	struct xnat_flow_end *end = near_end(view);
 
 	flow->seen = run->now;
-	end->heard = 1;
+	end->has_sent = 1;
 	if (flow->key[XNAT_INSIDE].protocol != IPPROTO_TCP) {
-		if (flow->timer == XNAT_TIMER_UNASKED_UDP &&
-		    view->side != flow->opener)
+		if (flow->timer == XNAT_TIMER_INBOUND_UDP &&
+		    view->side != flow->originator)
 			flow->timer = XNAT_TIMER_UDP;
 		return;
 	}
@@ -149,7 +149,7 @@ INLINE void flow_note(const struct run *run, const struct view *view,
 INLINE bool syn_starts_over(const struct view *view, __u8 tcp_flags)
 {
 	return (tcp_flags & (TCP_SYN | TCP_ACK | TCP_RST)) == TCP_SYN &&
-	       (view->side == view->flow->opener ||
+	       (view->side == view->flow->originator ||
 		view->flow->timer == XNAT_TIMER_CLOSED);
 }
 
@@ -162,10 +162,10 @@ INLINE void flow_track(const struct run *run, const struct view *view,
 	if (syn_starts_over(view, tcp_flags)) {
 #pragma unroll
 		for (int side = 0; side < XNAT_SIDES; side++)
-			flow->end[side] = (struct xnat_end){
+			flow->end[side] = (struct xnat_flow_end){
 				.role = flow->end[side].role,
 			};
-		flow->opener = view->side;
+		flow->originator = view->side;
 	}
 	flow_note(run, view, tcp_flags);
 	flow_extend_holds(run, flow);
@@ -198,9 +198,10 @@ INLINE bool view_is_carried(const struct run *run, const struct view *view)
 	if (flow_is_carried(flow))
 		return true;
 	return (flow->timer == XNAT_TIMER_UDP ||
-		flow->timer == XNAT_TIMER_UNASKED_UDP) &&
-	       near_end(view)->ifindex && !far_end(view)->heard &&
-	       !older_than(flow->judged, run->config->judge_interval, run->now);
+		flow->timer == XNAT_TIMER_INBOUND_UDP) &&
+	       near_end(view)->ifindex && !far_end(view)->has_sent &&
+	       !older_than(flow->kernel_seen, run->config->conntrack_interval,
+			   run->now);
 }
 
 /* The route of what `side` sends, arriving on `ifindex`. */
@@ -233,7 +234,7 @@ INLINE bool flow_fits_wan(const struct xnat_flow *flow,
 INLINE bool view_may_leave_by(const struct view *view,
 			      const struct xnat_link *to)
 {
-	if (to->carriage == XNAT_KERNEL_ONLY || to->role != far_end(view)->role)
+	if (to->offload == XNAT_OFFLOAD_NONE || to->role != far_end(view)->role)
 		return false;
 	return view->flow->kind != XNAT_NAT || view->side == XNAT_OUTSIDE ||
 	       flow_fits_wan(view->flow, to);
@@ -243,10 +244,10 @@ INLINE void view_lease(const struct view *view, const struct run *run,
 		       const struct route *route, __u32 ifindex,
 		       const struct xnat_link *from, const struct xnat_link *to)
 {
-	hop_lease(&view->half->hop, run, route, ifindex, from, to);
+	hop_lease(&view->half->nexthop, run, route, ifindex, from, to);
 	/* It may have been ended while the FIB was asked. */
-	if (ONCE(view->flow->life) != XNAT_LIVE)
-		hop_revoke(&view->half->hop);
+	if (ONCE(view->flow->state) != XNAT_LIVE)
+		hop_revoke(&view->half->nexthop);
 	else
 		hot_pursue(run, flow_key(view->flow, view->side), view->half);
 }

@@ -41,7 +41,7 @@ INLINE enum xnat_outcome fragment_hold(const struct visit *visit,
 {
 	const struct work *work = visit->work;
 	__u64 size = work->packet.end - work->packet.l3;
-	struct xnat_held *held;
+	struct xnat_held_fragment *held;
 	__u32 slot;
 
 	bpf_spin_lock(&table->lock);
@@ -66,7 +66,7 @@ INLINE enum xnat_outcome fragment_hold(const struct visit *visit,
 	return XNAT_FRAGMENT_HELD;
 }
 
-INLINE bool is_held_for(const struct xnat_held *held,
+INLINE bool is_held_for(const struct xnat_held_fragment *held,
 			const struct xnat_datagram_key *key)
 {
 	const __u32 *a = (const void *)&held->of, *b = (const void *)key;
@@ -87,7 +87,7 @@ INLINE enum xnat_outcome fragments_replay(const struct visit *visit, __u32 next,
 	struct __sk_buff *skb = visit->run.ctx;
 
 	for (int i = 0; i <= MOST_REPLAYED; i++) {
-		struct xnat_held *held;
+		struct xnat_held_fragment *held;
 		__u64 size;
 
 		bpf_clone_redirect(skb, key.ifindex, flags);

@@ -156,21 +156,21 @@ INLINE struct xnat_half *frame_half(const struct frame *frame,
  */
 INLINE bool frame_find_bridge(struct frame *frame)
 {
-	struct xnat_gate_key key;
-	const struct xnat_gate *gate;
+	struct xnat_rx_demux_key key;
+	const struct xnat_rx_demux *gate;
 
 	if (!frame->may_be_bridged)
 		return false;
 	frame->may_be_bridged = false;
-	key = (struct xnat_gate_key){ .port = frame->gate };
-	mac_copy(key.sender, frame->eth->h_source);
+	key = (struct xnat_rx_demux_key){ .port = frame->gate };
+	mac_copy(key.smac, frame->eth->h_source);
 	gate = bpf_map_lookup_elem(&xnat_gates, &key);
 	if (gate)
 		frame->gate = gate->ifindex;
 	return gate;
 }
 
-INLINE bool frame_has_lease(struct frame *frame, const struct xnat_hop *hop,
+INLINE bool frame_has_lease(struct frame *frame, const struct xnat_nexthop *hop,
 			    __u32 now)
 {
 	return likely(hop_is_leased(hop, frame->gate, now)) ||
@@ -209,8 +209,9 @@ INLINE bool is_pseudo_sum(__u32 sum, __u16 protocol, __u32 checksum)
  * in its place. Only a packet that keeps its skb is ever finished. One
  * finished checksum in 65,535 looks the same, and merely takes the long way.
  */
-INLINE bool is_unfinished(const struct frame *frame, const struct xnat_hop *hop,
-			  __u32 checksum, __u16 protocol)
+INLINE bool is_unfinished(const struct frame *frame,
+			  const struct xnat_nexthop *hop, __u32 checksum,
+			  __u16 protocol)
 {
 	const __u32 length =
 		frame->ipv6
@@ -231,7 +232,8 @@ INLINE void frame_forward(const struct frame *frame, __u32 ip_delta)
 	frame->ip->check = checksum_add(frame->ip->check, ip_delta);
 }
 
-INLINE void frame_address(const struct frame *frame, const struct xnat_hop *hop)
+INLINE void frame_address(const struct frame *frame,
+			  const struct xnat_nexthop *hop)
 {
 	macs_copy(frame->eth, hop->dmac);
 }
@@ -253,8 +255,8 @@ INLINE enum xnat_outcome frame_translate_l4(const struct frame *frame,
 	if (frame->protocol == IPPROTO_UDP) {
 		checksum = l4->udp.checksum;
 		if (likely(checksum)) {
-			if (unlikely(is_unfinished(frame, &half->hop, checksum,
-						   IPPROTO_UDP)))
+			if (unlikely(is_unfinished(frame, &half->nexthop,
+						   checksum, IPPROTO_UDP)))
 				return XNAT_PASS_UNFINISHED;
 			l4->udp.checksum =
 				udp_checksum_add(checksum, half->l4_delta);
@@ -264,7 +266,7 @@ INLINE enum xnat_outcome frame_translate_l4(const struct frame *frame,
 		if (unlikely((void *)(&l4->tcp + 1) > end))
 			return XNAT_PASS_UNUSUAL;
 		checksum = l4->tcp.checksum;
-		if (unlikely(is_unfinished(frame, &half->hop, checksum,
+		if (unlikely(is_unfinished(frame, &half->nexthop, checksum,
 					   IPPROTO_TCP)))
 			return XNAT_PASS_UNFINISHED;
 		l4->tcp.checksum = checksum_add(checksum, half->l4_delta);
@@ -278,7 +280,7 @@ INLINE enum xnat_outcome frame_translate_l4(const struct frame *frame,
 }
 
 INLINE bool frame_is_unfinished(const struct frame *frame, const void *end,
-				const struct xnat_hop *hop)
+				const struct xnat_nexthop *hop)
 {
 	const union transport *l4 = frame->l4;
 
@@ -292,18 +294,19 @@ INLINE bool frame_is_unfinished(const struct frame *frame, const void *end,
 /* Names the reason for a frame that is longer than `mtu`. */
 INLINE enum xnat_outcome frame_misfit(const struct frame *frame,
 				      const void *end,
-				      const struct xnat_hop *hop, __u32 mtu)
+				      const struct xnat_nexthop *hop, __u32 mtu)
 {
 	if (frame_is_unfinished(frame, end, hop))
 		return XNAT_PASS_UNFINISHED;
-	return mtu > XNAT_EXIT_TUNNEL ? XNAT_PASS_TOO_BIG : XNAT_PASS_TC_EGRESS;
+	return mtu > XNAT_TX_TUNNEL ? XNAT_PASS_TOO_BIG : XNAT_PASS_TC_EGRESS;
 }
 
 /* Forwards a frame that is not translated, but for its Ethernet header. */
 INLINE enum xnat_outcome frame_route(const struct frame *frame, const void *end,
-				     const struct xnat_hop *hop, __u32 mtu)
+				     const struct xnat_nexthop *hop, __u32 mtu)
 {
-	if (unlikely(!frame_is_sound(frame, hop->gate_mac, hop->address_sum)))
+	if (unlikely(
+		    !frame_is_sound(frame, hop->ingress_mac, hop->address_sum)))
 		return XNAT_PASS_UNUSUAL;
 	if (unlikely(frame->length > mtu ||
 		     frame_is_unfinished(frame, end, hop)))
@@ -319,11 +322,11 @@ INLINE enum xnat_outcome frame_translate(const struct frame *frame,
 {
 	enum xnat_outcome outcome;
 
-	if (unlikely(!frame_is_sound(frame, half->hop.gate_mac,
-				     half->hop.address_sum)))
+	if (unlikely(!frame_is_sound(frame, half->nexthop.ingress_mac,
+				     half->nexthop.address_sum)))
 		return XNAT_PASS_UNUSUAL;
 	if (unlikely(frame->length > mtu))
-		return frame_misfit(frame, end, &half->hop, mtu);
+		return frame_misfit(frame, end, &half->nexthop, mtu);
 	outcome = frame_translate_l4(frame, end, half);
 	if (unlikely(outcome != XNAT_CONTINUE))
 		return outcome;
@@ -339,7 +342,7 @@ INLINE enum xnat_outcome frame_carry(const struct frame *frame, const void *end,
 				     struct xnat_half *half, __u32 mtu)
 {
 	const enum xnat_outcome outcome =
-		frame->ipv6 ? frame_route(frame, end, &half->hop, mtu)
+		frame->ipv6 ? frame_route(frame, end, &half->nexthop, mtu)
 			    : frame_translate(frame, end, half, mtu);
 
 	if (likely(outcome == XNAT_CONTINUE)) {

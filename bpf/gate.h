@@ -26,16 +26,16 @@ INLINE void *unwrapped(const struct frame *frame,
 
 /* For a frame with a VLAN tag, a PPPoE header, or both. */
 INLINE bool enter_link(struct frame *frame, struct wrapping *wrapping,
-		       const struct xnat_framing *framing)
+		       const struct xnat_rx_headers *framing)
 {
-	struct xnat_gate_key key = { .port = frame->gate,
-				     .vlan = framing->vlan,
-				     .session = framing->session };
-	const struct xnat_gate *gate =
+	struct xnat_rx_demux_key key = { .port = frame->gate,
+					 .vlan = framing->vlan,
+					 .session = framing->session };
+	const struct xnat_rx_demux *gate =
 		key.session ? NULL : bpf_map_lookup_elem(&xnat_gates, &key);
 
 	if (!gate) {
-		mac_copy(key.sender, frame->eth->h_source);
+		mac_copy(key.smac, frame->eth->h_source);
 		gate = bpf_map_lookup_elem(&xnat_gates, &key);
 	}
 	if (!gate || !mac_equal(frame->eth, gate->mac))
@@ -58,20 +58,20 @@ INLINE bool tunnel_expects(struct frame *frame, struct xnat_tunnel *tunnel,
 			return false;
 		tunnel_renew(tunnel, &run);
 	}
-	if (frame->gate != tunnel->gate)
+	if (frame->gate != tunnel->lower)
 		frame_find_bridge(frame);
-	return frame->gate == tunnel->gate &&
-	       (frame->vouched || mac_equal(frame->eth, tunnel->way.smac));
+	return frame->gate == tunnel->lower &&
+	       (frame->vouched || mac_equal(frame->eth, tunnel->tx.smac));
 }
 
 /* Steps into one of the instance's tunnels. Any other packet is left as it is. */
 INLINE enum xnat_outcome enter_tunnel(struct frame *frame,
 				      struct wrapping *wrapping,
-				      struct xnat_framing *framing,
+				      struct xnat_rx_headers *framing,
 				      const void *end, struct xdp_md *ctx)
 {
 	const struct iphdr *ip = unwrapped(frame, wrapping);
-	const struct xnat_tunnel_gate *gate;
+	const struct xnat_tunnel_demux *gate;
 	struct xnat_tunnel_key key;
 	struct xnat_tunnel *tunnel;
 	struct wrapping inner;
@@ -97,7 +97,7 @@ INLINE enum xnat_outcome enter_tunnel(struct frame *frame,
 
 /* Sets the frame's gate, unless that is a bridge's with no tag. */
 INLINE enum xnat_outcome enter(struct frame *frame, struct wrapping *wrapping,
-			       struct xnat_framing *framing, const void *end,
+			       struct xnat_rx_headers *framing, const void *end,
 			       struct xdp_md *ctx)
 {
 	if (!unwrap_link(wrapping, framing, frame->eth, end) ||

@@ -39,9 +39,9 @@ INLINE struct xnat_event *event_begin(struct xnat_journal *journal,
 }
 
 INLINE void event_finish(struct xnat_event *event,
-			 enum xnat_happening happening)
+			 enum xnat_event_type happening)
 {
-	event->happening = happening;
+	event->type = happening;
 	barrier();
 	ONCE(event->number) = ~event->number;
 }
@@ -100,7 +100,7 @@ INLINE void total_add(struct xnat_journal *journal,
 
 /* For a flow that is being taken apart, and still has its halves. */
 INLINE void history_close(const struct xnat_flow *flow, __u32 index,
-			  enum xnat_happening happening)
+			  enum xnat_event_type happening)
 {
 	struct xnat_journal *journal = map_at(&xnat_journal, 0);
 	struct xnat_event *event =

@@ -18,9 +18,9 @@ enum held {
 
 /* `fresh` heads the whole value that an absent entry gets. */
 INLINE enum held hold_take(struct xnat_table *table, void *map, const void *key,
-			   const struct xnat_hold *fresh, __u32 limit)
+			   const struct xnat_ref *fresh, __u32 limit)
 {
-	struct xnat_hold *hold = bpf_map_lookup_elem(map, key);
+	struct xnat_ref *hold = bpf_map_lookup_elem(map, key);
 	enum held held = HELD_NOT;
 
 	if (!hold) {
@@ -32,11 +32,11 @@ INLINE enum held hold_take(struct xnat_table *table, void *map, const void *key,
 	}
 	/* With no flows it is being deleted, and its memory may be reused. */
 	bpf_spin_lock(&table->lock);
-	if (hold->flows - 1 < limit - 1 &&
+	if (hold->refcount - 1 < limit - 1 &&
 	    !((hold->inside_addr ^ fresh->inside_addr) |
 	      (hold->inside_port ^ fresh->inside_port) |
 	      (hold->outside_port ^ fresh->outside_port))) {
-		hold->flows++;
+		hold->refcount++;
 		held = HELD_SHARED;
 	}
 	bpf_spin_unlock(&table->lock);
@@ -46,13 +46,13 @@ INLINE enum held hold_take(struct xnat_table *table, void *map, const void *key,
 /* Returns whether that was the last, so that the caller must delete the entry. */
 INLINE bool hold_drop(struct xnat_table *table, void *map, const void *key)
 {
-	struct xnat_hold *hold = bpf_map_lookup_elem(map, key);
+	struct xnat_ref *hold = bpf_map_lookup_elem(map, key);
 	__u32 flows;
 
 	if (!hold)
 		return false;
 	bpf_spin_lock(&table->lock);
-	flows = --hold->flows;
+	flows = --hold->refcount;
 	bpf_spin_unlock(&table->lock);
 	return !flows;
 }
@@ -67,11 +67,11 @@ INLINE bool host_hold(struct xnat_table *table, struct xnat_flow *flow,
 {
 	const __be32 addr = flow->key[XNAT_INSIDE].tuple.saddr;
 	const struct xnat_host fresh = {
-		.hold = { .flows = 1, .inside_addr = addr },
+		.ref = { .refcount = 1, .inside_addr = addr },
 		.outside_addr = outside_addr,
 	};
 
-	if (!hold_take(table, &xnat_hosts, &addr, &fresh.hold, limit))
+	if (!hold_take(table, &xnat_hosts, &addr, &fresh.ref, limit))
 		return false;
 	flow->flags |= XNAT_HOLDS_HOST;
 	return true;
@@ -113,8 +113,8 @@ INLINE bool binding_hold(struct xnat_table *table, const struct xnat_key *key,
 			 __be32 addr, __be16 port)
 {
 	const struct xnat_port name = { addr, port, key->protocol, 0 };
-	const struct xnat_hold fresh = { 1, key->tuple.saddr, key->tuple.sport,
-					 port, 0 };
+	const struct xnat_ref fresh = { 1, key->tuple.saddr, key->tuple.sport,
+					port, 0 };
 	const enum held held =
 		hold_take(table, &xnat_bindings, &name, &fresh, NO_LIMIT);
 
@@ -162,7 +162,7 @@ INLINE struct xnat_pair permit_name(const struct xnat_key *key)
 INLINE void permit_hold(struct xnat_table *table, struct xnat_flow *flow)
 {
 	const struct xnat_pair name = permit_name(&flow->key[XNAT_OUTSIDE]);
-	const struct xnat_hold fresh = { 1, name.addr, 0, name.port.port, 0 };
+	const struct xnat_ref fresh = { 1, name.addr, 0, name.port.port, 0 };
 
 	if (table->has_permits && flow->kind == XNAT_NAT &&
 	    flow->flags & XNAT_HOLDS_PORT &&
@@ -170,17 +170,17 @@ INLINE void permit_hold(struct xnat_table *table, struct xnat_flow *flow)
 		flow->flags |= XNAT_HOLDS_PERMIT;
 }
 
-INLINE bool hold_has_expired(const struct xnat_hold *hold, __u32 now)
+INLINE bool hold_has_expired(const struct xnat_ref *hold, __u32 now)
 {
-	return hold->until && (__s32)(now - hold->until) > 0;
+	return hold->expires && (__s32)(now - hold->expires) > 0;
 }
 
 INLINE void hold_extend(void *map, const void *key, __u32 until)
 {
-	struct xnat_hold *hold = bpf_map_lookup_elem(map, key);
+	struct xnat_ref *hold = bpf_map_lookup_elem(map, key);
 
-	if (hold && (!hold->until || hold_has_expired(hold, until)))
-		hold->until = until;
+	if (hold && (!hold->expires || hold_has_expired(hold, until)))
+		hold->expires = until;
 }
 
 /* A hold lasts until its flows are reclaimed, but must admit no one that long. */

@@ -42,10 +42,10 @@ INLINE struct xnat_hot *hot_at(__be32 saddr, __be32 daddr, __u32 ports)
 	if (shift)
 		return map_at(&xnat_hot, hash >> shift);
 	/* Or the compiler would multiply in 64 bits. */
-	offset = hash >> XNAT_FEW_HOT_SHIFT;
+	offset = hash >> XNAT_SMALL_HOT_SHIFT;
 	barrier_var(offset);
 	offset *= sizeof(struct xnat_hot);
-	hot = (void *)xnat_few_hot + offset;
+	hot = (void *)xnat_small_hot + offset;
 	/* Spares the caller's test, which is for the map. */
 	__builtin_assume(hot);
 	return hot;
@@ -81,8 +81,8 @@ INLINE void hot_fill(struct xnat_hot *hot, const struct key_words *key,
 		     const struct xnat_half *half, __u32 now)
 {
 	hot->half = *half;
-	hot->half.hop.gate = 0;
-	hot->half.hop.lease_end = now;
+	hot->half.nexthop.ingress = 0;
+	hot->half.nexthop.expires = now;
 	hot->half.packets = hot->half.bytes = 0;
 	*words_of(&hot->key) = *key;
 	barrier();
@@ -119,21 +119,21 @@ INLINE void hot_hand_back_counts(const struct xnat_hot *hot)
 INLINE void hot_pursue(const struct run *run, const struct xnat_key *key,
 		       const struct xnat_half *half)
 {
-	const __u32 idle = HOT_IDLE_LEASES * run->config->lease;
+	const __u32 idle = HOT_IDLE_LEASES * run->config->nexthop_lifetime;
 	const __u32 claim = 1 + half_name(half);
 	struct xnat_hot *hot = hot_place(words_of(key));
 
 	if (!hot)
 		return;
 	if (hot->key.pad
-		    ? !older_than(hot->half.hop.lease_end, idle, run->now)
+		    ? !older_than(hot->half.nexthop.expires, idle, run->now)
 		    : hot->claim && !older_than(hot->claimed, idle, run->now)) {
 		const __u32 waited = run->now - hot->claimed;
 
 		/* Not so late that another could be making a new claim. */
 		if (hot->key.pad || hot->claim != claim ||
-		    waited <= run->config->quarantine ||
-		    waited >= idle - run->config->quarantine)
+		    waited <= run->config->grace_period ||
+		    waited >= idle - run->config->grace_period)
 			return;
 		hot_hand_back_counts(hot);
 		hot_fill(hot, words_of(key), half, run->now);
@@ -151,9 +151,9 @@ INLINE void half_revoke(const struct xnat_key *key)
 	struct xnat_hot *hot = hot_place(words_of(key));
 
 	if (half)
-		hop_revoke(&half->hop);
+		hop_revoke(&half->nexthop);
 	if (hot && hot_has_key(hot, words_of(key), HOT_IN_USE))
-		hop_revoke(&hot->half.hop);
+		hop_revoke(&hot->half.nexthop);
 }
 
 INLINE void half_delete(const struct xnat_key *key)

@@ -30,8 +30,8 @@ INLINE bool arrival_outlives_rule(const struct visit *in)
 		work->admitted = flow->key[XNAT_INSIDE];
 	work->target.origin = XNAT_OUTBOUND;
 	barrier();
-	rule_inward(&policy, features.lengths.rules, &work->admitted, true,
-		    rule_clock(), &work->target);
+	rule_find_inbound(&policy, features.lengths.rules, &work->admitted,
+			  true, rule_clock(), &work->target);
 	barrier();
 	return work->target.origin != XNAT_FORWARD &&
 	       flow_kill(&in->run, table, flow);
@@ -63,12 +63,12 @@ INLINE bool arrival_find_flow(struct visit *in)
  */
 INLINE bool arrival_is_expected(struct visit *in)
 {
-	struct xnat_end *end = near_end(&in->view);
+	struct xnat_flow_end *end = near_end(&in->view);
 	const __u32 expected = end->ifindex;
 
 	if (!expected || expected == in->work->ifindex)
 		return true;
-	if (in->work->link.carriage == XNAT_KERNEL_ONLY ||
+	if (in->work->link.offload == XNAT_OFFLOAD_NONE ||
 	    !flow_route(&in->work->route, &in->run, &in->view,
 			in->view.side ^ 1, far_end(&in->view)->ifindex,
 			in->work->packet.class) ||
@@ -103,8 +103,9 @@ INLINE enum xnat_outcome arrival_route(struct visit *in)
 	const struct view *view = &in->view;
 	const struct xnat_link *to;
 
-	if (hop_is_leased(&view->half->hop, in->work->ifindex, in->run.now)) {
-		route_from_hop(&in->work->route, &view->half->hop);
+	if (hop_is_leased(&view->half->nexthop, in->work->ifindex,
+			  in->run.now)) {
+		route_from_hop(&in->work->route, &view->half->nexthop);
 		return XNAT_CONTINUE;
 	}
 	if (!flow_route(&in->work->route, &in->run, view, view->side,

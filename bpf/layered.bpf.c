@@ -12,26 +12,26 @@ char LICENSE[] SEC("license") = "GPL";
 struct passage {
 	struct frame frame;
 	struct wrapping wrapping;
-	struct xnat_memo
+	struct xnat_encap_cache
 		*draft; /* in a map, to spare the stack and the verifier */
 	struct xnat_half *half;
 };
 
 /* Sets `*mtu` to 0 if only TC may send to the hop. */
 INLINE bool passage_find_exit(struct passage *passage,
-			      const struct xnat_hop *hop, __u32 *mtu)
+			      const struct xnat_nexthop *hop, __u32 *mtu)
 {
 	const __u32 kind = hop->xdp_mtu;
 
-	*mtu = kind == XNAT_EXIT_NONE ? 0 : hop->mtu;
-	return kind == XNAT_EXIT_NONE ||
+	*mtu = kind == XNAT_TX_NONE ? 0 : hop->mtu;
+	return kind == XNAT_TX_NONE ||
 	       exit_find(passage->draft, &passage->frame, hop, kind);
 }
 
 INLINE enum xnat_outcome passage_route(struct passage *passage, const void *end,
 				       struct xdp_md *ctx)
 {
-	const struct xnat_hop *hop = stateless_hop(&passage->frame, ctx);
+	const struct xnat_nexthop *hop = stateless_hop(&passage->frame, ctx);
 	__u32 mtu;
 
 	if (unlikely(!hop))
@@ -51,7 +51,8 @@ INLINE enum xnat_outcome passage_carry(struct passage *passage, const void *end,
 
 	if (unlikely(outcome != XNAT_CONTINUE))
 		return outcome;
-	if (unlikely(!passage_find_exit(passage, &passage->half->hop, &mtu)))
+	if (unlikely(
+		    !passage_find_exit(passage, &passage->half->nexthop, &mtu)))
 		return XNAT_PASS_NO_WAY;
 	return frame_carry(frame, end, passage->half, mtu);
 }
@@ -75,7 +76,7 @@ INLINE int carry(struct passage *passage, const void *end, struct xdp_md *ctx,
 		memo_keep(passage->draft, passage->half, frame);
 	return leave(ctx, &passage->wrapping, frame->length,
 		     (int)(bytes_between(frame->ip, end) - frame->length),
-		     &passage->draft->out, &passage->draft->outer);
+		     &passage->draft->tx, &passage->draft->outer);
 }
 
 INLINE int accelerate(struct xdp_md *ctx, const bool stateless)
@@ -84,14 +85,14 @@ INLINE int accelerate(struct xdp_md *ctx, const bool stateless)
 	struct passage passage = {
 		.frame = { .eth = (void *)(long)ctx->data,
 			   .gate = ctx->ingress_ifindex },
-		.draft = map_at(&xnat_memos, XNAT_DRAFT),
+		.draft = map_at(&xnat_memos, XNAT_ENCAP_SCRATCH),
 	};
 	enum xnat_outcome outcome = XNAT_PASS_UNUSUAL;
 
 	if (likely(passage.draft &&
 		   (void *)(passage.frame.eth + 1) + LEAST_PACKET <= end))
 		outcome = enter(&passage.frame, &passage.wrapping,
-				&passage.draft->in, end, ctx);
+				&passage.draft->rx, end, ctx);
 	if (unlikely(outcome != XNAT_CONTINUE))
 		return pass_up(outcome, ctx);
 	if (likely(passage.wrapping.type == bpf_htons(ETH_P_IP)))

@@ -6,7 +6,7 @@
 
 INLINE bool links_are_carriable(const struct work *work)
 {
-	return (work->from.carriage | work->link.carriage) == XNAT_CARRIABLE;
+	return (work->from.offload | work->link.offload) == XNAT_OFFLOAD_ALL;
 }
 
 /* Whether the short cut would have sent this packet to the same next hop. */
@@ -44,12 +44,12 @@ INLINE bool is_kept_in_kernel(const struct visit *out)
 
 	if (!features.lengths.keep)
 		return false;
-	if (flow->kept)
+	if (flow->keep_in_kernel)
 		return true;
-	if (!matches_have(policy.lists.keep, features.lengths.keep, &tuple,
-			  flow->key[XNAT_INSIDE].protocol, skb->mark))
+	if (!any_match(policy.lists.keep, features.lengths.keep, &tuple,
+		       flow->key[XNAT_INSIDE].protocol, skb->mark))
 		return false;
-	flow->kept = 1;
+	flow->keep_in_kernel = 1;
 	return true;
 }
 
@@ -72,12 +72,12 @@ INLINE void departure_confirm(const struct visit *out)
 {
 	const struct work *work = out->work;
 	const struct view *view = &out->view;
-	struct xnat_end *end = near_end(view);
+	struct xnat_flow_end *end = near_end(view);
 
-	view->flow->judged = out->run.now;
+	view->flow->kernel_seen = out->run.now;
 	if (work->from.role && work->from.role == end->role &&
 	    links_are_carriable(work) && view->flow->kind != XNAT_ROUTER &&
-	    end->heard && !is_kept_in_kernel(out) && fib_agrees(out)) {
+	    end->has_sent && !is_kept_in_kernel(out) && fib_agrees(out)) {
 		end->ifindex = work->from_ifindex;
 		departure_warm(out);
 	} else if (!flow_is_carried(view->flow)) {
@@ -93,7 +93,7 @@ INLINE void departure_learn(struct visit *out)
 	const struct packet *packet = &work->packet;
 	struct view *view = &out->view;
 
-	if (!view_find(view, &work->key) || view->flow->life != XNAT_LIVE)
+	if (!view_find(view, &work->key) || view->flow->state != XNAT_LIVE)
 		return;
 	/* Ingress has counted what it translated. */
 	if (!work->inward && work->kind != XNAT_HAIRPIN)
@@ -102,7 +102,7 @@ INLINE void departure_learn(struct visit *out)
 		return;
 	view->side |= work->inward;
 	/* An answer counts only if ingress heard it: see departure_confirm. */
-	if (view->side == XNAT_INSIDE || view->side == view->flow->opener)
+	if (view->side == XNAT_INSIDE || view->side == view->flow->originator)
 		flow_track(&out->run, view, packet->tcp_flags);
 	barrier();
 	departure_confirm(out);

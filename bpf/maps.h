@@ -7,7 +7,7 @@
 
 #include <xnat/history.h>
 #include <xnat/instance.h>
-#include <xnat/scratch.h>
+#include <xnat/pending.h>
 
 #include "base.h"
 
@@ -24,13 +24,13 @@ MAP(xnat_halves, HASH, struct xnat_key, struct xnat_half, 1, 0);
 /* The flag aligns the places, so that none lies across three cache lines. */
 MAP(xnat_hot, ARRAY, __u32, struct xnat_hot, 1, BPF_F_MMAPABLE);
 /* In its stead where few will do: on i386 even an array takes a call to reach. */
-struct xnat_hot xnat_few_hot[XNAT_FEW_HOT];
+struct xnat_hot xnat_small_hot[XNAT_SMALL_HOT];
 MAP(xnat_flows, ARRAY, __u32, struct xnat_flow, 1, 0);
 MAP(xnat_flows6, ARRAY, __u32, struct xnat_addresses6, 1, 0);
-MAP(xnat_bindings, HASH, struct xnat_port, struct xnat_hold, 1, 0);
+MAP(xnat_bindings, HASH, struct xnat_port, struct xnat_ref, 1, 0);
 /* The outside port of each endpoint that could not keep its own. */
 MAP(xnat_moved, HASH, struct xnat_pair, __be16, 1, BPF_F_NO_PREALLOC);
-MAP(xnat_permits, HASH, struct xnat_pair, struct xnat_hold, 1, 0);
+MAP(xnat_permits, HASH, struct xnat_pair, struct xnat_ref, 1, 0);
 MAP(xnat_hosts, HASH, __be32, struct xnat_host, 1, BPF_F_NO_PREALLOC);
 MAP(xnat_table, ARRAY, __u32, struct xnat_table, 1, 0);
 
@@ -45,9 +45,9 @@ struct {
 MAP(xnat_own_ports, LRU_HASH, struct xnat_key, __u32, 1, 0);
 MAP(xnat_datagrams, LRU_HASH, struct xnat_datagram_key, struct xnat_datagram, 1,
     0);
-MAP(xnat_held, ARRAY, __u32, struct xnat_held, 1, 0);
+MAP(xnat_held, ARRAY, __u32, struct xnat_held_fragment, 1, 0);
 /* By the packet's key as the kernel sees it. */
-MAP(xnat_notes, LRU_HASH, struct xnat_key, struct xnat_note, 1, 0);
+MAP(xnat_notes, LRU_HASH, struct xnat_key, struct xnat_pending_dnat, 1, 0);
 /* When hosts were last told, by a hash: one host's flood spares the others' turn. */
 MAP(xnat_refusals, ARRAY, __u32, __u32, 1 << XNAT_REFUSAL_BITS, 0);
 MAP(xnat_probes, ARRAY, __u32, struct xnat_probe, 1 << XNAT_PROBE_BITS, 0);
@@ -68,13 +68,14 @@ MAP(xnat_addrs, HASH, __be32, struct xnat_addr, 1, BPF_F_NO_PREALLOC);
 /* The ifindexes that are known not to be a WAN made anew. */
 MAP(xnat_others, HASH, __u32, enum xnat_other, 1, BPF_F_NO_PREALLOC);
 
-MAP(xnat_gates, HASH, struct xnat_gate_key, struct xnat_gate, 1,
+MAP(xnat_gates, HASH, struct xnat_rx_demux_key, struct xnat_rx_demux, 1,
     BPF_F_NO_PREALLOC);
-MAP(xnat_ways, HASH, struct xnat_way_key, struct xnat_way, 1,
+MAP(xnat_ways, HASH, struct xnat_tx_encap_key, struct xnat_tx_encap, 1,
     BPF_F_NO_PREALLOC);
-MAP(xnat_memos, PERCPU_ARRAY, __u32, struct xnat_memo, XNAT_DRAFT + 1, 0);
+MAP(xnat_memos, PERCPU_ARRAY, __u32, struct xnat_encap_cache,
+    XNAT_ENCAP_SCRATCH + 1, 0);
 MAP(xnat_tunnels, HASH, __u32, struct xnat_tunnel, 1, BPF_F_NO_PREALLOC);
-MAP(xnat_tunnel_ids, HASH, struct xnat_tunnel_key, struct xnat_tunnel_gate, 1,
+MAP(xnat_tunnel_ids, HASH, struct xnat_tunnel_key, struct xnat_tunnel_demux, 1,
     BPF_F_NO_PREALLOC);
 
 /* 0 for a route that sets none, beneath one that does. */

@@ -10,29 +10,30 @@
 
 #define DECLINED (-1)
 
-INLINE struct xnat_memo *memo_find(__u32 half)
+INLINE struct xnat_encap_cache *memo_find(__u32 half)
 {
-	return map_at(&xnat_memos, half * 0x9e3779b1U >> (32 - XNAT_MEMO_BITS));
+	return map_at(&xnat_memos,
+		      half * 0x9e3779b1U >> (32 - XNAT_ENCAP_CACHE_BITS));
 }
 
 /*
  * For a frame that has been rewritten, and still has its MACs. Outer headers that
  * may be fragmented need their ids from the tunnel, one at a time.
  */
-INLINE void memo_keep(struct xnat_memo *draft, const struct xnat_half *half,
-		      const struct frame *frame)
+INLINE void memo_keep(struct xnat_encap_cache *draft,
+		      const struct xnat_half *half, const struct frame *frame)
 {
 	const struct iphdr *outer = anywhere(draft->outer.word);
 	const struct express *packet = (const void *)frame->ip;
-	struct xnat_memo *memo = memo_find(half_name(half));
+	struct xnat_encap_cache *memo = memo_find(half_name(half));
 
-	draft->lease = TWO_WORDS(&half->hop.gate);
-	if (!memo || !(__u32)draft->lease ||
+	draft->nexthop_stamp = TWO_WORDS(&half->nexthop.ingress);
+	if (!memo || !(__u32)draft->nexthop_stamp ||
 	    (draft->outer.size && !outer->frag_off))
 		return;
 	draft->half = half_name(half);
-	macs_copy(draft->in.macs, frame->eth);
-	draft->mtu = half->hop.mtu;
+	macs_copy(draft->rx.macs, frame->eth);
+	draft->mtu = half->nexthop.mtu;
 	draft->version_tos = packet->version_tos;
 	draft->fragment_to_protocol =
 		WORD(&packet->fragment) + bpf_htonl(0x100);
@@ -40,7 +41,7 @@ INLINE void memo_keep(struct xnat_memo *draft, const struct xnat_half *half,
 }
 
 /* Whether the outer headers would be the same for this packet. */
-INLINE bool memo_take_outer(struct xnat_memo *memo,
+INLINE bool memo_take_outer(struct xnat_encap_cache *memo,
 			    const struct express *packet)
 {
 	struct iphdr *outer = anywhere(memo->outer.word);
@@ -51,18 +52,18 @@ INLINE bool memo_take_outer(struct xnat_memo *memo,
 }
 
 /* `link` is the VLAN and the session, and `tunnel` NULL if there is none. */
-INLINE bool memo_fits(const struct xnat_memo *memo,
+INLINE bool memo_fits(const struct xnat_encap_cache *memo,
 		      const struct xnat_half *half, const struct ethhdr *eth,
 		      __u32 port, __u32 link,
 		      const struct xnat_tunnel_key *tunnel)
 {
-	const struct xnat_tunnel_key *known = &memo->in.tunnel;
+	const struct xnat_tunnel_key *known = &memo->rx.tunnel;
 
-	if (memo->lease != TWO_WORDS(&half->hop.gate) ||
-	    memo->half != half_name(half) || memo->in.port != port ||
-	    WORD(&memo->in.vlan) != link ||
-	    TWO_WORDS(memo->in.macs) != TWO_WORDS(eth) ||
-	    WORD(memo->in.macs + 8) != WORD((const void *)eth + 8))
+	if (memo->nexthop_stamp != TWO_WORDS(&half->nexthop.ingress) ||
+	    memo->half != half_name(half) || memo->rx.port != port ||
+	    WORD(&memo->rx.vlan) != link ||
+	    TWO_WORDS(memo->rx.macs) != TWO_WORDS(eth) ||
+	    WORD(memo->rx.macs + 8) != WORD((const void *)eth + 8))
 		return false;
 	if (!tunnel)
 		return !known->remote;
@@ -76,7 +77,7 @@ INLINE int memo_carry_packet(struct xdp_md *ctx, struct ethhdr *eth,
 {
 	struct express *packet = anywhere((void *)eth + wrapping->size);
 	const struct frame frame = { .ip = (void *)packet };
-	struct xnat_memo *memo;
+	struct xnat_encap_cache *memo;
 	struct xnat_hot *hot;
 	__u32 length;
 
@@ -94,7 +95,7 @@ INLINE int memo_carry_packet(struct xdp_md *ctx, struct ethhdr *eth,
 
 	hot = express_place(packet);
 	if (!hot || !express_has_tuple(packet, hot) ||
-	    !lease_holds(hot->half.hop.lease_end, clock_now()))
+	    !lease_holds(hot->half.nexthop.expires, clock_now()))
 		return DECLINED;
 	memo = memo_find(half_name(&hot->half));
 	if (!memo ||
@@ -105,7 +106,7 @@ INLINE int memo_carry_packet(struct xdp_md *ctx, struct ethhdr *eth,
 	    !express_rewrite(packet, hot, length))
 		return DECLINED;
 	return leave(ctx, wrapping, length,
-		     tunnel ? 0 : wrapping->room - length, &memo->out,
+		     tunnel ? 0 : wrapping->room - length, &memo->tx,
 		     &memo->outer);
 }
 
@@ -134,7 +135,7 @@ INLINE int memo_carry(struct xdp_md *ctx)
 	struct ethhdr *eth = (void *)(long)ctx->data;
 	const void *end = (void *)(long)ctx->data_end;
 	struct wrapping wrapping;
-	struct xnat_framing in;
+	struct xnat_rx_headers in;
 
 	if ((void *)(eth + 1) + LEAST_PACKET > end)
 		return DECLINED;

@@ -49,7 +49,7 @@ INLINE void note_stray(const struct visit *in)
 /* For a packet that goes up from a LAN as it came. */
 INLINE void note_bypass(const struct visit *in)
 {
-	struct xnat_note *note =
+	struct xnat_pending_dnat *note =
 		bpf_map_lookup_elem(&xnat_notes, &in->work->packet.key);
 
 	if (note)
@@ -58,7 +58,8 @@ INLINE void note_bypass(const struct visit *in)
 
 INLINE bool note_read(const struct visit *out, const struct xnat_key *key)
 {
-	const struct xnat_note *note = bpf_map_lookup_elem(&xnat_notes, key);
+	const struct xnat_pending_dnat *note =
+		bpf_map_lookup_elem(&xnat_notes, key);
 
 	if (!note ||
 	    older_than(note->seen, NOTE_SECONDS * out->run.config->second,

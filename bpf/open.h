@@ -44,7 +44,7 @@ INLINE void open_make_room(const struct visit *out, struct xnat_table *table)
 	struct work *work = out->work;
 	struct sweep *sweep = &work->sweep;
 	const struct xnat_host *host = host_find(work->key.tuple.saddr);
-	const __u32 held = host ? host->hold.flows : 0;
+	const __u32 held = host ? host->ref.refcount : 0;
 	const bool reserved = room_is_reserved(work, table);
 
 	sweep->pressed = room_is_short(table) || reserved ||
@@ -67,7 +67,7 @@ INLINE void flow_fill(struct xnat_flow *flow, const struct visit *out)
 		.key = { work->key, key_reversed(&work->key) },
 		.end = { { .role = XNAT_LAN }, { .role = XNAT_WAN } },
 		.seen = out->run.now,
-		.life = XNAT_BUSY,
+		.state = XNAT_BUSY,
 		.kind = work->kind,
 		.timer = work->key.echo ? XNAT_TIMER_ICMP
 					: protocol_timer(work->key.protocol),
@@ -84,14 +84,14 @@ INLINE void flow_fill(struct xnat_flow *flow, const struct visit *out)
 	if (!opens_unasked(work))
 		return;
 
-	flow->flags |= XNAT_UNASKED;
+	flow->flags |= XNAT_INBOUND;
 	if (flow->timer == XNAT_TIMER_UDP)
-		flow->timer = XNAT_TIMER_UNASKED_UDP;
+		flow->timer = XNAT_TIMER_INBOUND_UDP;
 	if (work->kind == XNAT_ROUTED) {
 		flow->origin = XNAT_ROUTED_IN;
 	} else {
-		flow->opener = XNAT_OUTSIDE;
-		flow->end[XNAT_OUTSIDE].heard = 1;
+		flow->originator = XNAT_OUTSIDE;
+		flow->end[XNAT_OUTSIDE].has_sent = 1;
 	}
 }
 
@@ -104,7 +104,7 @@ INLINE __be32 pool_address(__be32 addr)
 	if (host && is_in_pool(host->outside_addr))
 		return host->outside_addr;
 	chosen = bpf_htonl(span_at(policy.lists.addresses,
-				   XNAT_MAX_ADDRESS_SPANS,
+				   XNAT_MAX_ADDRESS_RANGES,
 				   bpf_ntohl(addr) % features.address_count));
 	if (host)
 		host->outside_addr = chosen;
@@ -130,8 +130,8 @@ INLINE bool open_by_rule(struct work *work, struct xnat_flow *flow)
 
 	work->target.origin = XNAT_OUTBOUND;
 	if (features.lengths.rules && work->kind != XNAT_ROUTER)
-		rule_outward(&policy, features.lengths.rules, &work->key,
-			     rule_clock(), &work->target);
+		rule_find_outbound(&policy, features.lengths.rules, &work->key,
+				   rule_clock(), &work->target);
 	barrier();
 	if (work->target.origin == XNAT_OUTBOUND)
 		return false;
@@ -189,7 +189,7 @@ INLINE enum xnat_outcome open_acquire(const struct visit *out,
 		return XNAT_DROP_HOST_LIMIT;
 	settle(work, XNAT_CONTINUE);
 	if (features.nat && work->kind != XNAT_ROUTED &&
-	    !(flow->flags & XNAT_UNASKED))
+	    !(flow->flags & XNAT_INBOUND))
 		settle(work, open_choose_source(out, table, flow));
 	flow->key[XNAT_OUTSIDE].tuple = tuple_reversed(&work->to);
 	if (work->outcome != XNAT_CONTINUE || !features.nat)

@@ -24,7 +24,7 @@ INLINE void own_note(const struct run *run, const struct xnat_key *sent)
 	const __u32 *seen = bpf_map_lookup_elem(&xnat_own_ports, sent);
 	const __u32 now = run->now;
 
-	if (seen && !older_than(*seen, run->config->lease, now))
+	if (seen && !older_than(*seen, run->config->nexthop_lifetime, now))
 		return;
 	bpf_map_update_elem(&xnat_own_ports, sent, &now, BPF_ANY);
 	bpf_map_update_elem(&xnat_own_ports, &port, &now, BPF_ANY);

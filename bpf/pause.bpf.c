@@ -32,7 +32,7 @@ int xnat_pause(struct __sk_buff *skb)
 {
 	const __u32 tag = skb->cb[TAG_WORD];
 
-	if (tag == features.carried_tag || tag == ~features.carried_tag ||
+	if (tag == features.offload_tag || tag == ~features.offload_tag ||
 	    !skb->ingress_ifindex || bpf_ktime_get_ns() >= lapse)
 		return TC_ACT_UNSPEC;
 	count(XNAT_DROP_PAUSED, skb->gso_segs ?: 1, ip_length(skb));

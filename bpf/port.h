@@ -28,7 +28,7 @@ struct port_choice {
 };
 
 /* The `index`th value of the spans, found with no branch. */
-INLINE __u32 span_at(const struct xnat_span *spans, const __u32 room,
+INLINE __u32 span_at(const struct xnat_range *spans, const __u32 room,
 		     __u32 index)
 {
 	__u32 at = 0;
@@ -81,7 +81,7 @@ INLINE void port_search(struct port_choice *choice)
 		choice->name.port = bpf_htons(
 			features.port_count
 				? span_at(policy.lists.ports,
-					  XNAT_MAX_PORT_SPANS, index)
+					  XNAT_MAX_PORT_RANGES, index)
 				: choice->base + index * choice->step);
 		if (!bpf_map_lookup_elem(&xnat_bindings, &choice->name))
 			return;
@@ -90,15 +90,15 @@ INLINE void port_search(struct port_choice *choice)
 
 INLINE bool is_in_pool(__be32 addr)
 {
-	return spans_have(policy.lists.addresses, features.lengths.addresses,
-			  bpf_ntohl(addr));
+	return ranges_contain(policy.lists.addresses,
+			      features.lengths.addresses, bpf_ntohl(addr));
 }
 
 INLINE bool port_is_allotted(__be16 port)
 {
 	return !features.port_count ||
-	       spans_have(policy.lists.ports, features.lengths.ports,
-			  bpf_ntohs(port));
+	       ranges_contain(policy.lists.ports, features.lengths.ports,
+			      bpf_ntohs(port));
 }
 
 /* Whether a flow that was let in for another host has this very tuple. */
@@ -139,7 +139,7 @@ INLINE void port_start(const struct run *run, const struct xnat_key *key,
 	const struct xnat_pair endpoint =
 		moved_name(key, choice->sent.tuple.saddr);
 	const __be16 *moved = bpf_map_lookup_elem(&xnat_moved, &endpoint);
-	const struct xnat_hold *binding;
+	const struct xnat_ref *binding;
 
 	choice->moved = moved;
 	choice->first = moved ? *moved : key->tuple.sport;

@@ -121,7 +121,8 @@ INLINE bool route_needs_probe(const struct run *run, const struct route *route)
 {
 	const struct xnat_probe *probe = probe_find(route);
 
-	return !route->resolved || !probe || probe->hop != probe_name(route) ||
+	return !route->resolved || !probe ||
+	       probe->nexthop != probe_name(route) ||
 	       older_than(probe->when, run->config->probe_interval, run->now);
 }
 
@@ -130,54 +131,55 @@ INLINE void route_note_probe(const struct run *run, const struct route *route)
 	struct xnat_probe *probe = probe_find(route);
 
 	if (probe) {
-		probe->hop = probe_name(route);
+		probe->nexthop = probe_name(route);
 		probe->when = run->now;
 	}
 }
 
-INLINE void hop_revoke(struct xnat_hop *hop)
+INLINE void hop_revoke(struct xnat_nexthop *hop)
 {
-	ONCE(hop->gate) = 0;
+	ONCE(hop->ingress) = 0;
 }
 
 /* Only the monitor knows what lies beneath a link. Without it, TC takes over. */
-INLINE enum xnat_exit exit_between(const struct run *run,
-				   const struct xnat_link *from,
-				   const struct xnat_link *to)
+INLINE enum xnat_tx_kind exit_between(const struct run *run,
+				      const struct xnat_link *from,
+				      const struct xnat_link *to)
 {
-	if (from->xdp_ingress == XNAT_ENTRY_NONE ||
-	    ((from->xdp_ingress == XNAT_ENTRY_BENEATH ||
-	      to->xdp_egress > XNAT_EXIT_DIRECT) &&
-	     rule_clock() > run->config->watched_until))
-		return XNAT_EXIT_NONE;
+	if (from->xdp_ingress == XNAT_RX_NONE ||
+	    ((from->xdp_ingress == XNAT_RX_LOWER ||
+	      to->xdp_egress > XNAT_TX_DIRECT) &&
+	     rule_clock() > run->config->monitor_valid_until))
+		return XNAT_TX_NONE;
 	return to->xdp_egress;
 }
 
-INLINE bool lease_holds(__u32 lease_end, __u32 now)
+INLINE bool lease_holds(__u32 expires, __u32 now)
 {
-	return lease_end - now < XNAT_MAX_LEASE;
+	return expires - now < XNAT_MAX_NEXTHOP_LIFETIME;
 }
 
-INLINE bool hop_is_leased(const struct xnat_hop *hop, __u32 ifindex, __u32 now)
+INLINE bool hop_is_leased(const struct xnat_nexthop *hop, __u32 ifindex,
+			  __u32 now)
 {
-	return ONCE(hop->gate) == ifindex && lease_holds(hop->lease_end, now);
+	return ONCE(hop->ingress) == ifindex && lease_holds(hop->expires, now);
 }
 
 /* The route must be resolved. The gate opens last, onto a whole hop. */
-INLINE void hop_lease(struct xnat_hop *hop, const struct run *run,
+INLINE void hop_lease(struct xnat_nexthop *hop, const struct run *run,
 		      const struct route *route, __u32 ifindex,
 		      const struct xnat_link *from, const struct xnat_link *to)
 {
-	const enum xnat_exit exit = exit_between(run, from, to);
+	const enum xnat_tx_kind exit = exit_between(run, from, to);
 
 	hop->egress = route->fib.ifindex;
 	hop->mtu = route->fib.mtu_result;
-	hop->xdp_mtu = exit == XNAT_EXIT_DIRECT ? route->fib.mtu_result : exit;
+	hop->xdp_mtu = exit == XNAT_TX_DIRECT ? route->fib.mtu_result : exit;
 	mac_copy(hop->dmac, route->fib.dmac);
 	mac_copy(hop->smac, route->fib.smac);
-	mac_copy(hop->gate_mac, from->mac);
+	mac_copy(hop->ingress_mac, from->mac);
 	barrier();
-	hop->lease_end = run->now + run->config->lease;
+	hop->expires = run->now + run->config->nexthop_lifetime;
 	barrier();
-	ONCE(hop->gate) = ifindex;
+	ONCE(hop->ingress) = ifindex;
 }

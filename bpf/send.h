@@ -13,7 +13,7 @@
 
 INLINE void skb_tag(struct __sk_buff *skb)
 {
-	skb->cb[TAG_WORD] = features.carried_tag;
+	skb->cb[TAG_WORD] = features.offload_tag;
 }
 
 INLINE int skb_redirect(struct __sk_buff *skb, __u32 ifindex)
@@ -24,7 +24,7 @@ INLINE int skb_redirect(struct __sk_buff *skb, __u32 ifindex)
 
 INLINE bool skb_take_tag(struct __sk_buff *skb)
 {
-	if (skb->cb[TAG_WORD] != features.carried_tag)
+	if (skb->cb[TAG_WORD] != features.offload_tag)
 		return false;
 	skb->cb[TAG_WORD] = 0;
 	return true;
@@ -39,7 +39,7 @@ INLINE enum xnat_outcome packet_needs_kernel(const struct packet *packet)
 }
 
 /* The same next hop as a lease holds. */
-INLINE void route_from_hop(struct route *route, const struct xnat_hop *hop)
+INLINE void route_from_hop(struct route *route, const struct xnat_nexthop *hop)
 {
 	route->fib.ifindex = hop->egress;
 	route->fib.mtu_result = hop->mtu;

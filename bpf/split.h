@@ -80,7 +80,7 @@ INLINE bool packet_split(const struct visit *in)
 		if (work->slot + sizeof(struct iphdr) <=
 		    work->route.fib.mtu_result)
 			break;
-		skb->cb[TAG_WORD] = ~features.carried_tag;
+		skb->cb[TAG_WORD] = ~features.offload_tag;
 		if (piece_label(skb, packet->l3, work->mtu,
 				packet->fragment | IP_MF))
 			return false;
@@ -97,7 +97,7 @@ INLINE bool packet_split(const struct visit *in)
 
 INLINE bool is_uncut_piece(const struct __sk_buff *skb)
 {
-	return skb->cb[TAG_WORD] == ~features.carried_tag;
+	return skb->cb[TAG_WORD] == ~features.offload_tag;
 }
 
 /* At egress. */

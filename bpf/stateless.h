@@ -52,12 +52,12 @@ INLINE const struct xnat_link *stateless_route(struct route *route,
 			return NULL;
 		route_ask_ipv6(route, addresses, 0, question->class);
 	}
-	if (from->carriage != XNAT_CARRIABLE ||
+	if (from->offload != XNAT_OFFLOAD_ALL ||
 	    !route_answer(route, run->ctx, 0) ||
 	    route->fib.ifindex == question->ifindex)
 		return NULL;
 	to = link_find(route->fib.ifindex);
-	if (!to || to->carriage == XNAT_KERNEL_ONLY ||
+	if (!to || to->offload == XNAT_OFFLOAD_NONE ||
 	    (!addresses && !source_is_valid(run, from, route, question)))
 		return NULL;
 	route_fit_link(route, run, to);
@@ -119,16 +119,16 @@ INLINE bool stateless_renew(struct xnat_route *known, void *ctx, __u32 now,
 	known->class = question->class;
 	if (question->addresses) {
 		known->addresses = *question->addresses;
-		known->hop.address_sum = addresses6_sum(&known->addresses);
+		known->nexthop.address_sum = addresses6_sum(&known->addresses);
 	} else {
-		known->hop.address_sum = sum_fold(address_sum(&key->tuple));
+		known->nexthop.address_sum = sum_fold(address_sum(&key->tuple));
 	}
-	hop_lease(&known->hop, &run, &route, question->ifindex, from, to);
+	hop_lease(&known->nexthop, &run, &route, question->ifindex, from, to);
 	return true;
 }
 
 /* The frame's leased next hop, if it may go round the kernel. */
-INLINE const struct xnat_hop *stateless_hop(struct frame *frame, void *ctx)
+INLINE const struct xnat_nexthop *stateless_hop(struct frame *frame, void *ctx)
 {
 	const __u32 now = clock_now();
 	struct question question = {};
@@ -139,9 +139,10 @@ INLINE const struct xnat_hop *stateless_hop(struct frame *frame, void *ctx)
 	if (unlikely(!known))
 		return NULL;
 	if (likely(route_answers(known, &question, frame->ipv6) &&
-		   frame_has_lease(frame, &known->hop, now)))
-		return &known->hop;
+		   frame_has_lease(frame, &known->nexthop, now)))
+		return &known->nexthop;
 	frame_find_bridge(frame);
 	question.ifindex = frame->gate;
-	return stateless_renew(known, ctx, now, &question) ? &known->hop : NULL;
+	return stateless_renew(known, ctx, now, &question) ? &known->nexthop
+							   : NULL;
 }

@@ -50,10 +50,10 @@ INLINE const __u32 *sweep_lifetimes(const struct run *run,
 INLINE bool flow_is_spent(const struct run *run, const __u32 *lifetimes,
 			  const struct xnat_flow *flow)
 {
-	const __u32 life = flow->life;
+	const __u32 life = flow->state;
 	/* All ones for XNAT_LIVE, and for that or XNAT_DEAD. */
 	const __u32 if_live = (life & 1) - 1, if_entered = -(life >> 1);
-	const __u32 span = run->config->quarantine +
+	const __u32 span = run->config->grace_period +
 			   (lifetimes[flow->timer % XNAT_TIMERS] & if_live);
 
 	return ((run->now - flow->seen + CLOCK_SLACK) & if_entered) >
@@ -66,10 +66,10 @@ INLINE bool flow_kill(const struct run *run, struct xnat_table *table,
 	bool live;
 
 	bpf_spin_lock(&table->lock);
-	live = flow->life == XNAT_LIVE;
+	live = flow->state == XNAT_LIVE;
 	if (live) {
 		flow->seen = run->now;
-		flow->life = XNAT_DEAD;
+		flow->state = XNAT_DEAD;
 	}
 	bpf_spin_unlock(&table->lock);
 	if (live)
@@ -85,10 +85,10 @@ INLINE __u32 slot_take(struct xnat_table *table, enum xnat_kind kind)
 	const bool reused = !bpf_map_pop_elem(&xnat_free, &index);
 
 	bpf_spin_lock(&table->lock);
-	if (table->used < most && (reused || table->touched < slots)) {
+	if (table->used < most && (reused || table->high_water < slots)) {
 		table->used++;
 		if (!reused)
-			index = table->touched++;
+			index = table->high_water++;
 		bpf_spin_unlock(&table->lock);
 		return index;
 	}
@@ -103,7 +103,7 @@ INLINE void slot_free(struct xnat_table *table, struct xnat_flow *flow,
 		      __u32 index)
 {
 	flow_release(table, flow);
-	ONCE(flow->life) = XNAT_FREE;
+	ONCE(flow->state) = XNAT_FREE;
 	bpf_map_push_elem(&xnat_free, &index, 0);
 	bpf_spin_lock(&table->lock);
 	table->used--;
@@ -117,7 +117,7 @@ INLINE bool table_reap(const struct run *run, struct xnat_table *table,
 	const __u32 *lifetimes = sweep_lifetimes(run, sweep);
 	const __u32 index = sweep->hand;
 	struct xnat_flow *flow = map_at(&xnat_flows, index);
-	enum xnat_happening happening;
+	enum xnat_event_type happening;
 
 	if (!flow)
 		return false;
@@ -126,8 +126,8 @@ INLINE bool table_reap(const struct run *run, struct xnat_table *table,
 		bpf_spin_unlock(&table->lock);
 		return false;
 	}
-	happening = XNAT_EXPIRED + flow->life - XNAT_LIVE;
-	flow->life = XNAT_BUSY;
+	happening = XNAT_EXPIRED + flow->state - XNAT_LIVE;
+	flow->state = XNAT_BUSY;
 	bpf_spin_unlock(&table->lock);
 
 	history_close(flow, index, happening);
@@ -147,7 +147,7 @@ INLINE void table_scan(const struct run *run, const struct xnat_table *table,
 	for (__u32 i = 0; i < most; i++) {
 		const struct xnat_flow *flow;
 
-		sweep->hand = (sweep->hand + 1) % table->touched;
+		sweep->hand = (sweep->hand + 1) % table->high_water;
 		flow = bpf_map_lookup_elem(&xnat_flows, &sweep->hand);
 		if (!flow || flow_is_spent(run, lifetimes, flow) ||
 		    !--sweep->steps)
@@ -162,22 +162,23 @@ INLINE void table_scan(const struct run *run, const struct xnat_table *table,
 INLINE void table_find_spent(const struct run *run, struct xnat_table *table,
 			     struct sweep *sweep)
 {
-	if (older_than(table->lap_start, run->config->lease, run->now)) {
-		table->lap_start = run->now;
-		table->misses = 0;
+	if (older_than(table->gc_lap_start, run->config->nexthop_lifetime,
+		       run->now)) {
+		table->gc_lap_start = run->now;
+		table->gc_misses = 0;
 	}
-	sweep->hand = table->hand;
+	sweep->hand = table->gc_cursor;
 	sweep->steps = SWEEP_STEP;
-	if (sweep->refusing && table->misses < table->touched)
+	if (sweep->refusing && table->gc_misses < table->high_water)
 		sweep->steps = SWEEP_MOST;
-	table->misses += sweep->steps;
+	table->gc_misses += sweep->steps;
 	barrier();
-	if (table->touched)
+	if (table->high_water)
 		table_scan(run, table, sweep, SWEEP_MOST);
 	barrier();
-	table->hand = sweep->hand;
+	table->gc_cursor = sweep->hand;
 	if (sweep->steps)
-		table->misses = 0;
+		table->gc_misses = 0;
 }
 
 /* `sum6` is of an IPv6 flow's addresses. */
@@ -186,7 +187,8 @@ INLINE long half_insert(const struct xnat_flow *flow, __u32 index, __u32 side,
 {
 	const struct xnat_key *key = &flow->key[side];
 	struct xnat_half half = {
-		.hop.address_sum = sum6 ?: sum_fold(address_sum(&key->tuple)),
+		.nexthop.address_sum =
+			sum6 ?: sum_fold(address_sum(&key->tuple)),
 		.to = tuple_reversed(&flow->key[side ^ 1].tuple),
 		.flow = index,
 		.side = side,
@@ -231,6 +233,6 @@ INLINE long table_enter(struct xnat_flow *flow, __u32 index,
 		bpf_map_delete_elem(&xnat_halves, &flow->key[XNAT_INSIDE]);
 		return error == -EEXIST ? -EBUSY : error;
 	}
-	ONCE(flow->life) = XNAT_LIVE;
+	ONCE(flow->state) = XNAT_LIVE;
 	return 0;
 }

@@ -11,7 +11,8 @@
 
 char LICENSE[] SEC("license") = "GPL";
 
-INLINE const struct xnat_hop *flow_carry(struct frame *frame, const void *end)
+INLINE const struct xnat_nexthop *flow_carry(struct frame *frame,
+					     const void *end)
 {
 	struct xnat_half *half;
 	struct key_words key;
@@ -20,17 +21,17 @@ INLINE const struct xnat_hop *flow_carry(struct frame *frame, const void *end)
 		return NULL;
 	half = frame_half(frame, &key);
 	if (unlikely(!half ||
-		     !frame_has_lease(frame, &half->hop, clock_now()) ||
-		     frame_carry(frame, end, half, half->hop.mtu) !=
+		     !frame_has_lease(frame, &half->nexthop, clock_now()) ||
+		     frame_carry(frame, end, half, half->nexthop.mtu) !=
 			     XNAT_CONTINUE))
 		return NULL;
-	return &half->hop;
+	return &half->nexthop;
 }
 
-INLINE const struct xnat_hop *
+INLINE const struct xnat_nexthop *
 stateless_carry(struct frame *frame, const void *end, struct __sk_buff *skb)
 {
-	const struct xnat_hop *hop = stateless_hop(frame, skb);
+	const struct xnat_nexthop *hop = stateless_hop(frame, skb);
 
 	return likely(hop &&
 		      frame_route(frame, end, hop, hop->mtu) == XNAT_CONTINUE)
@@ -43,7 +44,7 @@ INLINE __u32 frame_send(struct __sk_buff *skb, struct ethhdr *eth,
 			const void *end, const bool stateless, const bool ipv6)
 {
 	struct frame frame = { .eth = eth, .gate = skb->ifindex };
-	const struct xnat_hop *hop;
+	const struct xnat_nexthop *hop;
 
 	if (unlikely(!frame_parse(&frame, eth + 1, end, skb->len - ETH_HLEN,
 				  ipv6)))
@@ -65,7 +66,7 @@ INLINE __u32 bare_send(struct __sk_buff *skb, void *ip, const void *end,
 		       const bool stateless, const bool ipv6)
 {
 	struct frame frame = { .gate = skb->ifindex, .vouched = true };
-	const struct xnat_hop *hop;
+	const struct xnat_nexthop *hop;
 	struct ethhdr *eth;
 
 	if (!frame_parse(&frame, ip, end, skb->len, ipv6) || frame.padded)
@@ -238,7 +239,7 @@ int xnat_ingress(struct __sk_buff *skb)
 	struct xnat_hot *hot = express_frame_place(eth, end);
 
 	if (likely(hot)) {
-		const struct xnat_hop *hop = &hot->half.hop;
+		const struct xnat_nexthop *hop = &hot->half.nexthop;
 		const __u32 now = clock_now();
 
 		if (likely(hop_is_leased(hop, skb->ifindex, now) &&

@@ -7,17 +7,18 @@
 /* Lookups from here are judged as those of the router's own packets are. */
 #define LOOPBACK_IFINDEX 1
 
-INLINE const struct xnat_way *way_find(__u32 ifindex, const __u8 *station)
+INLINE const struct xnat_tx_encap *way_find(__u32 ifindex, const __u8 *station)
 {
-	struct xnat_way_key key = { .ifindex = ifindex };
+	struct xnat_tx_encap_key key = { .ifindex = ifindex };
 
 	if (station)
-		mac_copy(key.station, station);
+		mac_copy(key.dmac, station);
 	return bpf_map_lookup_elem(&xnat_ways, &key);
 }
 
 /* A LAN's address must be translated on a WAN, which only TC does for the router. */
-INLINE bool outer_needs_nat(const struct xnat_tunnel_form *form, __u32 underlay)
+INLINE bool outer_needs_nat(const struct xnat_tunnel_params *form,
+			    __u32 underlay)
 {
 	const struct xnat_link *link = link_find(underlay);
 	const struct xnat_addr *own;
@@ -31,36 +32,36 @@ INLINE bool outer_needs_nat(const struct xnat_tunnel_form *form, __u32 underlay)
 /* Sets the way, and the gate that the far end's packets must come by. */
 INLINE void tunnel_follow(struct xnat_tunnel *tunnel, const struct route *route)
 {
-	const struct xnat_way *way =
+	const struct xnat_tx_encap *way =
 		way_find(route->fib.ifindex, NULL)
 			?: way_find(route->fib.ifindex, route->fib.dmac);
 
-	tunnel->mtu = route->fib.mtu_result - tunnel->form.size;
-	if (outer_needs_nat(&tunnel->form, route->fib.ifindex)) {
-		tunnel->way.port = tunnel->gate = 0;
+	tunnel->mtu = route->fib.mtu_result - tunnel->params.size;
+	if (outer_needs_nat(&tunnel->params, route->fib.ifindex)) {
+		tunnel->tx.port = tunnel->lower = 0;
 		return;
 	}
-	tunnel->gate = route->fib.ifindex;
+	tunnel->lower = route->fib.ifindex;
 	if (way && way->session) {
-		tunnel->way = *way;
+		tunnel->tx = *way;
 		return;
 	}
-	mac_copy(tunnel->way.dmac, route->fib.dmac);
-	mac_copy(tunnel->way.smac, route->fib.smac);
+	mac_copy(tunnel->tx.dmac, route->fib.dmac);
+	mac_copy(tunnel->tx.smac, route->fib.smac);
 	if (!way || !route->resolved) {
-		tunnel->way.port = 0;
+		tunnel->tx.port = 0;
 		return;
 	}
-	tunnel->way.tag = way->tag;
-	tunnel->way.session = 0;
-	tunnel->way.size = way->size;
-	tunnel->way.port = way->port;
+	tunnel->tx.tag = way->tag;
+	tunnel->tx.session = 0;
+	tunnel->tx.size = way->size;
+	tunnel->tx.port = way->port;
 }
 
 /* The FIB's MTU takes in what the kernel has learnt of the path. */
 INLINE void tunnel_renew(struct xnat_tunnel *tunnel, const struct run *run)
 {
-	const struct xnat_tunnel_form *form = &tunnel->form;
+	const struct xnat_tunnel_params *form = &tunnel->params;
 	const struct xnat_tuple outer = { form->local, form->remote,
 					  form->sport, form->dport };
 	struct route route;
@@ -71,17 +72,17 @@ INLINE void tunnel_renew(struct xnat_tunnel *tunnel, const struct run *run)
 			 form->bound ? BPF_FIB_LOOKUP_OUTPUT : 0)) {
 		tunnel_follow(tunnel, &route);
 	} else {
-		tunnel->way.port = tunnel->gate = 0;
+		tunnel->tx.port = tunnel->lower = 0;
 		tunnel->mtu = 0xffff;
 	}
 	barrier();
-	tunnel->lease_end = run->now + run->config->lease;
+	tunnel->expires = run->now + run->config->nexthop_lifetime;
 }
 
 /* A new one has no lease, whatever the clock says. */
 INLINE bool tunnel_is_leased(const struct xnat_tunnel *tunnel, __u32 now)
 {
-	return tunnel->mtu && lease_holds(tunnel->lease_end, now);
+	return tunnel->mtu && lease_holds(tunnel->expires, now);
 }
 
 /* A link with no Ethernet header has one next hop, and no need of its address. */

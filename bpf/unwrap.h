@@ -43,7 +43,8 @@ INLINE bool unwrap_pppoe(struct wrapping *wrapping,
  * Steps over a VLAN tag and a PPPoE header, which it notes in `framing`. The
  * frame must hold LEAST_PACKET bytes after its Ethernet header.
  */
-INLINE bool unwrap_link(struct wrapping *wrapping, struct xnat_framing *framing,
+INLINE bool unwrap_link(struct wrapping *wrapping,
+			struct xnat_rx_headers *framing,
 			const struct ethhdr *eth, const void *end)
 {
 	const struct vlan_header *vlan = anywhere(&eth->h_proto);

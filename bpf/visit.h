@@ -25,7 +25,7 @@ struct work {
 	struct xnat_tuple to; /* what the packet becomes */
 	struct xnat_tuple quote_to;
 	struct xnat_target target;
-	struct xnat_note note;
+	struct xnat_pending_dnat note;
 	struct xnat_datagram_key datagram_key;
 	struct xnat_datagram datagram;
 	struct port_choice choice;
@@ -101,8 +101,8 @@ INLINE void error_map_sender(struct work *work)
 		return;
 	work->target.origin = XNAT_OUTBOUND;
 	barrier();
-	rule_outward(&policy, features.lengths.rules, &work->packet.key,
-		     rule_clock(), &work->target);
+	rule_find_outbound(&policy, features.lengths.rules, &work->packet.key,
+			   rule_clock(), &work->target);
 	barrier();
 	if (work->target.origin == XNAT_MAP_ADDRESS)
 		work->to.saddr = work->target.addr;

@@ -26,7 +26,7 @@ INLINE __be16 flow_port(const struct frame *frame)
 }
 
 INLINE __u8 outer_tos(const struct frame *frame,
-		      const struct xnat_tunnel_form *form)
+		      const struct xnat_tunnel_params *form)
 {
 	const __u32 inner = frame_tos(frame);
 	/* RFC 3168 section 9.1.1: CE stays inside, under ECT(0). */
@@ -39,7 +39,7 @@ INLINE __u8 outer_tos(const struct frame *frame,
 INLINE void outer_build(struct xnat_outer *outer, const struct frame *frame,
 			struct xnat_tunnel *tunnel)
 {
-	const struct xnat_tunnel_form *form = &tunnel->form;
+	const struct xnat_tunnel_params *form = &tunnel->params;
 	const __be16 type = bpf_htons(frame->ipv6 ? ETH_P_IPV6 : ETH_P_IP);
 	struct iphdr *ip = anywhere(outer->word);
 	struct udp_header *udp = (void *)(ip + 1);
@@ -69,28 +69,28 @@ INLINE void outer_build(struct xnat_outer *outer, const struct frame *frame,
 }
 
 /* Fills in the way and outer headers, for a hop that XDP may send to. */
-INLINE bool exit_find(struct xnat_memo *draft, const struct frame *frame,
-		      const struct xnat_hop *hop, __u32 kind)
+INLINE bool exit_find(struct xnat_encap_cache *draft, const struct frame *frame,
+		      const struct xnat_nexthop *hop, __u32 kind)
 {
-	struct xnat_way *way = &draft->out;
-	const struct xnat_way *known;
+	struct xnat_tx_encap *way = &draft->tx;
+	const struct xnat_tx_encap *known;
 	struct xnat_tunnel *tunnel;
 
 	draft->outer.size = 0;
-	if (kind == XNAT_EXIT_TUNNEL) {
+	if (kind == XNAT_TX_TUNNEL) {
 		tunnel = features.tunnels ? map_at(&xnat_tunnels, hop->egress)
 					  : NULL;
 		if (!tunnel)
 			return false;
-		*way = tunnel->way;
+		*way = tunnel->tx;
 		outer_build(&draft->outer, frame, tunnel);
 		return way->port;
 	}
-	if (kind > XNAT_EXIT_TUNNEL) {
-		*way = (struct xnat_way){ .port = hop->egress,
-					  .size = ETH_HLEN };
+	if (kind > XNAT_TX_TUNNEL) {
+		*way = (struct xnat_tx_encap){ .port = hop->egress,
+					       .size = ETH_HLEN };
 	} else {
-		known = kind == XNAT_EXIT_STATION
+		known = kind == XNAT_TX_BRIDGE
 				? way_find(hop->egress, hop->dmac)
 				: way_find(hop->egress, NULL);
 		if (!known)
@@ -132,7 +132,7 @@ INLINE bool wrap_tunnel(void *packet, const void *end, struct xnat_outer *outer,
 }
 
 /* Writes from the Ethernet type on, and returns where the packet starts. */
-INLINE void *wrap_link(struct ethhdr *eth, const struct xnat_way *way,
+INLINE void *wrap_link(struct ethhdr *eth, const struct xnat_tx_encap *way,
 		       __be16 type, __u32 length)
 {
 	struct vlan_header *vlan = (void *)&eth->h_proto;
@@ -158,7 +158,7 @@ INLINE void *wrap_link(struct ethhdr *eth, const struct xnat_way *way,
 
 /* Turns the `old` bytes before the packet into its new headers. */
 INLINE bool wrap(struct xdp_md *ctx, __u32 old, __be16 type, __u32 length,
-		 const struct xnat_way *way, struct xnat_outer *outer)
+		 const struct xnat_tx_encap *way, struct xnat_outer *outer)
 {
 	const __u32 extra = outer ? outer->size : 0;
 	const int change = (int)(old - way->size - extra);
@@ -183,7 +183,7 @@ INLINE bool wrap(struct xdp_md *ctx, __u32 old, __be16 type, __u32 length,
  * That fails only if the driver left too little room before the frame.
  */
 INLINE int leave(struct xdp_md *ctx, const struct wrapping *old, __u32 length,
-		 int excess, const struct xnat_way *way,
+		 int excess, const struct xnat_tx_encap *way,
 		 struct xnat_outer *outer)
 {
 	const bool tunnel = features.tunnels && outer->size;

@@ -14,7 +14,7 @@ INLINE int carry(struct xdp_md *ctx, struct ethhdr *eth, const void *end,
 {
 	struct frame frame = { .eth = eth, .gate = ctx->ingress_ifindex };
 	enum xnat_outcome outcome = XNAT_PASS_NEXT_HOP;
-	const struct xnat_hop *hop = NULL;
+	const struct xnat_nexthop *hop = NULL;
 	struct xnat_half *half = NULL;
 
 	if (unlikely(!frame_parse(&frame, eth + 1, end,
@@ -27,7 +27,7 @@ INLINE int carry(struct xdp_md *ctx, struct ethhdr *eth, const void *end,
 	} else {
 		outcome = half_lease(&frame, end, ctx, &half);
 		if (likely(outcome == XNAT_CONTINUE)) {
-			hop = &half->hop;
+			hop = &half->nexthop;
 			outcome = frame_carry(&frame, end, half, hop->xdp_mtu);
 		}
 	}
@@ -60,7 +60,7 @@ int xnat_xdp(struct xdp_md *ctx)
 	struct xnat_hot *hot = express_frame_place(eth, end);
 
 	if (likely(hot)) {
-		const struct xnat_hop *hop = &hot->half.hop;
+		const struct xnat_nexthop *hop = &hot->half.nexthop;
 		const __u32 now = clock_now();
 
 		if (likely(hop_is_leased(hop, ctx->ingress_ifindex, now) &&

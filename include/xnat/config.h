@@ -19,7 +19,7 @@ enum XNAT_BYTE xnat_filtering {
 struct xnat_features {
 	/* XNAT_BY_XDP and XNAT_BY_TC as keys. First, to need no offset. */
 	__u32 carriers[2];
-	__u32 carried_tag; /* random; marks a packet between xnat's two hooks */
+	__u32 offload_tag; /* random; marks a packet between xnat's two hooks */
 	__u32 mark;
 	__u32 host_flows; /* the most that one host may have */
 	__u32 host_ports;
@@ -40,24 +40,24 @@ struct xnat_features {
 XNAT_ASSERT_SIZE(struct xnat_features, 76);
 
 /* No lease is longer than this, whatever the kernel's HZ. */
-#define XNAT_MAX_LEASE 4096
+#define XNAT_MAX_NEXTHOP_LIFETIME 4096
 
 /* Stands in `wans` for a WAN that is not there, or a pattern that may match more. */
 #define XNAT_NO_IFINDEX 0x7fffffff
 
 /* Times are in jiffies. */
 struct xnat_config {
-	__u32 lease; /* how long a next hop is trusted */
-	__u32 quarantine; /* from a flow's end to the reuse of its memory */
+	__u32 nexthop_lifetime; /* how long a next hop is trusted */
+	__u32 grace_period; /* from a flow's end to the reuse of its memory */
 	__u32 probe_interval; /* between packets that drive ARP for a hop */
-	__u32 judge_interval; /* between unanswered packets sent by the kernel */
+	__u32 conntrack_interval; /* between unanswered packets sent by the kernel */
 	__u32 lifetime[XNAT_TIMERS]; /* of an idle flow */
 	__u32 short_lifetime[XNAT_TIMERS]; /* when room is short; must follow */
 	__u32 wans[XNAT_MAX_WANS]; /* ifindexes, ended by 0 */
 	__u32 secret; /* keys the choice of ports */
 	__u32 second;
 	/* In rule ticks. What the monitor said of ports is believed until then. */
-	__u32 watched_until;
+	__u32 monitor_valid_until;
 	__u32 first_wan; /* whose address a hairpin shows, unless it was sent to another's */
 	__u64 netns; /* the inode of its network namespace */
 };
@@ -85,7 +85,7 @@ struct xnat_route_key {
 
 /* When a packet last went to a next hop through the neighbour layer. */
 struct xnat_probe {
-	__u32 hop;
+	__u32 nexthop;
 	__u32 when;
 };
 
@@ -93,7 +93,7 @@ struct xnat_probe {
 
 /* A next hop remembered by stateless forwarding. */
 struct xnat_route {
-	struct xnat_hop hop;
+	struct xnat_nexthop nexthop;
 	struct xnat_tuple tuple;
 	__u8 protocol;
 	__u8 ipv6;

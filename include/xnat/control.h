@@ -10,10 +10,10 @@
 
 enum xnat_operation {
 	XNAT_CLOCK, /* returns the time */
-	XNAT_SWEEP, /* reclaims from `index` on; returns where to go on, or 0 */
+	XNAT_GC, /* reclaims from `index` on; returns where to go on, or 0 */
 	XNAT_KILL, /* ends `flow` if it is still at `index`; returns 1 if so */
 	XNAT_ADOPT, /* enters `flow` on its own ports; returns an outcome */
-	XNAT_REVIVE, /* the same, for one that is not open in another table */
+	XNAT_RESTORE, /* the same, for one that is not open in another table */
 };
 
 struct xnat_request {

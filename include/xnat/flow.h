@@ -54,30 +54,30 @@ struct xnat_addresses6 {
 XNAT_ASSERT_SIZE(struct xnat_addresses6, 32);
 
 /* How XDP reaches an interface. */
-enum XNAT_BYTE xnat_exit {
-	XNAT_EXIT_NONE, /* only TC may send there */
-	XNAT_EXIT_DIRECT,
-	XNAT_EXIT_WAY, /* by its one entry in xnat_ways */
-	XNAT_EXIT_STATION, /* by the next hop's entry there */
-	XNAT_EXIT_TUNNEL,
+enum XNAT_BYTE xnat_tx_kind {
+	XNAT_TX_NONE, /* only TC may send there */
+	XNAT_TX_DIRECT,
+	XNAT_TX_ENCAP, /* by its one entry in xnat_ways */
+	XNAT_TX_BRIDGE, /* by the next hop's entry there */
+	XNAT_TX_TUNNEL,
 };
 
 /*
- * A lease on the short cut: until `lease_end`, packets that arrive on `gate`
+ * A lease on the short cut: until `expires`, packets that arrive on `gate`
  * may be sent to this next hop with no further question.
  */
-struct xnat_hop {
-	__u32 gate; /* an ifindex; 0 revokes the lease */
-	__u32 lease_end;
+struct xnat_nexthop {
+	__u32 ingress; /* an ifindex; 0 revokes the lease */
+	__u32 expires;
 	__u32 egress;
 	__u16 mtu;
 	__u16 xdp_mtu; /* unless the exit is direct, its kind: no packet fits that */
 	__u8 dmac[ETH_ALEN];
 	__u8 smac[ETH_ALEN]; /* zeros if `egress` has no Ethernet header */
-	__u8 gate_mac[ETH_ALEN];
+	__u8 ingress_mac[ETH_ALEN];
 	__u16 address_sum; /* of the arriving addresses, to check headers with */
 };
-XNAT_ASSERT_SIZE(struct xnat_hop, 36);
+XNAT_ASSERT_SIZE(struct xnat_nexthop, 36);
 
 /* Where a packet comes from. A routed flow's first speaker is its inside. */
 enum xnat_side {
@@ -88,7 +88,7 @@ enum xnat_side {
 
 /* One direction of a flow: all that an established packet reads. */
 struct xnat_half {
-	struct xnat_hop hop;
+	struct xnat_nexthop nexthop;
 	struct xnat_tuple to;
 	__u16 ip_delta; /* what the rewrite adds to each checksum */
 	__u16 l4_delta;
@@ -113,10 +113,10 @@ struct xnat_hot {
 XNAT_ASSERT_SIZE(struct xnat_hot, 96);
 
 /* A small machine has only these, in the programs' own data. */
-#define XNAT_FEW_HOT 1024
-#define XNAT_FEW_HOT_SHIFT 22
+#define XNAT_SMALL_HOT 1024
+#define XNAT_SMALL_HOT_SHIFT 22
 
-enum XNAT_BYTE xnat_life {
+enum XNAT_BYTE xnat_flow_state {
 	XNAT_FREE,
 	XNAT_BUSY, /* one CPU is building it or taking it apart */
 	XNAT_LIVE,
@@ -146,7 +146,7 @@ enum {
 	XNAT_HOLDS_PORT = 0x01, /* shifted by the side: a hairpin has two */
 	XNAT_HOLDS_HOST = 0x04,
 	XNAT_HOLDS_PERMIT = 0x08,
-	XNAT_UNASKED = 0x10, /* opened from a WAN */
+	XNAT_INBOUND = 0x10, /* opened from a WAN */
 	XNAT_FIXED_ADDR = 0x20, /* its outside address is not the WAN's */
 	XNAT_FOREIGN = 0x40, /* its inside is behind an interface not xnat's */
 };
@@ -164,31 +164,31 @@ enum XNAT_BYTE xnat_timer {
 	XNAT_TIMER_TRANSITORY,
 	XNAT_TIMER_CLOSED, /* transitory, but given up when room is short */
 	/* From a WAN, and not yet taken up: these too are given up. */
-	XNAT_TIMER_UNASKED_TCP,
-	XNAT_TIMER_UNASKED_UDP,
+	XNAT_TIMER_INBOUND_TCP,
+	XNAT_TIMER_INBOUND_UDP,
 	XNAT_TIMERS = 8,
 };
 
 /* Each fact has its own byte, so that CPUs can write them without a lock. */
-struct xnat_end {
+struct xnat_flow_end {
 	__u32 ifindex; /* where its packets arrive; 0 until the kernel agrees */
 	enum xnat_role role;
-	__u8 heard;
+	__u8 has_sent;
 	__u8 acked; /* has taken up the other's TCP SYN */
 	__u8 fin;
 };
 
 struct xnat_flow {
 	struct xnat_key key[XNAT_SIDES];
-	struct xnat_end end[XNAT_SIDES];
+	struct xnat_flow_end end[XNAT_SIDES];
 	__u32 seen; /* the last packet, to within one lease */
-	__u32 judged; /* when the kernel last forwarded the opener's packet */
-	enum xnat_life life;
+	__u32 kernel_seen; /* when the kernel last forwarded the opener's packet */
+	enum xnat_flow_state state;
 	enum xnat_kind kind;
 	enum xnat_timer timer;
-	__u8 opener; /* enum xnat_side */
+	__u8 originator; /* enum xnat_side */
 	__u8 reset; /* 1 + the side whose RST was the last packet, or 0 */
-	__u8 kept; /* keep-in-kernel has matched its mark */
+	__u8 keep_in_kernel; /* keep-in-kernel has matched its mark */
 	enum xnat_origin origin;
 	__u8 flags;
 };
@@ -198,14 +198,14 @@ XNAT_ASSERT_SIZE(struct xnat_flow, 64);
  * An entry that lasts as long as a flow holds it. It names its owner, as a
  * pointer to it may outlast it.
  */
-struct xnat_hold {
-	__u32 flows;
+struct xnat_ref {
+	__u32 refcount;
 	__be32 inside_addr;
 	__be16 inside_port;
 	__be16 outside_port;
-	__u32 until; /* when its last flow will have expired; 0 if not kept */
+	__u32 expires; /* when its last flow will have expired; 0 if not kept */
 };
-XNAT_ASSERT_SIZE(struct xnat_hold, 16);
+XNAT_ASSERT_SIZE(struct xnat_ref, 16);
 
 /* An outside port. Its binding ties it to one inside endpoint (RFC 4787 REQ-1). */
 struct xnat_port {
@@ -228,7 +228,7 @@ struct xnat_pair {
 XNAT_ASSERT_SIZE(struct xnat_pair, 12);
 
 struct xnat_host {
-	struct xnat_hold hold;
+	struct xnat_ref ref;
 	__be32 outside_addr; /* its own of a pool, or 0 */
 	__u32 ports[3]; /* its bindings, by each protocol's timer */
 };
@@ -241,10 +241,10 @@ struct xnat_table {
 	struct bpf_spin_lock lock; /* also guards `life` and the holds */
 	__u32 max_flows;
 	__u32 used;
-	__u32 touched; /* slots from here on have never been used */
-	__u32 hand; /* the next slot to sweep */
-	__u32 misses; /* slots swept in vain since `lap_start` */
-	__u32 lap_start;
+	__u32 high_water; /* slots from here on have never been used */
+	__u32 gc_cursor; /* the next slot to sweep */
+	__u32 gc_misses; /* slots swept in vain since `gc_lap_start` */
+	__u32 gc_lap_start;
 	__u32 has_permits; /* xnat_permits is kept, for address filtering */
 	__u32 next_id; /* for fragments that leave translated */
 	__u32 next_held;

@@ -6,7 +6,7 @@
 #include <xnat/outcomes.h>
 #include <xnat/protocols.h>
 
-enum xnat_happening {
+enum xnat_event_type {
 	XNAT_OPENED,
 	XNAT_EXPIRED,
 	XNAT_ENDED, /* before its time */
@@ -18,7 +18,7 @@ enum xnat_happening {
  */
 struct xnat_event {
 	__u32 number; /* from 1; it is this event's only once the rest is written */
-	enum xnat_happening happening;
+	enum xnat_event_type type;
 	__u64 time; /* nanoseconds of CLOCK_MONOTONIC_COARSE */
 	struct xnat_flow flow;
 	struct xnat_addresses6 addresses;

@@ -46,7 +46,7 @@ struct xnat_session {
 	__u32 lower; /* an ifindex; 0 if it used none */
 	__u8 peer[ETH_ALEN];
 	__be16 id;
-	__u32 asked; /* a digest of the sessions that there were */
+	__u32 sessions_digest; /* a digest of the sessions that there were */
 	__u32 tries;
 };
 XNAT_ASSERT_SIZE(struct xnat_session, 20);
@@ -60,7 +60,7 @@ struct xnat_sysctl {
 struct xnat_instance {
 	__u32 layout_version; /* first in every version */
 	__u32 generation; /* changes at each load and unload */
-	__u32 carried_tag;
+	__u32 offload_tag;
 	__u32 secret;
 	__u32 ingress_id;
 	__u32 egress_id;

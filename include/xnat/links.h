@@ -10,16 +10,16 @@
 #include <xnat/flow.h>
 
 /* How XDP gets what arrives on an interface. */
-enum XNAT_BYTE xnat_entry {
-	XNAT_ENTRY_DIRECT,
-	XNAT_ENTRY_BENEATH,
-	XNAT_ENTRY_NONE, /* it must leave that to TC */
+enum XNAT_BYTE xnat_rx_kind {
+	XNAT_RX_DIRECT,
+	XNAT_RX_LOWER,
+	XNAT_RX_NONE, /* it must leave that to TC */
 };
 
-enum XNAT_BYTE xnat_carriage {
-	XNAT_CARRIABLE,
-	XNAT_DIVERTED, /* a filter wants its packets: no more flows are taken up */
-	XNAT_KERNEL_ONLY,
+enum XNAT_BYTE xnat_offload {
+	XNAT_OFFLOAD_ALL,
+	XNAT_OFFLOAD_NO_NEW, /* a filter wants its packets: no more flows are taken up */
+	XNAT_OFFLOAD_NONE,
 };
 
 struct xnat_link {
@@ -27,14 +27,14 @@ struct xnat_link {
 	__u8 mac[ETH_ALEN];
 	enum xnat_role role;
 	__u8 ethernet; /* else frames start at the IP header */
-	enum xnat_exit xdp_egress;
+	enum xnat_tx_kind xdp_egress;
 	/* Beside a bit-field, most of Linux 6.1 takes each enum for four bytes. */
 	struct {
 		__u8 rp_filter : 7;
 		__u8 no_ipv6 : 1;
 	};
-	enum xnat_entry xdp_ingress;
-	enum xnat_carriage carriage;
+	enum xnat_rx_kind xdp_ingress;
+	enum xnat_offload offload;
 };
 XNAT_ASSERT_SIZE(struct xnat_link, 16);
 
@@ -45,30 +45,30 @@ enum XNAT_BYTE xnat_other {
 };
 
 /* Fields that the frame lacks are 0. */
-struct xnat_gate_key {
+struct xnat_rx_demux_key {
 	__u32 port;
 	__be16 vlan;
 	__be16 session;
-	__u8 sender[ETH_ALEN]; /* for a bridge or PPPoE */
+	__u8 smac[ETH_ALEN]; /* for a bridge or PPPoE */
 	__u16 pad;
 };
-XNAT_ASSERT_SIZE(struct xnat_gate_key, 16);
+XNAT_ASSERT_SIZE(struct xnat_rx_demux_key, 16);
 
-struct xnat_gate {
+struct xnat_rx_demux {
 	__u32 ifindex;
 	__u8 mac[ETH_ALEN]; /* that the frame must be sent to */
 	__u16 size; /* of all before the IP header */
 };
-XNAT_ASSERT_SIZE(struct xnat_gate, 12);
+XNAT_ASSERT_SIZE(struct xnat_rx_demux, 12);
 
-struct xnat_way_key {
+struct xnat_tx_encap_key {
 	__u32 ifindex;
-	__u8 station[ETH_ALEN]; /* for a bridge */
+	__u8 dmac[ETH_ALEN]; /* for a bridge */
 	__u16 pad;
 };
-XNAT_ASSERT_SIZE(struct xnat_way_key, 12);
+XNAT_ASSERT_SIZE(struct xnat_tx_encap_key, 12);
 
-struct xnat_way {
+struct xnat_tx_encap {
 	__u32 port;
 	__u8 dmac
 		[ETH_ALEN]; /* these two for PPPoE; else the next hop's count */
@@ -77,7 +77,7 @@ struct xnat_way {
 	__be16 session; /* of PPPoE, or 0 */
 	__u32 size; /* of all before the IP header */
 };
-XNAT_ASSERT_SIZE(struct xnat_way, 24);
+XNAT_ASSERT_SIZE(struct xnat_tx_encap, 24);
 
 /* A GRE packet as it arrives. */
 struct xnat_tunnel_key {
@@ -89,13 +89,13 @@ struct xnat_tunnel_key {
 };
 XNAT_ASSERT_SIZE(struct xnat_tunnel_key, 16);
 
-struct xnat_tunnel_gate {
+struct xnat_tunnel_demux {
 	__u32 ifindex;
 	__u32 size; /* of the outer headers */
 };
 
 /* A GRE packet as it leaves. */
-struct xnat_tunnel_form {
+struct xnat_tunnel_params {
 	__be32 local;
 	__be32 remote;
 	__be32 key;
@@ -111,28 +111,28 @@ struct xnat_tunnel_form {
 	__u8 ttl; /* 0 to inherit */
 	__u8 size; /* of the outer headers */
 };
-XNAT_ASSERT_SIZE(struct xnat_tunnel_form, 32);
+XNAT_ASSERT_SIZE(struct xnat_tunnel_params, 32);
 
 /* The monitor gives the form, and the datapath leases the rest from the FIB. */
 struct xnat_tunnel {
-	struct xnat_tunnel_form form;
-	struct xnat_way way; /* its port is 0 if XDP cannot send */
-	__u32 gate; /* the interface beneath, or 0 */
-	__u32 lease_end;
+	struct xnat_tunnel_params params;
+	struct xnat_tx_encap tx; /* its port is 0 if XDP cannot send */
+	__u32 lower; /* the interface beneath, or 0 */
+	__u32 expires;
 	__u16 mtu;
 	__u16 next_id;
 };
 XNAT_ASSERT_SIZE(struct xnat_tunnel, 68);
 
 /* All of a frame's outer headers that decide which interface it is for. */
-struct xnat_framing {
+struct xnat_rx_headers {
 	struct xnat_tunnel_key tunnel; /* its remote is 0 if there is none */
 	__u8 macs[2 * ETH_ALEN];
 	__u32 port;
 	__be16 vlan;
 	__be16 session;
 };
-XNAT_ASSERT_SIZE(struct xnat_framing, 36);
+XNAT_ASSERT_SIZE(struct xnat_rx_headers, 36);
 
 /* A tunnel's outer headers, but for their lengths. */
 struct xnat_outer {
@@ -142,16 +142,16 @@ struct xnat_outer {
 };
 XNAT_ASSERT_SIZE(struct xnat_outer, 40);
 
-#define XNAT_MEMO_BITS 10
+#define XNAT_ENCAP_CACHE_BITS 10
 /* After the others: the one that is being put together. */
-#define XNAT_DRAFT (1 << XNAT_MEMO_BITS)
+#define XNAT_ENCAP_SCRATCH (1 << XNAT_ENCAP_CACHE_BITS)
 
 /* What the gates and ways said of a half's frames, good for one lease. */
-struct xnat_memo {
-	__u64 lease; /* the hop's gate and end */
+struct xnat_encap_cache {
+	__u64 nexthop_stamp; /* the hop's gate and end */
 	__u32 half; /* its flow and side */
-	struct xnat_framing in;
-	struct xnat_way out; /* with its MACs */
+	struct xnat_rx_headers rx;
+	struct xnat_tx_encap tx; /* with its MACs */
 	__u32 mtu;
 	struct xnat_outer outer;
 	/* The words of the packet that `outer` took its TOS, DF and TTL from. */
@@ -159,6 +159,6 @@ struct xnat_memo {
 	__u32 version_tos;
 	__u32 pad;
 };
-XNAT_ASSERT_SIZE(struct xnat_memo, 128);
+XNAT_ASSERT_SIZE(struct xnat_encap_cache, 128);
 
 #endif

@@ -13,8 +13,8 @@
 #include <xnat/protocols.h>
 
 #define XNAT_MAX_RULES 257
-#define XNAT_MAX_ADDRESS_SPANS 16
-#define XNAT_MAX_PORT_SPANS 64
+#define XNAT_MAX_ADDRESS_RANGES 16
+#define XNAT_MAX_PORT_RANGES 64
 #define XNAT_MAX_PREFIXES 32
 #define XNAT_MAX_MATCHES 32
 
@@ -54,15 +54,15 @@ struct xnat_match {
 XNAT_ASSERT_SIZE(struct xnat_match, 24);
 
 /* A run of addresses or ports, in the host's byte order. */
-struct xnat_span {
+struct xnat_range {
 	__u32 first;
 	__u32 last;
 	__u32 before; /* how many the earlier spans hold */
 };
 
 struct xnat_lists {
-	struct xnat_span addresses[XNAT_MAX_ADDRESS_SPANS];
-	struct xnat_span ports[XNAT_MAX_PORT_SPANS];
+	struct xnat_range addresses[XNAT_MAX_ADDRESS_RANGES];
+	struct xnat_range ports[XNAT_MAX_PORT_RANGES];
 	struct xnat_prefix nat_from[XNAT_MAX_PREFIXES];
 	struct xnat_prefix no_nat_to[XNAT_MAX_PREFIXES];
 	struct xnat_match allow_in[XNAT_MAX_MATCHES];
@@ -96,47 +96,49 @@ struct xnat_target {
 };
 
 /* These are 0 for a match. */
-XNAT_INLINE __u32 off_prefix(const struct xnat_prefix *prefix, __be32 addr)
+XNAT_INLINE __u32 prefix_mismatch(const struct xnat_prefix *prefix, __be32 addr)
 {
 	return (addr ^ prefix->addr) & prefix->mask;
 }
 
-XNAT_INLINE __u32 off_range(__u64 first, __u64 last, __u64 value)
+XNAT_INLINE __u32 range_mismatch(__u64 first, __u64 last, __u64 value)
 {
 	return (__u32)(((value - first) | (last - value)) >> 32);
 }
 
-XNAT_INLINE __u32 off_protocol(__u32 wanted, __u32 protocol)
+XNAT_INLINE __u32 protocol_mismatch(__u32 wanted, __u32 protocol)
 {
 	return (wanted ^ protocol) * wanted;
 }
 
-XNAT_INLINE __u32 off_rule(const struct xnat_rule *rule, __u8 protocol,
-			   __be32 remote, __u32 now)
+XNAT_INLINE __u32 rule_mismatch(const struct xnat_rule *rule, __u8 protocol,
+				__be32 remote, __u32 now)
 {
-	return off_protocol(rule->protocol, protocol) |
-	       off_prefix(&rule->remote, remote) | (rule->expires - now) >> 31;
+	return protocol_mismatch(rule->protocol, protocol) |
+	       prefix_mismatch(&rule->remote, remote) |
+	       (rule->expires - now) >> 31;
 }
 
-XNAT_INLINE __u64 off_outside(const struct xnat_rule *rule, __be32 addr,
-			      bool shared, __be16 port)
+XNAT_INLINE __u64 outside_mismatch(const struct xnat_rule *rule, __be32 addr,
+				   bool shared, __be16 port)
 {
 	return (__u64)(rule->outside ^ addr) * (rule->outside | !shared) |
-	       !addr | off_range(rule->first, rule->last, bpf_ntohs(port));
+	       !addr | range_mismatch(rule->first, rule->last, bpf_ntohs(port));
 }
 
 /* Where a new flow from outside goes. `shared` tells of its destination. */
-XNAT_INLINE bool rule_inward(const struct xnat_policy *policy, __u32 rules,
-			     const struct xnat_key *key, bool shared, __u32 now,
-			     struct xnat_target *target)
+XNAT_INLINE bool rule_find_inbound(const struct xnat_policy *policy,
+				   __u32 rules, const struct xnat_key *key,
+				   bool shared, __u32 now,
+				   struct xnat_target *target)
 {
 	const struct xnat_tuple *tuple = &key->tuple;
 
 	for (__u32 i = 0; i < rules && i < XNAT_MAX_RULES; i++) {
 		const struct xnat_rule *rule = &policy->rules[i];
 
-		if (off_outside(rule, tuple->daddr, shared, tuple->dport) |
-		    off_rule(rule, key->protocol, tuple->saddr, now))
+		if (outside_mismatch(rule, tuple->daddr, shared, tuple->dport) |
+		    rule_mismatch(rule, key->protocol, tuple->saddr, now))
 			continue;
 		target->addr = rule->inside;
 		target->port =
@@ -149,15 +151,15 @@ XNAT_INLINE bool rule_inward(const struct xnat_policy *policy, __u32 rules,
 }
 
 /* Only these two hold for flows from inside, and keep their ports to themselves. */
-XNAT_INLINE __u32 off_two_way(const struct xnat_rule *rule)
+XNAT_INLINE __u32 two_way_mismatch(const struct xnat_rule *rule)
 {
-	return off_range(XNAT_MAP_ADDRESS, XNAT_FORWARD, rule->origin);
+	return range_mismatch(XNAT_MAP_ADDRESS, XNAT_FORWARD, rule->origin);
 }
 
 /* The outside endpoint that a rule gives an inside one. Address 0 is the usual. */
-XNAT_INLINE bool rule_outward(const struct xnat_policy *policy, __u32 rules,
-			      const struct xnat_key *key, __u32 now,
-			      struct xnat_target *target)
+XNAT_INLINE bool rule_find_outbound(const struct xnat_policy *policy,
+				    __u32 rules, const struct xnat_key *key,
+				    __u32 now, struct xnat_target *target)
 {
 	const struct xnat_tuple *tuple = &key->tuple;
 
@@ -166,9 +168,9 @@ XNAT_INLINE bool rule_outward(const struct xnat_policy *policy, __u32 rules,
 		const __u16 port = (__u16)(bpf_ntohs(tuple->sport) -
 					   rule->inside_first + rule->first);
 
-		if ((rule->inside ^ tuple->saddr) | off_two_way(rule) |
-		    off_range(rule->first, rule->last, port) |
-		    off_rule(rule, key->protocol, tuple->daddr, now))
+		if ((rule->inside ^ tuple->saddr) | two_way_mismatch(rule) |
+		    range_mismatch(rule->first, rule->last, port) |
+		    rule_mismatch(rule, key->protocol, tuple->daddr, now))
 			continue;
 		target->addr = rule->outside;
 		target->port = bpf_htons(port);
@@ -186,18 +188,19 @@ XNAT_INLINE bool rule_reserves(const struct xnat_policy *policy, __u32 rules,
 	for (__u32 i = 0; i < rules && i < XNAT_MAX_RULES; i++) {
 		const struct xnat_rule *rule = &policy->rules[i];
 
-		if (!(off_outside(rule, addr, true, port) | off_two_way(rule) |
-		      off_rule(rule, protocol, rule->remote.addr, now)))
+		if (!(outside_mismatch(rule, addr, true, port) |
+		      two_way_mismatch(rule) |
+		      rule_mismatch(rule, protocol, rule->remote.addr, now)))
 			return true;
 	}
 	return false;
 }
 
-XNAT_INLINE bool prefixes_have(const struct xnat_prefix *prefixes, __u32 count,
-			       __be32 addr)
+XNAT_INLINE bool prefixes_contain(const struct xnat_prefix *prefixes,
+				  __u32 count, __be32 addr)
 {
 	for (__u32 i = 0; i < count && i < XNAT_MAX_PREFIXES; i++)
-		if (!off_prefix(&prefixes[i], addr))
+		if (!prefix_mismatch(&prefixes[i], addr))
 			return true;
 	return false;
 }
@@ -208,38 +211,38 @@ XNAT_INLINE bool policy_exempts(const struct xnat_policy *policy,
 				__be32 inside, __be32 remote)
 {
 	return (lengths->nat_from &&
-		!prefixes_have(policy->lists.nat_from, lengths->nat_from,
-			       inside)) ||
-	       prefixes_have(policy->lists.no_nat_to, lengths->no_nat_to,
-			     remote);
+		!prefixes_contain(policy->lists.nat_from, lengths->nat_from,
+				  inside)) ||
+	       prefixes_contain(policy->lists.no_nat_to, lengths->no_nat_to,
+				remote);
 }
 
 /* A host or a port may match at either end of `tuple`. */
-XNAT_INLINE bool matches_have(const struct xnat_match *matches, __u32 count,
-			      const struct xnat_tuple *tuple, __u8 protocol,
-			      __u32 mark)
+XNAT_INLINE bool any_match(const struct xnat_match *matches, __u32 count,
+			   const struct xnat_tuple *tuple, __u8 protocol,
+			   __u32 mark)
 {
 	for (__u32 i = 0; i < count && i < XNAT_MAX_MATCHES; i++) {
 		const struct xnat_match *match = &matches[i];
 
-		if (!((__u64)off_prefix(&match->host, tuple->saddr) *
-			      off_prefix(&match->host, tuple->daddr) |
-		      (off_range(match->first, match->last,
-				 bpf_ntohs(tuple->sport)) &
-		       off_range(match->first, match->last,
-				 bpf_ntohs(tuple->dport))) |
-		      off_protocol(match->protocol, protocol) |
+		if (!((__u64)prefix_mismatch(&match->host, tuple->saddr) *
+			      prefix_mismatch(&match->host, tuple->daddr) |
+		      (range_mismatch(match->first, match->last,
+				      bpf_ntohs(tuple->sport)) &
+		       range_mismatch(match->first, match->last,
+				      bpf_ntohs(tuple->dport))) |
+		      protocol_mismatch(match->protocol, protocol) |
 		      ((mark ^ match->mark) & match->mark_mask)))
 			return true;
 	}
 	return false;
 }
 
-XNAT_INLINE bool spans_have(const struct xnat_span *spans, __u32 count,
-			    __u32 value)
+XNAT_INLINE bool ranges_contain(const struct xnat_range *spans, __u32 count,
+				__u32 value)
 {
-	for (__u32 i = 0; i < count && i < XNAT_MAX_PORT_SPANS; i++)
-		if (!off_range(spans[i].first, spans[i].last, value))
+	for (__u32 i = 0; i < count && i < XNAT_MAX_PORT_RANGES; i++)
+		if (!range_mismatch(spans[i].first, spans[i].last, value))
 			return true;
 	return false;
 }

@@ -6,7 +6,7 @@
 static bool has_port(const struct port_range *ports, __be16 port)
 {
 	return !ports->first ||
-	       !off_range(ports->first, ports->last, ntohs(port));
+	       !range_mismatch(ports->first, ports->last, ntohs(port));
 }
 
 static bool read_prefix6(const char *text, struct prefix6 *prefix,
@@ -73,13 +73,14 @@ bool filter_picks(const struct xnat_flow *flow,
 
 		host |= key->ipv6 ? has_host6(&filter->host6,
 					      &addresses->end[side])
-				  : !off_prefix(&filter->host, tuple->saddr) ||
-					    !off_prefix(&filter->host,
-							tuple->daddr);
+				  : !prefix_mismatch(&filter->host,
+						     tuple->saddr) ||
+					    !prefix_mismatch(&filter->host,
+							     tuple->daddr);
 		port |= has_port(&filter->ports, tuple->sport) ||
 			has_port(&filter->ports, tuple->dport);
 	}
 	return host && port &&
-	       (!off_protocol(filter->protocol, key->protocol) ||
+	       (!protocol_mismatch(filter->protocol, key->protocol) ||
 		(filter->protocol == IPPROTO_ICMP && key->echo));
 }

@@ -81,8 +81,8 @@ static void print_list(const struct setting *setting,
 static bool append_span(const struct list *list, const char *text,
 			uint32_t first, uint32_t last, struct problem *problem)
 {
-	const struct xnat_span *spans = list->items;
-	struct xnat_span span = { first, last, 0 };
+	const struct xnat_range *spans = list->items;
+	struct xnat_range span = { first, last, 0 };
 
 	for (uint32_t i = 0; i < *list->length; i++) {
 		if (first <= spans[i].last && spans[i].first <= last)
@@ -125,7 +125,8 @@ static bool parse_address_span(const struct list *list, const char *text,
 
 static struct word address_span_word(const void *items, uint32_t index)
 {
-	const struct xnat_span *span = (const struct xnat_span *)items + index;
+	const struct xnat_range *span =
+		(const struct xnat_range *)items + index;
 	const struct word last = address_word(htonl(span->last));
 	struct word word = address_word(htonl(span->first));
 
@@ -147,7 +148,8 @@ static bool parse_port_span(const struct list *list, const char *text,
 
 static struct word port_span_word(const void *items, uint32_t index)
 {
-	const struct xnat_span *span = (const struct xnat_span *)items + index;
+	const struct xnat_range *span =
+		(const struct xnat_range *)items + index;
 
 	return ports_word((uint16_t)span->first, (uint16_t)span->last);
 }

@@ -41,8 +41,8 @@ static bool ports_are_allotted(const struct settings *settings,
 			       const struct xnat_rule *match)
 {
 	for (uint32_t port = match->first; port <= match->last; port++)
-		if (!spans_have(settings->lists.ports, settings->lengths.ports,
-				port))
+		if (!ranges_contain(settings->lists.ports,
+				    settings->lengths.ports, port))
 			return false;
 	return true;
 }
@@ -60,8 +60,9 @@ static bool validate_rule(const struct settings *settings,
 			      word.text) ||
 		       blame(problem, "outside-ports");
 	if (match->origin == XNAT_MAP_ADDRESS &&
-	    spans_have(settings->lists.addresses, settings->lengths.addresses,
-		       bpf_ntohl(match->outside)))
+	    ranges_contain(settings->lists.addresses,
+			   settings->lengths.addresses,
+			   bpf_ntohl(match->outside)))
 		return refuse(problem,
 			      "it overlaps map-address %s, whose address no other host may use",
 			      word.text) ||

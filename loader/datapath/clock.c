@@ -60,23 +60,24 @@ void config_set_times(struct xnat_config *config,
 		[XNAT_TIMER_TCP] = settings->tcp_timeout,
 		[XNAT_TIMER_TRANSITORY] = settings->tcp_transitory_timeout,
 		[XNAT_TIMER_CLOSED] = settings->tcp_transitory_timeout,
-		[XNAT_TIMER_UNASKED_TCP] = settings->tcp_transitory_timeout,
-		[XNAT_TIMER_UNASKED_UDP] = settings->udp_timeout,
+		[XNAT_TIMER_INBOUND_TCP] = settings->tcp_transitory_timeout,
+		[XNAT_TIMER_INBOUND_UDP] = settings->udp_timeout,
 	};
 
 	config->second = hz;
-	config->lease = LEASE_MS * hz / 1000;
-	config->quarantine = QUARANTINE_MS * hz / 1000;
+	config->nexthop_lifetime = LEASE_MS * hz / 1000;
+	config->grace_period = QUARANTINE_MS * hz / 1000;
 	config->probe_interval = PROBE_INTERVAL_MS * hz / 1000;
-	config->judge_interval = JUDGE_INTERVAL_MS * hz / 1000;
+	config->conntrack_interval = JUDGE_INTERVAL_MS * hz / 1000;
 	for (int timer = 0; timer < XNAT_TIMERS; timer++) {
 		/* A flow's last packet may be a lease later than its stamp. */
-		config->lifetime[timer] = seconds[timer] * hz + config->lease;
+		config->lifetime[timer] =
+			seconds[timer] * hz + config->nexthop_lifetime;
 		config->short_lifetime[timer] = config->lifetime[timer];
 	}
 	shorten(config, XNAT_TIMER_CLOSED, CLOSED_LINGER_MS * hz / 1000);
-	shorten(config, XNAT_TIMER_UNASKED_TCP, UNASKED_LINGER_MS * hz / 1000);
-	shorten(config, XNAT_TIMER_UNASKED_UDP, UNASKED_LINGER_MS * hz / 1000);
+	shorten(config, XNAT_TIMER_INBOUND_TCP, UNASKED_LINGER_MS * hz / 1000);
+	shorten(config, XNAT_TIMER_INBOUND_UDP, UNASKED_LINGER_MS * hz / 1000);
 }
 
 void wait_out_quarantine(void)

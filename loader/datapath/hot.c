@@ -8,13 +8,13 @@
 #include <xnat/protocols.h>
 
 #define MOST_HOT (1U << 21)
-#define FEW_HOT_SIZE (XNAT_FEW_HOT * sizeof(struct xnat_hot))
+#define FEW_HOT_SIZE (XNAT_SMALL_HOT * sizeof(struct xnat_hot))
 
 uint32_t hot_places_for(uint32_t max_flows, uint32_t affordable_flows)
 {
 	const uint32_t halves = XNAT_SIDES * max_flows;
 
-	if (affordable_flows < ROOMY_FLOWS || halves <= XNAT_FEW_HOT)
+	if (affordable_flows < ROOMY_FLOWS || halves <= XNAT_SMALL_HOT)
 		return 0;
 	return halves < MOST_HOT ? 1U << (32 - __builtin_clz(halves - 1))
 				 : MOST_HOT;
@@ -34,7 +34,7 @@ struct hot_view hot_open(const struct maps *maps)
 		return (struct hot_view){ fd, hot_shift(map_size(fd)), NULL };
 	few = mmap(NULL, FEW_HOT_SIZE, PROT_READ, MAP_SHARED,
 		   maps->fd[MAP_FEW_HOT], 0);
-	return (struct hot_view){ -1, XNAT_FEW_HOT_SHIFT,
+	return (struct hot_view){ -1, XNAT_SMALL_HOT_SHIFT,
 				  few == MAP_FAILED ? NULL : few };
 }
 

@@ -12,9 +12,9 @@
 
 #define LAPSE_NS UINT64_C(5000000000)
 
-int pause_load(const struct maps *maps, uint32_t carried_tag)
+int pause_load(const struct maps *maps, uint32_t offload_tag)
 {
-	const struct recipe recipe = { .features.carried_tag = carried_tag };
+	const struct recipe recipe = { .features.offload_tag = offload_tag };
 	const uint64_t lapse = clock_nanoseconds(CLOCK_MONOTONIC) + LAPSE_NS;
 	struct bpf_object *object CLEANUP(close_object) = NULL;
 	int error = object_open(&object, OBJECT_PAUSE, maps, &recipe);

@@ -5,6 +5,6 @@
 #include "datapath/maps.h"
 
 /* Returns its descriptor. It lapses by itself after a few seconds. */
-int pause_load(const struct maps *maps, uint32_t carried_tag);
+int pause_load(const struct maps *maps, uint32_t offload_tag);
 /* Returns once the packets that came before it have left the programs behind. */
 void pause_wait_for_stragglers(void);

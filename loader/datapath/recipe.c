@@ -42,10 +42,10 @@ static void add_rules(struct recipe *recipe, const struct settings *settings,
 }
 
 /* Readies spans for a binary search, and returns how many values they hold. */
-static uint32_t close_spans(struct xnat_span *spans, uint32_t length,
+static uint32_t close_spans(struct xnat_range *spans, uint32_t length,
 			    uint32_t room)
 {
-	const struct xnat_span *last = &spans[length ? length - 1 : 0];
+	const struct xnat_range *last = &spans[length ? length - 1 : 0];
 
 	for (uint32_t i = length; i < room; i++)
 		spans[i].before = INT32_MAX;
@@ -80,9 +80,9 @@ void recipe_make(struct recipe *recipe, const struct settings *settings,
 	features->mark = settings->mark;
 	features->address_count =
 		close_spans(lists->addresses, settings->lengths.addresses,
-			    XNAT_MAX_ADDRESS_SPANS);
+			    XNAT_MAX_ADDRESS_RANGES);
 	features->port_count = close_spans(
-		lists->ports, settings->lengths.ports, XNAT_MAX_PORT_SPANS);
+		lists->ports, settings->lengths.ports, XNAT_MAX_PORT_RANGES);
 	set_host_limits(features, settings->max_flows_per_host, max_flows);
 	add_rules(recipe, settings, since);
 }

@@ -11,7 +11,7 @@ struct recipe {
 
 /*
  * Lifetimes count from `since`, a reading of clock_seconds. The caller adds
- * `carried_tag`.
+ * `offload_tag`.
  */
 void recipe_make(struct recipe *recipe, const struct settings *settings,
 		 uint32_t max_flows, uint32_t since);

@@ -7,7 +7,7 @@
 
 /* The largest of their kinds. */
 struct sync_entry {
-	struct xnat_gate_key key;
+	struct xnat_rx_demux_key key;
 	struct xnat_tunnel value;
 	size_t place;
 };
@@ -25,7 +25,7 @@ void sync_add(struct sync *sync, const void *key, const void *value)
 
 static int compare_keys(const void *a, const void *b)
 {
-	return memcmp(a, b, sizeof(struct xnat_gate_key));
+	return memcmp(a, b, sizeof(struct xnat_rx_demux_key));
 }
 
 static int compare_entries(const void *a, const void *b)
@@ -40,7 +40,7 @@ static int compare_entries(const void *a, const void *b)
 static bool is_listed(const void *key, const void *context)
 {
 	const struct sync *sync = context;
-	struct xnat_gate_key whole = {};
+	struct xnat_rx_demux_key whole = {};
 
 	memcpy(&whole, key, sync->key_size);
 	return sync->entries.items &&

@@ -57,10 +57,10 @@ static int visit_batch(struct walk *walk, uint32_t count)
 		struct xnat_flow *flow = &walk->flows[i];
 		const uint32_t lifetime =
 			walk->config.lifetime[flow->timer % XNAT_TIMERS];
-		const bool live = flow->life == XNAT_LIVE &&
+		const bool live = flow->state == XNAT_LIVE &&
 				  entry.now - flow->seen <= lifetime;
 
-		if (!live && !(walk->with_ended && flow->life >= XNAT_LIVE))
+		if (!live && !(walk->with_ended && flow->state >= XNAT_LIVE))
 			continue;
 		if (walk->table->maps->layout == 1)
 			flow_upgrade(flow);
@@ -86,7 +86,7 @@ static int walk_flows(struct walk *walk)
 
 	map_read(maps, MAP_CONFIG, 0, &walk->config);
 	walk->hot = hot_open(maps);
-	for (uint32_t done = 0; !result && done < state.touched;
+	for (uint32_t done = 0; !result && done < state.high_water;
 	     done += WALK_BATCH) {
 		uint32_t count = WALK_BATCH;
 
@@ -118,7 +118,7 @@ int table_walk_all(const struct table *table, table_visitor *visit,
 
 int table_sweep(const struct table *table)
 {
-	struct xnat_request request = { .operation = XNAT_SWEEP };
+	struct xnat_request request = { .operation = XNAT_GC };
 	int error;
 
 	/* Only its own programs can release what such a flow holds. */
@@ -227,7 +227,7 @@ int table_copy(const struct table *to, const struct table *from)
 	int error = table_state(to, &state);
 
 	/* Spent flows are closed here or never; those already copied, not here. */
-	if (!error && !state.touched)
+	if (!error && !state.high_water)
 		error = table_sweep(from);
 	return error ?: table_walk(from, adopt, &target);
 }

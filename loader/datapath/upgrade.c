@@ -25,8 +25,8 @@ void flow_upgrade(struct xnat_flow *flow)
 {
 	const bool from_wan = flow->end[XNAT_INSIDE].role == XNAT_WAN;
 
-	flow->flags = flow->kept ? XNAT_FOREIGN : 0;
-	flow->kept = 0;
+	flow->flags = flow->keep_in_kernel ? XNAT_FOREIGN : 0;
+	flow->keep_in_kernel = 0;
 	if (flow->kind != XNAT_ROUTED)
 		flow->flags |= XNAT_HOLDS_PORT;
 	if (flow->kind != XNAT_ROUTER && !from_wan)

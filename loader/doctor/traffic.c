@@ -155,7 +155,7 @@ static void check_table(struct exam *exam, const struct watch *watch,
 
 	/* The counter outlives a table that has been replaced by a larger one. */
 	if (pressing ||
-	    (refused && is_crowded(exam->summary.table.touched, most)))
+	    (refused && is_crowded(exam->summary.table.high_water, most)))
 		FIND(exam, fault_if(pressing), "table-full",
 		     .message = SAY(
 			     exam,
@@ -179,7 +179,7 @@ static const char *refusals(struct exam *exam, const struct watch *watch,
 /* Not the limit that is in force, if the table has never had so many flows. */
 static bool host_may_have_met_limit(const struct exam *exam)
 {
-	const uint32_t peak = exam->summary.table.touched;
+	const uint32_t peak = exam->summary.table.high_water;
 	struct recipe recipe;
 
 	instance_recipe(exam->instance, &recipe);

@@ -62,15 +62,15 @@ static void note_access(const struct path *path, void *context)
 
 	if (access->device->kind != KIND_GRE) {
 		link->xdp_egress = path->bridged && !path->session
-					   ? XNAT_EXIT_STATION
-					   : XNAT_EXIT_WAY;
+					   ? XNAT_TX_BRIDGE
+					   : XNAT_TX_ENCAP;
 		return;
 	}
-	link->xdp_egress = XNAT_EXIT_TUNNEL;
+	link->xdp_egress = XNAT_TX_TUNNEL;
 	/* A plain port needs no gate, so the lack of one cannot bar it. */
 	if (path_is_plain(path) &&
 	    !path_lets_in(access->instance, access->network, path))
-		link->xdp_ingress = XNAT_ENTRY_NONE;
+		link->xdp_ingress = XNAT_RX_NONE;
 }
 
 void link_set_access(struct xnat_link *link, const struct instance *instance,
@@ -81,17 +81,17 @@ void link_set_access(struct xnat_link *link, const struct instance *instance,
 	if (instance_attachment(instance, device->ifindex)->reason !=
 	    REASON_BENEATH) {
 		link->xdp_egress = is_xdp_egress(instance, device)
-					   ? XNAT_EXIT_DIRECT
-					   : XNAT_EXIT_NONE;
+					   ? XNAT_TX_DIRECT
+					   : XNAT_TX_NONE;
 		link->xdp_ingress = is_ambiguous(network, device)
-					    ? XNAT_ENTRY_NONE
-					    : XNAT_ENTRY_DIRECT;
+					    ? XNAT_RX_NONE
+					    : XNAT_RX_DIRECT;
 		return;
 	}
-	link->xdp_ingress = XNAT_ENTRY_BENEATH;
+	link->xdp_ingress = XNAT_RX_LOWER;
 	paths_walk(network, device, note_access, &access);
 	if (*device->shaper)
-		link->xdp_egress = XNAT_EXIT_NONE;
+		link->xdp_egress = XNAT_TX_NONE;
 }
 
 static uint16_t header_size(const struct path *path)
@@ -104,16 +104,16 @@ static uint16_t header_size(const struct path *path)
 static void add_gate(struct publication *publication, const struct path *path,
 		     const uint8_t *station)
 {
-	struct xnat_gate_key key = {
+	struct xnat_rx_demux_key key = {
 		.port = path->port->ifindex,
 		.vlan = htons(path->tag & VLAN_ID_BITS),
 		.session = path->session ? path->session->id : 0,
 	};
-	struct xnat_gate gate = { .ifindex = publication->ifindex,
-				  .size = header_size(path) };
+	struct xnat_rx_demux gate = { .ifindex = publication->ifindex,
+				      .size = header_size(path) };
 
 	if (station)
-		memcpy(key.sender, station, ETH_ALEN);
+		memcpy(key.smac, station, ETH_ALEN);
 	memcpy(gate.mac, path->framer->mac, ETH_ALEN);
 	sync_add(&publication->gates, &key, &gate);
 }
@@ -121,17 +121,17 @@ static void add_gate(struct publication *publication, const struct path *path,
 static void add_way(struct publication *publication, const struct path *path,
 		    const uint8_t *station)
 {
-	struct xnat_way_key key = { .ifindex = publication->ifindex };
-	struct xnat_way way = { .port = path->port->ifindex,
-				.tag = htons(path->tag),
-				.size = header_size(path) };
+	struct xnat_tx_encap_key key = { .ifindex = publication->ifindex };
+	struct xnat_tx_encap way = { .port = path->port->ifindex,
+				     .tag = htons(path->tag),
+				     .size = header_size(path) };
 
 	if (path->session) {
 		way.session = path->session->id;
 		memcpy(way.dmac, path->session->peer, ETH_ALEN);
 		memcpy(way.smac, path->framer->mac, ETH_ALEN);
 	} else if (station) {
-		memcpy(key.station, station, ETH_ALEN);
+		memcpy(key.dmac, station, ETH_ALEN);
 	}
 	sync_add(&publication->ways, &key, &way);
 }
@@ -202,7 +202,7 @@ static void publish_sessions(const struct maps *maps,
 		SYNC(maps, MAP_SESSIONS, uint32_t, struct xnat_session);
 
 	for_each_item(device, network->devices)
-		if (device->session.asked)
+		if (device->session.sessions_digest)
 			sync_add(&sessions, &device->ifindex, &device->session);
 	sync_commit(&sessions);
 }
@@ -215,10 +215,10 @@ void publish_beneath(const struct instance *instance,
 		.instance = instance,
 		.network = network,
 		.xdp_is_settled = xdp_is_settled,
-		.gates = SYNC(maps, MAP_GATES, struct xnat_gate_key,
-			      struct xnat_gate),
-		.ways = SYNC(maps, MAP_WAYS, struct xnat_way_key,
-			     struct xnat_way),
+		.gates = SYNC(maps, MAP_GATES, struct xnat_rx_demux_key,
+			      struct xnat_rx_demux),
+		.ways = SYNC(maps, MAP_WAYS, struct xnat_tx_encap_key,
+			     struct xnat_tx_encap),
 	};
 
 	if (!maps_shape(maps).layered)

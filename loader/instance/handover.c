@@ -30,7 +30,7 @@ static uint32_t digest_of(const struct table_entry *entry, uint32_t ample)
 	struct xnat_flow flow = *entry->flow;
 
 	if (entry->jiffies_left > ample)
-		flow.seen = flow.judged = 0;
+		flow.seen = flow.kernel_seen = 0;
 	return (uint32_t)crc32_z(0, (const Bytef *)&flow, sizeof(flow)) | 1;
 }
 
@@ -181,7 +181,7 @@ static int pause_links(struct handover *handover)
 {
 	const struct instance *old = handover->old;
 	AUTO_CLOSE int fd =
-		pause_load(&handover->next->maps, old->record.carried_tag);
+		pause_load(&handover->next->maps, old->record.offload_tag);
 	int error = fd < 0 ? fd : 0;
 
 	handover->paused = true;

@@ -27,7 +27,7 @@ static void begin_record(struct instance *next, const struct instance *old)
 	next->record.generation++;
 	next->record.settings_time = next->settings_time;
 	if (!old->loaded) {
-		next->record.carried_tag = random_word();
+		next->record.offload_tag = random_word();
 		next->record.secret = random_word();
 	}
 }

@@ -232,7 +232,7 @@ void instance_recipe(const struct instance *instance, struct recipe *recipe)
 	recipe_make(recipe, &instance->settings,
 		    max_flows_for(&instance->settings),
 		    instance->settings_time);
-	recipe->features.carried_tag = instance->record.carried_tag;
+	recipe->features.offload_tag = instance->record.offload_tag;
 }
 
 const struct xnat_attachment *

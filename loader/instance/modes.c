@@ -69,19 +69,19 @@ enum mode_reason link_obstacle(const struct network *network,
 	return paths_walk(network, device, NULL, NULL);
 }
 
-enum xnat_carriage link_carriage(const struct network *network,
-				 const struct device *device)
+enum xnat_offload link_carriage(const struct network *network,
+				const struct device *device)
 {
 	switch (device_is_ethernet(device) ? REASON_BENEATH
 					   : link_obstacle(network, device)) {
 	case REASON_GRE_OPTIONS:
 	case REASON_KERNEL_ONLY:
 	case REASON_OLD_PPP:
-		return XNAT_KERNEL_ONLY;
+		return XNAT_OFFLOAD_NONE;
 	case REASON_IPSEC:
-		return XNAT_DIVERTED;
+		return XNAT_OFFLOAD_NO_NEW;
 	default:
-		return device->diverts ? XNAT_DIVERTED : XNAT_CARRIABLE;
+		return device->diverts ? XNAT_OFFLOAD_NO_NEW : XNAT_OFFLOAD_ALL;
 	}
 }
 

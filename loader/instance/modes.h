@@ -10,8 +10,8 @@ const char *mode_reason_text(enum mode_reason reason);
 /* What keeps XDP from an interface that is not plain Ethernet, or REASON_BENEATH. */
 enum mode_reason link_obstacle(const struct network *network,
 			       const struct device *device);
-enum xnat_carriage link_carriage(const struct network *network,
-				 const struct device *device);
+enum xnat_offload link_carriage(const struct network *network,
+				const struct device *device);
 
 /* Sets every attachment's mode, before anything is attached. */
 void modes_plan(struct instance *instance, const struct network *network);

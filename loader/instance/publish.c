@@ -85,7 +85,7 @@ static int publish_link(const struct scene *scene,
 	struct xnat_link link = {
 		.role = attachment->role,
 		.ethernet = device_is_ethernet(device),
-		.carriage = link_carriage(scene->network, device),
+		.offload = link_carriage(scene->network, device),
 		.rp_filter = rp_filter_of(device),
 		.no_ipv6 = scene->instance->settings.stateless &&
 			   refuses_ipv6(device),
@@ -94,7 +94,7 @@ static int publish_link(const struct scene *scene,
 
 	link_set_access(&link, scene->instance, scene->network, device);
 	if (!xdp_is_settled)
-		link.xdp_egress = XNAT_EXIT_NONE;
+		link.xdp_egress = XNAT_TX_NONE;
 	map_read(maps, MAP_LINKS, device->ifindex, &old);
 	memcpy(link.mac, device->mac, sizeof(link.mac));
 	link.addr =
@@ -175,7 +175,8 @@ static void publish_others(const struct scene *scene, bool wan_is_missing)
 static int write_config(const struct instance *instance,
 			struct xnat_config *config)
 {
-	config->watched_until = rule_ticks(clock_seconds() + WATCH_SECONDS);
+	config->monitor_valid_until =
+		rule_ticks(clock_seconds() + WATCH_SECONDS);
 	return map_write(&instance->maps, MAP_CONFIG, 0, config);
 }
 

@@ -22,9 +22,9 @@ static bool may_be_a_wans(const struct present *present, __be32 addr)
 
 static bool is_in_pool(const struct present *present, __be32 addr)
 {
-	return spans_have(present->recipe.policy.lists.addresses,
-			  present->recipe.features.lengths.addresses,
-			  ntohl(addr));
+	return ranges_contain(present->recipe.policy.lists.addresses,
+			      present->recipe.features.lengths.addresses,
+			      ntohl(addr));
 }
 
 static bool is_exempt(const struct present *present, __be32 inside,
@@ -45,7 +45,8 @@ static bool source_stands(const struct present *present,
 	const struct xnat_tuple *back = &flow->key[XNAT_OUTSIDE].tuple;
 	struct xnat_target ruled = {};
 
-	if (rule_outward(policy, lengths->rules, key, present->now, &ruled)) {
+	if (rule_find_outbound(policy, lengths->rules, key, present->now,
+			       &ruled)) {
 		if (ruled.port != back->dport)
 			return false;
 		if (ruled.addr)
@@ -53,8 +54,8 @@ static bool source_stands(const struct present *present,
 	} else if (has_ports(key->protocol) &&
 		   (!(flow->flags & XNAT_HOLDS_PORT) ||
 		    (lengths->ports &&
-		     !spans_have(policy->lists.ports, lengths->ports,
-				 ntohs(back->dport))))) {
+		     !ranges_contain(policy->lists.ports, lengths->ports,
+				     ntohs(back->dport))))) {
 		return false;
 	}
 	return lengths->addresses ? is_in_pool(present, back->daddr)
@@ -74,9 +75,9 @@ static bool admission_stands(const struct present *present,
 	if (flow->origin == XNAT_FILTERING)
 		return shared &&
 		       (flow->kind == XNAT_HAIRPIN || !present->filters_more);
-	return rule_inward(&present->recipe.policy,
-			   present->recipe.features.lengths.rules, key, shared,
-			   present->now, &target) &&
+	return rule_find_inbound(&present->recipe.policy,
+				 present->recipe.features.lengths.rules, key,
+				 shared, present->now, &target) &&
 	       target.addr == host->saddr && target.port == host->sport;
 }
 
@@ -105,7 +106,7 @@ static bool translation_stands(const struct present *present,
 		return admission_stands(present, flow, XNAT_INSIDE) &&
 		       source_stands(present, flow);
 	case XNAT_NAT:
-		if (flow->flags & XNAT_UNASKED)
+		if (flow->flags & XNAT_INBOUND)
 			return admission_stands(present, flow, XNAT_OUTSIDE);
 		return !is_exempt(present, tuple->saddr, tuple->daddr) &&
 		       source_stands(present, flow);
@@ -126,8 +127,8 @@ static bool must_return_to_kernel(const struct present *present,
 		return false;
 	for (uint32_t i = 0; i < present->recipe.features.lengths.keep; i++)
 		if (!keep[i].mark_mask &&
-		    matches_have(&keep[i], 1, &tuple,
-				 flow->key[XNAT_INSIDE].protocol, 0))
+		    any_match(&keep[i], 1, &tuple,
+			      flow->key[XNAT_INSIDE].protocol, 0))
 			return true;
 	return false;
 }
@@ -136,7 +137,7 @@ static bool roles_stand(const struct instance *instance,
 			const struct xnat_flow *flow)
 {
 	for (int side = 0; side < XNAT_SIDES; side++) {
-		const struct xnat_end *end = &flow->end[side];
+		const struct xnat_flow_end *end = &flow->end[side];
 		const struct xnat_attachment *attachment =
 			instance_attachment(instance, end->ifindex);
 

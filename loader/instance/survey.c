@@ -185,15 +185,16 @@ static void find_session(struct device *ppp, const struct maps *known,
 	struct xnat_session *session = &ppp->session;
 	uint32_t digest;
 
-	if (!ppp->up || session->asked)
+	if (!ppp->up || session->sessions_digest)
 		return;
 	map_read(known, MAP_SESSIONS, ppp->ifindex, session);
 	if (!may_probe || (session->lower && pppoe_is_open(session)))
 		return;
 	digest = pppoe_digest();
 	*session = (struct xnat_session){
-		.asked = digest,
-		.tries = session->asked == digest ? session->tries : 0,
+		.sessions_digest = digest,
+		.tries =
+			session->sessions_digest == digest ? session->tries : 0,
 	};
 	if (digest && session->tries < SESSION_TRIES) {
 		session->tries++;
@@ -204,7 +205,7 @@ static void find_session(struct device *ppp, const struct maps *known,
 bool survey_is_unsettled(const struct network *network)
 {
 	for_each_item(device, network->devices)
-		if (device->session.asked && !device->session.lower &&
+		if (device->session.sessions_digest && !device->session.lower &&
 		    device->session.tries < SESSION_TRIES)
 			return true;
 	return false;

@@ -28,7 +28,7 @@ static void add_tunnel(struct sync *tunnels, const struct device *device)
 	const struct gre *gre = &device->gre;
 	const bool inherits = gre->tos & TOS_INHERIT;
 	const struct xnat_tunnel tunnel = {
-		.form = {
+		.params = {
 			.local = gre->source,
 			.remote = gre->remote,
 			.key = gre->out_key,
@@ -60,7 +60,7 @@ static void add_id(struct sync *ids, const struct device *device, __be16 port)
 		.port = port,
 		.flags = gre->in_flags,
 	};
-	const struct xnat_tunnel_gate gate = {
+	const struct xnat_tunnel_demux gate = {
 		device->ifindex, outer_size(gre->in_flags, port)
 	};
 
@@ -84,9 +84,9 @@ void publish_tunnels(const struct instance *instance,
 	struct sync tunnels =
 		SYNC(maps, MAP_TUNNELS, uint32_t, struct xnat_tunnel);
 	struct sync ids = SYNC(maps, MAP_TUNNEL_IDS, struct xnat_tunnel_key,
-			       struct xnat_tunnel_gate);
+			       struct xnat_tunnel_demux);
 
-	tunnels.own_size = sizeof(struct xnat_tunnel_form);
+	tunnels.own_size = sizeof(struct xnat_tunnel_params);
 	/* The kernel prefers a tunnel that names its local address. */
 	for (int any_local = 0; any_local < 2; any_local++) {
 		for_each_link(attachment, instance) {

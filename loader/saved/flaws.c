@@ -4,7 +4,7 @@
 
 static bool is_unasked(const struct xnat_flow *flow)
 {
-	return flow->flags & XNAT_UNASKED;
+	return flow->flags & XNAT_INBOUND;
 }
 
 static bool is_tcp_or_udp(const struct xnat_key *key)
@@ -39,7 +39,7 @@ static bool roles_fit(const struct xnat_flow *flow)
 	       outside == (flow->kind == XNAT_NAT ? XNAT_WAN : XNAT_LAN);
 }
 
-static bool interface_fits(const struct xnat_end *end,
+static bool interface_fits(const struct xnat_flow_end *end,
 			   const struct saved_head *head)
 {
 	if (!end->ifindex || end->ifindex == SAVED_GONE)
@@ -106,24 +106,24 @@ static bool timer_fits(const struct xnat_flow *flow)
 		return flow->timer == XNAT_TIMER_TCP ||
 		       flow->timer == XNAT_TIMER_TRANSITORY ||
 		       flow->timer == XNAT_TIMER_CLOSED ||
-		       (flow->timer == XNAT_TIMER_UNASKED_TCP &&
+		       (flow->timer == XNAT_TIMER_INBOUND_TCP &&
 			is_unasked(flow));
 	if (key->echo || key->protocol == IPPROTO_ICMP)
 		return flow->timer == XNAT_TIMER_ICMP;
 	return flow->timer == XNAT_TIMER_UDP ||
-	       (flow->timer == XNAT_TIMER_UNASKED_UDP && is_unasked(flow));
+	       (flow->timer == XNAT_TIMER_INBOUND_UDP && is_unasked(flow));
 }
 
 static bool state_fits(const struct xnat_flow *flow)
 {
-	const struct xnat_end *inside = &flow->end[XNAT_INSIDE];
-	const struct xnat_end *outside = &flow->end[XNAT_OUTSIDE];
+	const struct xnat_flow_end *inside = &flow->end[XNAT_INSIDE];
+	const struct xnat_flow_end *outside = &flow->end[XNAT_OUTSIDE];
 
 	if (flow->key[XNAT_INSIDE].protocol == IPPROTO_TCP)
 		return flow->reset <= 1 + XNAT_OUTSIDE;
 	return !(flow->reset | inside->acked | inside->fin | outside->acked |
 		 outside->fin) &&
-	       (flow->opener == XNAT_OUTSIDE) ==
+	       (flow->originator == XNAT_OUTSIDE) ==
 		       (flow->kind == XNAT_NAT && is_unasked(flow));
 }
 

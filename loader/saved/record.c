@@ -41,8 +41,8 @@ static const uint8_t origins[] = {
 };
 static const uint8_t timers[] = {
 	XNAT_TIMER_UDP,		XNAT_TIMER_ICMP,   XNAT_TIMER_TCP,
-	XNAT_TIMER_TRANSITORY,	XNAT_TIMER_CLOSED, XNAT_TIMER_UNASKED_TCP,
-	XNAT_TIMER_UNASKED_UDP,
+	XNAT_TIMER_TRANSITORY,	XNAT_TIMER_CLOSED, XNAT_TIMER_INBOUND_TCP,
+	XNAT_TIMER_INBOUND_UDP,
 };
 
 static uint8_t bit_if(bool condition, uint8_t bit)
@@ -115,11 +115,11 @@ size_t saved_flow_size(uint8_t first)
 
 static uint8_t flow_bits(const struct xnat_flow *flow)
 {
-	return bit_if(flow->flags & XNAT_UNASKED, FLOW_UNASKED) |
+	return bit_if(flow->flags & XNAT_INBOUND, FLOW_UNASKED) |
 	       bit_if(flow->flags & XNAT_FIXED_ADDR, FLOW_FIXED_ADDR) |
 	       bit_if(flow->flags & XNAT_FOREIGN, FLOW_FOREIGN) |
-	       bit_if(flow->kept, FLOW_KEPT) |
-	       bit_if(flow->opener == XNAT_OUTSIDE, FLOW_OPENED_OUTSIDE);
+	       bit_if(flow->keep_in_kernel, FLOW_KEPT) |
+	       bit_if(flow->originator == XNAT_OUTSIDE, FLOW_OPENED_OUTSIDE);
 }
 
 static void set_flow_bits(struct xnat_flow *flow, uint8_t bits)
@@ -127,20 +127,21 @@ static void set_flow_bits(struct xnat_flow *flow, uint8_t bits)
 	const bool counts_against_host =
 		!(bits & FLOW_UNASKED) && !flow->key[XNAT_INSIDE].ipv6;
 
-	flow->flags = bit_if(bits & FLOW_UNASKED, XNAT_UNASKED) |
+	flow->flags = bit_if(bits & FLOW_UNASKED, XNAT_INBOUND) |
 		      bit_if(bits & FLOW_FIXED_ADDR, XNAT_FIXED_ADDR) |
 		      bit_if(bits & FLOW_FOREIGN, XNAT_FOREIGN) |
 		      bit_if(counts_against_host, XNAT_HOLDS_HOST);
-	flow->kept = !!(bits & FLOW_KEPT);
-	flow->opener = bits & FLOW_OPENED_OUTSIDE ? XNAT_OUTSIDE : XNAT_INSIDE;
+	flow->keep_in_kernel = !!(bits & FLOW_KEPT);
+	flow->originator =
+		bits & FLOW_OPENED_OUTSIDE ? XNAT_OUTSIDE : XNAT_INSIDE;
 }
 
 static uint8_t end_bits(const struct xnat_flow *flow, enum xnat_side side)
 {
-	const struct xnat_end *end = &flow->end[side];
+	const struct xnat_flow_end *end = &flow->end[side];
 
-	return bit_if(end->heard, END_HEARD) | bit_if(end->acked, END_ACKED) |
-	       bit_if(end->fin, END_FIN) |
+	return bit_if(end->has_sent, END_HEARD) |
+	       bit_if(end->acked, END_ACKED) | bit_if(end->fin, END_FIN) |
 	       bit_if(flow->reset == 1 + side, END_RESET) |
 	       bit_if(flow->flags & XNAT_HOLDS_PORT << side, END_HOLDS_PORT);
 }
@@ -148,9 +149,9 @@ static uint8_t end_bits(const struct xnat_flow *flow, enum xnat_side side)
 static void set_end_bits(struct xnat_flow *flow, enum xnat_side side,
 			 uint8_t bits)
 {
-	struct xnat_end *end = &flow->end[side];
+	struct xnat_flow_end *end = &flow->end[side];
 
-	end->heard = !!(bits & END_HEARD);
+	end->has_sent = !!(bits & END_HEARD);
 	end->acked = !!(bits & END_ACKED);
 	end->fin = !!(bits & END_FIN);
 	flow->reset += bit_if(bits & END_RESET, 1 + side);

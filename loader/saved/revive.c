@@ -59,7 +59,7 @@ static bool set_times(const struct revival *revival, struct saved_flow *saved)
 
 	saved->flow.seen = revival->now - (uint32_t)idle;
 	/* Unanswered UDP is to show itself to the new conntrack at once. */
-	saved->flow.judged = revival->now - config->judge_interval - 1;
+	saved->flow.kernel_seen = revival->now - config->conntrack_interval - 1;
 	return idle <= config->lifetime[saved->flow.timer];
 }
 
@@ -67,7 +67,8 @@ static bool set_times(const struct revival *revival, struct saved_flow *saved)
  * An end with an ifindex that nothing has still counts as agreed to, and the
  * datapath moves it to wherever its route leads, as after a redial.
  */
-static bool set_ifindex(const struct revival *revival, struct xnat_end *end)
+static bool set_ifindex(const struct revival *revival,
+			struct xnat_flow_end *end)
 {
 	if (!end->ifindex)
 		return true;
@@ -79,7 +80,7 @@ static bool set_ifindex(const struct revival *revival, struct xnat_end *end)
 
 /* For an end that still has the file's number. */
 static struct xnat_link link_of(const struct revival *revival,
-				const struct xnat_end *end)
+				const struct xnat_flow_end *end)
 {
 	return end->ifindex && end->ifindex != SAVED_GONE
 		       ? revival->links[end->ifindex - 1]
@@ -122,8 +123,8 @@ enum fate revival_prepare(const struct revival *revival,
 			  struct saved_flow *saved)
 {
 	struct xnat_flow *flow = &saved->flow;
-	struct xnat_end *inside = &flow->end[XNAT_INSIDE];
-	struct xnat_end *outside = &flow->end[XNAT_OUTSIDE];
+	struct xnat_flow_end *inside = &flow->end[XNAT_INSIDE];
+	struct xnat_flow_end *outside = &flow->end[XNAT_OUTSIDE];
 	const struct xnat_link from = link_of(revival, inside);
 	const struct xnat_link to = link_of(revival, outside);
 
@@ -132,7 +133,7 @@ enum fate revival_prepare(const struct revival *revival,
 	if (!set_ifindex(revival, inside) || !set_ifindex(revival, outside))
 		return FATE_NO_INTERFACE;
 	/* The short cut would go round a filter, or an IPsec policy. */
-	if (from.carriage != XNAT_CARRIABLE || to.carriage != XNAT_CARRIABLE)
+	if (from.offload != XNAT_OFFLOAD_ALL || to.offload != XNAT_OFFLOAD_ALL)
 		inside->ifindex = outside->ifindex = 0;
 	if (!present_admits(&revival->present, flow, to.addr != 0))
 		return FATE_RULED_OUT;
@@ -149,7 +150,7 @@ int revival_enter(const struct revival *revival, struct saved_flow *saved)
 
 	if (fate != FATE_RESTORED)
 		return (int)fate;
-	outcome = table_enter(&revival->instance->table, XNAT_REVIVE,
+	outcome = table_enter(&revival->instance->table, XNAT_RESTORE,
 			      &saved->flow, &saved->addresses, saved->counts);
 	if (outcome < 0)
 		return outcome;

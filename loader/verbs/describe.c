@@ -44,7 +44,8 @@ static struct endpoints endpoints_of(const struct xnat_flow *flow,
 
 static bool is_answered(const struct xnat_flow *flow)
 {
-	return flow->end[XNAT_INSIDE].heard && flow->end[XNAT_OUTSIDE].heard;
+	return flow->end[XNAT_INSIDE].has_sent &&
+	       flow->end[XNAT_OUTSIDE].has_sent;
 }
 
 const char *flow_state(const struct xnat_flow *flow)
@@ -62,7 +63,7 @@ const char *flow_carrier(const struct instance *instance,
 			 const struct xnat_flow *flow)
 {
 	const bool one_way = (flow->timer == XNAT_TIMER_UDP ||
-			      flow->timer == XNAT_TIMER_UNASKED_UDP) &&
+			      flow->timer == XNAT_TIMER_INBOUND_UDP) &&
 			     !is_answered(flow);
 	bool xdp = false;
 
@@ -71,7 +72,7 @@ const char *flow_carrier(const struct instance *instance,
 		const struct xnat_attachment *attachment =
 			instance_attachment(instance, ifindex);
 
-		if (!ifindex && !(one_way && side != flow->opener))
+		if (!ifindex && !(one_way && side != flow->originator))
 			return "kernel";
 		xdp |= attachment && (attachment->mode != XNAT_MODE_TC ||
 				      attachment->reason == REASON_BENEATH);

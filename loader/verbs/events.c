@@ -40,12 +40,12 @@ static void begin_line(uint64_t time, const char *name)
 
 static const char *name_of(const struct xnat_event *event)
 {
-	return event->happening == XNAT_OPENED ? "open" : "close";
+	return event->type == XNAT_OPENED ? "open" : "close";
 }
 
 static const char *reason_of(const struct xnat_event *event)
 {
-	return event->happening == XNAT_ENDED ? "ended" : "expired";
+	return event->type == XNAT_ENDED ? "ended" : "expired";
 }
 
 static void print_as_json(const struct xnat_event *event)
@@ -54,7 +54,7 @@ static void print_as_json(const struct xnat_event *event)
 		begin_json(wall_time(event->time), name_of(event));
 
 	put_flow(object, &event->flow, &event->addresses);
-	if (event->happening != XNAT_OPENED) {
+	if (event->type != XNAT_OPENED) {
 		put_text(object, "reason", reason_of(event));
 		put_count(object, "out", &event->counts[XNAT_INSIDE]);
 		put_count(object, "in", &event->counts[XNAT_OUTSIDE]);
@@ -71,7 +71,7 @@ static void print_as_text(const struct xnat_event *event)
 	begin_line(wall_time(event->time), name_of(event));
 	printf("%s %s %s %s", words.protocol.text, words.inside.text,
 	       words.outside.text, words.remote.text);
-	if (event->happening != XNAT_OPENED)
+	if (event->type != XNAT_OPENED)
 		printf(" %s packets=%ju/%ju bytes=%ju/%ju", reason_of(event),
 		       (uintmax_t)counts[XNAT_INSIDE].packets,
 		       (uintmax_t)counts[XNAT_OUTSIDE].packets,

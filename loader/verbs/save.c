@@ -80,7 +80,7 @@ static int save_flow(const struct table *table, const struct table_entry *entry,
 	if (saved.flow.kind == XNAT_ROUTER)
 		return 0;
 	for (int side = 0; side < XNAT_SIDES; side++) {
-		struct xnat_end *end = &saved.flow.end[side];
+		struct xnat_flow_end *end = &saved.flow.end[side];
 
 		end->ifindex = number_of(saving, end->ifindex);
 		saved.counts[side] = table_count(table, entry, side);

@@ -188,7 +188,7 @@ static void gather_interface(struct summary *summary,
 		attachment->role == XNAT_WAN
 			? link.addr
 			: network_address(summary->network, device->ifindex, 0);
-	interface->kernel_carries = link.carriage != XNAT_CARRIABLE;
+	interface->kernel_carries = link.offload != XNAT_OFFLOAD_ALL;
 	note_troubles(interface, instance, device);
 
 	if (attachment->reason == REASON_BENEATH)
@@ -198,7 +198,7 @@ static void gather_interface(struct summary *summary,
 					     .shaped = *device->shaper ? device
 								       : NULL },
 			     &inspection);
-	if (link.carriage == XNAT_DIVERTED && device->diverts)
+	if (link.offload == XNAT_OFFLOAD_NO_NEW && device->diverts)
 		interface->reason =
 			"an ingress filter, as for an ifb, needs every packet";
 	if (inspection.has_veth)

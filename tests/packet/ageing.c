@@ -4,7 +4,7 @@
 #include <bpf/bpf.h>
 
 #include <xnat/control.h>
-#include <xnat/scratch.h>
+#include <xnat/pending.h>
 
 #include "datapath/clock.h"
 #include "entries.h"
@@ -47,19 +47,19 @@ static void move_flow(void *value)
 {
 	struct xnat_flow *flow = value;
 
-	if (flow->life != XNAT_FREE) {
+	if (flow->state != XNAT_FREE) {
 		move(&flow->seen, 0);
-		move(&flow->judged, 0);
+		move(&flow->kernel_seen, 0);
 	}
 }
 
 /* A half and a remembered route both begin with their hop. */
 static void move_hop(void *value)
 {
-	struct xnat_hop *hop = value;
+	struct xnat_nexthop *hop = value;
 
-	if (hop->gate)
-		move(&hop->lease_end, router.config.lease);
+	if (hop->ingress)
+		move(&hop->expires, router.config.nexthop_lifetime);
 }
 
 static void move_hot(void *value)
@@ -67,9 +67,10 @@ static void move_hot(void *value)
 	struct xnat_hot *hot = value;
 
 	if (hot->key.protocol == SQUATTER)
-		hot->half.hop.lease_end = latest;
+		hot->half.nexthop.expires = latest;
 	else if (hot->key.protocol)
-		move(&hot->half.hop.lease_end, router.config.lease);
+		move(&hot->half.nexthop.expires,
+		     router.config.nexthop_lifetime);
 	if (hot->claim)
 		move(&hot->claimed, 0);
 }
@@ -77,20 +78,21 @@ static void move_hot(void *value)
 /* The end of its lease is the high word. */
 static void move_memo(void *value)
 {
-	struct xnat_memo *memo = value;
-	uint32_t end = (uint32_t)(memo->lease >> 32);
+	struct xnat_encap_cache *memo = value;
+	uint32_t end = (uint32_t)(memo->nexthop_stamp >> 32);
 
-	if (!memo->lease)
+	if (!memo->nexthop_stamp)
 		return;
-	move(&end, router.config.lease);
-	memo->lease = (uint32_t)memo->lease | (uint64_t)end << 32;
+	move(&end, router.config.nexthop_lifetime);
+	memo->nexthop_stamp = (uint32_t)memo->nexthop_stamp | (uint64_t)end
+								      << 32;
 }
 
 static void squat(void *value)
 {
 	*(struct xnat_hot *)value = (struct xnat_hot){
 		.key = { .protocol = SQUATTER, .pad = 1 },
-		.half.hop.lease_end = present,
+		.half.nexthop.expires = present,
 	};
 }
 
@@ -101,14 +103,15 @@ void hot_places_fill(void)
 
 static void move_tunnel(void *value)
 {
-	move(&((struct xnat_tunnel *)value)->lease_end, router.config.lease);
+	move(&((struct xnat_tunnel *)value)->expires,
+	     router.config.nexthop_lifetime);
 }
 
 static void move_probe(void *value)
 {
 	struct xnat_probe *probe = value;
 
-	if (probe->hop)
+	if (probe->nexthop)
 		move(&probe->when, 0);
 }
 
@@ -124,7 +127,7 @@ static void move_datagram(void *value)
 
 static void move_note(void *value)
 {
-	move(&((struct xnat_note *)value)->seen, 0);
+	move(&((struct xnat_pending_dnat *)value)->seen, 0);
 }
 
 uint32_t time_past(void)
@@ -139,17 +142,17 @@ static void set_long_ago(void *value)
 
 static void move_hold(void *value)
 {
-	struct xnat_hold *hold = value;
+	struct xnat_ref *hold = value;
 
-	if (hold->until)
-		hold->until += shift;
+	if (hold->expires)
+		hold->expires += shift;
 }
 
 static void move_table(void *value)
 {
 	struct xnat_table *table = value;
 
-	move(&table->lap_start, 0);
+	move(&table->gc_lap_start, 0);
 	move(&table->last_closed, 0);
 }
 

@@ -78,7 +78,7 @@ static void (*place_edit)(void *hot);
 
 static void edit_few(void *places)
 {
-	for (int i = 0; i < XNAT_FEW_HOT; i++)
+	for (int i = 0; i < XNAT_SMALL_HOT; i++)
 		place_edit((struct xnat_hot *)places + i);
 }
 

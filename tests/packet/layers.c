@@ -84,28 +84,28 @@ static void put(enum map map, const void *key, const void *value)
 static void add_gate(const struct stack *stack, enum link link,
 		     uint32_t station)
 {
-	struct xnat_gate_key key = { .port = trunk.ifindex,
-				     .vlan = htons(stack->tag & VLAN_ID),
-				     .session = htons(stack->session) };
-	struct xnat_gate gate = { .ifindex = links[link].ifindex,
-				  .size = (uint16_t)link_headers(stack) };
+	struct xnat_rx_demux_key key = { .port = trunk.ifindex,
+					 .vlan = htons(stack->tag & VLAN_ID),
+					 .session = htons(stack->session) };
+	struct xnat_rx_demux gate = { .ifindex = links[link].ifindex,
+				      .size = (uint16_t)link_headers(stack) };
 
 	if (stack->session || stack->bridged)
-		mac_of(stack->session ? CONCENTRATOR : station, key.sender);
+		mac_of(stack->session ? CONCENTRATOR : station, key.smac);
 	mac_of(links[link].addr, gate.mac);
 	put(MAP_GATES, &key, &gate);
 }
 
 static void add_way(const struct stack *stack, enum link link, uint32_t station)
 {
-	struct xnat_way_key key = { .ifindex = links[link].ifindex };
-	struct xnat_way way = { .port = stack_port(stack, link),
-				.tag = htons(stack->tag),
-				.session = htons(stack->session),
-				.size = link_headers(stack) };
+	struct xnat_tx_encap_key key = { .ifindex = links[link].ifindex };
+	struct xnat_tx_encap way = { .port = stack_port(stack, link),
+				     .tag = htons(stack->tag),
+				     .session = htons(stack->session),
+				     .size = link_headers(stack) };
 
 	if (stack->bridged)
-		mac_of(station, key.station);
+		mac_of(station, key.dmac);
 	if (stack->session) {
 		mac_of(CONCENTRATOR, way.dmac);
 		mac_of(links[link].addr, way.smac);
@@ -113,13 +113,13 @@ static void add_way(const struct stack *stack, enum link link, uint32_t station)
 	put(MAP_WAYS, &key, &way);
 }
 
-static struct xnat_tunnel_form form_of(const struct stack *stack)
+static struct xnat_tunnel_params form_of(const struct stack *stack)
 {
 	uint8_t addresses[8];
 
 	put32(addresses, links[OTHER].addr);
 	put32(addresses + 4, FAR_END);
-	return (struct xnat_tunnel_form){
+	return (struct xnat_tunnel_params){
 		.local = htonl(links[OTHER].addr),
 		.remote = htonl(FAR_END),
 		.key = htonl(stack->keyed ? KEY_OUT : 0),
@@ -140,31 +140,31 @@ static struct xnat_tunnel_form form_of(const struct stack *stack)
 
 static void add_tunnel(const struct stack *stack, enum link link)
 {
-	const struct xnat_tunnel tunnel = { .form = form_of(stack),
-					    .lease_end = time_past(),
+	const struct xnat_tunnel tunnel = { .params = form_of(stack),
+					    .expires = time_past(),
 					    .next_id = 0xfffe };
 	const struct xnat_tunnel_key key = {
-		.remote = tunnel.form.remote,
-		.local = tunnel.form.local,
+		.remote = tunnel.params.remote,
+		.local = tunnel.params.local,
 		.key = htonl(stack->keyed ? KEY_IN : 0),
 		.port = htons(stack->fou ? FOU_PORT_IN : 0),
-		.flags = tunnel.form.flags,
+		.flags = tunnel.params.flags,
 	};
-	const struct xnat_tunnel_gate gate = { links[link].ifindex,
-					       tunnel.form.size };
+	const struct xnat_tunnel_demux gate = { links[link].ifindex,
+						tunnel.params.size };
 
 	route_host(FAR_END, GUEST);
 	put(MAP_TUNNELS, &links[link].ifindex, &tunnel);
 	put(MAP_TUNNEL_IDS, &key, &gate);
 }
 
-static enum xnat_exit exit_of(const struct stack *stack)
+static enum xnat_tx_kind exit_of(const struct stack *stack)
 {
 	if (stack->gre)
-		return XNAT_EXIT_TUNNEL;
+		return XNAT_TX_TUNNEL;
 	if (stack->bridged)
-		return XNAT_EXIT_STATION;
-	return is_on_trunk(stack) ? XNAT_EXIT_WAY : XNAT_EXIT_DIRECT;
+		return XNAT_TX_BRIDGE;
+	return is_on_trunk(stack) ? XNAT_TX_ENCAP : XNAT_TX_DIRECT;
 }
 
 static void lay_link(enum link link, const struct stack *stack, uint32_t host)
@@ -176,9 +176,9 @@ static void lay_link(enum link link, const struct stack *stack, uint32_t host)
 	laid[link] = stack;
 	entry->ethernet = stack_is_ethernet(stack);
 	entry->xdp_egress = exit_of(stack);
-	entry->xdp_ingress = entry->xdp_egress == XNAT_EXIT_DIRECT
-				     ? XNAT_ENTRY_DIRECT
-				     : XNAT_ENTRY_BENEATH;
+	entry->xdp_ingress = entry->xdp_egress == XNAT_TX_DIRECT
+				     ? XNAT_RX_DIRECT
+				     : XNAT_RX_LOWER;
 	memset(entry->mac, 0, sizeof(entry->mac));
 	if (entry->ethernet)
 		mac_of(links[link].addr, entry->mac);
@@ -186,14 +186,14 @@ static void lay_link(enum link link, const struct stack *stack, uint32_t host)
 		add_tunnel(stack, link);
 	if (is_on_trunk(stack))
 		add_gate(stack, lower, station);
-	if (entry->xdp_egress != XNAT_EXIT_DIRECT)
+	if (entry->xdp_egress != XNAT_TX_DIRECT)
 		add_way(stack, lower, station);
 }
 
 /* A half and a remembered route both begin with their hop. */
 static void revoke_hop(void *value)
 {
-	((struct xnat_hop *)value)->gate = 0;
+	((struct xnat_nexthop *)value)->ingress = 0;
 }
 
 static void revoke_hot(void *value)
@@ -236,7 +236,7 @@ void lay(const struct flow *flow, const struct stack *lan,
 	entries_clear(MAP_TUNNEL_IDS);
 	lay_link(LAN, lan, flow->inside.addr);
 	lay_link(WAN, wan, flow->remote.addr);
-	router.config.watched_until = UINT32_MAX;
+	router.config.monitor_valid_until = UINT32_MAX;
 	router_publish();
 	leases_revoke();
 	if (!stack_is_ethernet(wan))

@@ -76,7 +76,7 @@ static void load(struct programs *programs, bool full)
 		plain.fd[MAP_FLOWS6] = -1;
 	recipe_make(&recipe, &router.settings, MAX_FLOWS,
 		    clock_seconds() - RULES_AGE);
-	recipe.features.carried_tag = 0x7a67c0de;
+	recipe.features.offload_tag = 0x7a67c0de;
 	must(tc_programs_load(&programs->tc, full ? &router.maps : &plain,
 			      &recipe));
 	recipe_trim_for_xdp(&recipe);
@@ -109,7 +109,7 @@ static void configure(void)
 				.addr = htonl(links[link].addr),
 				.role = own.role,
 				.ethernet = 1,
-				.xdp_egress = XNAT_EXIT_DIRECT,
+				.xdp_egress = XNAT_TX_DIRECT,
 			};
 			mac_of(links[link].addr, router.links[link].mac);
 		}

@@ -2,7 +2,7 @@
 /* The settings that are lists. */
 #include "unit.h"
 
-static void assert_span(const struct xnat_span *span, uint32_t first,
+static void assert_span(const struct xnat_range *span, uint32_t first,
 			uint32_t last, uint32_t before)
 {
 	assert_int_equal(span->first, first);

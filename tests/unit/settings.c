@@ -69,7 +69,8 @@ TEST(each_timeout_reaches_its_own_timer)
 	struct xnat_config config = {};
 
 	config_set_times(&config, &settings);
-	assert_in_range(config.lease, 1, XNAT_MAX_LEASE - 1);
+	assert_in_range(config.nexthop_lifetime, 1,
+			XNAT_MAX_NEXTHOP_LIFETIME - 1);
 	for (size_t i = 0; i < ARRAY_SIZE(seconds); i++)
 		assert_int_equal(config.lifetime[i], seconds[i] * hz + hz / 2);
 }

@@ -10,7 +10,7 @@
 #define AUTO_READER struct event_reader CLEANUP(events_close)
 
 static struct xnat_event next_event(struct event_reader *reader,
-				    enum xnat_happening happening,
+				    enum xnat_event_type happening,
 				    const struct flow *flow)
 {
 	struct xnat_event event;
@@ -18,7 +18,7 @@ static struct xnat_event next_event(struct event_reader *reader,
 
 	assert_true(events_next(reader, &event, &lost));
 	assert_int_equal(lost, 0);
-	assert_int_equal(event.happening, happening);
+	assert_int_equal(event.type, happening);
 	assert_int_equal(ntohs(event.flow.key[XNAT_INSIDE].tuple.sport),
 			 flow->inside.port);
 	return event;

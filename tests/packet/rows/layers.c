@@ -283,7 +283,8 @@ static void watch_for(int seconds)
 	const uint64_t until =
 		(uint64_t)((int64_t)clock_seconds() + seconds) * 1000000000U;
 
-	router.config.watched_until = (uint32_t)(until >> XNAT_TICK_SHIFT);
+	router.config.monitor_valid_until =
+		(uint32_t)(until >> XNAT_TICK_SHIFT);
 	router_publish();
 	leases_revoke();
 }
@@ -317,7 +318,7 @@ ROW(layers_are_left_to_tc_without_the_monitor_when_stateless,
 ROW(link_whose_tags_may_be_stripped_is_left_to_tc, UDP | UDP6 | FULL)
 {
 	flow_start(flow);
-	router.links[WAN].xdp_ingress = XNAT_ENTRY_NONE;
+	router.links[WAN].xdp_ingress = XNAT_RX_NONE;
 	router_publish();
 	time_advance(PAST_LEASE);
 	expect_in(flow, inward(flow), WAY(PASS_NO_GATE, BY_TC, NONE));

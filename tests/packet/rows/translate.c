@@ -34,7 +34,7 @@ ROW(each_path_is_the_one_it_claims_to_be, UDP)
 	expect_out(flow, outward(flow), CARRIED);
 	time_advance(0);
 	must(table_walk(&router.table, note_age, &age));
-	assert_int_equal(age < router.config.lease * 2 / 5,
+	assert_int_equal(age < router.config.nexthop_lifetime * 2 / 5,
 			 stage.path == PATH_TC_HELPERS);
 }
 

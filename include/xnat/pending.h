@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* What one packet leaves for the next few seconds. Losing it ends no flow. */
-#ifndef XNAT_SCRATCH_H
-#define XNAT_SCRATCH_H
+#ifndef XNAT_PENDING_H
+#define XNAT_PENDING_H
 
 #include <xnat/policy.h>
 
@@ -37,23 +37,23 @@ XNAT_ASSERT_SIZE(struct xnat_datagram, 24);
 #define XNAT_HELD_SIZE 1500
 
 /* A fragment that came before its first. */
-struct xnat_held {
+struct xnat_held_fragment {
 	struct xnat_datagram_key of;
 	__u32 next; /* as `held` in a datagram */
 	__u32 size; /* 0 for a slot that is empty, or being written */
 	__u8 bytes[XNAT_HELD_SIZE];
 };
-XNAT_ASSERT_SIZE(struct xnat_held, 1524);
+XNAT_ASSERT_SIZE(struct xnat_held_fragment, 1524);
 
 /* What ingress tells egress of a packet whose destination it has translated. */
-struct xnat_note {
+struct xnat_pending_dnat {
 	struct xnat_target outside; /* the destination as it was */
 	__be32 wan_addr; /* for a hairpin's sender; 0 if it came from a WAN */
 	__u32 seen;
 	bool bypassed; /* the hairpin's sender has since gone straight there */
 	__u8 pad[3];
 };
-XNAT_ASSERT_SIZE(struct xnat_note, 20);
+XNAT_ASSERT_SIZE(struct xnat_pending_dnat, 20);
 
 #define XNAT_REFUSAL_BITS 8
 
