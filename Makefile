@@ -26,12 +26,13 @@ LDLIBS ?= $(shell $(PKG_CONFIG) --libs $(PACKAGES))
 # Linux 6.1 refuses a loop that closes by falling through, which is what block
 # placement makes of many.
 BPF_SOURCE = .
-BPF_FLAGS = -target bpfel -mcpu=v3 -std=gnu11 -g -ffreestanding -fno-strict-aliasing -Iinclude \
+BPF_FLAGS = -target bpfel -mcpu=v3 -std=gnu11 -g -ffreestanding -fno-strict-aliasing \
+	-Iinclude -iquote bpf \
 	-mllvm -disable-block-placement \
 	-idirafter /usr/include/$(shell $(CLANG) -print-multiarch) \
 	-fdebug-prefix-map=$(CURDIR)=$(BPF_SOURCE) $(WARNINGS)
 
-BPF_OBJECTS    := $(patsubst bpf/%.c,$(BPF_BUILD)/%.o,$(wildcard bpf/*.bpf.c))
+BPF_OBJECTS    := $(patsubst bpf/prog/%.c,$(BPF_BUILD)/%.o,$(wildcard bpf/prog/*.bpf.c))
 LOADER_SOURCES := $(wildcard loader/*.c loader/*/*.c)
 LOADER_OBJECTS := $(LOADER_SOURCES:%.c=$(BUILD)/%.o)
 
@@ -63,7 +64,7 @@ $(BUILD)/version-$(VERSION).stamp:
 # 100 KB. BPF_LINES=1 keeps them, for the verifier's log.
 $(BPF_BUILD)/tc.bpf.o: BPF_SOURCE := $(if $(BPF_LINES),.,/dev/null)
 $(BPF_BUILD)/tc.bpf.o: STRIP_FLAGS := $(if $(BPF_LINES),,-R .BTF.ext -R .rel.BTF.ext)
-$(BPF_BUILD)/%.bpf.o: bpf/%.bpf.c
+$(BPF_BUILD)/%.bpf.o: bpf/prog/%.bpf.c
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) $(BPF_CFLAGS) -MMD -MP -c -o $@ $<
 	$(LLVM_STRIP) -g $(STRIP_FLAGS) $@

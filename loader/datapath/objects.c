@@ -26,7 +26,7 @@
 EMBED(control);
 EMBED(tc);
 EMBED(xdp);
-EMBED(layered);
+EMBED(xdp_encap);
 EMBED(pause);
 
 static const struct image {
@@ -35,7 +35,7 @@ static const struct image {
 	[OBJECT_CONTROL] = { control_start, control_end },
 	[OBJECT_TC] = { tc_start, tc_end },
 	[OBJECT_XDP] = { xdp_start, xdp_end },
-	[OBJECT_LAYERED] = { layered_start, layered_end },
+	[OBJECT_XDP_ENCAP] = { xdp_encap_start, xdp_encap_end },
 	[OBJECT_PAUSE] = { pause_start, pause_end },
 };
 
@@ -70,7 +70,7 @@ uint32_t xdp_digest(const struct maps *maps, const struct recipe *recipe)
 
 enum object xdp_object_for(const struct maps *maps)
 {
-	return maps_shape(maps).layered ? OBJECT_LAYERED : OBJECT_XDP;
+	return maps_shape(maps).layered ? OBJECT_XDP_ENCAP : OBJECT_XDP;
 }
 
 static void choose_programs(struct bpf_object *object,

@@ -13,7 +13,7 @@ enum object {
 	OBJECT_CONTROL,
 	OBJECT_TC,
 	OBJECT_XDP,
-	OBJECT_LAYERED, /* for XDP, in place of the plain one */
+	OBJECT_XDP_ENCAP, /* for XDP, in place of the plain one */
 	OBJECT_PAUSE,
 };
 
