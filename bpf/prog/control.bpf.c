@@ -1,27 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The loader's hands in the flow table. It is run on request, never attached. */
+/* Changes the flow table for the loader. It is run on request, never attached. */
 #include <xnat/control.h>
 
-#include "table.h"
+#include "table/gc.h"
 
 char LICENSE[] SEC("license") = "GPL";
 
 /* Short, since every command that reads flows pays to have this verified. */
-#define SWEEP_BATCH 32
+#define GC_BATCH 32
 
-INLINE __u32 sweep_from(const struct run *run, struct xnat_table *table,
-			__u32 index)
+INLINE __u32 gc_from(const struct run *run, struct xnat_table *table,
+		     __u32 index)
 {
 	const __u32 touched = table->high_water;
-	struct sweep sweep = { .hand = index - 1,
-			       .steps = touched - index,
-			       .pressed = room_is_short(table) };
+	struct gc_scan gc = { .cursor = index - 1,
+			      .steps = touched - index,
+			      .pressure = table_is_nearly_full(table) };
 
 	if (index >= touched)
 		return 0;
-	table_scan(run, table, &sweep, SWEEP_BATCH);
-	table_reap(run, table, &sweep);
-	return sweep.hand + 1;
+	gc_scan(run, table, &gc, GC_BATCH);
+	gc_reclaim(run, table, &gc);
+	return gc.cursor + 1;
 }
 
 INLINE bool kill(const struct run *run, struct xnat_table *table,
@@ -35,29 +35,29 @@ INLINE bool kill(const struct run *run, struct xnat_table *table,
 	       flow_kill(run, table, flow);
 }
 
-/* Takes again what `flags` say that the flow held in its old table. */
-INLINE bool hold_again(struct xnat_table *table, struct xnat_flow *flow,
-		       __u8 flags)
+/* Takes the references that `flags` say the flow had in its old table. */
+INLINE bool restore_refs(struct xnat_table *table, struct xnat_flow *flow,
+			 __u8 flags)
 {
 	const struct xnat_key *key = &flow->key[XNAT_INSIDE];
 	const struct xnat_tuple *outside = &flow->key[XNAT_OUTSIDE].tuple;
 
 	if (flags & XNAT_HOLDS_HOST)
-		host_hold(table, flow, outside->daddr, NO_LIMIT);
+		host_get(table, flow, outside->daddr, NO_LIMIT);
 	if (flags & XNAT_HOLDS_PORT) {
-		if (!flow_hold_port(table, flow, XNAT_INSIDE))
+		if (!flow_get_port(table, flow, XNAT_INSIDE))
 			return false;
 		if (outside->dport != key->tuple.sport)
 			binding_move(key, outside->daddr, outside->dport,
 				     BPF_NOEXIST);
 	}
-	permit_hold(table, flow);
+	permit_get(table, flow);
 	return !(flags & XNAT_HOLDS_PORT << XNAT_OUTSIDE) ||
-	       flow_hold_port(table, flow, XNAT_OUTSIDE);
+	       flow_get_port(table, flow, XNAT_OUTSIDE);
 }
 
-INLINE void count_again(const struct xnat_key *key,
-			const struct xnat_count *count)
+INLINE void restore_counts(const struct xnat_key *key,
+			   const struct xnat_count *count)
 {
 	struct xnat_half *half = bpf_map_lookup_elem(&xnat_halves, key);
 
@@ -76,21 +76,21 @@ INLINE enum xnat_outcome adopt(const struct run *run, struct xnat_table *table,
 
 	if (bpf_map_lookup_elem(&xnat_halves, &given->key[XNAT_INSIDE]))
 		return XNAT_CONTINUE;
-	index = slot_take(table, given->kind);
+	index = slot_alloc(table, given->kind);
 	flow = map_at(&xnat_flows, index);
 	if (!flow)
 		return XNAT_DROP_TABLE_FULL;
 	*flow = *given;
 	flow->flags &= XNAT_INBOUND | XNAT_FIXED_ADDR | XNAT_FOREIGN;
-	if (hold_again(table, flow, given->flags) &&
-	    !table_enter(flow, index, &request->addresses)) {
+	if (restore_refs(table, flow, given->flags) &&
+	    !flow_insert(flow, index, &request->addresses)) {
 		if (request->operation == XNAT_RESTORE)
-			history_open(flow, index);
-		flow_date_holds(run, flow, flow->seen, true);
-		count_again(&flow->key[XNAT_OUTSIDE],
-			    &request->counts[XNAT_OUTSIDE]);
-		count_again(&flow->key[XNAT_INSIDE],
-			    &request->counts[XNAT_INSIDE]);
+			event_flow_opened(flow, index);
+		flow_set_ref_expiry(run, flow, flow->seen, true);
+		restore_counts(&flow->key[XNAT_OUTSIDE],
+			       &request->counts[XNAT_OUTSIDE]);
+		restore_counts(&flow->key[XNAT_INSIDE],
+			       &request->counts[XNAT_INSIDE]);
 		return XNAT_CONTINUE;
 	}
 	slot_free(table, flow, index);
@@ -110,7 +110,7 @@ int xnat_control(struct __sk_buff *skb)
 
 	switch (request.operation) {
 	case XNAT_GC:
-		return (int)sweep_from(&run, table, request.index);
+		return (int)gc_from(&run, table, request.index);
 	case XNAT_KILL:
 		return kill(&run, table, &request);
 	case XNAT_ADOPT:

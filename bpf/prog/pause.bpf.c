@@ -1,18 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Runs ahead of the egress program while one table takes over from another, and
- * drops what the kernel forwards, so that no flow opens. Carried flows and the
+ * drops what the kernel forwards, so that no flow opens. Offloaded flows and the
  * router's own packets pass.
  */
 #include <linux/ipv6.h>
 
-#include "count.h"
-#include "send.h"
+#include "fwd/transmit.h"
+#include "table/counters.h"
 
 char LICENSE[] SEC("license") = "GPL";
 
-/* In nanoseconds. The command that attached it may be killed. */
-const volatile __u64 lapse SEC(".rodata.pause");
+/*
+ * When it stops dropping, in nanoseconds: the command that attached it may be
+ * killed.
+ */
+const volatile __u64 deadline SEC(".rodata.pause");
 
 /* 0 for what is not IP. */
 INLINE __u32 ip_length(struct __sk_buff *skb)
@@ -33,7 +36,7 @@ int xnat_pause(struct __sk_buff *skb)
 	const __u32 tag = skb->cb[TAG_WORD];
 
 	if (tag == features.offload_tag || tag == ~features.offload_tag ||
-	    !skb->ingress_ifindex || bpf_ktime_get_ns() >= lapse)
+	    !skb->ingress_ifindex || bpf_ktime_get_ns() >= deadline)
 		return TC_ACT_UNSPEC;
 	count(XNAT_DROP_PAUSED, skb->gso_segs ?: 1, ip_length(skb));
 	return TC_ACT_SHOT;

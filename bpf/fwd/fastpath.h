@@ -1,0 +1,169 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The fast path that XDP and TC share, for any plain frame with a valid next hop.
+ * Every check comes before the first write, so a frame that it declines is
+ * untouched.
+ */
+#pragma once
+
+#include "fwd/nexthop.h"
+#include "proto/frame.h"
+#include "proto/rewrite.h"
+
+INLINE struct xnat_half *frame_find_half(const struct frame *frame,
+					 const struct key_words *key)
+{
+	struct xnat_half *half = half_find(key);
+	const struct xnat_addresses6 *known;
+
+	if (!frame->ipv6 || !half)
+		return half;
+	known = map_at(&xnat_flows6, half->flow);
+	return known && addresses6_match(&frame->ip6->addresses, known,
+					 half->side)
+		       ? half
+		       : NULL;
+}
+
+/*
+ * An untagged frame is first taken to be for its port, so that a plain port pays
+ * for no lookup. If that fails, this tells whether it is for a bridge, and sets
+ * `iif`.
+ */
+INLINE bool frame_find_bridge(struct frame *frame)
+{
+	struct xnat_rx_demux_key key;
+	const struct xnat_rx_demux *demux;
+
+	if (!frame->may_be_bridged)
+		return false;
+	frame->may_be_bridged = false;
+	key = (struct xnat_rx_demux_key){ .port = frame->iif };
+	mac_copy(key.smac, frame->eth->h_source);
+	demux = bpf_map_lookup_elem(&xnat_gates, &key);
+	if (demux)
+		frame->iif = demux->ifindex;
+	return demux;
+}
+
+INLINE bool frame_has_nexthop(struct frame *frame,
+			      const struct xnat_nexthop *nexthop, __u32 now)
+{
+	return likely(nexthop_is_valid(nexthop, frame->iif, now)) ||
+	       (frame_find_bridge(frame) &&
+		nexthop_is_valid(nexthop, frame->iif, now));
+}
+
+INLINE void frame_set_macs(const struct frame *frame,
+			   const struct xnat_nexthop *nexthop)
+{
+	macs_copy(frame->eth, nexthop->dmac);
+}
+
+/* Names the reason to decline a frame that is longer than `mtu`. */
+INLINE enum xnat_outcome
+frame_oversize_outcome(const struct frame *frame, const void *end,
+		       const struct xnat_nexthop *nexthop, __u32 mtu)
+{
+	if (frame_checksum_is_partial(frame, end, nexthop))
+		return XNAT_PASS_UNFINISHED;
+	return mtu > XNAT_TX_TUNNEL ? XNAT_PASS_TOO_BIG : XNAT_PASS_TC_EGRESS;
+}
+
+/* Forwards a frame that is not translated. The caller sets its MACs. */
+INLINE enum xnat_outcome
+frame_forward_routed(const struct frame *frame, const void *end,
+		     const struct xnat_nexthop *nexthop, __u32 mtu)
+{
+	if (unlikely(!frame_is_valid(frame, nexthop->ingress_mac,
+				     nexthop->address_sum)))
+		return XNAT_PASS_UNUSUAL;
+	if (unlikely(frame->length > mtu ||
+		     frame_checksum_is_partial(frame, end, nexthop)))
+		return frame_oversize_outcome(frame, end, nexthop, mtu);
+	if (frame->ipv6) {
+		frame->ip6->hops--;
+	} else {
+		rewrite_ttl(headers_in_place(frame->ip), frame->ip->ttl);
+		l3_checksum_add(headers_in_place(frame->ip), TTL_DELTA);
+	}
+	return XNAT_CONTINUE;
+}
+
+/* `protocol` is a constant. */
+INLINE void half_rewrite_l4(const struct xnat_half *half, void *ip,
+			    const __u8 protocol)
+{
+	rewrite_ports(headers_in_place(ip), protocol, &half->to,
+		      half->l4_delta);
+}
+
+/* `ip_delta` includes the TTL's change. */
+INLINE void half_rewrite_l3(const struct xnat_half *half, void *ip, __u8 ttl)
+{
+	rewrite_ttl(headers_in_place(ip), ttl);
+	rewrite_addresses(headers_in_place(ip), &half->to, half->ip_delta);
+}
+
+/* The last check, and then the first write. */
+INLINE enum xnat_outcome frame_translate_l4(const struct frame *frame,
+					    const void *end,
+					    const struct xnat_half *half)
+{
+	const union transport *l4 = frame->l4;
+
+	if (frame->protocol == IPPROTO_UDP) {
+		if (unlikely(l4->udp.checksum &&
+			     checksum_is_partial(frame, &half->nexthop,
+						 l4->udp.checksum,
+						 IPPROTO_UDP)))
+			return XNAT_PASS_UNFINISHED;
+		half_rewrite_l4(half, frame->ip, IPPROTO_UDP);
+	} else if (likely(frame->protocol == IPPROTO_TCP)) {
+		if (unlikely((void *)(&l4->tcp + 1) > end))
+			return XNAT_PASS_UNUSUAL;
+		if (unlikely(checksum_is_partial(frame, &half->nexthop,
+						 l4->tcp.checksum,
+						 IPPROTO_TCP)))
+			return XNAT_PASS_UNFINISHED;
+		half_rewrite_l4(half, frame->ip, IPPROTO_TCP);
+	} else if (frame->protocol == IPPROTO_ICMP) {
+		half_rewrite_l4(half, frame->ip, IPPROTO_ICMP);
+	}
+	return XNAT_CONTINUE;
+}
+
+INLINE enum xnat_outcome frame_translate(const struct frame *frame,
+					 const void *end,
+					 const struct xnat_half *half,
+					 __u32 mtu)
+{
+	enum xnat_outcome outcome;
+
+	if (unlikely(!frame_is_valid(frame, half->nexthop.ingress_mac,
+				     half->nexthop.address_sum)))
+		return XNAT_PASS_UNUSUAL;
+	if (unlikely(frame->length > mtu))
+		return frame_oversize_outcome(frame, end, &half->nexthop, mtu);
+	outcome = frame_translate_l4(frame, end, half);
+	if (likely(outcome == XNAT_CONTINUE))
+		half_rewrite_l3(half, frame->ip, frame->ip->ttl);
+	return outcome;
+}
+
+/* Forwards a frame of an offloaded flow. The caller sets its MACs. */
+INLINE enum xnat_outcome frame_forward_flow(const struct frame *frame,
+					    const void *end,
+					    struct xnat_half *half, __u32 mtu)
+{
+	const enum xnat_outcome outcome =
+		frame->ipv6
+			? frame_forward_routed(frame, end, &half->nexthop, mtu)
+			: frame_translate(frame, end, half, mtu);
+
+	if (likely(outcome == XNAT_CONTINUE)) {
+		half->packets++;
+		half->bytes += frame->length;
+	}
+	return outcome;
+}

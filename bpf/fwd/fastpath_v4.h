@@ -1,0 +1,148 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The commonest packet: TCP or UDP over IPv4, whose half is in the hot cache. This
+ * is fastpath.h laid out straight for that case, since each BPF instruction costs
+ * the board five. Helpers are called first, so that few values must be kept across
+ * them.
+ */
+#pragma once
+
+#include "fwd/fastpath.h"
+#include "table/counters.h"
+
+/* Ethernet pads any shorter UDP packet to at least this size. */
+struct ipv4_packet {
+	__u16 version_tos;
+	__be16 length;
+	__u16 id;
+	__be16 fragment;
+	__u16 ttl_protocol;
+	__u16 checksum;
+	__u16 addresses[4];
+	union transport l4;
+};
+
+/* For the four bytes that start at the Ethernet type. */
+#define TYPE_AND_VERSION bpf_htonl(0xffffff00)
+#define PLAIN_IPV4 bpf_htonl(ETH_P_IP << 16 | 0x4500)
+
+INLINE struct xnat_hot *fastpath_v4_slot(const struct ipv4_packet *packet)
+{
+	return hot_at(WORD(packet->addresses), WORD(packet->addresses + 2),
+		      WORD(&packet->l4));
+}
+
+INLINE struct ipv4_packet *fastpath_v4_packet(const struct ethhdr *eth)
+{
+	return unaligned(eth + 1);
+}
+
+INLINE bool fastpath_v4_applies(const struct ethhdr *eth, const void *end)
+{
+	return (const void *)(fastpath_v4_packet(eth) + 1) <= end &&
+	       (WORD(&eth->h_proto) & TYPE_AND_VERSION) == PLAIN_IPV4;
+}
+
+/* NULL for any other kind of frame. The slot may hold another flow, or none. */
+INLINE struct xnat_hot *fastpath_v4_lookup(const struct ethhdr *eth,
+					   const void *end)
+{
+	return likely(fastpath_v4_applies(eth, end))
+		       ? fastpath_v4_slot(fastpath_v4_packet(eth))
+		       : NULL;
+}
+
+INLINE bool fastpath_v4_has_tuple(const struct ipv4_packet *packet,
+				  const struct xnat_hot *hot)
+{
+	return TWO_WORDS(packet->addresses) == TWO_WORDS(&hot->key) &&
+	       WORD(&packet->l4) == words_of(&hot->key)->ports;
+}
+
+INLINE bool hot_has_protocol(const struct xnat_hot *hot, __u32 protocol)
+{
+	return words_of(&hot->key)->kind ==
+	       (bpf_htonl(protocol << 24) | HOT_IN_USE);
+}
+
+/* One test for the protocol and for a TTL of 2 or more, which is the low byte. */
+INLINE bool has_protocol_and_ttl(const struct ipv4_packet *packet,
+				 __u32 protocol)
+{
+	return (__u32)packet->ttl_protocol - bpf_htons(2 << 8 | protocol) <=
+	       0xff - 2;
+}
+
+/* The last checks, and then the first write. `sum` is as is_pseudo_sum takes it. */
+INLINE bool fastpath_v4_translate_l4(struct ipv4_packet *packet, __u32 sum,
+				     const struct xnat_hot *hot)
+{
+	const union transport *l4 = &packet->l4;
+
+	if (hot_has_protocol(hot, IPPROTO_UDP)) {
+		if (unlikely(!has_protocol_and_ttl(packet, IPPROTO_UDP) ||
+			     (l4->udp.checksum &&
+			      is_pseudo_sum(sum, IPPROTO_UDP,
+					    l4->udp.checksum))))
+			return false;
+		half_rewrite_l4(&hot->half, packet, IPPROTO_UDP);
+		return true;
+	}
+	if (unlikely(!hot_has_protocol(hot, IPPROTO_TCP) ||
+		     !has_protocol_and_ttl(packet, IPPROTO_TCP) ||
+		     l4->tcp.flags & TCP_CHANGES_STATE ||
+		     is_pseudo_sum(sum, IPPROTO_TCP, l4->tcp.checksum)))
+		return false;
+	half_rewrite_l4(&hot->half, packet, IPPROTO_TCP);
+	return true;
+}
+
+/* Ethernet pads a bare TCP ACK. */
+INLINE bool fastpath_v4_fits(__u32 length, __u32 room)
+{
+	return likely(length == room) ||
+	       (room == MIN_PAYLOAD && length >= sizeof(struct ipv4_packet) &&
+		length < room);
+}
+
+/* Checks and rewrites a packet that has the half's tuple and fits its frame. */
+INLINE bool fastpath_v4_translate(struct ipv4_packet *packet,
+				  struct xnat_hot *hot, __u64 length)
+{
+	struct xnat_half *half = &hot->half;
+	const __u32 sum = half->nexthop.address_sum + packet->length;
+	const __u32 ttl_protocol = packet->ttl_protocol;
+
+	if (unlikely(!sum_is_zero(sum + packet->version_tos + packet->id +
+				  packet->fragment + ttl_protocol +
+				  packet->checksum) ||
+		     packet->fragment & (IP_MF | IP_OFFSET) ||
+		     !fastpath_v4_translate_l4(packet, sum, hot)))
+		return false;
+	half_rewrite_l3(half, packet, ttl_protocol);
+	half->packets++;
+	half->bytes += length;
+	return true;
+}
+
+/* Forwards a plain frame, which has `room` bytes after its Ethernet header. */
+INLINE bool fastpath_v4_forward(struct ethhdr *eth, __u32 room,
+				struct xnat_hot *hot, __u32 mtu,
+				enum xnat_outcome carrier)
+{
+	struct ipv4_packet *packet = fastpath_v4_packet(eth);
+	const struct xnat_nexthop *nexthop = &hot->half.nexthop;
+	const __u32 length = bpf_ntohs(packet->length);
+
+	if (unlikely(
+		    !fastpath_v4_has_tuple(packet, hot) ||
+		    !mac_equal(eth, nexthop->ingress_mac) || length > mtu ||
+		    !fastpath_v4_fits(length, room) ||
+		    /* A link with no Ethernet header would send the padding. */
+		    (unlikely(length != room) && mac_is_zero(nexthop->smac)) ||
+		    !fastpath_v4_translate(packet, hot, length)))
+		return false;
+	macs_copy(eth, nexthop->dmac);
+	count_offloaded(carrier, length);
+	return true;
+}

@@ -1,0 +1,186 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * TC egress: which kind of flow a packet needs. Each function returns
+ * XNAT_CONTINUE with the request filled in, or the outcome of a packet that needs
+ * no flow.
+ */
+#pragma once
+
+#include "tc/icmp_error.h"
+#include "tc/learn.h"
+
+INLINE enum xnat_outcome request_flow(const struct tc_ctx *ctx,
+				      enum xnat_kind kind)
+{
+	ctx->request->kind = kind;
+	return XNAT_CONTINUE;
+}
+
+/* An inbound flow's outside endpoint is its first packet's original destination. */
+INLINE void request_inbound_source(const struct tc_ctx *ctx,
+				   const struct xnat_key *inbound)
+{
+	struct flow_request *request = ctx->request;
+
+	if (!pending_dnat_find(&ctx->run, inbound, &request->dnat) ||
+	    dnat_is_hairpin(&request->dnat))
+		return;
+	request->has_dnat = true;
+	request->to = request->key.tuple;
+	request->to.saddr = request->dnat.outside.addr;
+	request->to.sport = request->dnat.outside.port;
+}
+
+/* The router's own packet needs a flow only if a host has its very tuple. */
+INLINE enum xnat_outcome classify_local(struct tc_ctx *ctx)
+{
+	const struct packet *packet = ctx->packet;
+	const struct xnat_key reply = key_reversed(&packet->key);
+	struct xnat_table *table = table_find();
+
+	if (packet->kind != PACKET_FLOW || !table)
+		return egress_accept(ctx);
+	/* RFC 5382 REQ-4: that SYN may be half of a host's simultaneous open. */
+	if (packet->refuses_syn && !ctx->hook->iif)
+		return XNAT_DROP_SYN_ANSWER;
+	if (flow_find_live(&ctx->ref, &ctx->run, &packet->key)) {
+		if (ctx->ref.flow->kind == XNAT_ROUTER)
+			return request_flow(ctx, XNAT_ROUTER);
+	} else if (flow_find_live(&ctx->ref, &ctx->run, &reply) &&
+		   ctx->ref.flow->kind == XNAT_NAT) {
+		if (has_ports(packet->key.protocol))
+			return request_flow(ctx, XNAT_ROUTER);
+		/* Its tunnel has no port to move to, so the host must give way. */
+		flow_kill(&ctx->run, table, ctx->ref.flow);
+	}
+	/* Anyone can make the router send these two, from any port. */
+	if (!(packet->tcp_flags & TCP_RST) &&
+	    packet->key.echo != XNAT_ECHO_REPLY)
+		local_record(&ctx->run, &packet->key);
+	return egress_accept(ctx);
+}
+
+INLINE enum xnat_outcome classify_routed(const struct tc_ctx *ctx)
+{
+	const struct hook_state *hook = ctx->hook;
+	const struct xnat_key *key = &ctx->packet->key;
+
+	/* What leaves where it came in stays in the kernel, which sends redirects. */
+	if (features.stateless || ctx->packet->kind != PACKET_FLOW ||
+	    !hook->in.role || !links_allow_offload(hook) ||
+	    hook->iif == hook->oif ||
+	    !(key->ipv6 || is_unicast(key->tuple.daddr)))
+		return egress_accept(ctx);
+	return request_flow(ctx, XNAT_ROUTED);
+}
+
+INLINE bool has_nat_flow(struct tc_ctx *ctx)
+{
+	return flow_find_live(&ctx->ref, &ctx->run, &ctx->request->key) &&
+	       ctx->ref.flow->kind == XNAT_NAT && ctx->ref.side == XNAT_INSIDE;
+}
+
+INLINE enum xnat_outcome classify_to_wan(struct tc_ctx *ctx)
+{
+	const struct packet *packet = ctx->packet;
+	const struct xnat_tuple *tuple = &packet->key.tuple;
+	const struct xnat_key reply = key_reversed(&packet->key);
+
+	if (!ctx->scratch->egress.needs_snat)
+		return classify_local(ctx);
+	if (!ctx->hook->in.role)
+		request_inbound_source(ctx, &reply);
+	verifier_merge();
+	/* Two exempt hosts may still have a flow through a port forward. */
+	if (!ctx->request->has_dnat && is_exempt(tuple->saddr, tuple->daddr) &&
+	    !has_nat_flow(ctx))
+		return classify_routed(ctx);
+
+	if (packet->kind == PACKET_TRUNCATED)
+		return XNAT_DROP_MALFORMED;
+	if (packet->kind != PACKET_FLOW || !is_unicast(tuple->daddr))
+		return XNAT_DROP_PROTOCOL;
+	if (!ctx->hook->out.addr && !features.address_count)
+		return XNAT_DROP_NO_ADDRESS;
+	return request_flow(ctx, XNAT_NAT);
+}
+
+/* Ingress has translated the packet, unless it is exempt or netfilter did. */
+INLINE enum xnat_outcome classify_wan_to_lan(struct tc_ctx *ctx)
+{
+	const struct xnat_key *key = &ctx->packet->key;
+	struct flow_request *request = ctx->request;
+
+	request->key = key_reversed(key);
+	request_inbound_source(ctx, key);
+	verifier_merge();
+	if (has_nat_flow(ctx) ||
+	    (request->has_dnat && packet_opens_flow(ctx->packet))) {
+		request->inward = true;
+		return request_flow(ctx, XNAT_NAT);
+	}
+	request->has_dnat = false;
+	request->key = *key;
+	request->to = key->tuple;
+	return is_exempt(key->tuple.daddr, key->tuple.saddr)
+		       ? classify_routed(ctx)
+		       : XNAT_BY_KERNEL;
+}
+
+/* A host may also reach the other directly, from the same port. */
+INLINE bool is_hairpin(struct tc_ctx *ctx)
+{
+	struct xnat_pending_dnat *dnat = &ctx->request->dnat;
+	const struct xnat_key *key = &ctx->packet->key;
+
+	return pending_dnat_find(&ctx->run, key, dnat) &&
+	       dnat_is_hairpin(dnat) &&
+	       (ctx->skb->mark & features.mark ||
+		!(dnat->bypassed || flow_find_live(&ctx->ref, &ctx->run, key)));
+}
+
+/* For any interface that does not translate what leaves by it. */
+INLINE enum xnat_outcome classify_to_lan(struct tc_ctx *ctx)
+{
+	const struct hook_state *hook = ctx->hook;
+	struct flow_request *request = ctx->request;
+
+	if (!hook->iif)
+		return XNAT_OUT_ROUTER;
+	if (!nat_applies(ctx))
+		return classify_routed(ctx);
+	if (!hook->in.role)
+		return is_unknown_ifindex(hook->iif) &&
+				       wan_is_missing(&ctx->run)
+			       ? XNAT_DROP_WAN_MISSING
+			       : XNAT_BY_KERNEL;
+	if (is_from_wan(hook) &&
+	    nonlocal_find(&ctx->run, ctx->packet->key, &request->dnat))
+		return XNAT_DROP_WAN_TO_LAN;
+	verifier_merge();
+	if (ctx->packet->kind != PACKET_FLOW)
+		return XNAT_BY_KERNEL;
+	if (is_from_wan(hook))
+		return classify_wan_to_lan(ctx);
+	if (!is_hairpin(ctx))
+		return classify_routed(ctx);
+	request->has_dnat = true;
+	request->key.tuple = dnat_undo(&request->dnat, &ctx->packet->key.tuple);
+	return request_flow(ctx, XNAT_HAIRPIN);
+}
+
+INLINE enum xnat_outcome egress_classify(struct tc_ctx *ctx)
+{
+	const struct hook_state *hook = ctx->hook;
+	const struct packet *packet = ctx->packet;
+
+	ctx->request->key = packet->key;
+	ctx->request->to = packet->key.tuple;
+	verifier_merge();
+	if (nat_applies(ctx) && packet->kind == PACKET_ERROR &&
+	    (hook->out.role == XNAT_WAN || !hook->iif))
+		return egress_translate_error(ctx);
+	return nat_applies(ctx) && hook->out.role == XNAT_WAN
+		       ? classify_to_wan(ctx)
+		       : classify_to_lan(ctx);
+}

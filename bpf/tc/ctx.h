@@ -1,0 +1,147 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The state of one packet in a TC program's slow path. */
+#pragma once
+
+#include "fwd/refragment.h"
+#include "nat/fragment.h"
+#include "nat/open.h"
+#include "proto/packet6.h"
+
+struct mss_state {
+	struct route route;
+	__u32 limit; /* the path's MTU at first, and then the MSS that fits it */
+	__u32 offset; /* of the TCP option being read */
+};
+
+/* The rule that let an inbound flow in, as it is looked up again. */
+struct rule_check {
+	struct xnat_key key;
+	struct xnat_target found;
+};
+
+struct error_state {
+	struct xnat_tuple quote_to; /* what the quoted packet becomes */
+	struct xnat_target sender; /* what a rule makes of the error's source */
+};
+
+struct ingress_state {
+	struct route route;
+	struct rule_check rule;
+	struct xnat_target target; /* the host that gets a new inbound flow */
+	struct refragment_state refragment;
+	bool probe; /* the packet is to go through the neighbour layer */
+	bool shared; /* its destination is an address that the hosts share */
+};
+
+struct egress_state {
+	struct open_state open;
+	bool needs_snat; /* it leaves by a WAN with an inside source address */
+	bool refused; /* it has been turned into an ICMP error for its sender */
+};
+
+/* Kept in a map: see verifier_merge(). */
+struct tc_scratch {
+	struct packet packet;
+	struct hook_state hook;
+	struct flow_request request;
+	struct fragment_state fragment;
+	struct error_state error;
+	struct mss_state mss;
+	struct ingress_state ingress;
+	struct egress_state egress;
+	__u32 outcome; /* of the last stage that ran */
+};
+
+MAP(xnat_work, PERCPU_ARRAY, __u32, struct tc_scratch, HOOKS, 0);
+
+struct tc_ctx {
+	struct __sk_buff *skb;
+	struct run run;
+	struct flow_ref ref;
+	struct tc_scratch *scratch;
+	/* The parts of `scratch` that most stages use. */
+	struct packet *packet;
+	struct hook_state *hook;
+	struct flow_request *request;
+};
+
+INLINE bool tc_ctx_init(struct tc_ctx *ctx, struct __sk_buff *skb,
+			const enum hook hook)
+{
+	const struct xnat_link *link = link_find(skb->ifindex);
+	struct tc_scratch *scratch = map_at(&xnat_work, hook);
+
+	if (!link || !scratch || !run_start(&ctx->run, skb, clock_now()))
+		return false;
+	ctx->skb = skb;
+	ctx->scratch = scratch;
+	ctx->packet = &scratch->packet;
+	ctx->hook = &scratch->hook;
+	ctx->request = &scratch->request;
+	if (hook == HOOK_INGRESS) {
+		ctx->hook->in = *link;
+		ctx->hook->iif = skb->ifindex;
+		scratch->ingress.probe = false;
+	} else {
+		ctx->hook->out = *link;
+		ctx->hook->oif = skb->ifindex;
+		ctx->hook->iif = skb->ingress_ifindex;
+		ctx->request->inward = ctx->request->has_dnat = false;
+		scratch->egress.refused = false;
+	}
+	packet_start(ctx->packet, skb, link);
+	return true;
+}
+
+/* Records a stage's outcome, and tells whether the next stage is to run. */
+INLINE bool stage(const struct tc_ctx *ctx, enum xnat_outcome outcome)
+{
+	return passes(&ctx->scratch->outcome, outcome);
+}
+
+/* Counts the outcome, and returns TC's action for it. */
+INLINE int tc_finish(const struct tc_ctx *ctx, enum xnat_outcome outcome)
+{
+	stage(ctx, outcome);
+	outcome = ctx->scratch->outcome;
+	count(outcome, ctx->packet->segments, ctx->packet->bytes);
+	return tc_action(outcome);
+}
+
+/* The outcome of a packet that egress lets out. */
+INLINE enum xnat_outcome egress_accept(const struct tc_ctx *ctx)
+{
+	return ctx->hook->iif ? XNAT_BY_KERNEL : XNAT_OUT_ROUTER;
+}
+
+/* IPv6 is routed, never translated. */
+INLINE bool nat_applies(const struct tc_ctx *ctx)
+{
+	return features.nat && !packet_is_ipv6(ctx->packet);
+}
+
+INLINE bool parse_routable_ipv6(const struct tc_ctx *ctx)
+{
+	return features.ipv6 && ctx->skb->protocol == bpf_htons(ETH_P_IPV6) &&
+	       packet_parse_ipv6(ctx->packet, ctx->skb);
+}
+
+/* Whether the flow that the packet's key has found is really the packet's. */
+INLINE bool flow_matches_packet(const struct tc_ctx *ctx)
+{
+	return !packet_is_ipv6(ctx->packet) ||
+	       flow_has_addresses6(&ctx->ref, &ctx->packet->addresses);
+}
+
+/* Rewrites the packet to the request's `to`. A new source needs a new fragment id. */
+INLINE bool tc_translate(const struct tc_ctx *ctx)
+{
+	const struct packet *packet = ctx->packet;
+	const struct xnat_tuple *to = &ctx->request->to;
+
+	if (packet->fragment && to->saddr != packet->key.tuple.saddr &&
+	    !packet_set_id(ctx->skb, packet,
+			   ctx->scratch->fragment.datagram.new_id))
+		return false;
+	return packet_translate(ctx->skb, packet, to);
+}

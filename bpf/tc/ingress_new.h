@@ -1,0 +1,107 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * TC ingress, for a packet that has no flow: port forwards, hairpins, and what is
+ * dropped.
+ */
+#pragma once
+
+#include "nat/dnat.h"
+#include "nat/inbound.h"
+#include "tc/ctx.h"
+#include "tc/guard.h"
+
+/* `ct status dnat` cannot match what xnat lets in, so the firewall gets a mark. */
+INLINE void mark_inbound(const struct tc_ctx *ctx)
+{
+	ctx->skb->mark |= features.mark;
+}
+
+/* The source that a hairpin's receiver sees, or 0 if `daddr` is no outside address. */
+INLINE __be32 hairpin_wan_addr(const struct tc_ctx *ctx, __be32 daddr)
+{
+	const struct xnat_addr *own = map_at(&xnat_addrs, daddr);
+	const struct xnat_link *wan;
+
+	if (own && own->role == XNAT_WAN)
+		wan = link_find(own->ifindex);
+	else if (features.lengths.rules || features.lengths.addresses)
+		wan = link_find(ctx->run.config->first_wan);
+	else
+		return 0;
+	/* While the WAN has no address, only a pool or a rule can give one. */
+	return wan && wan->addr ? wan->addr : NO_WAN_ADDR;
+}
+
+/* Whether a new flow goes to an inside host, which is then in `target`. */
+INLINE bool ingress_is_admitted(const struct tc_ctx *ctx)
+{
+	struct ingress_state *state = &ctx->scratch->ingress;
+	struct xnat_pending_dnat *dnat = &ctx->request->dnat;
+	const struct xnat_link *in = &ctx->hook->in;
+	const struct xnat_key *key = &ctx->packet->key;
+	const bool hairpin = in->role == XNAT_LAN;
+	__be32 wan_addr;
+
+	if (ctx->packet->kind != PACKET_FLOW || !packet_opens_flow(ctx->packet))
+		return false;
+	dnat->wan_addr = hairpin ? hairpin_wan_addr(ctx, key->tuple.daddr) : 0;
+	verifier_merge();
+	wan_addr = in->role == XNAT_LAN ? dnat->wan_addr : in->addr;
+	if (in->role == XNAT_LAN && !wan_addr)
+		return false;
+	state->shared = is_shared_addr(key->tuple.daddr, wan_addr);
+	verifier_merge();
+	return inbound_admit(&ctx->run, key, state->shared,
+			     in->role == XNAT_LAN, &state->target);
+}
+
+/* Translates the destination. Egress opens the flow, if the firewall accepts. */
+INLINE enum xnat_outcome ingress_dnat(const struct tc_ctx *ctx)
+{
+	const struct xnat_target *target = &ctx->scratch->ingress.target;
+	struct flow_request *request = ctx->request;
+
+	request->to = ctx->packet->key.tuple;
+	request->to.daddr = target->addr;
+	request->to.dport = target->port;
+	request->dnat.outside.origin = target->origin;
+	pending_dnat_add(&ctx->run, ctx->packet->key, request);
+	mark_inbound(ctx);
+	return packet_translate(ctx->skb, ctx->packet, &request->to)
+		       ? XNAT_UP_ADMITTED
+		       : XNAT_DROP_INTERNAL;
+}
+
+/* For an ICMP error, the request's key is that of a reply to its quote. */
+INLINE enum xnat_outcome ingress_filter_wan(const struct tc_ctx *ctx)
+{
+	const struct hook_state *hook = ctx->hook;
+	const struct xnat_key *key = &ctx->request->key;
+	const struct xnat_tuple *tuple = &key->tuple;
+
+	if (is_inside(&ctx->run, hook->iif, &hook->in, tuple->daddr,
+		      tuple->saddr))
+		return is_exempt(tuple->daddr, tuple->saddr)
+			       ? XNAT_UP_NO_FLOW
+			       : XNAT_DROP_WAN_TO_LAN;
+	if (features.deny_in && !local_accepts(&ctx->run, key))
+		return XNAT_DROP_DENIED;
+	if (tuple->daddr != hook->in.addr &&
+	    !map_at(&xnat_addrs, tuple->daddr) &&
+	    !is_exempt(tuple->daddr, tuple->saddr))
+		nonlocal_add(&ctx->run, ctx->packet->key, &ctx->request->dnat);
+	return XNAT_UP_NO_FLOW;
+}
+
+INLINE enum xnat_outcome ingress_without_flow(const struct tc_ctx *ctx)
+{
+	if (!nat_applies(ctx))
+		return XNAT_UP_NO_FLOW;
+	if (ingress_is_admitted(ctx))
+		return ingress_dnat(ctx);
+	verifier_merge();
+	if (is_from_wan(ctx->hook))
+		return ingress_filter_wan(ctx);
+	pending_dnat_bypass(&ctx->packet->key);
+	return XNAT_UP_NO_FLOW;
+}

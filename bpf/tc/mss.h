@@ -1,0 +1,107 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Clamping TCP's MSS to the path, since many networks lose ICMP's "too big". */
+#pragma once
+
+#include "tc/ctx.h"
+
+#define TCP_OPTION_END 0
+#define TCP_OPTION_NOP 1
+#define TCP_OPTION_MSS 2
+/* Enough for 40 bytes of padding. */
+#define MAX_TCP_OPTIONS 37
+
+struct mss_option {
+	__u8 kind;
+	__u8 size;
+	__be16 mss;
+};
+
+INLINE void mss_lower_limit(struct mss_state *state, __u32 mtu)
+{
+	if (mtu < state->limit)
+		state->limit = mtu;
+	verifier_merge();
+}
+
+/*
+ * By the route's MTU, and by the link's too, since a policy rule on marks may have
+ * chosen another route. `side` is 1 for the reply direction.
+ */
+INLINE void mss_apply_path(const struct tc_ctx *ctx, __u32 ifindex,
+			   const struct xnat_tuple *tuple, __u32 side)
+{
+	struct mss_state *state = &ctx->scratch->mss;
+	const struct packet *packet = ctx->packet;
+
+	mss_lower_limit(state, link_mtu(ctx->skb, ifindex));
+	route_query_init(&state->route, ifindex, tuple, IPPROTO_TCP,
+			 packet->class);
+	if (packet_is_ipv6(packet))
+		route_query_ipv6(&state->route, &packet->addresses, side,
+				 packet->class);
+	if (route_lookup(&state->route, ctx->skb, 0))
+		mss_lower_limit(state, state->route.fib.mtu_result);
+}
+
+/* Leaves the state's `offset` at the option. */
+INLINE bool mss_find(const struct tc_ctx *ctx, struct mss_option *option)
+{
+	struct mss_state *state = &ctx->scratch->mss;
+	const struct packet *packet = ctx->packet;
+
+	state->offset = packet->l4 + sizeof(struct tcp_header);
+	for (int i = 0; i < MAX_TCP_OPTIONS; i++) {
+		__u32 is_nop;
+
+		verifier_merge();
+		if (state->offset + sizeof(*option) >
+			    packet->l4 + packet->tcp_size ||
+		    bpf_skb_load_bytes(ctx->skb, state->offset, option,
+				       sizeof(*option)))
+			return false;
+		if (!(option->kind & ~TCP_OPTION_MSS))
+			return option->kind != TCP_OPTION_END &&
+			       option->size == sizeof(*option);
+		/* All ones or none: a branch would double the verifier's walk. */
+		is_nop = (option->kind ^ TCP_OPTION_NOP) - 1;
+		keep_branchless(is_nop);
+		is_nop = (__u32)((__s32)is_nop >> 31);
+		state->offset += (1 & is_nop) | (option->size & ~is_nop);
+	}
+	return false;
+}
+
+/* `tuple` is the packet's as the kernel routes it, from `in` to `out`. */
+INLINE bool mss_clamp(const struct tc_ctx *ctx, const struct xnat_tuple *tuple,
+		      __u32 in, __u32 out)
+{
+	const struct xnat_tuple back = tuple_reversed(tuple);
+	struct mss_state *state = &ctx->scratch->mss;
+	const struct packet *packet = ctx->packet;
+	struct mss_option option;
+	struct headers at;
+	__u16 delta;
+	__be16 mss;
+
+	if (!features.mss_clamp || !(packet->tcp_flags & TCP_SYN) ||
+	    is_later_fragment(packet))
+		return true;
+	state->limit = 0xffff;
+	mss_apply_path(ctx, in, tuple, 0);
+	mss_apply_path(ctx, out, &back, 1);
+	state->limit -= sizeof(struct iphdr) * (1 + packet->key.ipv6) +
+			sizeof(struct tcp_header);
+	if (!mss_find(ctx, &option) || bpf_ntohs(option.mss) <= state->limit)
+		return true;
+
+	at = packet_headers(ctx->skb, packet);
+	mss = bpf_htons(state->limit);
+	delta = delta_between(option.mss, mss);
+	/* A word at an odd offset adds to the checksum with its bytes swapped. */
+	if ((state->offset - at.l4) & 1)
+		delta = __builtin_bswap16(delta);
+	return !(l4_checksum_add(at, IPPROTO_TCP, delta, 0) |
+		 field_store(at,
+			     state->offset + offsetof(struct mss_option, mss),
+			     &mss, sizeof(mss)));
+}
