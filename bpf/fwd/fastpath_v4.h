@@ -128,7 +128,7 @@ INLINE bool fastpath_v4_translate(struct ipv4_packet *packet,
 /* Forwards a plain frame, which has `room` bytes after its Ethernet header. */
 INLINE bool fastpath_v4_forward(struct ethhdr *eth, __u32 room,
 				struct xnat_hot *hot, __u32 mtu,
-				enum xnat_outcome carrier)
+				enum xnat_outcome by)
 {
 	struct ipv4_packet *packet = fastpath_v4_packet(eth);
 	const struct xnat_nexthop *nexthop = &hot->half.nexthop;
@@ -143,6 +143,6 @@ INLINE bool fastpath_v4_forward(struct ethhdr *eth, __u32 room,
 		    !fastpath_v4_translate(packet, hot, length)))
 		return false;
 	macs_copy(eth, nexthop->dmac);
-	count_offloaded(carrier, length);
+	count_offloaded(by, length);
 	return true;
 }

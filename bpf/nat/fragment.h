@@ -213,5 +213,5 @@ INLINE void fragment_mark_offloaded(const struct fragment_state *state)
 	struct xnat_datagram *datagram = datagram_find(state);
 
 	if (datagram)
-		datagram->carried = true;
+		datagram->offloaded = true;
 }

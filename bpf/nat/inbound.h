@@ -20,7 +20,7 @@ INLINE bool is_shared_addr(__be32 addr, __be32 wan_addr)
 	return addr == wan_addr || is_in_pool(addr);
 }
 
-INLINE bool is_dhcp_answer(const struct xnat_key *key)
+INLINE bool is_dhcp_reply(const struct xnat_key *key)
 {
 	return key->protocol == IPPROTO_UDP &&
 	       key->tuple.sport == bpf_htons(DHCP_SERVER_PORT) &&
@@ -76,7 +76,7 @@ INLINE bool local_has_priority(const struct run *run,
 	if (target->origin == XNAT_DEFAULT_HOST &&
 	    key->protocol == IPPROTO_ICMP)
 		return true;
-	return is_dhcp_answer(key) || local_socket_state(run, &sent);
+	return is_dhcp_reply(key) || local_socket_state(run, &sent);
 }
 
 /*
@@ -106,7 +106,7 @@ INLINE bool local_accepts(const struct run *run, const struct xnat_key *key)
 	const struct xnat_key sent = key_reversed(key);
 	__u32 state;
 
-	if (is_dhcp_answer(key) ||
+	if (is_dhcp_reply(key) ||
 	    any_match(policy.lists.allow_in, features.lengths.allow_in,
 		      &service, key->protocol, 0))
 		return true;

@@ -53,17 +53,17 @@ INLINE bool local_port_is_used(const struct run *run,
 INLINE __u32 local_socket_state(const struct run *run,
 				const struct xnat_key *sent)
 {
-	struct xnat_tuple answer = tuple_reversed(&sent->tuple);
+	struct xnat_tuple reply = tuple_reversed(&sent->tuple);
 	struct bpf_sock *socket = NULL;
 	__u32 state;
 
 	if (sent->protocol == IPPROTO_TCP)
-		socket = bpf_sk_lookup_tcp(run->ctx, (void *)&answer,
-					   sizeof(answer), BPF_F_CURRENT_NETNS,
+		socket = bpf_sk_lookup_tcp(run->ctx, (void *)&reply,
+					   sizeof(reply), BPF_F_CURRENT_NETNS,
 					   0);
 	else if (sent->protocol == IPPROTO_UDP)
-		socket = bpf_sk_lookup_udp(run->ctx, (void *)&answer,
-					   sizeof(answer), BPF_F_CURRENT_NETNS,
+		socket = bpf_sk_lookup_udp(run->ctx, (void *)&reply,
+					   sizeof(reply), BPF_F_CURRENT_NETNS,
 					   0);
 	if (!socket)
 		return 0;

@@ -105,9 +105,9 @@ INLINE bool port_is_in_range(__be16 port)
 INLINE bool tuple_is_taken(const struct xnat_key *key,
 			   const struct xnat_key *sent)
 {
-	const struct xnat_key answer = key_reversed(sent);
+	const struct xnat_key reply = key_reversed(sent);
 	const struct xnat_half *half =
-		bpf_map_lookup_elem(&xnat_halves, &answer);
+		bpf_map_lookup_elem(&xnat_halves, &reply);
 
 	return half && (half->to.daddr ^ key->tuple.saddr) |
 			       (half->to.dport ^ key->tuple.sport);

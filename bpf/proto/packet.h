@@ -118,7 +118,7 @@ INLINE bool key_set_transport(struct xnat_key *key, const union transport *l4)
 }
 
 /*
- * RFC 5508 REQ-3: the quoted header must be sound, and may have options. A
+ * RFC 5508 REQ-3: the quoted header must be valid, and may have options. A
  * quote that has no ports leaves them 0, and so matches no flow.
  */
 INLINE enum packet_kind quote_parse(struct __sk_buff *skb,

@@ -41,7 +41,7 @@ INLINE bool packet_set_id(struct __sk_buff *skb, const struct packet *packet,
 }
 
 /*
- * Mends the quoted transport checksum, if the quote reaches that far, and adds
+ * Updates the quoted transport checksum, if the quote reaches that far, and adds
  * to `*delta` what that does to the error's own checksum.
  */
 INLINE long quote_checksum_rewrite(struct __sk_buff *skb,

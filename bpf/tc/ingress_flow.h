@@ -137,7 +137,7 @@ INLINE bool ingress_is_offloaded(struct tc_ctx *ctx)
 	}
 	if (is_later_fragment(packet) ||
 	    (packet->fragment && ctx->scratch->fragment.datagram.begun))
-		return ctx->scratch->fragment.datagram.carried;
+		return ctx->scratch->fragment.datagram.offloaded;
 	flow_track(&ctx->run, ref, packet->tcp_flags);
 	/* The firewall sees every SYN. */
 	return !(packet->tcp_flags & TCP_SYN) &&

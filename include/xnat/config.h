@@ -19,11 +19,11 @@ enum XNAT_BYTE xnat_filtering {
 struct xnat_features {
 	/* XNAT_BY_XDP and XNAT_BY_TC as keys. First, to need no offset. */
 	__u32 carriers[2];
-	__u32 offload_tag; /* random; marks a packet between xnat's two hooks */
+	__u32 offload_tag; /* random; tells egress that ingress has forwarded a packet */
 	__u32 mark;
 	__u32 host_flows; /* the most that one host may have */
 	__u32 host_ports;
-	__u32 address_count; /* in the policy's spans */
+	__u32 address_count; /* in the policy's ranges */
 	__u32 port_count;
 	struct xnat_lengths lengths;
 	__u8 nat;
@@ -39,24 +39,25 @@ struct xnat_features {
 };
 XNAT_ASSERT_SIZE(struct xnat_features, 76);
 
-/* No lease is longer than this, whatever the kernel's HZ. */
+/* In jiffies, whatever the kernel's HZ. */
 #define XNAT_MAX_NEXTHOP_LIFETIME 4096
 
-/* Stands in `wans` for a WAN that is not there, or a pattern that may match more. */
+/* In `wans`: a WAN that is missing, or a pattern that may match more. */
 #define XNAT_NO_IFINDEX 0x7fffffff
 
 /* Times are in jiffies. */
 struct xnat_config {
-	__u32 nexthop_lifetime; /* how long a next hop is trusted */
+	__u32 nexthop_lifetime;
 	__u32 grace_period; /* from a flow's end to the reuse of its memory */
-	__u32 probe_interval; /* between packets that drive ARP for a hop */
-	__u32 conntrack_interval; /* between unanswered packets sent by the kernel */
+	__u32 probe_interval; /* between packets that refresh a neighbour */
+	__u32 conntrack_interval; /* between packets of unreplied UDP that the kernel sees */
 	__u32 lifetime[XNAT_TIMERS]; /* of an idle flow */
-	__u32 short_lifetime[XNAT_TIMERS]; /* when room is short; must follow */
+	__u32 short_lifetime
+		[XNAT_TIMERS]; /* under pressure; must follow `lifetime` */
 	__u32 wans[XNAT_MAX_WANS]; /* ifindexes, ended by 0 */
 	__u32 secret; /* keys the choice of ports */
 	__u32 second;
-	/* In rule ticks. What the monitor said of ports is believed until then. */
+	/* In rule ticks. What the monitor said of lower devices holds until then. */
 	__u32 monitor_valid_until;
 	__u32 first_wan; /* whose address a hairpin shows, unless it was sent to another's */
 	__u64 netns; /* the inode of its network namespace */
@@ -91,7 +92,7 @@ struct xnat_probe {
 
 #define XNAT_ROUTE_BITS 8
 
-/* A next hop remembered by stateless forwarding. */
+/* A next hop cached by stateless forwarding. */
 struct xnat_route {
 	struct xnat_nexthop nexthop;
 	struct xnat_tuple tuple;

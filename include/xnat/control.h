@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Requests to the control program. Changing the flow table takes a lock that
- * only BPF can hold, so the loader asks, with a request as a test-run packet.
+ * Requests to the control program. Changing the flow table takes a lock that only
+ * BPF can hold, so the loader passes a request as a BPF_PROG_TEST_RUN packet.
  */
 #ifndef XNAT_CONTROL_H
 #define XNAT_CONTROL_H
@@ -12,8 +12,8 @@ enum xnat_operation {
 	XNAT_CLOCK, /* returns the time */
 	XNAT_GC, /* reclaims from `index` on; returns where to go on, or 0 */
 	XNAT_KILL, /* ends `flow` if it is still at `index`; returns 1 if so */
-	XNAT_ADOPT, /* enters `flow` on its own ports; returns an outcome */
-	XNAT_RESTORE, /* the same, for one that is not open in another table */
+	XNAT_ADOPT, /* inserts `flow` with the same ports; returns an outcome */
+	XNAT_RESTORE, /* the same, for a saved flow; records an event */
 };
 
 struct xnat_request {

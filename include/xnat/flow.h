@@ -31,8 +31,8 @@ struct xnat_tuple {
 };
 
 /*
- * A packet as it arrives. IPv6 addresses are folded to fit, so what such a key
- * finds is the packet's only if the whole addresses agree.
+ * A packet as it arrives. IPv6 addresses are hashed to fit, so a match must
+ * be checked against the whole addresses.
  */
 struct xnat_key {
 	struct xnat_tuple tuple;
@@ -53,25 +53,25 @@ struct xnat_addresses6 {
 };
 XNAT_ASSERT_SIZE(struct xnat_addresses6, 32);
 
-/* How XDP reaches an interface. */
+/* How XDP transmits on an interface. */
 enum XNAT_BYTE xnat_tx_kind {
 	XNAT_TX_NONE, /* only TC may send there */
 	XNAT_TX_DIRECT,
 	XNAT_TX_ENCAP, /* by its one entry in xnat_ways */
-	XNAT_TX_BRIDGE, /* by the next hop's entry there */
+	XNAT_TX_BRIDGE, /* by the entry there for the next hop's MAC */
 	XNAT_TX_TUNNEL,
 };
 
 /*
- * A lease on the short cut: until `expires`, packets that arrive on `gate`
- * may be sent to this next hop with no further question.
+ * A cached FIB lookup. Until `expires`, packets that arrive on `ingress` may be
+ * sent to this next hop.
  */
 struct xnat_nexthop {
-	__u32 ingress; /* an ifindex; 0 revokes the lease */
+	__u32 ingress; /* an ifindex; 0 makes the entry invalid */
 	__u32 expires;
 	__u32 egress;
 	__u16 mtu;
-	__u16 xdp_mtu; /* unless the exit is direct, its kind: no packet fits that */
+	__u16 xdp_mtu; /* or an xnat_tx_kind other than direct, which no packet fits */
 	__u8 dmac[ETH_ALEN];
 	__u8 smac[ETH_ALEN]; /* zeros if `egress` has no Ethernet header */
 	__u8 ingress_mac[ETH_ALEN];
@@ -79,7 +79,7 @@ struct xnat_nexthop {
 };
 XNAT_ASSERT_SIZE(struct xnat_nexthop, 36);
 
-/* Where a packet comes from. A routed flow's first speaker is its inside. */
+/* Where a packet comes from. A routed flow's originator is its inside. */
 enum xnat_side {
 	XNAT_INSIDE,
 	XNAT_OUTSIDE,
@@ -94,15 +94,14 @@ struct xnat_half {
 	__u16 l4_delta;
 	__u32 flow : 31; /* index into xnat_flows */
 	__u32 side : 1;
-	__u64 packets; /* approximate when several CPUs carry one flow */
+	__u64 packets; /* approximate when several CPUs forward one flow */
 	__u64 bytes;
 };
 XNAT_ASSERT_SIZE(struct xnat_half, 72);
 
 /*
- * A half in a place of its own, which its key gives with no search. While
- * `key.pad` is 1 it stands in for the one in xnat_halves. The counts of the two
- * add up.
+ * A slot of the hot cache. While `key.pad` is 1, this half is used in place of the
+ * one in xnat_halves. The counts of the two add up.
  */
 struct xnat_hot {
 	struct xnat_key key;
@@ -118,9 +117,9 @@ XNAT_ASSERT_SIZE(struct xnat_hot, 96);
 
 enum XNAT_BYTE xnat_flow_state {
 	XNAT_FREE,
-	XNAT_BUSY, /* one CPU is building it or taking it apart */
+	XNAT_BUSY, /* one CPU is building it or reclaiming it */
 	XNAT_LIVE,
-	XNAT_DEAD, /* ended, and waiting out the quarantine */
+	XNAT_DEAD, /* ended, and waiting out the grace period */
 };
 
 enum XNAT_BYTE xnat_kind {
@@ -141,7 +140,7 @@ enum XNAT_BYTE xnat_origin {
 	XNAT_ROUTED_IN,
 };
 
-/* A flow's flags, fixed once it lives. */
+/* A flow's flags, fixed once it is live. */
 enum {
 	XNAT_HOLDS_PORT = 0x01, /* shifted by the side: a hairpin has two */
 	XNAT_HOLDS_HOST = 0x04,
@@ -162,8 +161,8 @@ enum XNAT_BYTE xnat_timer {
 	XNAT_TIMER_ICMP,
 	XNAT_TIMER_TCP,
 	XNAT_TIMER_TRANSITORY,
-	XNAT_TIMER_CLOSED, /* transitory, but given up when room is short */
-	/* From a WAN, and not yet taken up: these too are given up. */
+	XNAT_TIMER_CLOSED, /* transitory, but reclaimed early under pressure */
+	/* From a WAN, and not yet accepted by the host: reclaimed early too. */
 	XNAT_TIMER_INBOUND_TCP,
 	XNAT_TIMER_INBOUND_UDP,
 	XNAT_TIMERS = 8,
@@ -171,18 +170,18 @@ enum XNAT_BYTE xnat_timer {
 
 /* Each fact has its own byte, so that CPUs can write them without a lock. */
 struct xnat_flow_end {
-	__u32 ifindex; /* where its packets arrive; 0 until the kernel agrees */
+	__u32 ifindex; /* where its packets arrive; 0 until they are offloaded */
 	enum xnat_role role;
 	__u8 has_sent;
-	__u8 acked; /* has taken up the other's TCP SYN */
+	__u8 acked; /* has acknowledged the other's SYN */
 	__u8 fin;
 };
 
 struct xnat_flow {
 	struct xnat_key key[XNAT_SIDES];
 	struct xnat_flow_end end[XNAT_SIDES];
-	__u32 seen; /* the last packet, to within one lease */
-	__u32 kernel_seen; /* when the kernel last forwarded the opener's packet */
+	__u32 seen; /* the last packet, to within half a second */
+	__u32 kernel_seen; /* when the kernel last forwarded a packet of it */
 	enum xnat_flow_state state;
 	enum xnat_kind kind;
 	enum xnat_timer timer;
@@ -195,8 +194,8 @@ struct xnat_flow {
 XNAT_ASSERT_SIZE(struct xnat_flow, 64);
 
 /*
- * An entry that lasts as long as a flow holds it. It names its owner, as a
- * pointer to it may outlast it.
+ * An entry that lasts while flows refer to it. It names its owner, since a pointer
+ * to it may outlast it.
  */
 struct xnat_ref {
 	__u32 refcount;
@@ -238,12 +237,12 @@ XNAT_ASSERT_SIZE(struct xnat_host, 32);
 #define XNAT_ROUTER_SLOTS 32
 
 struct xnat_table {
-	struct bpf_spin_lock lock; /* also guards `life` and the holds */
+	struct bpf_spin_lock lock; /* also guards each `state` and refcount */
 	__u32 max_flows;
 	__u32 used;
 	__u32 high_water; /* slots from here on have never been used */
-	__u32 gc_cursor; /* the next slot to sweep */
-	__u32 gc_misses; /* slots swept in vain since `gc_lap_start` */
+	__u32 gc_cursor; /* the last slot scanned */
+	__u32 gc_misses; /* slots scanned in vain since `gc_lap_start` */
 	__u32 gc_lap_start;
 	__u32 has_permits; /* xnat_permits is kept, for address filtering */
 	__u32 next_id; /* for fragments that leave translated */

@@ -14,7 +14,7 @@ enum xnat_event_type {
 
 /*
  * A slot of a ring that is overwritten, and never waits for a reader. The
- * kernel's ring buffer would allow only one, and keep the oldest.
+ * kernel's ring buffer would allow only one reader, and would keep the oldest.
  */
 struct xnat_event {
 	__u32 number; /* from 1; it is this event's only once the rest is written */

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Interfaces, and the ports beneath them. Flows and routes know only the
- * interfaces that the owner named. XDP runs on ports: a gate tells it which
- * interface a frame is for, and a way how to frame what leaves by one.
+ * Interfaces and their lower devices. Flows and routes know only the interfaces
+ * that the owner named, but XDP runs on ports. An rx demux entry tells it which
+ * interface a frame is for, and a tx encap entry how to send on an interface.
  */
 #ifndef XNAT_LINKS_H
 #define XNAT_LINKS_H
@@ -18,7 +18,7 @@ enum XNAT_BYTE xnat_rx_kind {
 
 enum XNAT_BYTE xnat_offload {
 	XNAT_OFFLOAD_ALL,
-	XNAT_OFFLOAD_NO_NEW, /* a filter wants its packets: no more flows are taken up */
+	XNAT_OFFLOAD_NO_NEW, /* a filter wants its packets: no more flows are offloaded */
 	XNAT_OFFLOAD_NONE,
 };
 
@@ -41,7 +41,7 @@ XNAT_ASSERT_SIZE(struct xnat_link, 16);
 /* An interface that is not xnat's. */
 enum XNAT_BYTE xnat_other {
 	XNAT_ANY_OTHER = 1,
-	XNAT_IFB, /* gives back what it takes from an egress, which has seen it */
+	XNAT_IFB, /* returns packets that the egress program has already seen */
 };
 
 /* Fields that the frame lacks are 0. */
@@ -57,7 +57,7 @@ XNAT_ASSERT_SIZE(struct xnat_rx_demux_key, 16);
 struct xnat_rx_demux {
 	__u32 ifindex;
 	__u8 mac[ETH_ALEN]; /* that the frame must be sent to */
-	__u16 size; /* of all before the IP header */
+	__u16 size; /* of the headers before IP */
 };
 XNAT_ASSERT_SIZE(struct xnat_rx_demux, 12);
 
@@ -71,11 +71,11 @@ XNAT_ASSERT_SIZE(struct xnat_tx_encap_key, 12);
 struct xnat_tx_encap {
 	__u32 port;
 	__u8 dmac
-		[ETH_ALEN]; /* these two for PPPoE; else the next hop's count */
+		[ETH_ALEN]; /* these two for PPPoE; else the next hop has them */
 	__u8 smac[ETH_ALEN];
 	__be16 tag; /* a VLAN's id and priority, or 0 */
 	__be16 session; /* of PPPoE, or 0 */
-	__u32 size; /* of all before the IP header */
+	__u32 size; /* of the headers before IP */
 };
 XNAT_ASSERT_SIZE(struct xnat_tx_encap, 24);
 
@@ -113,11 +113,11 @@ struct xnat_tunnel_params {
 };
 XNAT_ASSERT_SIZE(struct xnat_tunnel_params, 32);
 
-/* The monitor gives the form, and the datapath leases the rest from the FIB. */
+/* The monitor sets `params`, and the datapath caches the rest from the FIB. */
 struct xnat_tunnel {
 	struct xnat_tunnel_params params;
 	struct xnat_tx_encap tx; /* its port is 0 if XDP cannot send */
-	__u32 lower; /* the interface beneath, or 0 */
+	__u32 lower; /* the ifindex that its packets use, or 0 */
 	__u32 expires;
 	__u16 mtu;
 	__u16 next_id;
@@ -143,12 +143,12 @@ struct xnat_outer {
 XNAT_ASSERT_SIZE(struct xnat_outer, 40);
 
 #define XNAT_ENCAP_CACHE_BITS 10
-/* After the others: the one that is being put together. */
+/* The entry after the cache's, in which a new one is built. */
 #define XNAT_ENCAP_SCRATCH (1 << XNAT_ENCAP_CACHE_BITS)
 
-/* What the gates and ways said of a half's frames, good for one lease. */
+/* The headers that a half's frames arrive and leave with. */
 struct xnat_encap_cache {
-	__u64 nexthop_stamp; /* the hop's gate and end */
+	__u64 nexthop_stamp; /* `ingress` and `expires` of its next hop */
 	__u32 half; /* its flow and side */
 	struct xnat_rx_headers rx;
 	struct xnat_tx_encap tx; /* with its MACs */

@@ -15,7 +15,7 @@ struct xnat_datagram_key {
 };
 XNAT_ASSERT_SIZE(struct xnat_datagram_key, 16);
 
-/* What the first fragment of a datagram leaves for the others. */
+/* What a datagram's first fragment records for the others. */
 struct xnat_datagram {
 	__u32 seen;
 	__u32 held; /* 1 + the slot of the newest fragment that waits, or 0 */
@@ -27,7 +27,7 @@ struct xnat_datagram {
 	__u8 kind; /* enum packet_kind */
 	__u8 tcp_flags;
 	bool known; /* its first fragment has been seen */
-	bool carried;
+	bool offloaded;
 	bool complete;
 	bool begun; /* a fragment has gone on, and the others go its way */
 	__u8 pad;
@@ -50,7 +50,7 @@ struct xnat_pending_dnat {
 	struct xnat_target outside; /* the destination as it was */
 	__be32 wan_addr; /* for a hairpin's sender; 0 if it came from a WAN */
 	__u32 seen;
-	bool bypassed; /* the hairpin's sender has since gone straight there */
+	bool bypassed; /* a hairpin's sender has since sent there directly */
 	__u8 pad[3];
 };
 XNAT_ASSERT_SIZE(struct xnat_pending_dnat, 20);

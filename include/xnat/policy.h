@@ -57,7 +57,7 @@ XNAT_ASSERT_SIZE(struct xnat_match, 24);
 struct xnat_range {
 	__u32 first;
 	__u32 last;
-	__u32 before; /* how many the earlier spans hold */
+	__u32 before; /* how many the earlier ranges hold */
 };
 
 struct xnat_lists {
@@ -87,7 +87,7 @@ struct xnat_lengths {
 	__u32 keep;
 };
 
-/* An endpoint, and what led to it. */
+/* An endpoint, and the kind of rule that gave it. */
 struct xnat_target {
 	__be32 addr;
 	__be16 port;
@@ -126,7 +126,7 @@ XNAT_INLINE __u64 outside_mismatch(const struct xnat_rule *rule, __be32 addr,
 	       !addr | range_mismatch(rule->first, rule->last, bpf_ntohs(port));
 }
 
-/* Where a new flow from outside goes. `shared` tells of its destination. */
+/* Where a new flow from outside goes. `shared`: hosts share its destination. */
 XNAT_INLINE bool rule_find_inbound(const struct xnat_policy *policy,
 				   __u32 rules, const struct xnat_key *key,
 				   bool shared, __u32 now,
@@ -150,13 +150,13 @@ XNAT_INLINE bool rule_find_inbound(const struct xnat_policy *policy,
 	return false;
 }
 
-/* Only these two hold for flows from inside, and keep their ports to themselves. */
+/* Only these two kinds of rule apply to outbound flows, and reserve their ports. */
 XNAT_INLINE __u32 two_way_mismatch(const struct xnat_rule *rule)
 {
 	return range_mismatch(XNAT_MAP_ADDRESS, XNAT_FORWARD, rule->origin);
 }
 
-/* The outside endpoint that a rule gives an inside one. Address 0 is the usual. */
+/* The outside endpoint that a rule gives an inside one. Address 0 is the default. */
 XNAT_INLINE bool rule_find_outbound(const struct xnat_policy *policy,
 				    __u32 rules, const struct xnat_key *key,
 				    __u32 now, struct xnat_target *target)
@@ -238,11 +238,11 @@ XNAT_INLINE bool any_match(const struct xnat_match *matches, __u32 count,
 	return false;
 }
 
-XNAT_INLINE bool ranges_contain(const struct xnat_range *spans, __u32 count,
+XNAT_INLINE bool ranges_contain(const struct xnat_range *ranges, __u32 count,
 				__u32 value)
 {
 	for (__u32 i = 0; i < count && i < XNAT_MAX_PORT_RANGES; i++)
-		if (!range_mismatch(spans[i].first, spans[i].last, value))
+		if (!range_mismatch(ranges[i].first, ranges[i].last, value))
 			return true;
 	return false;
 }

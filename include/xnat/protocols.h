@@ -57,7 +57,7 @@ XNAT_INLINE bool has_ports(__u8 protocol)
 	       protocol == IPPROTO_ICMP;
 }
 
-/* Their checksums cover the addresses, and xnat does not mend those. */
+/* Their checksums cover the addresses, and xnat does not update those. */
 XNAT_INLINE bool is_untranslatable(__u8 protocol)
 {
 	return protocol == IPPROTO_DCCP || protocol == IPPROTO_UDPLITE;
@@ -96,14 +96,14 @@ XNAT_INLINE __u32 key_ports(const struct xnat_key *key)
 	return key->tuple.sport | (__u32)key->tuple.dport << 16;
 }
 
-/* Its high bits are a place. Keys that collide only take the longer way. */
+/* Its high bits index the hot cache. Keys that collide are found in the hash map. */
 XNAT_INLINE __u32 hot_hash(__be32 saddr, __be32 daddr, __u32 ports)
 {
 	return ((saddr * 0x85ebca6bU + daddr) * 0xc2b2ae35U + ports) *
 	       0x9e3779b1U;
 }
 
-/* What prefixes and ports are matched against: a folded address is no IPv4 one. */
+/* What prefixes and ports are matched against: a hashed IPv6 address matches none. */
 XNAT_INLINE struct xnat_tuple key_matched_tuple(const struct xnat_key *key,
 						struct xnat_tuple tuple)
 {
