@@ -54,12 +54,6 @@ INLINE bool frame_has_nexthop(struct frame *frame,
 		nexthop_is_valid(nexthop, frame->iif, now));
 }
 
-INLINE void frame_set_macs(const struct frame *frame,
-			   const struct xnat_nexthop *nexthop)
-{
-	macs_copy(frame->eth, nexthop->dmac);
-}
-
 /* Names the reason to decline a frame that is longer than `mtu`. */
 INLINE enum xnat_outcome
 frame_oversize_outcome(const struct frame *frame, const void *end,
@@ -70,10 +64,9 @@ frame_oversize_outcome(const struct frame *frame, const void *end,
 	return mtu > XNAT_TX_TUNNEL ? XNAT_PASS_TOO_BIG : XNAT_PASS_TC_EGRESS;
 }
 
-/* Forwards a frame that is not translated. The caller sets its MACs. */
-INLINE enum xnat_outcome
-frame_forward_routed(const struct frame *frame, const void *end,
-		     const struct xnat_nexthop *nexthop, __u32 mtu)
+INLINE enum xnat_outcome frame_route(const struct frame *frame, const void *end,
+				     const struct xnat_nexthop *nexthop,
+				     __u32 mtu)
 {
 	if (unlikely(!frame_is_valid(frame, nexthop->ingress_mac,
 				     nexthop->address_sum)))
@@ -151,17 +144,24 @@ INLINE enum xnat_outcome frame_translate(const struct frame *frame,
 	return outcome;
 }
 
-/* Forwards a frame of an offloaded flow. The caller sets its MACs. */
-INLINE enum xnat_outcome frame_forward_flow(const struct frame *frame,
-					    const void *end,
-					    struct xnat_half *half, __u32 mtu)
+INLINE struct xnat_half *half_of(const struct xnat_nexthop *nexthop)
 {
+	return container_of(nexthop, struct xnat_half, nexthop);
+}
+
+/* Unless `stateless`, the next hop is a half's. The caller sets the MACs. */
+INLINE enum xnat_outcome frame_forward(const struct frame *frame,
+				       const void *end,
+				       const struct xnat_nexthop *nexthop,
+				       __u32 mtu, const bool stateless)
+{
+	struct xnat_half *half = half_of(nexthop);
 	const enum xnat_outcome outcome =
-		frame->ipv6
-			? frame_forward_routed(frame, end, &half->nexthop, mtu)
+		stateless || frame->ipv6
+			? frame_route(frame, end, nexthop, mtu)
 			: frame_translate(frame, end, half, mtu);
 
-	if (likely(outcome == XNAT_CONTINUE)) {
+	if (!stateless && likely(outcome == XNAT_CONTINUE)) {
 		half->packets++;
 		half->bytes += frame->length;
 	}

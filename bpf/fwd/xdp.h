@@ -48,24 +48,30 @@ INLINE enum xnat_outcome xdp_refresh_nexthop(struct xdp_md *ctx,
 	return XNAT_CONTINUE;
 }
 
-/* Finds the frame's half, with a valid next hop. */
-INLINE enum xnat_outcome xdp_find_flow(struct frame *frame, const void *end,
-				       struct xdp_md *ctx,
-				       struct xnat_half **half)
+/* Finds the frame's next hop, and refreshes it if it has expired. */
+INLINE enum xnat_outcome xdp_lookup(struct frame *frame, const void *end,
+				    struct xdp_md *ctx, const bool stateless,
+				    const struct xnat_nexthop **nexthop)
 {
+	struct xnat_half *half;
 	struct key_words key;
 	__u32 now;
 
+	if (stateless) {
+		*nexthop = stateless_nexthop(frame, ctx);
+		return likely(*nexthop) ? XNAT_CONTINUE : XNAT_PASS_NEXT_HOP;
+	}
 	if (unlikely(!frame_key(frame, end, TCP_CHANGES_STATE, &key)))
 		return XNAT_PASS_UNUSUAL;
-	*half = frame_find_half(frame, &key);
-	if (unlikely(!*half))
+	half = frame_find_half(frame, &key);
+	if (unlikely(!half))
 		return XNAT_PASS_NO_FLOW;
 
+	*nexthop = &half->nexthop;
 	now = clock_now();
-	if (likely(frame_has_nexthop(frame, &(*half)->nexthop, now)))
+	if (likely(frame_has_nexthop(frame, *nexthop, now)))
 		return XNAT_CONTINUE;
-	return xdp_refresh_nexthop(ctx, *half, frame, now);
+	return xdp_refresh_nexthop(ctx, half, frame, now);
 }
 
 /*

@@ -240,35 +240,22 @@ INLINE enum xnat_outcome open_set_reply(const struct open_ctx *ctx,
 	return XNAT_CONTINUE;
 }
 
-/* Ingress counts what it translates, but had no flow to count this packet to. */
-INLINE void open_count_inbound(const struct open_ctx *ctx,
-			       const struct xnat_flow *flow)
-{
-	const struct flow_request *request = ctx->request;
-	struct xnat_half *half;
-
-	if (!request->inward && request->kind != XNAT_HAIRPIN)
-		return;
-	half = bpf_map_lookup_elem(&xnat_halves,
-				   flow_key(flow, request->inward));
-	if (half) {
-		half->packets += ctx->packet->segments;
-		half->bytes += ctx->packet->bytes;
-	}
-}
-
 /*
  * Returns whether the slot is now live. If another CPU has just opened the same
  * flow on the same port, it is not, but the outcome stays XNAT_CONTINUE.
  */
 INLINE bool open_insert(const struct open_ctx *ctx, struct xnat_flow *flow)
 {
+	const struct flow_request *request = ctx->request;
 	struct open_state *state = ctx->state;
 	const long error =
 		flow_insert(flow, state->slot, &ctx->packet->addresses);
 
 	if (!error) {
-		open_count_inbound(ctx, flow);
+		/* Ingress translated this packet, but had no flow to count it to. */
+		if (request->inward || request->kind == XNAT_HAIRPIN)
+			half_count(flow_key(flow, request->inward),
+				   ctx->packet->segments, ctx->packet->bytes);
 		verifier_merge();
 		event_flow_opened(flow, state->slot);
 	} else if (error != -EEXIST) {

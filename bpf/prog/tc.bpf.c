@@ -18,7 +18,7 @@ INLINE enum xnat_outcome ingress_stages(struct tc_ctx *ctx,
 		return ctx->scratch->outcome;
 	if (stateless)
 		return ingress_forward_stateless(ctx);
-	if (!stage(ctx, ingress_track_fragment(ctx)))
+	if (!stage(ctx, track_fragment(ctx, HOOK_INGRESS)))
 		return ctx->scratch->outcome;
 	stage(ctx, ingress_find_flow(ctx) ? ingress_with_flow(ctx)
 					  : ingress_without_flow(ctx));
@@ -59,7 +59,7 @@ INLINE enum xnat_outcome egress_stages(struct tc_ctx *ctx)
 {
 	if (!stage(ctx, egress_parse(ctx)) ||
 	    !stage(ctx, egress_check_source(ctx)) ||
-	    !stage(ctx, egress_track_fragment(ctx)) ||
+	    !stage(ctx, track_fragment(ctx, HOOK_EGRESS)) ||
 	    !stage(ctx, egress_classify(ctx)) || features.stateless)
 		return ctx->scratch->outcome;
 	if (!stage(ctx, egress_get_flow(ctx)))

@@ -13,29 +13,19 @@ INLINE int xdp_forward_ip(struct xdp_md *ctx, struct ethhdr *eth,
 			  const bool ipv6)
 {
 	struct frame frame = { .eth = eth, .iif = ctx->ingress_ifindex };
-	enum xnat_outcome outcome = XNAT_PASS_NEXT_HOP;
 	const struct xnat_nexthop *nexthop = NULL;
-	struct xnat_half *half = NULL;
+	enum xnat_outcome outcome;
 
 	if (unlikely(!frame_parse(&frame, eth + 1, end,
 				  bytes_between(eth + 1, end), ipv6)))
 		return xdp_pass(XNAT_PASS_UNUSUAL, ctx);
-	if (stateless) {
-		nexthop = stateless_nexthop(&frame, ctx);
-		if (likely(nexthop))
-			outcome = frame_forward_routed(&frame, end, nexthop,
-						       nexthop->xdp_mtu);
-	} else {
-		outcome = xdp_find_flow(&frame, end, ctx, &half);
-		if (likely(outcome == XNAT_CONTINUE)) {
-			nexthop = &half->nexthop;
-			outcome = frame_forward_flow(&frame, end, half,
-						     nexthop->xdp_mtu);
-		}
-	}
+	outcome = xdp_lookup(&frame, end, ctx, stateless, &nexthop);
+	if (likely(outcome == XNAT_CONTINUE))
+		outcome = frame_forward(&frame, end, nexthop, nexthop->xdp_mtu,
+					stateless);
 	if (unlikely(outcome != XNAT_CONTINUE))
 		return xdp_decline(outcome, &frame, end, ctx, stateless);
-	frame_set_macs(&frame, nexthop);
+	macs_copy(eth, nexthop->dmac);
 	count_offloaded(XNAT_BY_XDP, frame.length);
 	return (int)bpf_redirect(nexthop->egress, 0);
 }

@@ -94,13 +94,14 @@ INLINE void hot_take_if_empty(const struct run *run, const struct xnat_key *key,
 	bpf_spin_unlock(&table->lock);
 }
 
-INLINE void hot_flush_counts(const struct xnat_hot *hot)
+/* To the half in the hash map, whose counts add up with the hot cache's. */
+INLINE void half_count(const struct xnat_key *key, __u64 packets, __u64 bytes)
 {
-	struct xnat_half *former = bpf_map_lookup_elem(&xnat_halves, &hot->key);
+	struct xnat_half *half = bpf_map_lookup_elem(&xnat_halves, key);
 
-	if (former) {
-		former->packets += hot->half.packets;
-		former->bytes += hot->half.bytes;
+	if (half) {
+		half->packets += packets;
+		half->bytes += bytes;
 	}
 }
 
@@ -124,7 +125,7 @@ INLINE void hot_promote(const struct run *run, const struct xnat_key *key,
 		    waited <= run->config->grace_period ||
 		    waited >= idle - run->config->grace_period)
 			return;
-		hot_flush_counts(hot);
+		half_count(&hot->key, hot->half.packets, hot->half.bytes);
 		hot_fill(hot, words_of(key), half, run->now);
 		return;
 	}

@@ -126,6 +126,25 @@ INLINE bool parse_routable_ipv6(const struct tc_ctx *ctx)
 	       packet_parse_ipv6(ctx->packet, ctx->skb);
 }
 
+/* At egress, only a fragment that must be translated waits for the first. */
+INLINE enum xnat_outcome track_fragment(const struct tc_ctx *ctx,
+					const enum hook hook)
+{
+	const bool egress = hook == HOOK_EGRESS;
+
+	if (features.stateless || !ctx->packet->fragment)
+		return XNAT_CONTINUE;
+	return fragment_track(&(struct fragment_ctx){
+		.run = &ctx->run,
+		.packet = ctx->packet,
+		.state = &ctx->scratch->fragment,
+		.hook = hook,
+		.ifindex = egress ? ctx->hook->oif : ctx->hook->iif,
+		.outward = egress || ctx->hook->in.role == XNAT_LAN,
+		.hold = !egress || ctx->scratch->egress.needs_snat,
+	});
+}
+
 /* Whether the flow that the packet's key has found is really the packet's. */
 INLINE bool flow_matches_packet(const struct tc_ctx *ctx)
 {

@@ -58,21 +58,6 @@ INLINE enum xnat_outcome egress_check_source(const struct tc_ctx *ctx)
 						      : XNAT_CONTINUE;
 }
 
-INLINE enum xnat_outcome egress_track_fragment(const struct tc_ctx *ctx)
-{
-	if (features.stateless || !ctx->packet->fragment)
-		return XNAT_CONTINUE;
-	return fragment_track(&(struct fragment_ctx){
-		.run = &ctx->run,
-		.packet = ctx->packet,
-		.state = &ctx->scratch->fragment,
-		.hook = HOOK_EGRESS,
-		.ifindex = ctx->hook->oif,
-		.outward = true,
-		.hold = ctx->scratch->egress.needs_snat,
-	});
-}
-
 /* Whether the flow that was found is of the kind that this packet needs. */
 INLINE bool flow_suits_request(const struct tc_ctx *ctx)
 {

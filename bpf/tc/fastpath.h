@@ -6,33 +6,33 @@
 #include "fwd/stateless.h"
 #include "fwd/transmit.h"
 
-INLINE const struct xnat_nexthop *tc_forward_flow(struct frame *frame,
-						  const void *end)
+/* Returns the next hop of a rewritten frame, or NULL for an untouched one. */
+INLINE const struct xnat_nexthop *tc_forward(struct __sk_buff *skb,
+					     struct frame *frame,
+					     const void *end,
+					     const bool stateless)
 {
+	const struct xnat_nexthop *nexthop;
 	struct xnat_half *half;
 	struct key_words key;
 
-	if (unlikely(!frame_key(frame, end, TCP_CHANGES_STATE, &key)))
+	if (stateless) {
+		nexthop = stateless_nexthop(frame, skb);
+		if (unlikely(!nexthop))
+			return NULL;
+	} else {
+		if (unlikely(!frame_key(frame, end, TCP_CHANGES_STATE, &key)))
+			return NULL;
+		half = frame_find_half(frame, &key);
+		if (unlikely(!half || !frame_has_nexthop(frame, &half->nexthop,
+							 clock_now())))
+			return NULL;
+		nexthop = &half->nexthop;
+	}
+	if (unlikely(frame_forward(frame, end, nexthop, nexthop->mtu,
+				   stateless) != XNAT_CONTINUE))
 		return NULL;
-	half = frame_find_half(frame, &key);
-	if (unlikely(!half ||
-		     !frame_has_nexthop(frame, &half->nexthop, clock_now()) ||
-		     frame_forward_flow(frame, end, half, half->nexthop.mtu) !=
-			     XNAT_CONTINUE))
-		return NULL;
-	return &half->nexthop;
-}
-
-INLINE const struct xnat_nexthop *
-tc_forward_routed(struct frame *frame, const void *end, struct __sk_buff *skb)
-{
-	const struct xnat_nexthop *nexthop = stateless_nexthop(frame, skb);
-
-	return likely(nexthop &&
-		      frame_forward_routed(frame, end, nexthop, nexthop->mtu) ==
-			      XNAT_CONTINUE)
-		       ? nexthop
-		       : NULL;
+	return nexthop;
 }
 
 /* Returns the egress of a rewritten frame, or 0 for an untouched one. */
@@ -46,11 +46,10 @@ INLINE __u32 tc_forward_l2(struct __sk_buff *skb, struct ethhdr *eth,
 	if (unlikely(!frame_parse(&frame, eth + 1, end, skb->len - ETH_HLEN,
 				  ipv6)))
 		return 0;
-	nexthop = stateless ? tc_forward_routed(&frame, end, skb)
-			    : tc_forward_flow(&frame, end);
+	nexthop = tc_forward(skb, &frame, end, stateless);
 	if (unlikely(!nexthop))
 		return 0;
-	frame_set_macs(&frame, nexthop);
+	macs_copy(eth, nexthop->dmac);
 	/* A link with no Ethernet header would send the padding as data. */
 	if (unlikely(frame.padded) && mac_is_zero(nexthop->smac))
 		bpf_skb_change_tail(skb, ETH_HLEN + frame.length, 0);
@@ -68,8 +67,7 @@ INLINE __u32 tc_forward_l3(struct __sk_buff *skb, void *ip, const void *end,
 
 	if (!frame_parse(&frame, ip, end, skb->len, ipv6) || frame.padded)
 		return 0;
-	nexthop = stateless ? tc_forward_routed(&frame, end, skb)
-			    : tc_forward_flow(&frame, end);
+	nexthop = tc_forward(skb, &frame, end, stateless);
 	if (!nexthop)
 		return 0;
 	if (!mac_is_zero(nexthop->smac)) {

@@ -59,21 +59,6 @@ INLINE enum xnat_outcome ingress_filter_group_frame(const struct tc_ctx *ctx)
 		       : XNAT_UP_NOT_IPV4;
 }
 
-INLINE enum xnat_outcome ingress_track_fragment(const struct tc_ctx *ctx)
-{
-	if (!ctx->packet->fragment)
-		return XNAT_CONTINUE;
-	return fragment_track(&(struct fragment_ctx){
-		.run = &ctx->run,
-		.packet = ctx->packet,
-		.state = &ctx->scratch->fragment,
-		.hook = HOOK_INGRESS,
-		.ifindex = ctx->hook->iif,
-		.outward = ctx->hook->in.role == XNAT_LAN,
-		.hold = true,
-	});
-}
-
 /* Drops a packet that the kernel might send out of a WAN with no programs yet. */
 INLINE enum xnat_outcome ingress_check_leak(const struct tc_ctx *ctx)
 {

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* What the loader and the monitor tell the datapath. */
-#ifndef XNAT_CONFIG_H
-#define XNAT_CONFIG_H
+#pragma once
 
 #include <xnat/links.h>
 #include <xnat/policy.h>
@@ -103,5 +102,3 @@ struct xnat_route {
 	struct xnat_addresses6 addresses;
 };
 XNAT_ASSERT_SIZE(struct xnat_route, 88);
-
-#endif

@@ -3,8 +3,7 @@
  * Requests to the control program. Changing the flow table takes a lock that only
  * BPF can hold, so the loader passes a request as a BPF_PROG_TEST_RUN packet.
  */
-#ifndef XNAT_CONTROL_H
-#define XNAT_CONTROL_H
+#pragma once
 
 #include <xnat/outcomes.h>
 
@@ -25,5 +24,3 @@ struct xnat_request {
 	struct xnat_count counts[XNAT_SIDES];
 };
 XNAT_ASSERT_SIZE(struct xnat_request, 152);
-
-#endif

@@ -4,8 +4,7 @@
  * padding is spelled out and every size asserted. Times are jiffies, cut to
  * 32 bits.
  */
-#ifndef XNAT_FLOW_H
-#define XNAT_FLOW_H
+#pragma once
 
 #include <linux/bpf.h>
 #include <linux/if_ether.h>
@@ -251,5 +250,3 @@ struct xnat_table {
 	__u32 last_closed; /* when a connection last closed */
 };
 XNAT_ASSERT_SIZE(struct xnat_table, 48);
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* What outlasts a flow: the events of its life, and its host's totals. */
-#ifndef XNAT_HISTORY_H
-#define XNAT_HISTORY_H
+#pragma once
 
 #include <xnat/outcomes.h>
 #include <xnat/protocols.h>
@@ -65,5 +64,3 @@ flow_host(const struct xnat_flow *flow, const struct xnat_addresses6 *addresses,
 	return (struct xnat_address6){ { 0, 0, bpf_htonl(0xffff),
 					 flow->key[side].tuple.saddr } };
 }
-
-#endif

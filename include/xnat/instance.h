@@ -3,8 +3,7 @@
  * What one xnat command leaves for the next. It lives in a map that the
  * programs hold but never read, and so lasts exactly as long as they do.
  */
-#ifndef XNAT_INSTANCE_H
-#define XNAT_INSTANCE_H
+#pragma once
 
 #include <xnat/config.h>
 
@@ -78,5 +77,3 @@ XNAT_ASSERT_SIZE(struct xnat_instance, 7080);
 struct xnat_settings {
 	char text[32768];
 };
-
-#endif

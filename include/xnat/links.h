@@ -4,8 +4,7 @@
  * that the owner named, but XDP runs on ports. An rx demux entry tells it which
  * interface a frame is for, and a tx encap entry how to send on an interface.
  */
-#ifndef XNAT_LINKS_H
-#define XNAT_LINKS_H
+#pragma once
 
 #include <xnat/flow.h>
 
@@ -160,5 +159,3 @@ struct xnat_encap_cache {
 	__u32 pad;
 };
 XNAT_ASSERT_SIZE(struct xnat_encap_cache, 128);
-
-#endif

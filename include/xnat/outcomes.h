@@ -3,8 +3,7 @@
  * All that can become of a packet. A transit packet ends in one outcome of the
  * first four groups. PASSED outcomes say why a hook left a packet to the next.
  */
-#ifndef XNAT_OUTCOMES_H
-#define XNAT_OUTCOMES_H
+#pragma once
 
 #include <xnat/flow.h>
 
@@ -84,5 +83,3 @@ struct xnat_count {
 	__u64 packets;
 	__u64 bytes; /* IP lengths */
 };
-
-#endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* What one packet leaves for the next few seconds. Losing it ends no flow. */
-#ifndef XNAT_PENDING_H
-#define XNAT_PENDING_H
+#pragma once
 
 #include <xnat/policy.h>
 
@@ -56,5 +55,3 @@ struct xnat_pending_dnat {
 XNAT_ASSERT_SIZE(struct xnat_pending_dnat, 20);
 
 #define XNAT_REFUSAL_BITS 8
-
-#endif

@@ -7,8 +7,7 @@
  * only the entries that exist. It walks each once for every branch in a loop,
  * which is why a mismatch is gathered by arithmetic and tested once.
  */
-#ifndef XNAT_POLICY_H
-#define XNAT_POLICY_H
+#pragma once
 
 #include <xnat/protocols.h>
 
@@ -246,5 +245,3 @@ XNAT_INLINE bool ranges_contain(const struct xnat_range *ranges, __u32 count,
 			return true;
 	return false;
 }
-
-#endif

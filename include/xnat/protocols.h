@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* What the datapath and the loader must agree on about addresses and protocols. */
-#ifndef XNAT_PROTOCOLS_H
-#define XNAT_PROTOCOLS_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -125,5 +124,3 @@ XNAT_INLINE struct xnat_tuple flow_inside_tuple(const struct xnat_flow *flow,
 	return (struct xnat_tuple){ from->saddr, to->saddr, from->sport,
 				    to->sport };
 }
-
-#endif
