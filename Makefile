@@ -33,7 +33,7 @@ BPF_FLAGS = -target bpfel -mcpu=v3 -std=gnu11 -g -ffreestanding -fno-strict-alia
 	-fdebug-prefix-map=$(CURDIR)=$(BPF_SOURCE) $(WARNINGS)
 
 BPF_OBJECTS    := $(patsubst bpf/prog/%.c,$(BPF_BUILD)/%.o,$(wildcard bpf/prog/*.bpf.c))
-LOADER_SOURCES := $(wildcard loader/*.c loader/*/*.c)
+LOADER_SOURCES := $(wildcard loader/*/*.c loader/*/*/*.c)
 LOADER_OBJECTS := $(LOADER_SOURCES:%.c=$(BUILD)/%.o)
 
 .PHONY: all clean
@@ -52,8 +52,8 @@ $(BUILD)/loader/datapath/objects.o: $(BPF_OBJECTS)
 $(BUILD)/loader/datapath/objects.o: HOST_FLAGS += -DBPF_BUILD='"$(BPF_BUILD)"'
 
 # The stamp's name holds the version, so only a new one rebuilds anything.
-$(BUILD)/loader/version.o: $(BUILD)/version-$(VERSION).stamp
-$(BUILD)/loader/version.o: HOST_FLAGS += -DXNAT_VERSION='"$(VERSION)"'
+$(BUILD)/loader/util/version.o: $(BUILD)/version-$(VERSION).stamp
+$(BUILD)/loader/util/version.o: HOST_FLAGS += -DXNAT_VERSION='"$(VERSION)"'
 $(BUILD)/version-$(VERSION).stamp:
 	@mkdir -p $(@D)
 	@rm -f $(BUILD)/version-*.stamp

@@ -5,7 +5,7 @@
 
 #include "config/file.h"
 #include "config/suggest.h"
-#include "report.h"
+#include "util/report.h"
 
 /* What getopt returns for an option that has no letter. */
 enum {

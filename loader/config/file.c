@@ -6,7 +6,7 @@
 #include <ini.h>
 
 #include "config/suggest.h"
-#include "report.h"
+#include "util/report.h"
 
 #define LARGEST_FILE (1 << 20)
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"

@@ -2,7 +2,7 @@
 /* Why text was refused, for the caller to put its place in front of. */
 #pragma once
 
-#include "util.h"
+#include "util/util.h"
 
 struct problem {
 	char text[384];

@@ -5,7 +5,7 @@
 
 #include <xnat/history.h>
 
-#include "report.h"
+#include "util/report.h"
 
 #define DESCRIBE(constant, name, group, meaning) \
 	{ name, XNAT_GROUP_##group, meaning },

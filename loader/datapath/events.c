@@ -3,7 +3,7 @@
 
 #include <sys/mman.h>
 
-#include "report.h"
+#include "util/report.h"
 
 struct xnat_journal journal_read(const struct maps *maps)
 {

@@ -6,7 +6,7 @@
 
 #include <bpf/bpf.h>
 
-#include "report.h"
+#include "util/report.h"
 
 static int compare_addresses(const void *a, const void *b)
 {

@@ -7,7 +7,7 @@
 
 #include <xnat/instance.h>
 
-#include "report.h"
+#include "util/report.h"
 
 const char *const map_names[MAP_COUNT] = {
 	[MAP_HALVES] = "xnat_halves",

@@ -7,9 +7,9 @@
 
 #include <xnat/outcomes.h>
 
-#include "datapath/diagnose.h"
 #include "datapath/hot.h"
-#include "report.h"
+#include "datapath/load_error.h"
+#include "util/report.h"
 
 #define EMBED(name)                                                           \
 	__asm__(".pushsection .rodata\n"                                      \

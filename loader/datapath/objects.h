@@ -5,7 +5,7 @@
 #include <bpf/libbpf.h>
 
 #include "datapath/maps.h"
-#include "datapath/recipe.h"
+#include "datapath/prog_config.h"
 
 DEFINE_CLEANUP(close_object, struct bpf_object, bpf_object__close)
 

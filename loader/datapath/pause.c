@@ -6,9 +6,9 @@
 #include <linux/membarrier.h>
 
 #include "datapath/clock.h"
-#include "datapath/diagnose.h"
+#include "datapath/load_error.h"
 #include "datapath/objects.h"
-#include "report.h"
+#include "util/report.h"
 
 #define LAPSE_NS UINT64_C(5000000000)
 

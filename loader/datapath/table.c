@@ -5,7 +5,7 @@
 
 #include "datapath/clock.h"
 #include "datapath/upgrade.h"
-#include "report.h"
+#include "util/report.h"
 
 #define WALK_BATCH 256
 

@@ -4,8 +4,8 @@
 #include <ctype.h>
 #include <stdarg.h>
 
-#include "verbs/output.h"
-#include "verbs/paragraph.h"
+#include "output/json.h"
+#include "output/text.h"
 
 /* Of one id, as text: a thousand tunnels may have one fault. */
 #define MOST_ALIKE 3

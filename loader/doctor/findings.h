@@ -2,7 +2,7 @@
 /* What `doctor` has to say. */
 #pragma once
 
-#include "util.h"
+#include "util/util.h"
 
 enum severity {
 	SEVERITY_FAULT,

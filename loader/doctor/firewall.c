@@ -3,7 +3,7 @@
  * Whether netfilter lets through what xnat passes up. Counters could not tell
  * that from what a firewall is there to drop, so the rules are tried on samples.
  */
-#include "doctor/blame.h"
+#include "doctor/firewall_remedy.h"
 
 static bool find_shadow(struct exam *exam, struct blame *blame,
 			const struct device **shadowed)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Whether the LANs and WANs are there, up, and have what they need. */
-#include "doctor/exam.h"
+#include "doctor/doctor.h"
 
 #include "kernel/sysctl.h"
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Whether xnat's programs and its monitor are in place. */
-#include "doctor/exam.h"
+#include "doctor/doctor.h"
 
 #include "kernel/sysctl.h"
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Whether the routes and addresses agree with the roles. */
-#include "doctor/exam.h"
+#include "doctor/doctor.h"
 
 #include "kernel/routes.h"
 

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Why native XDP does not carry everything. None of it is a fault. */
-#include "doctor/exam.h"
+#include "doctor/doctor.h"
 
-#include "instance/modes.h"
 #include "kernel/driver.h"
+#include "topology/modes.h"
 
 static void check_mode_setting(struct exam *exam)
 {

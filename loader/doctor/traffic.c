@@ -3,12 +3,12 @@
  * What the counters say. They never go back, so a count that is still growing is
  * a fault, and one that has stopped is a note.
  */
-#include "doctor/exam.h"
+#include "doctor/doctor.h"
 
 #include "datapath/counters.h"
-#include "instance/modes.h"
 #include "kernel/devices.h"
-#include "report.h"
+#include "topology/modes.h"
+#include "util/report.h"
 
 #define WATCH_SECONDS 1
 /* A link that goes down loses a few frames, whoever sends them. */

@@ -6,7 +6,7 @@
 #include <linux/if_bridge.h>
 #include <linux/neighbour.h>
 
-#include "report.h"
+#include "util/report.h"
 
 /* With no memory for an entry, its packets are left to TC. */
 static int take_station(struct nl_msg *message, void *context)

@@ -6,7 +6,7 @@
 #include <netlink/msg.h>
 #include <netlink/netlink.h>
 
-#include "util.h"
+#include "util/util.h"
 
 DEFINE_CLEANUP(free_socket, struct nl_sock, nl_socket_free)
 DEFINE_CLEANUP(free_cache, struct nl_cache, nl_cache_free)

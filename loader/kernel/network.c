@@ -10,7 +10,7 @@
 #include <netlink/route/qdisc.h>
 
 #include "kernel/devices.h"
-#include "report.h"
+#include "util/report.h"
 
 /* How often to ask again for a list that changed while it was being read. */
 #define DUMP_TRIES 8

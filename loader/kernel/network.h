@@ -4,7 +4,7 @@
 
 #include <xnat/instance.h>
 
-#include "util.h"
+#include "util/util.h"
 
 #define MAX_FOU_PORTS 4
 

@@ -7,7 +7,7 @@
 #include <bpf/bpf.h>
 #include <linux/capability.h>
 
-#include "report.h"
+#include "util/report.h"
 
 struct capabilities {
 	struct __user_cap_data_struct word[_LINUX_CAPABILITY_U32S_3];

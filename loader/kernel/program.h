@@ -4,7 +4,7 @@
 
 #include <linux/bpf.h>
 
-#include "util.h"
+#include "util/util.h"
 
 #define MAX_PROGRAM_MAPS 64
 

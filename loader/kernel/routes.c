@@ -3,7 +3,7 @@
 
 #include <netlink/route/route.h>
 
-#include "report.h"
+#include "util/report.h"
 
 struct walk {
 	route_visitor *visit;

@@ -2,7 +2,7 @@
 /* Integer sysctls, named by their path under /proc/sys/net. */
 #pragma once
 
-#include "util.h"
+#include "util/util.h"
 
 #define SYSCTL_PATH_SIZE 60
 

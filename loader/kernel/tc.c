@@ -5,7 +5,7 @@
 #include <linux/pkt_sched.h>
 #include <netlink/route/classifier.h>
 
-#include "report.h"
+#include "util/report.h"
 
 /* A filter ahead of xnat's could end the chain, and let packets leak past. */
 #define PRIORITY 1

@@ -6,7 +6,7 @@
 #include <xdp/libxdp.h>
 
 #include "kernel/program.h"
-#include "report.h"
+#include "util/report.h"
 
 DEFINE_CLEANUP(close_hook, struct xdp_multiprog, xdp_multiprog__close)
 

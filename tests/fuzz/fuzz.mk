@@ -4,7 +4,7 @@
 # next run, and an input that fails is saved as FUZZ_BUILD/crash-*.
 FUZZ_BUILD := build/fuzz
 FUZZ_FLAGS ?= -max_total_time=60
-FUZZ_OBJECTS := $(BUILD)/tests/fuzz/settings.o $(BUILD)/loader/report.o \
+FUZZ_OBJECTS := $(BUILD)/tests/fuzz/settings.o $(BUILD)/loader/util/report.o \
 	$(filter $(BUILD)/loader/config/%,$(LOADER_OBJECTS))
 
 .PHONY: fuzz

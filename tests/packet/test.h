@@ -6,7 +6,7 @@
 #include <stdarg.h>
 #include <stddef.h>
 
-#include "util.h"
+#include "util/util.h"
 
 #include <cmocka.h>
 

@@ -4,8 +4,8 @@
 
 #include <arpa/inet.h>
 
-#include "report.h"
 #include "unit.h"
+#include "util/report.h"
 
 struct outcome {
 	struct command command;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Finding the ports beneath an interface, in networks made by hand. */
-#include "instance/paths.h"
+#include "topology/paths.h"
 
 #include <net/if_arp.h>
 

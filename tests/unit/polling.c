@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The settings poll and dispatch. */
-#include "kernel/receive.h"
+#include "kernel/napi.h"
 #include "unit.h"
 
 TEST(poll_takes_names_patterns_all_and_none)

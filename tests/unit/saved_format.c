@@ -2,8 +2,8 @@
 /* The file that `save` writes, against a sample that was made without xnat. */
 #include <zlib.h>
 
-#include "saved/stream.h"
 #include "saved_sample.h"
+#include "snapshot/stream.h"
 #include "unit.h"
 
 /* Places in the sample, from the tables in docs/saving.md. */

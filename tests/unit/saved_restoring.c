@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What `restore` makes of clocks, and of interfaces' names. */
-#include "saved/downtime.h"
-#include "saved/places.h"
 #include "saved_sample.h"
+#include "snapshot/downtime.h"
+#include "snapshot/interfaces.h"
 #include "unit.h"
 
 #define SOME_DAY UINT64_C(1767225600000)

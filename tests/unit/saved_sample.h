@@ -2,7 +2,7 @@
 /* version-1.flows, which must never change, and what it holds. */
 #pragma once
 
-#include "saved/record.h"
+#include "snapshot/record.h"
 
 enum sample {
 	SAMPLE_TCP,

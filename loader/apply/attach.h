@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Putting the programs on the interfaces that the record names. Each step does
+ * only what is not yet so, and thus serves to load, to undo and to follow.
+ */
+#pragma once
+
+#include "state/instance.h"
+
+/* Only the egress filter, and the qdisc for it. */
+int attach_egress(const struct instance *instance,
+		  struct xnat_attachment *attachment,
+		  const struct device *device);
+int attach_tc(const struct instance *instance,
+	      struct xnat_attachment *attachment, const struct device *device);
+
+/* Attaches XDP in the planned modes, or in generic mode where `auto` must. */
+int attach_xdp_all(struct instance *instance, const struct network *network);
+
+/* For a running instance: only where it has not been, and in whatever mode works. */
+void attach_xdp_anew(struct instance *instance, const struct network *network);
+
+/* Undoes what was done for `was` and is not needed for `kept`; either may be NULL. */
+int detach(const struct device *device, const struct xnat_attachment *was,
+	   const struct xnat_attachment *kept);
+
+/* Does that for every interface. */
+int detach_all(const struct instance *from, const struct instance *kept,
+	       const struct network *network);

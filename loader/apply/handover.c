@@ -1,0 +1,246 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "apply/handover.h"
+
+#include <bpf/bpf.h>
+#include <zlib.h>
+
+#include "datapath/clock.h"
+#include "datapath/pause.h"
+#include "datapath/upgrade.h"
+#include "kernel/tc.h"
+#include "kernel/xdp.h"
+#include "util/report.h"
+
+/* With more time left, a flow can spare the moment by which its copy is older. */
+#define AMPLE_SECONDS 20
+
+static uint32_t table_id(const struct instance *instance)
+{
+	return map_id(instance->maps.fd[MAP_TABLE]);
+}
+
+static bool moves_flows(const struct handover *handover)
+{
+	return handover->old->loaded && !handover->next->settings.stateless &&
+	       table_id(handover->next) != table_id(handover->old);
+}
+
+static uint32_t digest_of(const struct table_entry *entry, uint32_t ample)
+{
+	struct xnat_flow flow = *entry->flow;
+
+	if (entry->jiffies_left > ample)
+		flow.seen = flow.kernel_seen = 0;
+	return (uint32_t)crc32_z(0, (const Bytef *)&flow, sizeof(flow)) | 1;
+}
+
+struct pass {
+	const struct handover *handover;
+	uint32_t ample; /* in jiffies */
+	bool may_overwrite; /* no program uses the new table yet */
+};
+
+static int walk_old(const struct handover *handover, table_visitor *visit,
+		    bool may_overwrite)
+{
+	struct pass pass = { handover, AMPLE_SECONDS * jiffies_per_second(),
+			     may_overwrite };
+
+	return table_walk(&handover->old->table, visit, &pass);
+}
+
+static int note_digest(const struct table *from,
+		       const struct table_entry *entry, void *context)
+{
+	const struct pass *pass = context;
+
+	(void)from;
+	if (entry->index < pass->handover->slots)
+		pass->handover->digests[entry->index] =
+			digest_of(entry, pass->ample);
+	return 0;
+}
+
+/* Returns whether there was a copy to bring up to date. */
+static bool overwrite_copy(const struct maps *maps,
+			   const struct xnat_flow *flow)
+{
+	struct xnat_flow copy, fresh = *flow;
+	struct xnat_half half;
+
+	if (bpf_map_lookup_elem(maps->fd[MAP_HALVES], &flow->key[XNAT_INSIDE],
+				&half) ||
+	    map_read(maps, MAP_FLOWS, half.flow, &copy) ||
+	    memcmp(copy.key, flow->key, sizeof(copy.key)) != 0)
+		return false;
+	/* They say what it holds in its own table. */
+	fresh.flags = copy.flags;
+	return !map_write(maps, MAP_FLOWS, half.flow, &fresh);
+}
+
+/* A flow that finds no room now is lost, as it would be a moment later. */
+static int copy_if_changed(const struct table *from,
+			   const struct table_entry *entry, void *context)
+{
+	const struct pass *pass = context;
+	const struct handover *handover = pass->handover;
+	const struct table *to = &handover->next->table;
+	struct xnat_count counts[XNAT_SIDES];
+	int result;
+
+	if ((entry->index < handover->slots &&
+	     handover->digests[entry->index] ==
+		     digest_of(entry, pass->ample)) ||
+	    (entry->flow->key[XNAT_INSIDE].ipv6 &&
+	     to->maps->fd[MAP_FLOWS6] < 0) ||
+	    (pass->may_overwrite && overwrite_copy(to->maps, entry->flow)))
+		return 0;
+	table_counts(from, entry, counts);
+	result = table_enter(to, XNAT_ADOPT, entry->flow, &entry->addresses,
+			     counts);
+	return result < 0 ? result : 0;
+}
+
+static int copy_all(struct handover *handover)
+{
+	struct instance *next = handover->next, *old = handover->old;
+
+	if (old->maps.layout == 1)
+		own_ports_upgrade(&next->maps, &old->maps);
+	handover->slots = map_size(old->maps.fd[MAP_FLOWS]);
+	handover->digests = calloc(handover->slots, sizeof(uint32_t));
+	if (!handover->digests)
+		return fail_with(-ENOMEM, "cannot copy the flows");
+	/* The digests come first, so a flow that changes meanwhile differs later. */
+	return instance_open_table(old)
+		       ?: walk_old(handover, note_digest, false)
+		       ?: table_copy(&next->table, &old->table);
+}
+
+static bool is_new_stray(const struct handover *handover,
+			 const struct instance *found)
+{
+	/* The record does not tell its layout, but flows differ only in layout 1. */
+	if (!map_has_form(found->maps.fd[MAP_TABLE], 1, sizeof(uint32_t),
+			  sizeof(struct xnat_table)) ||
+	    table_id(found) == table_id(handover->old) ||
+	    map_id(found->maps.fd[MAP_INSTANCE]) !=
+		    map_id(handover->old->maps.fd[MAP_INSTANCE]))
+		return false;
+	for_each_item(stray, handover->strays)
+		if (table_id(*stray) == table_id(found))
+			return false;
+	return true;
+}
+
+static void consider_program(struct handover *handover, uint32_t id)
+{
+	const struct xnat_instance *record = &handover->old->record;
+	struct instance *found AUTO_INSTANCE = NULL, **listed;
+	struct program_info program;
+
+	if (!id || id == record->egress_id || id == record->ingress_id ||
+	    program_info_by_id(id, &program))
+		return;
+	found = instance_new();
+	if (!found || maps_open(&found->maps, &program) ||
+	    !is_new_stray(handover, found) || instance_open_table(found))
+		return;
+	listed = vector_grow(&handover->strays.items, &handover->strays.count,
+			     sizeof(struct instance *));
+	if (listed) {
+		*listed = found;
+		found = NULL;
+	}
+}
+
+static void find_strays(struct handover *handover)
+{
+	for_each_item(device, handover->network->devices) {
+		struct xdp_state xdp;
+
+		xdp_query(device, &xdp);
+		consider_program(handover, xdp.id);
+		if (!device->has_clsact)
+			continue;
+		consider_program(handover, tc_program(device, TC_EGRESS));
+		consider_program(handover, tc_program(device, TC_INGRESS));
+	}
+}
+
+int handover_prepare(struct handover *handover)
+{
+	if (handover->old->loaded && handover->old->interrupted &&
+	    !handover->next->settings.stateless)
+		find_strays(handover);
+	return moves_flows(handover) ? copy_all(handover) : 0;
+}
+
+/* Flows open only at egress, but on a LAN as well as on a WAN. */
+static int pause_links(struct handover *handover)
+{
+	const struct instance *old = handover->old;
+	AUTO_CLOSE int fd =
+		pause_load(&handover->next->maps, old->record.offload_tag);
+	int error = fd < 0 ? fd : 0;
+
+	handover->paused = true;
+	for_each_link(attachment, old) {
+		const struct device *device =
+			network_device(handover->network, attachment->ifindex);
+
+		if (!error && device && tc_program(device, TC_EGRESS))
+			error = tc_pause(device, fd);
+	}
+	pause_wait_for_stragglers();
+	return error;
+}
+
+int handover_pause(struct handover *handover)
+{
+	const struct table *to = &handover->next->table;
+	int error;
+
+	if (!handover->digests && !handover->strays.count)
+		return 0;
+	/* A copy that has expired may hold a port that has since gone to another. */
+	error = pause_links(handover) ?: table_sweep(to);
+	if (!error && handover->digests)
+		error = walk_old(handover, copy_if_changed, true);
+	for_each_item(stray, handover->strays)
+		table_copy(to, &(*stray)->table);
+	return error;
+}
+
+void handover_resume(struct handover *handover)
+{
+	if (!handover->paused && !handover->old->interrupted)
+		return;
+	for_each_item(device, handover->network->devices)
+		if (device->has_clsact)
+			tc_resume(device);
+	handover->paused = false;
+}
+
+/* The router's own flows are not paused, and a slow swap outlasts the pause. */
+void handover_finish(struct handover *handover)
+{
+	if (handover->digests)
+		walk_old(handover, copy_if_changed, false);
+}
+
+void handover_revert(struct handover *handover)
+{
+	const struct instance *old = handover->old;
+
+	if (handover->digests && first_current_map(&old->maps) == MAP_HALVES)
+		table_copy(&old->table, &handover->next->table);
+}
+
+void handover_close(struct handover *handover)
+{
+	for_each_item(stray, handover->strays)
+		instance_free(*stray);
+	VECTOR_FREE(handover->strays);
+	free(handover->digests);
+}

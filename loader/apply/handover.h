@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Moving the flows into a new table while packets pass. Two tables must never
+ * give out ports at once, so no flow opens from the last look at the old table
+ * until every filter has the new one. Most of the copying is done before that.
+ */
+#pragma once
+
+#include "state/instance.h"
+
+struct handover {
+	struct instance *next, *old;
+	const struct network *network;
+	uint32_t *digests; /* of the old table's slots, as they were copied */
+	uint32_t slots;
+	/* Other tables, which a load that was killed has left attached. */
+	VECTOR(struct instance *) strays;
+	bool paused;
+};
+
+/* Nothing here is seen by a packet. */
+int handover_prepare(struct handover *handover);
+/* Stops flows from opening, and brings the new table up to date. */
+int handover_pause(struct handover *handover);
+void handover_resume(struct handover *handover);
+/* Once the old programs are gone. */
+void handover_finish(struct handover *handover);
+/* Once they are back, after a failure. */
+void handover_revert(struct handover *handover);
+void handover_close(struct handover *handover);

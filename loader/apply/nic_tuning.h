@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The settings poll and dispatch, which act on the NICs beneath the links. */
+#pragma once
+
+#include "state/instance.h"
+
+struct nic {
+	const struct device *device;
+	bool to_poll;
+	/* These are as the kernel has them, whoever set them. */
+	bool polled;
+	bool deferred;
+	/* Why a setting that asks for it has no effect here, or NULL. */
+	const char *poll_obstacle;
+	const char *dispatch_obstacle;
+};
+
+struct nics {
+	struct nic *items;
+	size_t count;
+};
+
+int nics_list(struct nics *nics, const struct instance *instance,
+	      const struct network *network);
+void nics_free(struct nics *nics);
+
+/*
+ * A veth has NAPI only while native XDP is attached, and its switch is stuck
+ * without. So what is no longer wanted is released before XDP changes, and the
+ * rest is claimed after. A NIC that fails does not hold up the others.
+ */
+int nics_release(struct instance *instance, const struct network *network);
+int nics_claim(struct instance *instance, const struct network *network);
+
+/* Refuses a name in `poll` that has come to nothing. */
+int nics_vet(const struct instance *instance, const struct network *network);
+
+/* Undoes those of an attachment's `changes` that were made here. */
+int nic_restore(const struct device *device, uint8_t changes);

@@ -1,0 +1,241 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "apply/publish.h"
+
+#include "apply/publish_lower.h"
+#include "datapath/clock.h"
+#include "datapath/map_sync.h"
+#include "kernel/routes.h"
+#include "kernel/sysctl.h"
+#include "state/lock.h"
+#include "topology/modes.h"
+
+/* Three of the monitor's rounds. */
+#define WATCH_SECONDS 15
+
+struct scene {
+	const struct instance *instance;
+	const struct network *network;
+};
+
+static bool refuses_ipv6(const struct device *device)
+{
+	char path[SYSCTL_PATH_SIZE];
+	int32_t disabled = 1;
+
+	snprintf(path, sizeof(path), "ipv6/conf/%s/disable_ipv6", device->name);
+	sysctl_read(path, &disabled);
+	return disabled;
+}
+
+static uint8_t rp_filter_of(const struct device *device)
+{
+	const int32_t all = sysctl_ipv4("all", "rp_filter");
+	const int32_t own = sysctl_ipv4(device->name, "rp_filter");
+
+	return (uint8_t)(all > own ? all : own);
+}
+
+static bool subnet_has(const struct address *address, __be32 addr)
+{
+	return !((uint64_t)ntohl(address->addr ^ addr) >>
+		 (32 - address->prefix_length));
+}
+
+static bool has_other_subnet(const struct network *network, uint32_t ifindex,
+			     __be32 addr)
+{
+	for_each_item(address, network->addresses)
+		if (address->ifindex == ifindex && address->global &&
+		    !subnet_has(address, addr))
+			return true;
+	return false;
+}
+
+/*
+ * As with masquerade, an address in the gateway's subnet wins: another may be
+ * only for reaching the modem. Among equals, the one in use stays.
+ */
+static __be32 wan_address(const struct network *network, uint32_t ifindex,
+			  __be32 in_use)
+{
+	const __be32 usual = network_address(network, ifindex, in_use);
+	/* Listing the routes may take long. */
+	const __be32 gateway = has_other_subnet(network, ifindex, usual)
+				       ? routes_gateway(ifindex)
+				       : 0;
+	__be32 best = 0;
+
+	if (!gateway)
+		return usual;
+	for_each_item(address, network->addresses)
+		if (address->ifindex == ifindex && address->global &&
+		    subnet_has(address, gateway) &&
+		    (!best || address->addr == usual))
+			best = address->addr;
+	return best ?: usual;
+}
+
+/* Returns whether it is a WAN with a new address. */
+static int publish_link(const struct scene *scene,
+			const struct xnat_attachment *attachment,
+			const struct device *device, bool xdp_is_settled)
+{
+	const struct maps *maps = &scene->instance->maps;
+	struct xnat_link old = {};
+	struct xnat_link link = {
+		.role = attachment->role,
+		.ethernet = device_is_ethernet(device),
+		.offload = link_carriage(scene->network, device),
+		.rp_filter = rp_filter_of(device),
+		.no_ipv6 = scene->instance->settings.stateless &&
+			   refuses_ipv6(device),
+	};
+	int error;
+
+	link_set_access(&link, scene->instance, scene->network, device);
+	if (!xdp_is_settled)
+		link.xdp_egress = XNAT_TX_NONE;
+	map_read(maps, MAP_LINKS, device->ifindex, &old);
+	memcpy(link.mac, device->mac, sizeof(link.mac));
+	link.addr =
+		link.role == XNAT_WAN
+			? wan_address(scene->network, device->ifindex, old.addr)
+			: network_address(scene->network, device->ifindex,
+					  old.addr);
+	if (memcmp(&link, &old, sizeof(link)) == 0)
+		return 0;
+	error = map_write(maps, MAP_LINKS, device->ifindex, &link);
+	return error ? error
+		     : link.role == XNAT_WAN && link.addr &&
+			       link.addr != old.addr;
+}
+
+static struct xnat_addr describe_address(const struct scene *scene,
+					 const struct address *address)
+{
+	const struct xnat_attachment *attachment =
+		instance_attachment(scene->instance, address->ifindex);
+
+	return (struct xnat_addr){
+		.ifindex = address->ifindex,
+		.role = attachment ? attachment->role : XNAT_NO_ROLE,
+	};
+}
+
+/* The instance's own interfaces go first, in case the map fills, and a WAN wins. */
+static void publish_addresses(const struct scene *scene)
+{
+	struct sync addrs = SYNC(&scene->instance->maps, MAP_ADDRS, __be32,
+				 struct xnat_addr);
+
+	for (int role = XNAT_WAN; role >= XNAT_NO_ROLE; role--) {
+		for_each_item(address, scene->network->addresses) {
+			const struct xnat_addr own =
+				describe_address(scene, address);
+
+			if (own.role == role)
+				sync_add(&addrs, &address->addr, &own);
+		}
+	}
+	sync_commit(&addrs);
+}
+
+static bool is_link(const void *ifindex, const void *instance)
+{
+	const struct xnat_attachment *attachment =
+		instance_attachment(instance, *(const uint32_t *)ifindex);
+
+	return attachment && attachment->role;
+}
+
+/*
+ * An interface that appears while a WAN is missing may yet be renamed to it,
+ * and so stays a stranger. So does one for which the map has no room.
+ */
+static void publish_others(const struct scene *scene, bool wan_is_missing)
+{
+	const struct instance *instance = scene->instance;
+	struct sync others =
+		SYNC(&instance->maps, MAP_OTHERS, uint32_t, uint8_t);
+
+	for_each_item(device, scene->network->devices) {
+		uint8_t kind =
+			device->kind == KIND_IFB ? XNAT_IFB : XNAT_ANY_OTHER;
+
+		if (!is_link(&device->ifindex, instance) &&
+		    !settings_role_of(&instance->settings, device->name) &&
+		    (!wan_is_missing || kind == XNAT_IFB ||
+		     !map_read(&instance->maps, MAP_OTHERS, device->ifindex,
+			       &kind)))
+			sync_add(&others, &device->ifindex, &kind);
+	}
+	sync_commit(&others);
+}
+
+static int write_config(const struct instance *instance,
+			struct xnat_config *config)
+{
+	config->monitor_valid_until =
+		rule_ticks(clock_seconds() + WATCH_SECONDS);
+	return map_write(&instance->maps, MAP_CONFIG, 0, config);
+}
+
+static int publish_config(const struct scene *scene)
+{
+	const struct instance *instance = scene->instance;
+	struct xnat_config config = { .secret = instance->record.secret,
+				      .netns = namespace_id() };
+	bool wan_is_missing = false;
+	size_t wans = 0;
+
+	config_set_times(&config, &instance->settings);
+	if (settings_have_pattern(&instance->settings, XNAT_WAN))
+		config.wans[wans++] = XNAT_NO_IFINDEX;
+	for_each_attachment(attachment, instance) {
+		if (attachment->role != XNAT_WAN)
+			continue;
+		config.first_wan = config.first_wan ?: attachment->ifindex;
+		if (roster_has_found(&instance->roster, attachment))
+			break;
+		wan_is_missing |= !attachment->ifindex;
+		config.wans[wans++] = attachment->ifindex ?: XNAT_NO_IFINDEX;
+	}
+	publish_others(scene, wan_is_missing);
+	return write_config(instance, &config);
+}
+
+void publish_heartbeat(const struct instance *instance)
+{
+	struct xnat_config config = {};
+
+	if (!map_read(&instance->maps, MAP_CONFIG, 0, &config))
+		write_config(instance, &config);
+}
+
+int publish(const struct instance *instance, const struct network *network,
+	    bool xdp_is_settled)
+{
+	const struct scene scene = { instance, network };
+	int renumbered = 0, error;
+
+	publish_addresses(&scene);
+	publish_beneath(instance, network, xdp_is_settled);
+	for_each_link(attachment, instance) {
+		const struct device *device =
+			network_device(network, attachment->ifindex);
+		const int result = device ? publish_link(&scene, attachment,
+							 device, xdp_is_settled)
+					  : 0;
+
+		if (result < 0)
+			return result;
+		renumbered |= result;
+	}
+	error = publish_config(&scene);
+	return error ? error : renumbered;
+}
+
+void publish_prune(const struct instance *instance)
+{
+	map_prune(&instance->maps, MAP_LINKS, is_link, instance);
+}

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Telling the datapath the settings, and what the network looks like. */
+#pragma once
+
+#include "state/instance.h"
+
+/*
+ * Writes the links, addresses and settings. With `xdp_is_settled` false, XDP
+ * redirects nowhere. Returns whether a WAN has a new address, or an error.
+ */
+int publish(const struct instance *instance, const struct network *network,
+	    bool xdp_is_settled);
+
+/* Forgets interfaces that are no longer the instance's, once they are detached. */
+void publish_prune(const struct instance *instance);
+
+/* Vouches for what was published of ports, for another few seconds. */
+void publish_heartbeat(const struct instance *instance);

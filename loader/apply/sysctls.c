@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "apply/sysctls.h"
+
+#include "kernel/sysctl.h"
+#include "state/undo_log.h"
+#include "util/report.h"
+
+#define JIT "core/bpf_jit_enable"
+#define LEARNT_MTUS "ipv4/ip_forward_use_pmtu"
+#define FORWARDING "ipv4/ip_forward"
+
+static int remember(struct xnat_instance *record, const char *path,
+		    int32_t value)
+{
+	struct xnat_sysctl *saved;
+
+	if (record->sysctl_count == XNAT_MAX_SYSCTLS)
+		return fail(
+			-E2BIG,
+			"more than %d sysctls would need restoring at unload; set net.ipv4.ip_forward=1 first",
+			XNAT_MAX_SYSCTLS);
+	saved = &record->sysctls[record->sysctl_count++];
+	SET_TEXT(saved->path, path);
+	saved->value = value;
+	return 0;
+}
+
+static int turn_on(const char *path)
+{
+	const int error = sysctl_write(path, 1);
+
+	return error ? fail_with(error, "cannot set /proc/sys/net/%s to 1",
+				 path)
+		     : 0;
+}
+
+int switch_jit_on(struct xnat_instance *record)
+{
+	int32_t value;
+	int error;
+
+	if (sysctl_read(JIT, &value) || value)
+		return 0;
+	error = remember(record, JIT, value);
+	if (error)
+		return error;
+	/* The programs need it before there is a record to store. */
+	ledger_note_sysctl(&record->sysctls[record->sysctl_count - 1]);
+	return turn_on(JIT);
+}
+
+/* Remembers a setting that turning ip_forward off again would not leave as is. */
+static int remember_unless(struct xnat_instance *record, const char *device,
+			   const char *name, int32_t left_as)
+{
+	const int32_t value = sysctl_ipv4(device, name);
+	char path[SYSCTL_PATH_SIZE];
+
+	sysctl_ipv4_path(path, device, name);
+	return value == left_as ? 0 : remember(record, path, value);
+}
+
+/* Writing ip_forward overwrites all of these. */
+static int remember_global(struct xnat_instance *record,
+			   const struct network *network)
+{
+	int error = remember_unless(record, "all", "accept_redirects", 1);
+
+	for_each_item(device, network->devices)
+		error = error
+				?: remember_unless(record, device->name,
+						   "forwarding", 0);
+	if (!error)
+		error = remember_unless(record, "default", "forwarding", 0);
+	return error ? error : remember(record, FORWARDING, 0);
+}
+
+/* The record is stored first, so `unload` can undo even a load that is killed. */
+static int forward_on_device(struct instance *instance,
+			     const struct network *network, const char *device)
+{
+	char path[SYSCTL_PATH_SIZE] = FORWARDING;
+	int error;
+
+	if (sysctl_ipv4(device, "forwarding"))
+		return 0;
+	if (sysctl_ipv4("all", "forwarding")) {
+		sysctl_ipv4_path(path, device, "forwarding");
+		error = remember(&instance->record, path, 0);
+	} else if (instance->leaves_forwarding) {
+		return 0;
+	} else {
+		error = remember_global(&instance->record, network);
+	}
+	if (!error)
+		error = instance_write_record(instance);
+	return error ? error : turn_on(path);
+}
+
+/*
+ * A tunnel that finds a packet too big tells its source, which by then is the
+ * WAN's address. With this, forwarding obeys what the tunnel has learnt.
+ */
+static int obey_learnt_mtus(struct instance *instance)
+{
+	int32_t value;
+
+	if (sysctl_read(LEARNT_MTUS, &value) || value)
+		return 0;
+	return remember(&instance->record, LEARNT_MTUS, value)
+		       ?: instance_write_record(instance)
+		       ?: turn_on(LEARNT_MTUS);
+}
+
+static int prepare_tunnel(struct instance *instance,
+			  const struct network *network,
+			  const struct device *tunnel, enum xnat_role role)
+{
+	const struct device *bound = network_device(network, tunnel->gre.bound);
+	int error = 0;
+
+	/* bpf_fib_lookup asks this of the interface that it starts from. */
+	if (tunnel->kind == KIND_GRE)
+		error = forward_on_device(instance, network,
+					  bound ? bound->name : "lo");
+	if (!error && role == XNAT_WAN && !instance->settings.no_nat)
+		error = obey_learnt_mtus(instance);
+	return error;
+}
+
+static bool is_tunnel(const struct device *device)
+{
+	return device->kind == KIND_GRE ||
+	       (device->kind == KIND_OTHER && !device_is_ethernet(device));
+}
+
+int switch_for_tunnels(struct instance *instance, const struct network *network)
+{
+	int error = 0;
+
+	for_each_link(attachment, instance) {
+		const struct device *device =
+			network_device(network, attachment->ifindex);
+
+		if (!error && device && is_tunnel(device))
+			error = prepare_tunnel(instance, network, device,
+					       attachment->role);
+	}
+	return error;
+}
+
+int switch_forwarding_on(struct instance *instance,
+			 const struct network *network)
+{
+	const struct settings *settings = &instance->settings;
+	int error = 0;
+
+	/* An interface that is made later starts from the default. */
+	if (settings_have_pattern(settings, XNAT_LAN) ||
+	    settings_have_pattern(settings, XNAT_WAN))
+		error = forward_on_device(instance, network, "default");
+	for_each_link(attachment, instance) {
+		const struct device *device =
+			network_device(network, attachment->ifindex);
+
+		error = error
+				?: forward_on_device(instance, network,
+						     device ? device->name
+							    : "default");
+	}
+	return error ?: switch_for_tunnels(instance, network);
+}
+
+void switches_restore(struct xnat_instance *record, uint32_t keep)
+{
+	while (record->sysctl_count > keep) {
+		const struct xnat_sysctl *saved =
+			&record->sysctls[--record->sysctl_count];
+		int32_t value;
+		int error;
+
+		/* Its interface may be gone. */
+		if (sysctl_read(saved->path, &value) || value == saved->value)
+			continue;
+		error = sysctl_write(saved->path, saved->value);
+		if (error)
+			warn("cannot set /proc/sys/net/%s back to %d: %s",
+			     saved->path, saved->value, strerror(-error));
+	}
+}

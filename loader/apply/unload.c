@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "apply/unload.h"
+
+#include "apply/attach.h"
+#include "apply/sysctls.h"
+#include "kernel/sysctl.h"
+#include "monitor/monitor.h"
+#include "state/lock.h"
+#include "state/pins.h"
+#include "state/undo_log.h"
+#include "util/report.h"
+
+static bool lan_still_forwards(const struct instance *instance)
+{
+	for_each_attachment(attachment, instance)
+		if (attachment->role == XNAT_LAN &&
+		    sysctl_ipv4(attachment->name, "forwarding"))
+			return true;
+	return false;
+}
+
+static int remove_instance(struct instance *instance,
+			   const struct network *network)
+{
+	int error;
+
+	ledger_begin(INTENT_UNLOAD, &instance->roster);
+	/* Forwarding goes off first, so that nothing leaves untranslated. */
+	switches_restore(&instance->record, 0);
+	if (instance->loaded) {
+		/* This also ends a monitor that cannot be signalled from here. */
+		instance->record.generation++;
+		map_write(&instance->maps, MAP_INSTANCE, 0, &instance->record);
+	}
+	pins_remove(&instance->maps);
+	error = detach_all(instance, NULL, network);
+	ledger_end(!error);
+
+	if (!error && !instance->settings.no_nat &&
+	    lan_still_forwards(instance))
+		warn("forwarding stays on, as it was before load, and now without NAT; 'sysctl net.ipv4.ip_forward=0' turns it off");
+	return error;
+}
+
+int uninstall(int lock_fd, bool *found)
+{
+	struct instance *instance AUTO_INSTANCE = NULL;
+	struct network network AUTO_NETWORK = {};
+	int error =
+		instance_find(&instance, &network) ?: ledger_recall(instance);
+
+	if (error)
+		return error;
+	monitor_stop(lock_fd);
+	*found = instance->loaded || instance->interrupted;
+	if (*found)
+		error = remove_instance(instance, &network);
+	else
+		ledger_end(true);
+	lock_remove();
+	return error;
+}

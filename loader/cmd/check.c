@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "cmd/verbs.h"
+#include "config/file.h"
+#include "output/json.h"
+#include "util/report.h"
+
+int verb_check(const struct command *command)
+{
+	static struct xnat_settings stored;
+	static struct settings settings;
+	struct config_file file = { .path = command->operands[0] };
+	int error;
+
+	if (command->operand_count != 1)
+		return fail(-EUSAGE, "check takes one file: 'xnat check FILE'");
+	settings_init(&settings);
+	error = config_file_read(&file, &settings);
+	if (!error)
+		error = config_file_validate(&file, &settings);
+	if (!error)
+		error = settings_to_text(&settings, stored.text,
+					 sizeof(stored.text));
+	if (error)
+		return error;
+
+	if (command->json)
+		print_json_flag("ok", true);
+	else
+		printf("%s: ok\n", file.path);
+	return 0;
+}

@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "cmd/verbs.h"
+#include "output/json.h"
+#include "state/instance.h"
+#include "state/lock.h"
+
+/* With the turn, or a load could be copying the flows to another table. */
+static int flush(const struct filter *filter)
+{
+	AUTO_CLOSE int lock_fd = lock_for_change();
+	struct instance *instance AUTO_INSTANCE = NULL;
+	struct network network AUTO_NETWORK = {};
+
+	if (lock_fd < 0)
+		return lock_fd;
+	return instance_require_in_turn(&instance, &network, lock_fd)
+		       ?: instance_open_table(instance)
+		       ?: table_flush(&instance->table, filter_picks, filter);
+}
+
+int verb_flush(const struct command *command)
+{
+	const int result = flush(&command->filter);
+
+	if (result < 0)
+		return result;
+
+	if (command->json) {
+		struct json_object *root = json_object_new_object();
+
+		put_number(root, "flushed", (uint64_t)result);
+		print_json(root, "\n");
+	} else {
+		printf("flushed %d flow%s\n", result, result == 1 ? "" : "s");
+	}
+	return 0;
+}

@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "cmd/load.h"
+
+#include "apply/load.h"
+#include "apply/preflight.h"
+#include "cmd/verbs.h"
+#include "datapath/clock.h"
+#include "state/lock.h"
+#include "state/summary.h"
+#include "util/report.h"
+
+static void print_switches(const struct instance *next,
+			   const struct instance *old)
+{
+	for (uint32_t i = old->record.sysctl_count;
+	     i < next->record.sysctl_count; i++) {
+		const struct xnat_sysctl *saved = &next->record.sysctls[i];
+
+		/* The others were only noted, for `unload`. */
+		if (!saved->value && !strstr(saved->path, "redirects"))
+			printf("turned on /proc/sys/net/%s until 'xnat unload'\n",
+			       saved->path);
+	}
+}
+
+static void print_firewall_notice(const struct settings *settings)
+{
+	if (settings->stateless)
+		puts("Stateless forwarding goes round the firewall: forward rules do not apply.");
+	else if (settings->no_nat)
+		puts("xnat is no firewall: use nftables to guard the router and the LANs.");
+	else
+		puts("xnat is no firewall for the router itself or between LANs: use nftables.");
+}
+
+static void print_mark_rule(const struct settings *settings)
+{
+	if (settings->mark && (settings->rule_count || settings->default_host ||
+			       settings->filtering != XNAT_FILTER_ADDRESS_PORT))
+		printf("A forward chain that drops by default needs this, for what xnat lets in:\n"
+		       "     meta mark & 0x%x != 0 accept\n",
+		       settings->mark);
+}
+
+static int announce(const struct command *command, const struct instance *next,
+		    const struct instance *old, int lock_fd)
+{
+	struct network network AUTO_NETWORK = {};
+	struct summary summary AUTO_SUMMARY = {};
+	int error = network_read(&network);
+
+	if (!error)
+		error = summary_gather(&summary, next, &network,
+				       lock_is_service()
+					       ? getpid()
+					       : lock_monitor_pid(lock_fd));
+	if (error)
+		return error;
+	if (command->json) {
+		summary_print_json(&summary);
+	} else {
+		summary_print(&summary);
+		print_switches(next, old);
+		print_firewall_notice(&next->settings);
+		print_mark_rule(&next->settings);
+	}
+	if (!summary.jit)
+		warn("the programs are interpreted, which is slow; set net.core.bpf_jit_enable=1 in the first network namespace (CONFIG_BPF_JIT) and load again");
+	warn_of_doubts(next, &network);
+	return 0;
+}
+
+int load_and_announce(const struct command *command, int lock_fd)
+{
+	struct instance *next AUTO_INSTANCE = instance_new();
+	struct instance *old AUTO_INSTANCE = NULL;
+	struct network network AUTO_NETWORK = {};
+	int error = next ? instance_find(&old, &network) : -ENOMEM;
+
+	if (error)
+		return error;
+	next->settings = command->settings;
+	next->settings_time = clock_seconds();
+	error = vet_interfaces(&next->settings, &network)
+			?: install(next, old, &network, lock_fd);
+	if (error) {
+		if (!old->loaded && !lock_monitor_pid(lock_fd))
+			lock_remove();
+		return error;
+	}
+
+	/* A console that is stopped would otherwise hold up the monitor. */
+	if (!lock_is_service())
+		lock_end_turn(lock_fd);
+	/* The load stands, even if it cannot be described. */
+	announce(command, next, old, lock_fd);
+	return 0;
+}
+
+int verb_load(const struct command *command)
+{
+	AUTO_CLOSE int lock_fd = lock_for_change();
+
+	return lock_fd < 0 ? lock_fd : load_and_announce(command, lock_fd);
+}

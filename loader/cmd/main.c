@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <fcntl.h>
+
+#include <xnat/instance.h>
+
+#include "cmd/verbs.h"
+#include "config/suggest.h"
+#include "monitor/monitor.h"
+#include "output/json.h"
+#include "util/report.h"
+#include "util/version.h"
+
+#define EXIT_USAGE 2
+
+static int verb_monitor(const struct command *command)
+{
+	(void)command;
+	return monitor_run();
+}
+
+static const struct verb {
+	const char *name;
+	const char *operands;
+	int (*run)(const struct command *command);
+	enum takes takes;
+	const char *help;
+} verbs[] = {
+	{ "load", "[SETTINGS] LAN... WAN", verb_load, TAKES_SETTINGS,
+	  "start, or replace the settings in place" },
+	{ "run", "[SETTINGS] LAN... WAN", verb_run, TAKES_SETTINGS,
+	  "load, and stay as the monitor" },
+	{ "unload", "", verb_unload,
+	  .help = "stop, and restore what load changed" },
+	{ "status", "", verb_status,
+	  .help = "interfaces, modes, table use (the default)" },
+	{ "doctor", "", verb_doctor,
+	  .help = "find why it is not working, or not fast" },
+	{ "top", "", verb_top, TAKES_FILTER | TAKES_PACE,
+	  "watch the busiest hosts and flows" },
+	{ "stats", "", verb_stats, .help = "packets, by who carried them" },
+	{ "flows", "", verb_flows, TAKES_FILTER, "list the flows" },
+	{ "hosts", "", verb_hosts,
+	  .help = "what each host has sent and received" },
+	{ "events", "", verb_events, TAKES_FILTER,
+	  "print flows as they open and close" },
+	{ "metrics", "", verb_metrics,
+	  .help = "print the figures for Prometheus" },
+	{ "flush", "", verb_flush, TAKES_FILTER, "end the flows" },
+	{ "forward", "[add|del FORWARD]", verb_forward, TAKES_LIFETIME,
+	  "list the port forwards, or change one" },
+	{ "save", "FILE", verb_save, .help = "write the flows to a file" },
+	{ "restore", "FILE", verb_restore,
+	  .help = "take up the flows of such a file" },
+	{ "showconf", "", verb_showconf,
+	  .help = "print the running settings as a file" },
+	{ "check", "FILE", verb_check,
+	  .help = "check a config file; needs no root" },
+	{ "monitor", "", verb_monitor,
+	  .help = "follow addresses and links (load starts it)" },
+};
+
+static int print_help(void)
+{
+	puts("usage: xnat [-j] [-v] [VERB]\n\nverbs:");
+	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++) {
+		const int width =
+			printf("  %s %s", verbs[i].name, verbs[i].operands);
+
+		printf("%*s%s\n", HELP_COLUMN - width, "", verbs[i].help);
+	}
+	puts("\noptions:");
+	command_print_options_help(stdout);
+	puts("\nsettings (a TIME is like 90, 90s, 5m or 2h):");
+	command_print_settings_help(stdout);
+	return 0;
+}
+
+static int print_version(const struct command *command)
+{
+	struct json_object *root;
+
+	if (!command->json) {
+		printf("xnat %s\n", xnat_version);
+		return 0;
+	}
+	root = json_object_new_object();
+	put_text(root, "version", xnat_version);
+	put_number(root, "layout", XNAT_LAYOUT_VERSION);
+	print_json(root, "\n");
+	return 0;
+}
+
+static int run_verb(const struct verb *verb, int argc, char **argv)
+{
+	static struct command command;
+	int error;
+
+	command.verb = verb->name;
+	error = command_parse(&command, argc, argv, verb->takes);
+	if (error || command.help)
+		return error ? error : print_help();
+	if (command.version)
+		return print_version(&command);
+	if (command.operand_count && !*verb->operands)
+		return fail(-EUSAGE, "%s takes no argument, but got '%s'",
+			    verb->name, command.operands[0]);
+	report_set_verbose(command.verbose);
+	return verb->run(&command);
+}
+
+/* Takes the verb out of the arguments. Options may stand before it. */
+static const char *take_verb(int *argc, char **argv)
+{
+	static const char *const with_value[] = { "-c", "--config", NULL };
+
+	for (int i = 1; i < *argc; i++) {
+		const char *word = argv[i];
+
+		if (*word == '-') {
+			i += is_one_of(word, with_value);
+			continue;
+		}
+		memmove(&argv[i], &argv[i + 1],
+			(size_t)((*argc)-- - i) * sizeof(*argv));
+		return word;
+	}
+	return "status";
+}
+
+static int dispatch(int argc, char **argv)
+{
+	struct suggestion suggestion = { .typed = take_verb(&argc, argv) };
+
+	if (strcmp(suggestion.typed, "help") == 0)
+		return print_help();
+	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++) {
+		if (strcmp(suggestion.typed, verbs[i].name) == 0)
+			return run_verb(&verbs[i], argc, argv);
+		suggestion_consider(&suggestion, verbs[i].name);
+	}
+	return fail(
+		-EUSAGE,
+		"unknown verb '%s'; did you mean '%s'? 'xnat --help' lists them",
+		suggestion.typed, suggestion.nearest);
+}
+
+/* Or the next file that is opened would get what is printed. */
+static void fill_standard_streams(void)
+{
+	int fd;
+
+	do
+		fd = open("/dev/null", O_RDWR);
+	while (fd >= 0 && fd <= STDERR_FILENO);
+	close_fd(&fd);
+}
+
+int main(int argc, char **argv)
+{
+	int error;
+
+	fill_standard_streams();
+	error = dispatch(argc, argv);
+	if (!error && (fflush(stdout) || ferror(stdout)))
+		error = fail_with(-errno, "cannot write the output");
+	if (error == -EUSAGE)
+		return EXIT_USAGE;
+	return error ? EXIT_FAILURE : EXIT_SUCCESS;
+}

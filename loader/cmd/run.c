@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "cmd/load.h"
+#include "cmd/verbs.h"
+#include "monitor/service.h"
+#include "state/lock.h"
+#include "util/report.h"
+
+int verb_run(const struct command *command)
+{
+	AUTO_CLOSE int lock_fd = -1;
+
+	if (command->file && strcmp(command->file, "-") == 0)
+		return fail(
+			-EUSAGE,
+			"run reads its file again on SIGHUP, so that cannot be standard input");
+	lock_fd = lock_for_change();
+	if (lock_fd < 0)
+		return lock_fd;
+	/* The turn lasts until the monitor has had its first look. */
+	return lock_as_service(lock_fd)
+		       ?: service_begin(lock_fd)
+		       ?: load_and_announce(command, lock_fd)
+		       ?: service_execute();
+}

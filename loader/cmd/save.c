@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "cmd/verbs.h"
+#include "datapath/clock.h"
+#include "output/json.h"
+#include "snapshot/downtime.h"
+#include "snapshot/validate.h"
+#include "snapshot/writer.h"
+#include "state/instance.h"
+#include "util/report.h"
+
+struct saving {
+	const struct instance *instance;
+	struct target target;
+	struct saved_head head;
+	uint16_t
+		*numbers; /* in the head, for each of the roster's interfaces */
+	uint32_t began; /* the head's time, in jiffies */
+	uint32_t hz;
+	uint32_t unfit;
+};
+
+static void saving_close(struct saving *saving)
+{
+	target_close(&saving->target);
+	saved_head_free(&saving->head);
+}
+
+static int list_interfaces(struct saving *saving)
+{
+	const struct roster *roster = &saving->instance->roster;
+	struct saved_head *head = &saving->head;
+
+	saving->numbers = calloc(roster->count + 1, sizeof(*saving->numbers));
+	if (!saving->numbers)
+		return fail(-ENOMEM, "out of memory");
+	for_each_link(link, saving->instance) {
+		struct saved_interface *added = VECTOR_ADD(head->interfaces);
+
+		if (!added)
+			return fail(-ENOMEM, "out of memory");
+		SET_TEXT(added->name, link->name);
+		added->role = link->role;
+		saving->numbers[link - roster->items] =
+			(uint16_t)head->interfaces.count;
+	}
+	return 0;
+}
+
+static uint32_t number_of(const struct saving *saving, uint32_t ifindex)
+{
+	const struct roster *roster = &saving->instance->roster;
+	const struct xnat_attachment *link = roster_find(roster, ifindex);
+
+	if (link && link->role)
+		return saving->numbers[link - roster->items];
+	return ifindex ? SAVED_GONE : 0;
+}
+
+/* A flow may have been seen since the walk began. */
+static uint32_t idle_ms(const struct saving *saving,
+			const struct table_entry *entry)
+{
+	const uint32_t idle = entry->now - entry->flow->seen;
+	const uint32_t walked = entry->now - saving->began;
+	const uint64_t before = idle > walked ? idle - walked : 0;
+	const uint64_t ms = before * 1000 / saving->hz;
+
+	return ms > UINT32_MAX ? UINT32_MAX : (uint32_t)ms;
+}
+
+static int save_flow(const struct table *table, const struct table_entry *entry,
+		     void *context)
+{
+	struct saving *saving = context;
+	struct saved_flow saved = { .flow = *entry->flow,
+				    .addresses = entry->addresses,
+				    .idle_ms = idle_ms(saving, entry) };
+
+	/* The router's own sockets go neither through a reboot nor to a standby. */
+	if (saved.flow.kind == XNAT_ROUTER)
+		return 0;
+	for (int side = 0; side < XNAT_SIDES; side++) {
+		struct xnat_flow_end *end = &saved.flow.end[side];
+
+		end->ifindex = number_of(saving, end->ifindex);
+		saved.counts[side] = table_count(table, entry, side);
+	}
+	/* One that changed as it was read must not get the whole file refused. */
+	if (saved_flow_flaw(&saved, &saving->head)) {
+		saving->unfit++;
+		return 0;
+	}
+	return saved_write_flow(&saving->target.stream, &saved);
+}
+
+static int save_flows(struct saving *saving, const struct instance *instance)
+{
+	struct saved_stream *stream = &saving->target.stream;
+	int error;
+
+	saving->instance = instance;
+	saving->hz = jiffies_per_second();
+	saving->head.filtering = instance->settings.filtering;
+	saving->head.time_ms = wall_clock_ms();
+	error = table_now(&instance->table, &saving->began);
+	error = error ?: list_interfaces(saving);
+	error = error ?: saved_write_head(stream, &saving->head);
+	error = error ?: table_walk(&instance->table, save_flow, saving);
+	free(saving->numbers);
+	error = error ?: saved_write_end(stream);
+	return error ?: target_commit(&saving->target);
+}
+
+static void print_saved(uint32_t flows, bool json)
+{
+	struct json_object *root;
+
+	if (!json) {
+		printf("saved %u flow%s\n", flows, flows == 1 ? "" : "s");
+		return;
+	}
+	root = json_object_new_object();
+	put_number(root, "saved", flows);
+	print_json(root, "\n");
+}
+
+static int check_usage(const struct command *command)
+{
+	if (command->operand_count != 1)
+		return fail(
+			-EUSAGE,
+			"save takes one file, or '-' for standard output: 'xnat save FILE'");
+	if (command->json && strcmp(command->operands[0], "-") == 0)
+		return fail(
+			-EUSAGE,
+			"the flows and the JSON cannot both go to standard output; give a file, or leave out -j");
+	return 0;
+}
+
+int verb_save(const struct command *command)
+{
+	struct instance *instance AUTO_INSTANCE = NULL;
+	struct network network AUTO_NETWORK = {};
+	struct saving saving CLEANUP(saving_close) = {};
+	int error = check_usage(command);
+
+	error = error ?: instance_require(&instance, &network);
+	error = error ?: instance_open_table(instance);
+	error = error ?: target_open(&saving.target, command->operands[0]);
+	error = error ?: save_flows(&saving, instance);
+	if (error)
+		return error;
+	if (saving.unfit)
+		warn("flows left out, as they were changing or malformed: %u",
+		     saving.unfit);
+	if (saving.target.stream.file != stdout)
+		print_saved(saving.target.stream.flows, command->json);
+	return 0;
+}

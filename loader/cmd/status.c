@@ -1,0 +1,25 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "cmd/verbs.h"
+#include "state/lock.h"
+#include "state/summary.h"
+
+int verb_status(const struct command *command)
+{
+	struct instance *instance AUTO_INSTANCE = NULL;
+	struct network network AUTO_NETWORK = {};
+	struct summary summary AUTO_SUMMARY = {};
+	int error = instance_require(&instance, &network);
+
+	if (!error)
+		error = instance_open_table(instance);
+	/* So that the table's use counts no flow that has expired. */
+	if (!error)
+		error = table_sweep(&instance->table);
+	if (!error)
+		error = summary_gather(&summary, instance, &network,
+				       lock_peek_monitor_pid());
+	if (error)
+		return error;
+	(command->json ? summary_print_json : summary_print)(&summary);
+	return 0;
+}

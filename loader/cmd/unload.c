@@ -1,0 +1,21 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "apply/unload.h"
+#include "cmd/verbs.h"
+#include "output/json.h"
+#include "state/lock.h"
+#include "util/report.h"
+
+int verb_unload(const struct command *command)
+{
+	AUTO_CLOSE int lock_fd = lock_for_change();
+	bool found = false;
+	const int error = lock_fd < 0 ? lock_fd : uninstall(lock_fd, &found);
+
+	if (error)
+		return error;
+	if (!found)
+		warn("not loaded in this network namespace; nothing to do");
+	if (command->json)
+		print_json_flag("unloaded", found);
+	return 0;
+}

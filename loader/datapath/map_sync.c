@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "datapath/map_sync.h"
+
+#include <bpf/bpf.h>
+
+#include <xnat/links.h>
+
+/* The largest of their kinds. */
+struct sync_entry {
+	struct xnat_rx_demux_key key;
+	struct xnat_tunnel value;
+	size_t place;
+};
+
+void sync_add(struct sync *sync, const void *key, const void *value)
+{
+	struct sync_entry *entry = VECTOR_ADD(sync->entries);
+
+	if (!entry)
+		return;
+	memcpy(&entry->key, key, sync->key_size);
+	memcpy(&entry->value, value, sync->value_size);
+	entry->place = sync->entries.count;
+}
+
+static int compare_keys(const void *a, const void *b)
+{
+	return memcmp(a, b, sizeof(struct xnat_rx_demux_key));
+}
+
+static int compare_entries(const void *a, const void *b)
+{
+	const struct sync_entry *left = a, *right = b;
+
+	return compare_keys(a, b)
+		       ?: (left->place > right->place) -
+				  (left->place < right->place);
+}
+
+static bool is_listed(const void *key, const void *context)
+{
+	const struct sync *sync = context;
+	struct xnat_rx_demux_key whole = {};
+
+	memcpy(&whole, key, sync->key_size);
+	return sync->entries.items &&
+	       bsearch(&whole, sync->entries.items, sync->entries.count,
+		       sizeof(*sync->entries.items), compare_keys);
+}
+
+static void write_entry(const struct sync *sync, const struct sync_entry *entry)
+{
+	const int fd = sync->maps->fd[sync->map];
+	struct xnat_tunnel present;
+
+	if (bpf_map_lookup_elem(fd, &entry->key, &present) ||
+	    memcmp(&present, &entry->value,
+		   sync->own_size ?: sync->value_size) != 0)
+		bpf_map_update_elem(fd, &entry->key, &entry->value, BPF_ANY);
+}
+
+void sync_commit(struct sync *sync)
+{
+	const size_t room = map_size(sync->maps->fd[sync->map]);
+
+	if (sync->entries.count > room)
+		sync->entries.count = room;
+	if (sync->entries.items)
+		qsort(sync->entries.items, sync->entries.count,
+		      sizeof(*sync->entries.items), compare_entries);
+	map_prune(sync->maps, sync->map, is_listed, sync);
+	for_each_item(entry, sync->entries)
+		if (entry == sync->entries.items ||
+		    compare_keys(entry, entry - 1))
+			write_entry(sync, entry);
+	VECTOR_FREE(sync->entries);
+}

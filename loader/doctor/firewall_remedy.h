@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Naming the netfilter rule that is in the way, and the command that mends it. */
+#pragma once
+
+#include "doctor/doctor.h"
+
+/* The subject of a sentence. */
+const char *name_culprit(struct exam *exam, const struct blame *blame);
+/* Accepts as late as it can, so that the owner's earlier rules still count. */
+const char *accept_command(struct exam *exam, const struct blame *blame,
+			   const char *for_nft, const char *for_iptables);
+const char *delete_command(struct exam *exam, const struct blame *blame);

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What the chains would do with a sample packet. */
+#pragma once
+
+#include "doctor/nftables/ruleset.h"
+#include "doctor/nftables/sample.h"
+
+struct blame {
+	const struct nft_chain *chain;
+	const struct nft_rule *rule; /* NULL for the chain's policy */
+	bool certain;
+};
+
+/*
+ * Whether a forward chain drops all that the sample stands for. The blame is on
+ * that chain's own rule, though the rule may only jump.
+ */
+bool trial_drops(struct ruleset *ruleset, const struct sample *sample,
+		 struct blame *blame);
+/* Whether a masquerade or SNAT rule may translate some of it. */
+bool trial_translates(struct ruleset *ruleset, const struct sample *sample,
+		      struct blame *blame);

@@ -1,0 +1,314 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "doctor/nftables/ruleset.h"
+
+#include <arpa/inet.h>
+#include <endian.h>
+
+#include <linux/netfilter.h>
+#include <linux/netfilter/nf_tables.h>
+#include <linux/netfilter/nfnetlink.h>
+
+#include <netlink/attr.h>
+
+/* How often to start again on a ruleset that changed while it was being read. */
+#define READ_TRIES 4
+
+struct dump {
+	struct ruleset *ruleset;
+	/* Returns false if memory has run out. */
+	bool (*take)(const struct dump *dump, struct nlmsghdr *message);
+	struct nft_set *set; /* whose elements are wanted */
+	bool out_of_memory;
+};
+
+const struct nlattr *nft_child(const struct nlattr *parent, int type)
+{
+	return parent ? nla_find(nla_data(parent), nla_len(parent), type)
+		      : NULL;
+}
+
+static uint32_t number_of(const struct nlattr *attribute)
+{
+	return attribute ? ntohl(nla_get_u32(attribute)) : NO_NUMBER;
+}
+
+static const char *text_of(const struct nlattr *attribute)
+{
+	return attribute ? nla_get_string(attribute) : "";
+}
+
+uint32_t nft_number(const struct nlattr *parent, int type)
+{
+	return number_of(nft_child(parent, type));
+}
+
+const char *nft_text(const struct nlattr *parent, int type)
+{
+	return text_of(nft_child(parent, type));
+}
+
+static const struct nlattr *field(struct nlmsghdr *message, int type)
+{
+	return nlmsg_find_attr(message, sizeof(struct nfgenmsg), type);
+}
+
+static bool has_flag(struct nlmsghdr *message, int type, uint32_t flag)
+{
+	return field(message, type) && number_of(field(message, type)) & flag;
+}
+
+static uint8_t family_of(const struct nlmsghdr *message)
+{
+	return ((const struct nfgenmsg *)nlmsg_data(message))->nfgen_family;
+}
+
+static const struct nft_table *table_of(const struct ruleset *ruleset,
+					struct nlmsghdr *message, int type)
+{
+	for_each_item(table, ruleset->tables)
+		if (table->family == family_of(message) &&
+		    strcmp(table->name, text_of(field(message, type))) == 0)
+			return table;
+	return NULL;
+}
+
+struct nft_chain *ruleset_chain(const struct ruleset *ruleset,
+				const struct nft_table *table, const char *name)
+{
+	for_each_item(chain, ruleset->chains)
+		if (chain->table == table && strcmp(chain->name, name) == 0)
+			return chain;
+	return NULL;
+}
+
+static bool take_table(const struct dump *dump, struct nlmsghdr *message)
+{
+	struct nft_table *table = VECTOR_ADD(dump->ruleset->tables);
+
+	if (table)
+		*table = (struct nft_table){
+			.name = text_of(field(message, NFTA_TABLE_NAME)),
+			.family = family_of(message),
+			.dormant = has_flag(message, NFTA_TABLE_FLAGS,
+					    NFT_TABLE_F_DORMANT),
+		};
+	return table;
+}
+
+static bool take_chain(const struct dump *dump, struct nlmsghdr *message)
+{
+	const struct nft_table *table =
+		table_of(dump->ruleset, message, NFTA_CHAIN_TABLE);
+	struct nft_chain *chain;
+
+	if (!table || table->dormant)
+		return true;
+	chain = VECTOR_ADD(dump->ruleset->chains);
+	if (chain)
+		*chain = (struct nft_chain){
+			.table = table,
+			.name = text_of(field(message, NFTA_CHAIN_NAME)),
+			.hook = nft_number(field(message, NFTA_CHAIN_HOOK),
+					   NFTA_HOOK_HOOKNUM),
+			.drops = number_of(field(message, NFTA_CHAIN_POLICY)) ==
+				 NF_DROP,
+		};
+	return chain;
+}
+
+static bool untracks(const struct nft_rule *rule)
+{
+	const struct nlattr *expression;
+	int left;
+
+	nla_for_each_nested(expression, rule->expressions, left)
+		if (strcmp(nft_text(expression, NFTA_EXPR_NAME), "notrack") ==
+		    0)
+			return true;
+	return false;
+}
+
+/* The kernel lists a chain's rules together, and in order. */
+static bool take_rule(const struct dump *dump, struct nlmsghdr *message)
+{
+	struct ruleset *ruleset = dump->ruleset;
+	struct nft_chain *chain = ruleset_chain(
+		ruleset, table_of(ruleset, message, NFTA_RULE_TABLE),
+		text_of(field(message, NFTA_RULE_CHAIN)));
+	struct nft_rule *rule = chain ? VECTOR_ADD(ruleset->rules) : NULL;
+
+	if (!rule)
+		return !chain;
+	*rule = (struct nft_rule){
+		.chain = chain,
+		.expressions = field(message, NFTA_RULE_EXPRESSIONS),
+		.handle =
+			be64toh(nla_get_u64(field(message, NFTA_RULE_HANDLE))),
+	};
+	if (!chain->rule_count++)
+		chain->first_rule = ruleset->rules.count - 1;
+	ruleset->untracks |= untracks(rule);
+	return true;
+}
+
+static bool take_set(const struct dump *dump, struct nlmsghdr *message)
+{
+	struct nft_set *set = VECTOR_ADD(dump->ruleset->sets);
+
+	if (set)
+		*set = (struct nft_set){
+			.table = table_of(dump->ruleset, message,
+					  NFTA_SET_TABLE),
+			.name = text_of(field(message, NFTA_SET_NAME)),
+			.has_intervals = has_flag(message, NFTA_SET_FLAGS,
+						  NFT_SET_INTERVAL),
+		};
+	return set;
+}
+
+static bool take_elements(const struct dump *dump, struct nlmsghdr *message)
+{
+	const struct nlattr *list = field(message, NFTA_SET_ELEM_LIST_ELEMENTS);
+	const struct nlattr *element;
+	int left;
+
+	nla_for_each_nested(element, list, left) {
+		/* NOLINTNEXTLINE(bugprone-sizeof-expression): of pointers. */
+		const struct nlattr **added = VECTOR_ADD(dump->set->elements);
+
+		if (!added)
+			return false;
+		*added = element;
+	}
+	return true;
+}
+
+static int take_message(struct nl_msg *message, void *context)
+{
+	struct dump *dump = context;
+	const uint8_t family = family_of(nlmsg_hdr(message));
+	struct nl_msg **kept;
+
+	if (family != NFPROTO_IPV4 && family != NFPROTO_INET)
+		return NL_OK;
+	/* NOLINTNEXTLINE(bugprone-sizeof-expression): of pointers. */
+	kept = VECTOR_ADD(dump->ruleset->messages);
+	if (kept)
+		nlmsg_get(*kept = message);
+	dump->out_of_memory |= !kept || !dump->take(dump, nlmsg_hdr(message));
+	return NL_OK;
+}
+
+/* Returns libnl's code. */
+static int run_dump(int type, struct dump dump)
+{
+	const struct nft_set *set = dump.set;
+	const struct nfgenmsg header = {
+		.nfgen_family = set ? set->table->family : NFPROTO_UNSPEC,
+	};
+	struct nl_msg *request CLEANUP(free_message) =
+		netlink_request(NFNL_SUBSYS_NFTABLES << 8 | type, NLM_F_DUMP,
+				&header, sizeof(header));
+	int error;
+
+	if (request && set &&
+	    (nla_put_string(request, NFTA_SET_ELEM_LIST_TABLE,
+			    set->table->name) ||
+	     nla_put_string(request, NFTA_SET_ELEM_LIST_SET, set->name)))
+		return -NLE_NOMEM;
+	error = netlink_ask(dump.ruleset->socket, request, take_message, &dump);
+	return dump.out_of_memory ? -NLE_NOMEM : error;
+}
+
+static int read_all(struct ruleset *ruleset)
+{
+	static const struct {
+		int type;
+		bool (*take)(const struct dump *dump, struct nlmsghdr *message);
+	} lists[] = {
+		{ NFT_MSG_GETTABLE, take_table },
+		{ NFT_MSG_GETCHAIN, take_chain },
+		{ NFT_MSG_GETRULE, take_rule },
+		{ NFT_MSG_GETSET, take_set },
+	};
+	int error = 0;
+
+	ruleset->socket = netlink_connect(NETLINK_NETFILTER);
+	for (size_t i = 0; ruleset->socket && !error && i < ARRAY_SIZE(lists);
+	     i++)
+		error = run_dump(lists[i].type,
+				 (struct dump){ .ruleset = ruleset,
+						.take = lists[i].take });
+	return error;
+}
+
+/* Asking a kernel that has no rules would load modules to no purpose. */
+static bool may_have_rules(void)
+{
+	return !access("/proc/sys/net/netfilter/nf_conntrack_max", F_OK) ||
+	       !access("/sys/module/nf_tables", F_OK);
+}
+
+bool ruleset_read(struct ruleset *ruleset)
+{
+	int error = may_have_rules() ? -NLE_DUMP_INTR : 0;
+
+	for (int i = 0; i < READ_TRIES && error == -NLE_DUMP_INTR; i++) {
+		error = read_all(ruleset);
+		if (error)
+			ruleset_free(ruleset);
+	}
+	/* That is how nfnetlink refuses a subsystem that the kernel lacks. */
+	return !error || error == -NLE_INVAL;
+}
+
+void ruleset_free(struct ruleset *ruleset)
+{
+	for_each_item(set, ruleset->sets)
+		VECTOR_FREE(set->elements);
+	for_each_item(message, ruleset->messages)
+		nlmsg_free(*message);
+	VECTOR_FREE(ruleset->sets);
+	VECTOR_FREE(ruleset->rules);
+	VECTOR_FREE(ruleset->chains);
+	VECTOR_FREE(ruleset->tables);
+	VECTOR_FREE(ruleset->messages);
+	free_socket(&ruleset->socket);
+	*ruleset = (struct ruleset){};
+}
+
+const struct nft_set *ruleset_set(struct ruleset *ruleset,
+				  const struct nft_table *table,
+				  const char *name)
+{
+	for_each_item(set, ruleset->sets) {
+		if (set->table != table || strcmp(set->name, name) != 0)
+			continue;
+		if (!set->was_asked)
+			set->is_read =
+				!run_dump(NFT_MSG_GETSETELEM,
+					  (struct dump){ .ruleset = ruleset,
+							 .take = take_elements,
+							 .set = set });
+		set->was_asked = true;
+		return set->is_read ? set : NULL;
+	}
+	return NULL;
+}
+
+const char *nft_family_name(const struct nft_table *table)
+{
+	return table->family == NFPROTO_INET ? "inet" : "ip";
+}
+
+bool has_legacy_table(const char *name)
+{
+	FILE *list CLEANUP(close_stream) =
+		fopen("/proc/net/ip_tables_names", "re");
+	char found[32];
+
+	while (list && fscanf(list, "%31s", found) == 1)
+		if (strcmp(found, name) == 0)
+			return true;
+	return false;
+}

@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "doctor/nftables/sample.h"
+
+#include <netinet/in.h>
+#include <stddef.h>
+
+#include <linux/ip.h>
+#include <linux/netfilter.h>
+#include <linux/netfilter/nf_conntrack_common.h>
+#include <linux/netfilter/nf_tables.h>
+#include <linux/udp.h>
+
+struct xnat_prefix prefix_of(__be32 addr, uint32_t length)
+{
+	const __be32 mask = length ? htonl(UINT32_MAX << (32 - length)) : 0;
+
+	return (struct xnat_prefix){ addr & mask, mask };
+}
+
+struct sample sample_outbound(const struct device *lan,
+			      const struct device *wan,
+			      struct xnat_prefix hosts, uint32_t xnat_mark)
+{
+	return (struct sample){
+		.in = lan,
+		.out = wan,
+		.source = hosts,
+		.destination = SAMPLE_REMOTE,
+		.protocol = IPPROTO_TCP,
+		.mark_mask = xnat_mark,
+	};
+}
+
+/* With no mask, all of it is known. */
+static void load(struct bits to, const void *value, const void *mask,
+		 size_t size)
+{
+	if (size > to.size)
+		size = to.size;
+	memcpy(to.value, value, size);
+	if (mask)
+		memcpy(to.known, mask, size);
+	else
+		memset(to.known, UINT8_MAX, size);
+}
+
+/* The rest of the register is cleared, which a concatenation's key shows. */
+static void load_short(struct bits to, const void *value, size_t size)
+{
+	uint32_t word = 0;
+
+	memcpy(&word, value, size);
+	load(to, &word, NULL, sizeof(word));
+}
+
+static void load_word(struct bits to, uint32_t value, uint32_t mask)
+{
+	load(to, &value, &mask, sizeof(value));
+}
+
+void sample_meta(const struct sample *sample, uint32_t key, struct bits to)
+{
+	const struct device *device =
+		key == NFT_META_IIF || key == NFT_META_IIFNAME ? sample->in
+							       : sample->out;
+
+	if (key == NFT_META_IIF || key == NFT_META_OIF)
+		load_word(to, device->ifindex, UINT32_MAX);
+	else if (key == NFT_META_IIFNAME || key == NFT_META_OIFNAME)
+		load(to, device->name, NULL, sizeof(device->name));
+	else if (key == NFT_META_MARK)
+		load_word(to, sample->mark, sample->mark_mask);
+	else if (key == NFT_META_NFPROTO)
+		load_short(to, &(uint8_t){ NFPROTO_IPV4 }, sizeof(uint8_t));
+	else if (key == NFT_META_PROTOCOL)
+		load_short(to, &(__be16){ htons(ETH_P_IP) }, sizeof(__be16));
+	else if (key == NFT_META_L4PROTO && sample->protocol)
+		load_short(to, &sample->protocol, sizeof(sample->protocol));
+}
+
+struct headers {
+	struct iphdr ip;
+	struct udphdr ports;
+};
+
+void sample_payload(const struct sample *sample, uint32_t base, uint32_t offset,
+		    struct bits to)
+{
+	const struct headers value = {
+		.ip = { .protocol = sample->protocol,
+			.saddr = sample->source.addr,
+			.daddr = sample->destination.addr },
+		.ports.dest = htons(sample->port),
+	};
+	const struct headers known = {
+		.ip = { .protocol = sample->protocol ? UINT8_MAX : 0,
+			.saddr = sample->source.mask,
+			.daddr = sample->destination.mask },
+		.ports.dest = sample->port ? UINT16_MAX : 0,
+	};
+
+	if (base == NFT_PAYLOAD_TRANSPORT_HEADER)
+		offset += offsetof(struct headers, ports);
+	else if (base != NFT_PAYLOAD_NETWORK_HEADER)
+		return;
+	if (offset < sizeof(value))
+		load(to, (const char *)&value + offset,
+		     (const char *)&known + offset, sizeof(value) - offset);
+}
+
+uint32_t sample_state(const struct sample *sample)
+{
+	return NF_CT_STATE_BIT(sample->is_answer ? IP_CT_ESTABLISHED
+						 : IP_CT_NEW);
+}
+
+void sample_ct(const struct sample *sample, uint32_t key, bool may_be_untracked,
+	       struct bits to)
+{
+	const uint32_t state = sample_state(sample);
+	const uint32_t doubt =
+		may_be_untracked ? state | NF_CT_STATE_UNTRACKED_BIT : 0;
+
+	if (key == NFT_CT_STATE)
+		load_word(to, state, ~doubt);
+	/* Conntrack knows nothing of xnat's translation. */
+	else if (key == NFT_CT_STATUS)
+		load_word(to, 0, IPS_NAT_MASK);
+	else if (key == NFT_CT_DIRECTION)
+		load_short(to, &(uint8_t){ sample->is_answer },
+			   sizeof(uint8_t));
+}

@@ -1,8 +1,0 @@
-/* SPDX-License-Identifier: GPL-2.0-only */
-/* The MTUs that routes set, which bpf_fib_lookup reports only if locked. */
-#pragma once
-
-#include "instance/instance.h"
-
-int publish_mtus(const struct instance *instance);
-bool has_route_mtus(const struct instance *instance);

@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "kernel/napi.h"
+
+#include <fcntl.h>
+#include <netinet/ether.h>
+
+#include <bpf/libbpf.h>
+
+#define THREADED "threaded"
+#define RPS_CPUS "queues/rx-0/rps_cpus"
+#define SECOND_QUEUE "queues/rx-1"
+
+struct attribute {
+	char text[4096];
+};
+
+/* Empty if it cannot be read. */
+static struct attribute read_attribute(int directory, const char *name)
+{
+	AUTO_CLOSE int fd = openat(directory, name, O_RDONLY | O_CLOEXEC);
+	struct attribute value = {};
+
+	if (fd >= 0 && read(fd, value.text, sizeof(value.text) - 1) > 0)
+		value.text[strcspn(value.text, "\n")] = '\0';
+	return value;
+}
+
+/* Another namespace may well have an eth0 with the same ifindex. */
+static bool shows(int directory, const struct device *device)
+{
+	const struct attribute ifindex = read_attribute(directory, "ifindex");
+	const struct attribute address = read_attribute(directory, "address");
+	struct ether_addr mac;
+
+	return strtoul(ifindex.text, NULL, 10) == device->ifindex &&
+	       (!device_is_ethernet(device) ||
+		(ether_aton_r(address.text, &mac) &&
+		 memcmp(&mac, device->mac, ETH_ALEN) == 0));
+}
+
+static int open_directory(const struct device *device)
+{
+	char path[sizeof("/sys/class/net/") + XNAT_NAME_SIZE];
+	int directory;
+
+	snprintf(path, sizeof(path), "/sys/class/net/%s", device->name);
+	directory = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (directory < 0)
+		return errno == ENOENT ? -EXDEV : -errno;
+	if (shows(directory, device))
+		return directory;
+	close(directory);
+	return -EXDEV;
+}
+
+static int write_attribute(const struct device *device, const char *name,
+			   const char *text)
+{
+	AUTO_CLOSE int directory = open_directory(device);
+	AUTO_CLOSE int fd = -1;
+
+	if (directory < 0)
+		return directory;
+	fd = openat(directory, name, O_WRONLY | O_CLOEXEC);
+	return fd < 0 || write(fd, text, strlen(text)) < 0 ? -errno : 0;
+}
+
+static bool is_set(const char *text)
+{
+	return text[strspn(text, "0,")];
+}
+
+int receive_query(const struct device *device, struct reception *reception)
+{
+	AUTO_CLOSE int directory = open_directory(device);
+	struct attribute value;
+
+	*reception = (struct reception){};
+	if (directory < 0)
+		return directory;
+	value = read_attribute(directory, THREADED);
+	reception->threaded = is_set(value.text);
+	value = read_attribute(directory, RPS_CPUS);
+	reception->has_rps = *value.text;
+	reception->steered = is_set(value.text);
+	reception->multiqueue = !faccessat(directory, SECOND_QUEUE, F_OK, 0);
+	return 0;
+}
+
+int receive_set_threaded(const struct device *device, bool on)
+{
+	return write_attribute(device, THREADED, on ? "1" : "0");
+}
+
+char *cpu_mask_text(uint32_t cpus)
+{
+	const uint32_t words = (cpus + 31) / 32;
+	char *text = malloc(words * sizeof(",ffffffff")), *end = text;
+
+	if (!text)
+		return NULL;
+	end += sprintf(end, "%x", UINT32_MAX >> (32 * words - cpus));
+	for (uint32_t i = 1; i < words; i++)
+		end = stpcpy(end, ",ffffffff");
+	return text;
+}
+
+/* The kernel leaves out the CPUs that are offline or isolated. */
+int receive_set_steered(const struct device *device, bool on)
+{
+	int cpus, error;
+	char *mask;
+
+	if (!on)
+		return write_attribute(device, RPS_CPUS, "0");
+	cpus = libbpf_num_possible_cpus();
+	if (cpus < 0)
+		return cpus;
+	mask = cpu_mask_text((uint32_t)cpus);
+	error = mask ? write_attribute(device, RPS_CPUS, mask) : -ENOMEM;
+	free(mask);
+	return error;
+}
+
+const char *receive_error_text(int error)
+{
+	switch (-error) {
+	case EXDEV:
+		return "/sys is missing or another network namespace's; run xnat by 'ip netns exec', or mount sysfs";
+	case EROFS:
+		return "/sys is read-only; mount it for writing";
+	case EOPNOTSUPP:
+		return "its driver has no NAPI (a veth has with GRO or native XDP)";
+	default:
+		return strerror(-error);
+	}
+}

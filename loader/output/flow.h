@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A flow in words, for the verbs that show flows. */
+#pragma once
+
+#include "output/json.h"
+#include "state/instance.h"
+
+struct flow_words {
+	struct word protocol, inside, outside, remote;
+};
+
+struct flow_words flow_words(const struct xnat_flow *flow,
+			     const struct xnat_addresses6 *addresses);
+const char *flow_state(const struct xnat_flow *flow);
+/* The fastest layer that the flow is open to. */
+const char *flow_carrier(const struct instance *instance,
+			 const struct xnat_flow *flow);
+/* Puts the members that say which flow it is. */
+void put_flow(struct json_object *object, const struct xnat_flow *flow,
+	      const struct xnat_addresses6 *addresses);

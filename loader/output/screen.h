@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Rows of text, of which the least important give way until all fit a screen. */
+#pragma once
+
+#include "util/util.h"
+
+/* Those that come later here give way first, and within a rank the last row. */
+enum rank {
+	RANK_ALWAYS,
+	RANK_WAN_TROUBLE,
+	RANK_WAN,
+	RANK_LAN_TROUBLE,
+	RANK_WAN_DETOUR,
+	RANK_MAIN,
+	RANK_LAN_DETOUR,
+	RANK_INTERFACE,
+	RANK_SETUP,
+	RANK_PORT,
+	RANK_HINT,
+};
+
+enum subject {
+	ABOUT_INTERFACE,
+	ABOUT_PORT,
+	ABOUT_OTHER,
+	SUBJECTS,
+};
+
+struct row {
+	enum rank rank;
+	enum subject subject;
+	size_t likes; /* how many more it stands for */
+	bool indented;
+	char *text; /* NULL once it has given way */
+};
+
+struct screen {
+	VECTOR(struct row) rows;
+	size_t lines;
+	size_t left_out[SUBJECTS];
+};
+
+/* A row for which there is no memory is counted as left out. */
+PRINTF(3, 4)
+void screen_add(struct screen *screen, struct row row, const char *format, ...);
+/* And frees it. */
+void screen_print(struct screen *screen);

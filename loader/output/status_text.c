@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "output/screen.h"
+#include "state/summary.h"
+
+/* With more matches of patterns than this, those that are alike share a line. */
+#define MOST_LISTED 8
+#define MOST_OTHERS 4
+/* So many LANs keep their place on a crowded screen. */
+#define MAIN_LANS 4
+
+static const char *const modes[] = {
+	[XNAT_MODE_NATIVE] = "native XDP",
+	[XNAT_MODE_GENERIC] = "generic XDP",
+	[XNAT_MODE_TC] = "tc",
+};
+
+static const struct row setup_row = { .rank = RANK_SETUP,
+				      .subject = ABOUT_OTHER };
+
+static enum rank rank_of_trouble(const struct interface_summary *interface)
+{
+	return interface->attachment->role == XNAT_WAN ? RANK_WAN_TROUBLE
+						       : RANK_LAN_TROUBLE;
+}
+
+static enum rank rank_of_note(const struct interface_summary *interface,
+			      size_t index)
+{
+	const enum note_kind kind = interface->note_kinds[index];
+
+	if (kind <= NOTE_LAST_TROUBLE)
+		return rank_of_trouble(interface);
+	if (kind == NOTE_CHECKSUMS)
+		return RANK_HINT;
+	return interface->attachment->role == XNAT_WAN ? RANK_WAN_DETOUR
+						       : RANK_LAN_DETOUR;
+}
+
+/* It is at least that of any row beneath it, which would be orphaned otherwise. */
+static enum rank rank_of(const struct interface_summary *interface,
+			 bool is_main)
+{
+	enum rank rank = is_main ? RANK_MAIN : RANK_INTERFACE;
+
+	if (interface->lost_xdp)
+		rank = rank_of_trouble(interface);
+	if (interface->attachment->role == XNAT_WAN && rank > RANK_WAN)
+		rank = RANK_WAN;
+	for (size_t i = 0; i < interface->note_count; i++)
+		if (rank_of_note(interface, i) < rank)
+			rank = rank_of_note(interface, i);
+	return rank;
+}
+
+static void add_details(struct screen *screen,
+			const struct interface_summary *interface)
+{
+	struct row row = { .subject = ABOUT_PORT, .indented = true };
+
+	for_each_item(port, interface->ports) {
+		row.rank =
+			port->lost_xdp ? rank_of_trouble(interface) : RANK_PORT;
+		screen_add(screen, row, "port %s: %s (%s)", port->name,
+			   modes[port->mode], port->reason);
+	}
+	row.subject = ABOUT_OTHER;
+	for (size_t i = 0; i < interface->note_count; i++) {
+		row.rank = rank_of_note(interface, i);
+		screen_add(screen, row, "%s", interface->notes[i]);
+	}
+}
+
+static void add_interface(struct screen *screen,
+			  const struct interface_summary *interface,
+			  size_t place, size_t likes)
+{
+	const enum xnat_role role = interface->attachment->role;
+	const struct row row = {
+		.rank = rank_of(interface, likes || place < MAIN_LANS),
+		.subject = ABOUT_INTERFACE,
+		.likes = likes,
+	};
+	struct word what = {};
+
+	if (likes)
+		word_add(&what, " and %zu like it", likes);
+	else if (interface->addr)
+		word_add(&what, ", %s", address_word(interface->addr).text);
+	else
+		word_add(&what, ", no address");
+	screen_add(screen, row, "%s: %s%s, %s (%s)", role_name(role),
+		   interface->attachment->name, what.text,
+		   interface->kernel_carries ? "kernel"
+					     : modes[interface->mode],
+		   interface->reason);
+	add_details(screen, interface);
+}
+
+static bool is_match(const struct summary *summary,
+		     const struct interface_summary *interface)
+{
+	return roster_has_found(&summary->instance->roster,
+				interface->attachment);
+}
+
+static bool are_alike(const struct interface_summary *a,
+		      const struct interface_summary *b)
+{
+	return a->attachment->role == b->attachment->role &&
+	       a->mode == b->mode && a->reason == b->reason &&
+	       a->kernel_carries == b->kernel_carries &&
+	       a->lost_xdp == b->lost_xdp && a->note_count == b->note_count &&
+	       memcmp(a->note_kinds, b->note_kinds, sizeof(a->note_kinds)) == 0;
+}
+
+/* Counts and marks the later matches that are like `first`. */
+static size_t gather_likes(const struct summary *summary, size_t first,
+			   bool *shown)
+{
+	const struct interface_summary *all = summary->interfaces.items;
+	size_t likes = 0;
+
+	for (size_t i = first + 1; i < summary->interfaces.count; i++) {
+		if (is_match(summary, &all[i]) &&
+		    are_alike(&all[first], &all[i])) {
+			shown[i] = true;
+			likes++;
+		}
+	}
+	return likes;
+}
+
+static void add_interfaces(struct screen *screen, const struct summary *summary)
+{
+	bool *shown = calloc(summary->interfaces.count + 1, sizeof(bool));
+	size_t matches = 0;
+
+	for_each_item(interface, summary->interfaces)
+		matches += is_match(summary, interface);
+	for (size_t i = 0; i < summary->interfaces.count; i++) {
+		const struct interface_summary *interface =
+			&summary->interfaces.items[i];
+		size_t likes = 0;
+
+		if (shown && shown[i])
+			continue;
+		if (shown && matches > MOST_LISTED &&
+		    is_match(summary, interface))
+			likes = gather_likes(summary, i, shown);
+		add_interface(screen, interface, i, likes);
+	}
+	free(shown);
+}
+
+static void add_patterns(struct screen *screen, const struct settings *settings)
+{
+	for (uint32_t i = 0; i < settings->interface_count; i++)
+		if (is_pattern(settings->interfaces[i].name))
+			screen_add(screen, setup_row,
+				   "%s: any new interface that matches %s",
+				   role_name(settings->interfaces[i].role),
+				   settings->interfaces[i].name);
+}
+
+static void add_nic(struct screen *screen, const struct nic *nic)
+{
+	const char *name = nic->device->name;
+
+	if (nic->polled)
+		screen_add(screen, setup_row,
+			   "poll: %s receives in a kernel thread", name);
+	else if (nic->poll_obstacle)
+		screen_add(screen, setup_row, "poll: not on %s (%s)", name,
+			   nic->poll_obstacle);
+	if (nic->dispatch_obstacle)
+		screen_add(screen, setup_row,
+			   "dispatch: %s is left as it is (%s)", name,
+			   nic->dispatch_obstacle);
+	else if (nic->deferred)
+		screen_add(screen, setup_row, "dispatch: deferred on %s", name);
+}
+
+static void add_others(struct screen *screen, const struct summary *summary)
+{
+	struct word names = {};
+	size_t count = 0;
+
+	for_each_item(device, summary->network->devices)
+		if (summary_leaves_out(summary, device) &&
+		    count++ < MOST_OTHERS)
+			word_add(&names, "%s%s", count == 1 ? "" : ", ",
+				 device->name);
+	if (count > MOST_OTHERS)
+		word_add(&names, " and %zu more", count - MOST_OTHERS);
+	if (count)
+		screen_add(screen, setup_row,
+			   "not given: %s (the kernel carries their flows)",
+			   names.text);
+}
+
+static void add_table(struct screen *screen, const struct summary *summary)
+{
+	const struct instance *instance = summary->instance;
+	const char *ipv6 =
+		maps_shape(&instance->maps).ipv6 ? "; IPv6 is routed" : "";
+	const struct row row = { .rank = RANK_ALWAYS, .subject = ABOUT_OTHER };
+
+	if (instance->settings.stateless)
+		screen_add(screen, row,
+			   "stateless routing: no NAT and no flow table%s",
+			   ipv6);
+	else
+		screen_add(screen, row, "%s: %u of %u flows%s",
+			   instance->settings.no_nat ? "routing, no NAT"
+						     : "NAT",
+			   summary->table.used, summary->table.max_flows, ipv6);
+}
+
+static void add_health(struct screen *screen, const struct summary *summary)
+{
+	const struct row row = { .rank = RANK_ALWAYS, .subject = ABOUT_OTHER };
+	struct word monitor = {};
+
+	if (summary->monitor > 0)
+		word_add(&monitor, "pid %d", summary->monitor);
+	else if (summary->monitor)
+		word_add(&monitor, "running");
+	else
+		word_add(&monitor,
+			 "NOT RUNNING, so addresses are not followed");
+	screen_add(screen, row, "JIT: %s; monitor: %s",
+		   summary->jit ? "on" : "OFF", monitor.text);
+}
+
+void summary_print(const struct summary *summary)
+{
+	struct screen screen = {};
+
+	add_interfaces(&screen, summary);
+	add_patterns(&screen, &summary->instance->settings);
+	add_others(&screen, summary);
+	for_each_item(nic, summary->nics)
+		add_nic(&screen, nic);
+	add_table(&screen, summary);
+	add_health(&screen, summary);
+	screen_print(&screen);
+}

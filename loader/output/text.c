@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "output/text.h"
+
+#include <ctype.h>
+
+#define CONTINUATION " \\"
+
+/* Up to the last space that fits. Only a word that fills a line is cut. */
+static size_t line_length(const char *text, size_t room, bool is_command)
+{
+	const char *space;
+
+	if (strlen(text) <= room)
+		return strlen(text);
+	if (is_command)
+		room -= strlen(CONTINUATION);
+	space = memrchr(text, ' ', room + 1);
+	return space && space != text ? (size_t)(space - text) : room;
+}
+
+/* An interface's name may hold a terminal's escapes. */
+static void print_line(FILE *to, int indent, const char *text, size_t length,
+		       bool is_command)
+{
+	fprintf(to, "%*s", indent, "");
+	for (size_t i = 0; i < length; i++)
+		fputc(iscntrl((unsigned char)text[i]) ? '?' : text[i], to);
+	if (is_command && text[length])
+		fputs(text[length] == ' ' ? CONTINUATION : "\\", to);
+	fputc('\n', to);
+}
+
+size_t paragraph_print(FILE *to, struct paragraph form, const char *text)
+{
+	int indent = form.indent;
+	size_t lines = 0;
+
+	for (; *text; lines++) {
+		const size_t length =
+			line_length(text, (size_t)(CONSOLE_COLUMNS - indent),
+				    form.is_command);
+
+		if (to)
+			print_line(to, indent, text, length, form.is_command);
+		text += length;
+		indent = *text == ' ' ? form.hanging : 0;
+		text += strspn(text, " ");
+	}
+	return lines;
+}

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Text that is broken into lines for a serial console. */
+#pragma once
+
+#include "util/util.h"
+
+#define CONSOLE_COLUMNS 80
+
+struct paragraph {
+	int indent; /* of the first line */
+	int hanging; /* of the others */
+	bool is_command; /* its lines are joined by backslashes */
+};
+
+/* Returns how many lines it takes. With no `to`, it only counts them. */
+size_t paragraph_print(FILE *to, struct paragraph form, const char *text);

@@ -1,8 +1,0 @@
-/* SPDX-License-Identifier: GPL-2.0-only */
-#pragma once
-
-#include "saved/record.h"
-
-/* NULL for a flow that the datapath could have made; else the field at fault. */
-const char *saved_flow_flaw(const struct saved_flow *saved,
-			    const struct saved_head *head);

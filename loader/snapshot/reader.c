@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "snapshot/reader.h"
+
+#include <limits.h>
+#include <paths.h>
+#include <sys/stat.h>
+
+#include "util/report.h"
+
+/* A flow takes several times more memory in the table than in the file. */
+#define COPY_SHARE_OF_MEMORY 4
+
+static void close_file(FILE **file)
+{
+	if (*file && *file != stdin)
+		fclose(*file);
+	*file = NULL;
+}
+
+void source_close(struct source *source)
+{
+	close_file(&source->stream.file);
+	close_file(&source->stream.copy);
+	saved_head_free(&source->head);
+}
+
+/* What comes through a pipe can be read only once. */
+static int start_copy(struct saved_stream *stream)
+{
+	const char *directory = getenv("TMPDIR") ?: _PATH_TMP;
+	char path[PATH_MAX];
+	int fd;
+
+	snprintf(path, sizeof(path), "%s/xnat-XXXXXX", directory);
+	fd = mkstemp(path);
+	if (fd < 0)
+		return fail_with(-errno,
+				 "cannot make a temporary copy of %s in %s",
+				 stream->name, directory);
+	unlink(path);
+	stream->copy = fdopen(fd, "w+");
+	if (!stream->copy) {
+		close(fd);
+		return fail(-ENOMEM, "out of memory");
+	}
+	stream->copy_room = (uint64_t)sysconf(_SC_PHYS_PAGES) *
+			    (uint64_t)sysconf(_SC_PAGESIZE) /
+			    COPY_SHARE_OF_MEMORY;
+	return 0;
+}
+
+static int open_stream(struct saved_stream *stream, const char *path)
+{
+	const bool standard = strcmp(path, "-") == 0;
+	struct stat status;
+
+	stream->name = standard ? "standard input" : path;
+	stream->file = standard ? stdin : fopen(path, "re");
+	if (!stream->file || fstat(fileno(stream->file), &status))
+		return fail_with(-errno, "cannot read %s", stream->name);
+	if (isatty(fileno(stream->file)))
+		return fail(
+			-EINVAL,
+			"%s is a terminal; give a file, or a pipe from 'xnat save -'",
+			stream->name);
+	if (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode))
+		return 0;
+	return start_copy(stream);
+}
+
+static int read_flows(struct source *source, source_visitor *visit,
+		      void *context)
+{
+	for (;;) {
+		struct saved_flow saved;
+		int result =
+			saved_read_flow(&source->stream, &source->head, &saved);
+
+		if (result <= 0)
+			return result;
+		result = visit ? visit(&saved, context) : 0;
+		if (result)
+			return result;
+	}
+}
+
+int source_open(struct source *source, const char *path)
+{
+	struct saved_stream *stream = &source->stream;
+	int error = open_stream(stream, path)
+			    ?: saved_read_head(stream, &source->head);
+
+	if (error)
+		return error;
+	source->first_flow = ftello(stream->copy ?: stream->file);
+	source->head_crc = stream->crc;
+	error = read_flows(source, NULL, NULL);
+	source->flows = stream->flows;
+	if (stream->copy) {
+		close_file(&stream->file);
+		stream->file = stream->copy;
+		stream->copy = NULL;
+	}
+	return error;
+}
+
+int source_walk(struct source *source, source_visitor *visit, void *context)
+{
+	struct saved_stream *stream = &source->stream;
+
+	if (fseeko(stream->file, source->first_flow, SEEK_SET))
+		return fail_with(-errno, "cannot read %s again", stream->name);
+	stream->crc = source->head_crc;
+	stream->flows = 0;
+	return read_flows(source, visit, context);
+}

@@ -1,0 +1,248 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "snapshot/stream.h"
+
+#include <zlib.h>
+
+#include "snapshot/bytes.h"
+#include "util/report.h"
+
+/* Stands where another flow would begin. */
+#define END_MARK 0
+
+/* A channel that strips the high bit or changes line ends spoils it at once. */
+static const uint8_t magic[] = { 0x89, 'x', 'n', 'a', 't', '\r', '\n', 0 };
+
+static void add_to_crc(struct saved_stream *stream, const uint8_t *bytes,
+		       size_t size)
+{
+	stream->crc = (uint32_t)crc32_z(stream->crc, bytes, size);
+}
+
+static int write_failure(const struct saved_stream *stream)
+{
+	return fail_with(-errno, "cannot write %s", stream->name);
+}
+
+static int write_bytes(struct saved_stream *stream, const uint8_t *bytes,
+		       size_t size)
+{
+	add_to_crc(stream, bytes, size);
+	return fwrite(bytes, 1, size, stream->file) == size
+		       ? 0
+		       : write_failure(stream);
+}
+
+static int write_number(struct saved_stream *stream, uint32_t number,
+			size_t size)
+{
+	uint8_t bytes[sizeof(number)], *at = bytes;
+
+	pack(&at, number, size);
+	return write_bytes(stream, bytes, size);
+}
+
+static int write_interface(struct saved_stream *stream,
+			   const struct saved_interface *interface)
+{
+	uint8_t bytes[SAVED_INTERFACE_SIZE];
+
+	saved_interface_pack(bytes, interface);
+	return write_bytes(stream, bytes, sizeof(bytes));
+}
+
+int saved_write_head(struct saved_stream *stream, const struct saved_head *head)
+{
+	uint8_t bytes[SAVED_HEAD_SIZE];
+	int error;
+
+	if (head->interfaces.count > SAVED_MOST_INTERFACES)
+		return fail(-E2BIG,
+			    "cannot save the flows of over %d interfaces",
+			    SAVED_MOST_INTERFACES);
+	saved_head_pack(bytes, head);
+	error = write_bytes(stream, magic, sizeof(magic));
+	error = error ?: write_number(stream, SAVED_VERSION, 2);
+	error = error ?: write_bytes(stream, bytes, sizeof(bytes));
+	for_each_item(interface, head->interfaces)
+		error = error ?: write_interface(stream, interface);
+	return error;
+}
+
+int saved_write_flow(struct saved_stream *stream,
+		     const struct saved_flow *saved)
+{
+	uint8_t bytes[SAVED_FLOW6_SIZE];
+
+	saved_flow_pack(bytes, saved);
+	stream->flows++;
+	return write_bytes(stream, bytes, saved_flow_size(*bytes));
+}
+
+int saved_write_end(struct saved_stream *stream)
+{
+	int error = write_number(stream, END_MARK, 1);
+
+	error = error ?: write_number(stream, stream->flows, 4);
+	error = error ?: write_number(stream, stream->crc, 4);
+	return error || !fflush(stream->file) ? error : write_failure(stream);
+}
+
+#define damaged(stream, format, ...) \
+	fail(-EBADMSG, "%s is damaged: " format, (stream)->name, ##__VA_ARGS__)
+
+static int read_failure(const struct saved_stream *stream)
+{
+	return fail_with(-errno, "cannot read %s", stream->name);
+}
+
+static int copy_failure(const struct saved_stream *stream)
+{
+	return fail_with(-errno, "cannot make a temporary copy of %s",
+			 stream->name);
+}
+
+static int note_read(struct saved_stream *stream, const uint8_t *bytes,
+		     size_t size)
+{
+	add_to_crc(stream, bytes, size);
+	if (!stream->copy)
+		return 0;
+	if (size > stream->copy_room)
+		return fail(-EFBIG,
+			    "%s has more flows than this machine could hold",
+			    stream->name);
+	stream->copy_room -= size;
+	return fwrite(bytes, 1, size, stream->copy) == size
+		       ? 0
+		       : copy_failure(stream);
+}
+
+static int read_bytes(struct saved_stream *stream, uint8_t *bytes, size_t size)
+{
+	if (fread(bytes, 1, size, stream->file) == size)
+		return note_read(stream, bytes, size);
+	return ferror(stream->file) ? read_failure(stream)
+				    : damaged(stream, "it is cut short");
+}
+
+static int read_number(struct saved_stream *stream, uint32_t *number,
+		       size_t size)
+{
+	uint8_t bytes[sizeof(*number)] = {};
+	const uint8_t *at = bytes;
+	const int error = read_bytes(stream, bytes, size);
+
+	*number = (uint32_t)unpack(&at, size);
+	return error;
+}
+
+static int read_magic(struct saved_stream *stream)
+{
+	uint8_t bytes[sizeof(magic)];
+	const size_t size = fread(bytes, 1, sizeof(bytes), stream->file);
+
+	if (ferror(stream->file))
+		return read_failure(stream);
+	if (!size)
+		return fail(-EBADMSG, "%s is empty", stream->name);
+	if (memcmp(bytes, magic, size) != 0)
+		return fail(-EBADMSG, "%s was not written by 'xnat save'",
+			    stream->name);
+	return note_read(stream, bytes, size);
+}
+
+static int read_version(struct saved_stream *stream)
+{
+	uint32_t version;
+	const int error = read_number(stream, &version, 2);
+
+	if (error)
+		return error;
+	if (version > SAVED_VERSION)
+		return fail(
+			-EPROTO,
+			"%s has format version %u, and this xnat knows %d; use the xnat that saved it, or a newer one",
+			stream->name, version, SAVED_VERSION);
+	return version ? 0 : damaged(stream, "it has an impossible version");
+}
+
+static int read_interface(struct saved_stream *stream, struct saved_head *head)
+{
+	struct saved_interface *interface = VECTOR_ADD(head->interfaces);
+	uint8_t bytes[SAVED_INTERFACE_SIZE];
+	const char *flaw;
+	int error;
+
+	if (!interface)
+		return fail(-ENOMEM, "out of memory");
+	error = read_bytes(stream, bytes, sizeof(bytes));
+	if (error)
+		return error;
+	flaw = saved_interface_unpack(bytes, interface);
+	return flaw ? damaged(stream, "interface %zu has an impossible %s",
+			      head->interfaces.count, flaw)
+		    : 0;
+}
+
+int saved_read_head(struct saved_stream *stream, struct saved_head *head)
+{
+	uint8_t bytes[SAVED_HEAD_SIZE];
+	size_t interfaces;
+	const char *flaw;
+	int error;
+
+	error = read_magic(stream) ?: read_version(stream);
+	error = error ?: read_bytes(stream, bytes, sizeof(bytes));
+	if (error)
+		return error;
+	flaw = saved_head_unpack(bytes, head, &interfaces);
+	if (flaw)
+		return damaged(stream, "it has an impossible %s", flaw);
+	while (!error && interfaces--)
+		error = read_interface(stream, head);
+	return error;
+}
+
+static int read_end(struct saved_stream *stream)
+{
+	uint32_t flows, crc, expected;
+	int error = read_number(stream, &flows, 4);
+
+	expected = stream->crc;
+	error = error ?: read_number(stream, &crc, 4);
+	if (error)
+		return error;
+	if (crc != expected)
+		return damaged(stream, "its checksum is wrong");
+	if (flows != stream->flows)
+		return damaged(stream, "it has %u flows, and claims %u",
+			       stream->flows, flows);
+	if (getc(stream->file) != EOF)
+		return damaged(stream, "something follows its end");
+	if (ferror(stream->file))
+		return read_failure(stream);
+	return stream->copy && fflush(stream->copy) ? copy_failure(stream) : 0;
+}
+
+int saved_read_flow(struct saved_stream *stream, const struct saved_head *head,
+		    struct saved_flow *saved)
+{
+	uint8_t bytes[SAVED_FLOW6_SIZE];
+	const char *flaw = "family";
+	int error = read_bytes(stream, bytes, 1);
+	size_t size;
+
+	if (error || *bytes == END_MARK)
+		return error ?: read_end(stream);
+	stream->flows++;
+	size = saved_flow_size(*bytes);
+	if (size) {
+		error = read_bytes(stream, bytes + 1, size - 1);
+		if (error)
+			return error;
+		flaw = saved_flow_unpack(bytes, head, saved);
+	}
+	return flaw ? damaged(stream, "flow %u has an impossible %s",
+			      stream->flows, flaw)
+		    : 1;
+}

@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "state/activity.h"
+
+#include <zlib.h>
+
+#include "datapath/clock.h"
+#include "datapath/events.h"
+#include "util/report.h"
+
+struct slot_memory {
+	uint32_t name; /* a digest of the flow's keys */
+	uint64_t bytes[XNAT_SIDES];
+};
+
+struct look {
+	struct activity *activity;
+	struct baseline *baseline;
+	const struct filter *filter;
+	uint32_t hz;
+};
+
+void baseline_free(struct baseline *baseline)
+{
+	VECTOR_FREE(baseline->slots);
+}
+
+uint64_t activity_rate(const struct activity *activity, uint64_t count)
+{
+	const uint32_t span = activity->milliseconds ?: 1;
+
+	return (count * 1000 + span / 2) / span;
+}
+
+static struct slot_memory *slot_at(struct baseline *baseline, uint32_t index)
+{
+	while (baseline->slots.count <= index)
+		if (!VECTOR_ADD(baseline->slots))
+			return NULL;
+	return &baseline->slots.items[index];
+}
+
+/* A flow is stamped once a lease, which is under a second. */
+static bool has_been_idle(const struct look *look,
+			  const struct table_entry *entry)
+{
+	return entry->now - entry->flow->seen >
+	       entry->now - look->baseline->jiffies + look->hz;
+}
+
+static void measure(const struct look *look, const struct table *table,
+		    const struct table_entry *entry, struct slot_memory *slot,
+		    uint64_t moved[XNAT_SIDES])
+{
+	const uint32_t name = (uint32_t)crc32_z(
+		0, (const Bytef *)entry->flow->key, sizeof(entry->flow->key));
+
+	if (slot->name != name)
+		*slot = (struct slot_memory){ .name = name };
+	else if (has_been_idle(look, entry))
+		return;
+	for (int side = 0; side < XNAT_SIDES; side++) {
+		const uint64_t bytes = table_count(table, entry, side).bytes;
+
+		moved[side] = bytes > slot->bytes[side]
+				      ? bytes - slot->bytes[side]
+				      : 0;
+		slot->bytes[side] = bytes;
+	}
+}
+
+static uint64_t flow_bytes(const struct busy_flow *busy)
+{
+	return busy->bytes[XNAT_INSIDE] + busy->bytes[XNAT_OUTSIDE];
+}
+
+static void rank_flow(struct activity *activity, const struct busy_flow *busy)
+{
+	size_t place = activity->flow_count;
+
+	while (place &&
+	       flow_bytes(&activity->flows[place - 1]) < flow_bytes(busy))
+		place--;
+	if (place == MOST_BUSY_FLOWS)
+		return;
+	if (activity->flow_count < MOST_BUSY_FLOWS)
+		activity->flow_count++;
+	memmove(&activity->flows[place + 1], &activity->flows[place],
+		(activity->flow_count - place - 1) * sizeof(*busy));
+	activity->flows[place] = *busy;
+}
+
+static bool add_to_host(struct hosts *hosts, const struct busy_flow *busy)
+{
+	const enum xnat_side side = flow_host_side(&busy->flow);
+	const struct xnat_address6 addr =
+		flow_host(&busy->flow, &busy->addresses, side);
+	struct host *host = hosts_enter(hosts, &addr);
+
+	if (host) {
+		host->live++;
+		host->total.sent.bytes += busy->bytes[side];
+		host->total.received.bytes += busy->bytes[!side];
+	}
+	return host;
+}
+
+static int visit_flow(const struct table *table,
+		      const struct table_entry *entry, void *context)
+{
+	const struct look *look = context;
+	struct busy_flow busy = { *entry->flow, entry->addresses, {} };
+	struct slot_memory *slot;
+
+	if (!filter_picks(entry->flow, &entry->addresses, look->filter))
+		return 0;
+	slot = slot_at(look->baseline, entry->index);
+	if (slot)
+		measure(look, table, entry, slot, busy.bytes);
+	if (!slot || (busy.flow.kind != XNAT_ROUTER &&
+		      !add_to_host(&look->activity->hosts, &busy)))
+		return fail_with(-ENOMEM, "cannot follow the flows");
+	if (flow_bytes(&busy))
+		rank_flow(look->activity, &busy);
+	return 0;
+}
+
+static int compare_busy_hosts(const void *a, const void *b)
+{
+	const struct host *left = *(struct host *const *)a,
+			  *right = *(struct host *const *)b;
+	const uint64_t first =
+		left->total.sent.bytes + left->total.received.bytes;
+	const uint64_t second =
+		right->total.sent.bytes + right->total.received.bytes;
+
+	if (first != second)
+		return first > second ? -1 : 1;
+	if (left->live != right->live)
+		return left->live > right->live ? -1 : 1;
+	return memcmp(&left->addr, &right->addr, sizeof(left->addr));
+}
+
+static int look_at_counters(struct activity *activity,
+			    struct baseline *baseline, const struct maps *maps)
+{
+	const uint64_t opened = journal_read(maps).opened;
+	const uint32_t milliseconds = clock_milliseconds();
+	const struct counters before = baseline->counters;
+	const int error = counters_read(maps, &baseline->counters);
+
+	for (int group = 0; group < XNAT_GROUP_PASSED; group++) {
+		const struct xnat_count *now = &baseline->counters.group[group];
+
+		activity->group[group] = (struct xnat_count){
+			now->packets - before.group[group].packets,
+			now->bytes - before.group[group].bytes,
+		};
+	}
+	activity->opened = opened - baseline->opened;
+	activity->milliseconds = milliseconds - baseline->milliseconds;
+	baseline->opened = opened;
+	baseline->milliseconds = milliseconds;
+	return error;
+}
+
+int activity_look(struct activity *activity, struct baseline *baseline,
+		  const struct instance *instance, const struct filter *filter)
+{
+	struct look look = { activity, baseline, filter, jiffies_per_second() };
+	const struct table *table = &instance->table;
+	uint32_t now;
+	int error;
+
+	hosts_free(&activity->hosts);
+	activity->flow_count = 0;
+	error = table_now(table, &now)
+			?: look_at_counters(activity, baseline, &instance->maps)
+			?: table_state(table, &activity->table)
+			?: table_walk(table, visit_flow, &look);
+	baseline->jiffies = now;
+	if (activity->hosts.list.items)
+		qsort(activity->hosts.list.items, activity->hosts.list.count,
+		      sizeof(struct host *), compare_busy_hosts);
+	return error;
+}

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What has moved between two looks at an instance. */
+#pragma once
+
+#include "config/filter.h"
+#include "datapath/counters.h"
+#include "datapath/hosts.h"
+#include "state/instance.h"
+
+#define MOST_BUSY_FLOWS 100
+
+struct busy_flow {
+	struct xnat_flow flow;
+	struct xnat_addresses6 addresses;
+	uint64_t bytes[XNAT_SIDES];
+};
+
+/* Counts in here are since the look before. */
+struct activity {
+	uint32_t milliseconds;
+	uint64_t opened;
+	struct xnat_count group[XNAT_GROUP_PASSED];
+	struct xnat_table table;
+	struct hosts hosts; /* the busiest first, as are the flows */
+	struct busy_flow flows[MOST_BUSY_FLOWS];
+	size_t flow_count;
+};
+
+struct slot_memory;
+
+/* What the next look is compared with. */
+struct baseline {
+	uint32_t milliseconds;
+	uint32_t jiffies;
+	uint64_t opened;
+	struct counters counters;
+	VECTOR(struct slot_memory) slots;
+};
+
+/* Fills `activity`, and moves the baseline on. The filter picks hosts and flows. */
+int activity_look(struct activity *activity, struct baseline *baseline,
+		  const struct instance *instance, const struct filter *filter);
+void baseline_free(struct baseline *baseline);
+
+uint64_t activity_rate(const struct activity *activity, uint64_t count);

@@ -1,0 +1,242 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "state/instance.h"
+
+#include <bpf/bpf.h>
+
+#include "apply/preflight.h"
+#include "config/file.h"
+#include "config/rules.h"
+#include "datapath/clock.h"
+#include "datapath/upgrade.h"
+#include "kernel/privilege.h"
+#include "kernel/tc.h"
+#include "kernel/xdp.h"
+#include "state/lock.h"
+#include "util/report.h"
+
+struct instance *instance_new(void)
+{
+	struct instance *instance = calloc(1, sizeof(*instance));
+
+	if (!instance) {
+		report_error("out of memory");
+		return NULL;
+	}
+	maps_init(&instance->maps);
+	instance->programs = (struct tc_programs){ -1, -1 };
+	instance->table = (struct table){ &instance->maps, -1 };
+	return instance;
+}
+
+void instance_free(struct instance *instance)
+{
+	maps_close(&instance->maps);
+	roster_free(&instance->roster);
+	close_fd(&instance->programs.ingress_fd);
+	close_fd(&instance->programs.egress_fd);
+	close_fd(&instance->table.control_fd);
+	free(instance);
+}
+
+static bool is_ours(uint32_t id, struct program_info *program)
+{
+	return id && !program_info_by_id(id, program) &&
+	       is_xnat_name(program->name);
+}
+
+/* A port that is moved to another namespace takes its XDP program along. */
+static bool is_of_this_namespace(const struct program_info *program)
+{
+	struct maps maps CLEANUP(maps_close);
+	struct xnat_config config = {};
+
+	maps_init(&maps);
+	if (!maps_open(&maps, program) &&
+	    map_has_form(maps.fd[MAP_CONFIG], 1, sizeof(uint32_t),
+			 sizeof(config)))
+		map_read(&maps, MAP_CONFIG, 0, &config);
+	return !config.netns || config.netns == namespace_id();
+}
+
+/* XDP is asked last: it is alone only if someone has removed every filter. */
+static bool find_program(const struct network *network,
+			 struct program_info *program)
+{
+	for_each_item(device, network->devices) {
+		if (device->has_clsact &&
+		    (is_ours(tc_program(device, TC_EGRESS), program) ||
+		     is_ours(tc_program(device, TC_INGRESS), program)))
+			return true;
+	}
+	for_each_item(device, network->devices) {
+		struct xdp_state xdp;
+
+		xdp_query(device, &xdp);
+		if (is_ours(xdp.id, program) && is_of_this_namespace(program))
+			return true;
+	}
+	return false;
+}
+
+/* Another version's record may have another size, but starts the same. */
+static int check_layout(const struct maps *maps)
+{
+	struct bpf_map_info info = {};
+	uint32_t size = sizeof(info);
+	AUTO_FREE uint32_t *record = NULL;
+
+	if (!bpf_obj_get_info_by_fd(maps->fd[MAP_INSTANCE], &info, &size))
+		record = calloc(1, info.value_size + sizeof(*record));
+	if (!record || map_read(maps, MAP_INSTANCE, 0, record))
+		return fail(
+			-EPROTO,
+			"a program named like xnat's is attached, but has no readable %s map",
+			map_names[MAP_INSTANCE]);
+	if (*record < OLDEST_LAYOUT || *record > XNAT_LAYOUT_VERSION)
+		return fail(
+			-EPROTO,
+			"the running xnat has map layout %u, and this one knows %d; use the xnat that loaded it, or a newer one",
+			*record, XNAT_LAYOUT_VERSION);
+	return 0;
+}
+
+static int read_settings(struct instance *instance)
+{
+	struct xnat_settings *stored = &instance->stored;
+	struct problem problem;
+	int line;
+
+	if (map_read(&instance->maps, MAP_SETTINGS, 0, stored))
+		return fail(-EIO, "cannot read the running xnat's settings");
+	settings_init(&instance->settings);
+	if (!settings_parse(&instance->settings, stored->text,
+			    strnlen(stored->text, sizeof(stored->text)), &line,
+			    &problem))
+		return fail(
+			-EPROTO,
+			"the running xnat is newer than this one, which cannot read its settings: %s",
+			problem.text);
+	instance->settings_time = clock_seconds();
+	rules_age(&instance->settings,
+		  instance->settings_time - instance->record.settings_time);
+	return 0;
+}
+
+int instance_read_record(struct instance *instance)
+{
+	int error = check_layout(&instance->maps);
+
+	if (error)
+		return error;
+	error = map_read(&instance->maps, MAP_INSTANCE, 0, &instance->record);
+	if (error)
+		return fail_with(error,
+				 "cannot read the running xnat's record");
+	return roster_read(&instance->roster, &instance->record,
+			   &instance->maps)
+		       ?: read_settings(instance);
+}
+
+static int open_program(uint32_t id)
+{
+	const int fd = bpf_prog_get_fd_by_id(id);
+
+	return fd < 0 ? -1 : fd;
+}
+
+static int open_through(struct instance *instance,
+			const struct program_info *program)
+{
+	maps_close(&instance->maps);
+	return maps_open(&instance->maps, program)
+		       ?: instance_read_record(instance);
+}
+
+/*
+ * While a load is under way, or after it was killed, the filters differ. The
+ * record describes the maps of the programs that it names.
+ */
+static int open_programs(struct instance *instance, uint32_t found_id)
+{
+	const struct xnat_instance *record = &instance->record;
+	struct tc_programs *programs = &instance->programs;
+	struct program_info named;
+
+	programs->ingress_fd = open_program(record->ingress_id);
+	programs->egress_fd = open_program(record->egress_id);
+	if (found_id == record->egress_id || found_id == record->ingress_id ||
+	    (program_info_by_fd(programs->egress_fd, &named) &&
+	     program_info_by_fd(programs->ingress_fd, &named)))
+		return 0;
+	return open_through(instance, &named);
+}
+
+int instance_find(struct instance **found, struct network *network)
+{
+	struct instance *instance = *found = instance_new();
+	struct program_info program;
+	int error = instance ? network_read(network) : -ENOMEM;
+
+	if (error || !find_program(network, &program))
+		return error;
+	error = open_through(instance, &program)
+			?: open_programs(instance, program.id);
+	if (error)
+		return error;
+	maps_set_layout(&instance->maps, instance->record.layout_version);
+	instance->loaded = true;
+	return 0;
+}
+
+int instance_require(struct instance **instance, struct network *network)
+{
+	int error = privilege_check();
+
+	if (!error)
+		error = instance_find(instance, network);
+	if (!error && !(*instance)->loaded)
+		return fail(
+			-ENOENT,
+			"not loaded in this network namespace; start it with 'xnat load LAN WAN'");
+	return error;
+}
+
+int instance_require_in_turn(struct instance **instance,
+			     struct network *network, int lock_fd)
+{
+	const int error = instance_require(instance, network);
+
+	if (error == -ENOENT && !lock_monitor_pid(lock_fd))
+		lock_remove();
+	return error;
+}
+
+int instance_write_record(struct instance *instance)
+{
+	return roster_write(&instance->roster, &instance->record,
+			    &instance->maps)
+		       ?: map_write(&instance->maps, MAP_INSTANCE, 0,
+				    &instance->record);
+}
+
+int instance_open_table(struct instance *instance)
+{
+	if (instance->table.control_fd < 0)
+		instance->table.control_fd =
+			control_load(&instance->maps, NULL);
+	return instance->table.control_fd < 0 ? instance->table.control_fd : 0;
+}
+
+void instance_recipe(const struct instance *instance, struct recipe *recipe)
+{
+	recipe_make(recipe, &instance->settings,
+		    max_flows_for(&instance->settings),
+		    instance->settings_time);
+	recipe->features.offload_tag = instance->record.offload_tag;
+}
+
+const struct xnat_attachment *
+instance_attachment(const struct instance *instance, uint32_t ifindex)
+{
+	return roster_find(&instance->roster, ifindex);
+}

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The running xnat of this network namespace: finding it, and its record. */
+#pragma once
+
+#include "config/settings.h"
+#include "datapath/objects.h"
+#include "datapath/table.h"
+#include "kernel/network.h"
+#include "topology/iflist.h"
+
+struct instance {
+	bool loaded;
+	bool interrupted; /* after ledger_recall: a command was killed */
+	bool leaves_forwarding; /* off, if the owner has turned it off since `load` */
+	struct xnat_instance record;
+	struct roster roster;
+	struct xnat_settings stored;
+	struct settings settings;
+	uint32_t settings_time; /* from when their lifetimes count */
+	struct maps maps;
+	struct tc_programs programs; /* -1 for one that is gone */
+	struct table table; /* after instance_open_table */
+};
+
+/* Made by instance_new, so that it can be cleaned up from the start. */
+struct instance *instance_new(void);
+void instance_free(struct instance *instance);
+DEFINE_CLEANUP(free_instance, struct instance, instance_free)
+#define AUTO_INSTANCE CLEANUP(free_instance)
+
+/* Looks through the attached programs. Finding none is no error. */
+int instance_find(struct instance **found, struct network *network);
+/* The same for a verb that needs one, after checking privileges. */
+int instance_require(struct instance **instance, struct network *network);
+/* The same for the holder of the turn, who leaves no lock file if there is none. */
+int instance_require_in_turn(struct instance **instance,
+			     struct network *network, int lock_fd);
+
+int instance_read_record(struct instance *instance);
+int instance_write_record(struct instance *instance);
+int instance_open_table(struct instance *instance);
+
+void instance_recipe(const struct instance *instance, struct recipe *recipe);
+const struct xnat_attachment *
+instance_attachment(const struct instance *instance, uint32_t ifindex);
+
+#define for_each_attachment(attachment, instance) \
+	for_each_item(attachment, (instance)->roster)
+/* Leaves out those that are only ports. */
+#define for_each_link(attachment, instance)       \
+	for_each_attachment(attachment, instance) \
+		if (!(attachment)->role)          \
+			continue;                 \
+		else

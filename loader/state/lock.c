@@ -1,0 +1,226 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "state/lock.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/stat.h>
+
+#include "kernel/privilege.h"
+#include "util/report.h"
+
+#define PATIENCE_SECONDS 10
+#define LOCK_DIRECTORY "/run/xnat"
+#define SUCCESSION_POLL_US 20000
+/* Two of a monitor's rounds. */
+#define SUCCESSION_POLLS 500
+
+/* The byte that each lock covers. */
+enum {
+	TURN,
+	MONITOR,
+	SERVICE,
+};
+
+static bool is_service;
+
+uintmax_t namespace_id(void)
+{
+	struct stat status;
+
+	return stat("/proc/self/ns/net", &status) ? 0 : status.st_ino;
+}
+
+struct run_path run_path_of(const char *suffix)
+{
+	struct run_path path;
+
+	snprintf(path.text, sizeof(path.text), LOCK_DIRECTORY "/net-%ju.%s",
+		 namespace_id(), suffix);
+	return path;
+}
+
+static const char *lock_path(void)
+{
+	static struct run_path path;
+
+	path = run_path_of("lock");
+	return path.text;
+}
+
+static int lock_open(void)
+{
+	int fd;
+
+	/* Whichever of these matters fails again below, with its cause. */
+	mkdir("/run", 0755);
+	mkdir(LOCK_DIRECTORY, 0700);
+	fd = open(lock_path(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	return fd < 0 ? fail_with(-errno, "cannot open the lock file %s",
+				  lock_path())
+		      : fd;
+}
+
+static int lock_byte(int fd, int command, short type, off_t byte)
+{
+	struct flock lock = { .l_type = type, .l_start = byte, .l_len = 1 };
+
+	if (fcntl(fd, command, &lock))
+		return fail_with(-errno, "cannot lock %s", lock_path());
+	return 0;
+}
+
+static pid_t holder_of(int fd, off_t byte)
+{
+	struct flock lock = { .l_type = F_WRLCK, .l_start = byte, .l_len = 1 };
+
+	if (fcntl(fd, F_GETLK, &lock) || lock.l_type == F_UNLCK)
+		return 0;
+	return lock.l_pid > 0 ? lock.l_pid : -1;
+}
+
+int lock_take_turn(int fd)
+{
+	return lock_byte(fd, F_SETLKW, F_WRLCK, TURN);
+}
+
+void lock_end_turn(int fd)
+{
+	lock_byte(fd, F_SETLK, F_UNLCK, TURN);
+}
+
+bool lock_is_removed(int fd)
+{
+	struct stat status;
+
+	return !fstat(fd, &status) && !status.st_nlink;
+}
+
+static void only_interrupt(int number)
+{
+	(void)number;
+}
+
+static int take_turn_aloud(int fd)
+{
+	struct flock lock = { .l_type = F_WRLCK, .l_start = TURN, .l_len = 1 };
+	int result;
+
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = only_interrupt },
+		  NULL);
+	alarm(PATIENCE_SECONDS);
+	result = fcntl(fd, F_SETLKW, &lock);
+	alarm(0);
+	if (result && errno == EINTR)
+		inform("waiting for another xnat, pid %d, to finish",
+		       holder_of(fd, TURN));
+	return result ? lock_take_turn(fd) : 0;
+}
+
+static int lock_acquire(void)
+{
+	for (;;) {
+		const int fd = lock_open();
+		const int error = fd < 0 ? fd : take_turn_aloud(fd);
+
+		/* The process that had the turn may have removed the file. */
+		if (!error && !lock_is_removed(fd))
+			return fd;
+		if (fd >= 0)
+			close(fd);
+		if (error)
+			return error;
+	}
+}
+
+void lock_remove(void)
+{
+	unlink(lock_path());
+}
+
+uint32_t lock_read_stamp(int fd)
+{
+	uint32_t stamp;
+
+	return pread(fd, &stamp, sizeof(stamp), 0) == sizeof(stamp) ? stamp : 0;
+}
+
+void lock_stamp(int fd)
+{
+	const uint32_t stamp = lock_read_stamp(fd) + 1;
+
+	if (pwrite(fd, &stamp, sizeof(stamp), 0) < 0)
+		warn("cannot write to %s: %s", lock_path(), strerror(errno));
+}
+
+int lock_as_monitor(void)
+{
+	const int fd = lock_open();
+	int error = fd < 0 ? fd : 0;
+
+	if (!error && holder_of(fd, MONITOR))
+		error = fail(-EBUSY, "a monitor is running already");
+	error = error ?: lock_byte(fd, F_SETLK, F_WRLCK, MONITOR);
+	if (error && fd >= 0)
+		close(fd);
+	return error ? error : fd;
+}
+
+int lock_as_service(int fd)
+{
+	if (lock_has_service(fd))
+		return fail(
+			-EBUSY,
+			"another 'xnat run' is the monitor here; stop it first, or change the settings with 'xnat load'");
+	is_service = true;
+	return lock_byte(fd, F_SETLK, F_WRLCK, SERVICE);
+}
+
+bool lock_is_service(void)
+{
+	return is_service;
+}
+
+bool lock_has_service(int fd)
+{
+	return holder_of(fd, SERVICE);
+}
+
+/* One that cannot be signalled from here needs a turn to learn that it must end. */
+int lock_succeed_monitor(int fd)
+{
+	if (holder_of(fd, MONITOR))
+		lock_end_turn(fd);
+	for (int i = 0; i < SUCCESSION_POLLS && holder_of(fd, MONITOR); i++)
+		usleep(SUCCESSION_POLL_US);
+	return lock_byte(fd, F_SETLK, F_WRLCK, MONITOR);
+}
+
+pid_t lock_monitor_pid(int fd)
+{
+	return holder_of(fd, SERVICE) ?: holder_of(fd, MONITOR);
+}
+
+pid_t lock_peek_monitor_pid(void)
+{
+	AUTO_CLOSE int fd = open(lock_path(), O_RDONLY | O_CLOEXEC);
+
+	return fd < 0 ? 0 : lock_monitor_pid(fd);
+}
+
+static void block_signals(void)
+{
+	sigset_t set = ending_signals();
+
+	sigaddset(&set, SIGPIPE);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+}
+
+int lock_for_change(void)
+{
+	const int error = privilege_check();
+	const int fd = error ? error : lock_acquire();
+
+	if (fd >= 0)
+		block_signals();
+	return fd;
+}

@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "state/pins.h"
+
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+#include <bpf/bpf.h>
+#include <linux/magic.h>
+
+#include <xnat/instance.h>
+
+#include "state/lock.h"
+
+#define BPFFS "/sys/fs/bpf"
+#define PIN_DIRECTORY BPFFS "/xnat"
+
+struct path {
+	char text[96];
+};
+
+static struct path pin_path(const char *directory, enum map map)
+{
+	struct path path;
+
+	snprintf(path.text, sizeof(path.text), "%.60s/%s", directory,
+		 map_names[map]);
+	return path;
+}
+
+/* For when another namespace's instance has the directory itself. */
+static struct path own_directory(void)
+{
+	struct path path;
+
+	snprintf(path.text, sizeof(path.text), PIN_DIRECTORY "/net-%ju",
+		 namespace_id());
+	return path;
+}
+
+static int open_pinned_record(const char *directory)
+{
+	const struct path path = pin_path(directory, MAP_INSTANCE);
+
+	return bpf_obj_get(path.text);
+}
+
+static bool holds(const char *directory, const struct maps *maps)
+{
+	AUTO_CLOSE int fd = open_pinned_record(directory);
+
+	return fd >= 0 && map_id(fd) == map_id(maps->fd[MAP_INSTANCE]);
+}
+
+/* Pins outlive a namespace that is deleted with xnat loaded. Programs do not. */
+static bool is_in_use(const char *directory)
+{
+	AUTO_CLOSE int fd = open_pinned_record(directory);
+	struct bpf_map_info info = {};
+	uint32_t size = sizeof(info);
+	struct xnat_instance record;
+	struct program_info program;
+	const uint32_t key = 0;
+
+	if (fd < 0)
+		return false;
+	return bpf_obj_get_info_by_fd(fd, &info, &size) ||
+	       info.value_size != sizeof(record) ||
+	       bpf_map_lookup_elem(fd, &key, &record) ||
+	       !program_info_by_id(record.egress_id, &program);
+}
+
+/* The record says whose the others are, so it is pinned first and removed last. */
+static enum map nth_pin(int index)
+{
+	return (MAP_INSTANCE + index) % MAP_COUNT;
+}
+
+static void unpin(const char *directory)
+{
+	for (int i = MAP_COUNT - 1; i >= 0; i--) {
+		const struct path path = pin_path(directory, nth_pin(i));
+
+		unlink(path.text);
+	}
+	rmdir(directory);
+}
+
+void pins_remove(const struct maps *maps)
+{
+	const struct path own = own_directory();
+
+	unpin(own.text);
+	if (holds(PIN_DIRECTORY, maps))
+		unpin(PIN_DIRECTORY);
+	rmdir(PIN_DIRECTORY);
+}
+
+void pins_add(const struct maps *maps)
+{
+	const struct path own = own_directory();
+	const char *directory = own.text;
+	struct statfs mounted;
+
+	if (statfs(BPFFS, &mounted) || (uint32_t)mounted.f_type != BPF_FS_MAGIC)
+		return;
+	pins_remove(maps);
+	if (!is_in_use(PIN_DIRECTORY)) {
+		unpin(PIN_DIRECTORY);
+		directory = PIN_DIRECTORY;
+	}
+	mkdir(PIN_DIRECTORY, 0700);
+	mkdir(directory, 0700);
+	for (int i = 0; i < MAP_COUNT; i++) {
+		const struct path path = pin_path(directory, nth_pin(i));
+
+		bpf_obj_pin(maps->fd[nth_pin(i)], path.text);
+	}
+}

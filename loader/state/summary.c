@@ -1,0 +1,269 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "state/summary.h"
+
+#include <net/if_arp.h>
+#include <stdarg.h>
+
+#include "apply/publish_lower.h"
+#include "kernel/driver.h"
+#include "kernel/sysctl.h"
+#include "kernel/tc.h"
+#include "topology/discover.h"
+#include "topology/modes.h"
+#include "util/report.h"
+
+PRINTF(3, 4)
+static void note(struct interface_summary *interface, enum note_kind kind,
+		 const char *format, ...)
+{
+	va_list arguments;
+
+	if (interface->note_count == MAX_NOTES)
+		return;
+	interface->note_kinds[interface->note_count] = kind;
+	va_start(arguments, format);
+	vsnprintf(interface->notes[interface->note_count++],
+		  sizeof(interface->notes[0]), format, arguments);
+	va_end(arguments);
+}
+
+static void add_program(struct summary *summary, uint32_t id)
+{
+	struct program_info *program =
+		&summary->programs[summary->program_count];
+
+	for (size_t i = 0; i < summary->program_count; i++)
+		if (summary->programs[i].id == id)
+			return;
+	if (id && summary->program_count < MAX_PROGRAMS &&
+	    !program_info_by_id(id, program)) {
+		summary->jit &= program->jited;
+		summary->program_count++;
+	}
+}
+
+static void note_troubles(struct interface_summary *interface,
+			  const struct instance *instance,
+			  const struct device *device)
+{
+	if (!tc_program(device, TC_INGRESS) || !tc_program(device, TC_EGRESS))
+		note(interface, NOTE_NO_FILTERS,
+		     "its TC filters were removed: run 'xnat load' again");
+	if (!device->up)
+		note(interface, NOTE_DOWN, "the interface is down");
+	if (!sysctl_ipv4(device->name, "forwarding"))
+		note(interface, NOTE_NOT_FORWARDING,
+		     "forwarding was turned off");
+	if (interface->attachment->role == XNAT_WAN && !interface->addr &&
+	    !instance->settings.no_nat && !instance->settings.lengths.addresses)
+		note(interface, NOTE_NO_ADDRESS,
+		     "NAT starts when it gets an address");
+}
+
+/* Asking libxdp lists every interface, for each of thousands of tunnels. */
+bool xdp_is_lost(const struct xnat_attachment *attachment,
+		 const struct device *port)
+{
+	struct program_info program;
+
+	if (attachment->mode == XNAT_MODE_TC)
+		return false;
+	if (!port->has_xdp || program_info_by_id(attachment->xdp_id, &program))
+		return true;
+	return port->xdp_id && port->xdp_id != attachment->xdp_id &&
+	       (program_info_by_id(port->xdp_id, &program) ||
+		strcmp(program.name, "xdp_dispatcher") != 0);
+}
+
+struct inspection {
+	struct summary *summary;
+	struct interface_summary *interface;
+	const struct device *device;
+	bool has_veth;
+};
+
+static struct port_summary inspect_port(struct summary *summary,
+					const struct device *port)
+{
+	const struct xnat_attachment *attachment =
+		instance_attachment(summary->instance, port->ifindex);
+	struct port_summary found = { port->name, XNAT_MODE_TC,
+				      "not attached yet", false };
+
+	if (!attachment)
+		return found;
+	found.reason = mode_reason_text(attachment->reason);
+	if (attachment->mode == XNAT_MODE_TC)
+		return found;
+	found.lost_xdp = xdp_is_lost(attachment, port);
+	if (found.lost_xdp) {
+		found.reason = "its XDP program was detached";
+		return found;
+	}
+	add_program(summary, attachment->xdp_id);
+	found.mode = attachment->mode;
+	return found;
+}
+
+static void note_detours(const struct inspection *inspection,
+			 const struct path *path)
+{
+	const struct summary *summary = inspection->summary;
+	struct interface_summary *interface = inspection->interface;
+	const bool own = path->port == inspection->device;
+	const char *port = own ? "here" : path->port->name;
+
+	if (path->closed) {
+		if (inspection->device->up)
+			note(interface, NOTE_PORT_CLOSED,
+			     "%s is down or blocked", port);
+		return;
+	}
+	if (path->shaped)
+		note(interface, NOTE_SHAPER,
+		     "TC carries what leaves %s%s, through the %s shaper on %s",
+		     own ? "" : "by ", port, path->shaped->shaper,
+		     path->shaped->name);
+	else if (!path_lets_out(summary->instance, path))
+		note(interface, NOTE_NO_NATIVE_EXIT,
+		     "TC carries what leaves %s%s: native XDP cannot send to it",
+		     own ? "" : "by ", port);
+	if (path->diverted)
+		note(interface, NOTE_DIVERTED,
+		     "TC carries what arrives, after the filter on %s",
+		     path->diverted->name);
+	else if (port_carries_tags(summary->network, path->port) &&
+		 driver_may_strip_tags(path->port))
+		note(interface, NOTE_STRIPPED_TAGS,
+		     "TC carries %s: %s may strip VLAN tags",
+		     path->tag ? "what arrives with no tag" : "what arrives",
+		     path->port->name);
+}
+
+static void inspect_path(const struct path *path, void *context)
+{
+	struct inspection *inspection = context;
+	struct interface_summary *interface = inspection->interface;
+	const struct port_summary port =
+		inspect_port(inspection->summary, path->port);
+
+	if (path->port == inspection->device) {
+		interface->reason = port.reason;
+	} else {
+		struct port_summary *listed = VECTOR_ADD(interface->ports);
+
+		if (listed)
+			*listed = port;
+	}
+	interface->lost_xdp |= port.lost_xdp;
+	if (port.mode < interface->mode)
+		interface->mode = port.mode;
+	if (port.mode == XNAT_MODE_TC || interface->kernel_carries)
+		return;
+	inspection->has_veth |= path->port->kind == KIND_VETH;
+	note_detours(inspection, path);
+}
+
+static void gather_interface(struct summary *summary,
+			     struct interface_summary *interface)
+{
+	const struct instance *instance = summary->instance;
+	const struct xnat_attachment *attachment = interface->attachment;
+	const struct device *device =
+		network_device(summary->network, attachment->ifindex);
+	struct inspection inspection = { summary, interface, device, false };
+	struct xnat_link link = {};
+
+	interface->mode = device ? XNAT_MODE_TC : attachment->mode;
+	interface->reason = mode_reason_text(attachment->reason);
+	if (!device) {
+		note(interface, NOTE_MISSING,
+		     "missing or unusable: nothing passes until it is %s",
+		     attachment->reason == REASON_MISSING ? "there" : "back");
+		return;
+	}
+	interface->ifindex = device->ifindex;
+	map_read(&instance->maps, MAP_LINKS, device->ifindex, &link);
+	interface->addr =
+		attachment->role == XNAT_WAN
+			? link.addr
+			: network_address(summary->network, device->ifindex, 0);
+	interface->kernel_carries = link.offload != XNAT_OFFLOAD_ALL;
+	note_troubles(interface, instance, device);
+
+	if (attachment->reason == REASON_BENEATH)
+		paths_walk(summary->network, device, inspect_path, &inspection);
+	else if (attachment->mode != XNAT_MODE_TC)
+		inspect_path(&(struct path){ .port = device,
+					     .shaped = *device->shaper ? device
+								       : NULL },
+			     &inspection);
+	if (link.offload == XNAT_OFFLOAD_NO_NEW && device->diverts)
+		interface->reason =
+			"an ingress filter, as for an ifb, needs every packet";
+	if (inspection.has_veth)
+		note(interface, NOTE_CHECKSUMS,
+		     "TC carries any unfinished checksums (none if the peer has tx off)");
+}
+
+int summary_gather(struct summary *summary, const struct instance *instance,
+		   struct network *network, pid_t monitor)
+{
+	const int error = survey_details(instance, network);
+
+	if (error)
+		return error;
+	*summary = (struct summary){
+		.instance = instance,
+		.network = network,
+		.monitor = monitor,
+		.jit = true,
+	};
+	add_program(summary, instance->record.ingress_id);
+	add_program(summary, instance->record.egress_id);
+	for (int role = XNAT_LAN; role <= XNAT_WAN; role++) {
+		for_each_attachment(attachment, instance) {
+			struct interface_summary *interface;
+
+			if (attachment->role != role)
+				continue;
+			interface = VECTOR_ADD(summary->interfaces);
+			if (!interface)
+				return fail_with(
+					-ENOMEM,
+					"cannot describe the interfaces");
+			interface->attachment = attachment;
+			gather_interface(summary, interface);
+		}
+	}
+	return nics_list(&summary->nics, instance, network)
+		       ?: table_state(&instance->table, &summary->table);
+}
+
+void summary_free(struct summary *summary)
+{
+	for_each_item(interface, summary->interfaces)
+		VECTOR_FREE(interface->ports);
+	VECTOR_FREE(summary->interfaces);
+	nics_free(&summary->nics);
+}
+
+bool summary_has_note(const struct interface_summary *interface,
+		      enum note_kind kind)
+{
+	for (size_t i = 0; i < interface->note_count; i++)
+		if (interface->note_kinds[i] == kind)
+			return true;
+	return false;
+}
+
+bool summary_leaves_out(const struct summary *summary,
+			const struct device *device)
+{
+	const struct xnat_attachment *attachment =
+		instance_attachment(summary->instance, device->ifindex);
+
+	return !(attachment && attachment->role) && device->up &&
+	       device->arp_type != ARPHRD_LOOPBACK &&
+	       network_address(summary->network, device->ifindex, 0);
+}

@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "state/undo_log.h"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+
+#include "state/lock.h"
+
+/* Releases read each other's. Fields that are zero say nothing. */
+struct entry {
+	uint64_t cookie;
+	uint32_t ifindex;
+	uint8_t changes;
+	uint8_t intent;
+	uint16_t pad;
+	struct xnat_sysctl sysctl;
+};
+XNAT_ASSERT_SIZE(struct entry, 80);
+
+static int ledger_fd = -1;
+
+/* A later namespace may get the same inode, and so the file, but never this. */
+static uint64_t namespace_cookie(void)
+{
+	static uint64_t cookie;
+	socklen_t size = sizeof(cookie);
+	AUTO_CLOSE int fd =
+		cookie ? -1 : socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+
+	if (fd >= 0)
+		getsockopt(fd, SOL_SOCKET, SO_NETNS_COOKIE, &cookie, &size);
+	return cookie;
+}
+
+static int ledger_open(int flags)
+{
+	const struct run_path path = run_path_of("ledger");
+
+	return open(path.text, flags | O_CLOEXEC, 0600);
+}
+
+static bool read_entry(int fd, struct entry *entry)
+{
+	while (fd >= 0 && read(fd, entry, sizeof(*entry)) == sizeof(*entry))
+		if (entry->cookie == namespace_cookie())
+			return true;
+	return false;
+}
+
+static void append(struct entry entry)
+{
+	if (ledger_fd < 0)
+		return;
+	entry.cookie = namespace_cookie();
+	if (write(ledger_fd, &entry, sizeof(entry)) != sizeof(entry))
+		close_fd(&ledger_fd);
+}
+
+enum intent ledger_intent(void)
+{
+	AUTO_CLOSE int fd = ledger_open(O_RDONLY);
+	enum intent intent = INTENT_NONE;
+	struct entry entry;
+
+	while (read_entry(fd, &entry))
+		intent = entry.intent ?: intent;
+	return intent;
+}
+
+static void recall_sysctl(struct xnat_instance *record,
+			  const struct xnat_sysctl *saved)
+{
+	for (uint32_t i = 0; i < record->sysctl_count; i++)
+		if (memcmp(&record->sysctls[i], saved, sizeof(*saved)) == 0)
+			return;
+	if (record->sysctl_count < XNAT_MAX_SYSCTLS)
+		record->sysctls[record->sysctl_count++] = *saved;
+}
+
+int ledger_recall(struct instance *instance)
+{
+	AUTO_CLOSE int fd = ledger_open(O_RDONLY);
+	struct entry entry;
+	int error = 0;
+
+	instance->interrupted = false;
+	while (!error && read_entry(fd, &entry)) {
+		/* The kill may have come while the roster was being written. */
+		if (!instance->interrupted)
+			roster_sort(&instance->roster);
+		instance->interrupted = true;
+		if (*entry.sysctl.path)
+			recall_sysctl(&instance->record, &entry.sysctl);
+		if (entry.ifindex)
+			error = roster_add_changes(&instance->roster,
+						   entry.ifindex,
+						   entry.changes);
+	}
+	return error;
+}
+
+void ledger_begin(enum intent intent, const struct roster *roster)
+{
+	ledger_fd = ledger_open(O_WRONLY | O_CREAT | O_APPEND);
+	append((struct entry){ .intent = intent });
+	for_each_item(attachment, *roster)
+		ledger_note_device(attachment->ifindex, attachment->changes);
+}
+
+void ledger_note_device(uint32_t ifindex, uint8_t changes)
+{
+	if (ifindex && changes)
+		append((struct entry){ .ifindex = ifindex,
+				       .changes = changes });
+}
+
+void ledger_note_sysctl(const struct xnat_sysctl *saved)
+{
+	append((struct entry){ .sysctl = *saved });
+}
+
+void ledger_end(bool settled)
+{
+	const struct run_path path = run_path_of("ledger");
+
+	close_fd(&ledger_fd);
+	if (settled)
+		unlink(path.text);
+}

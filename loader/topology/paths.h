@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* From an interface down through PPPoE, VLANs and a bridge, to each port. */
+#pragma once
+
+#include "kernel/network.h"
+#include "topology/reasons.h"
+
+#define VLAN_ID_BITS 0x0fff
+
+struct path {
+	const struct device *port;
+	const struct device *framer; /* whose MAC the frames bear */
+	const struct device *bridged; /* the bridge's port on the way, if any */
+	const struct device
+		*shaped; /* one on the way whose qdisc XDP would skip */
+	const struct device *diverted; /* one whose ingress filter it would */
+	const struct xnat_session *session;
+	uint16_t tag; /* on the wire, with its priority; or 0 */
+	uint16_t bridge_vlan; /* that the bridge files its stations under */
+	bool closed; /* something on the way is down or blocked */
+	bool one_way; /* what comes in so framed is another VLAN's */
+};
+
+typedef void path_visitor(const struct path *path, void *context);
+
+/* Whether its frames leave by other interfaces, which XDP could run on. */
+bool device_has_layers(const struct device *device);
+/*
+ * Visits each path, if there is a visitor. A tunnel's are those of its underlay.
+ * Returns REASON_BENEATH if there is any, or else why not.
+ */
+enum mode_reason paths_walk(const struct network *network,
+			    const struct device *device, path_visitor *visit,
+			    void *context);
+/* Whether any VLAN's frames come in tagged on this port. */
+bool port_carries_tags(const struct network *network,
+		       const struct device *port);

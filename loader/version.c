@@ -1,4 +1,0 @@
-// SPDX-License-Identifier: GPL-2.0-only
-#include "version.h"
-
-const char xnat_version[] = XNAT_VERSION;
