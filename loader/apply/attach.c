@@ -218,8 +218,9 @@ static int attach_xdp_round(struct instance *instance,
 		if (result < 0)
 			return result;
 		if (trial &&
-		    (result || !takes_native_frames(instance, device))) {
-			modes_give_up_native(instance, attachment,
+		    (result ||
+		     !takes_native_frames(instance->settings.mode, device))) {
+			modes_give_up_native(&instance->roster, attachment,
 					     result ? REASON_NATIVE_REFUSED
 						    : REASON_DRIVER);
 			return 1;

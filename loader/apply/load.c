@@ -4,15 +4,15 @@
 #include "apply/attach.h"
 #include "apply/handover.h"
 #include "apply/nic_tuning.h"
-#include "apply/preflight.h"
 #include "apply/publish.h"
 #include "apply/publish_mtus.h"
 #include "apply/revalidate.h"
+#include "apply/spawn.h"
 #include "apply/sysctls.h"
 #include "config/file.h"
 #include "datapath/hot.h"
+#include "datapath/sizing.h"
 #include "datapath/upgrade.h"
-#include "monitor/monitor.h"
 #include "state/lock.h"
 #include "state/pins.h"
 #include "state/undo_log.h"
@@ -262,14 +262,14 @@ static void take_over(struct handover *handover)
 static int plan(struct instance *next, struct instance *old,
 		struct network *network)
 {
-	const int error =
-		ledger_recall(old)
-			?: survey(next, &old->roster, &old->maps, network);
+	const int error = ledger_recall(old)
+				  ?: survey(&next->settings, &next->roster,
+					    &old->roster, &old->maps, network);
 
 	if (error)
 		return error;
 	begin_record(next, old);
-	modes_plan(next, network);
+	modes_plan(&next->roster, next->settings.mode, network);
 	/* The programs are all that holds an instance, or leads to it. */
 	for_each_link(attachment, next)
 		if (attachment->ifindex)
@@ -334,7 +334,7 @@ int install(struct instance *next, struct instance *old,
 
 	if (error)
 		return error;
-	shape = shape_needed(next, network);
+	shape = shape_needed(&next->settings, &next->roster, network);
 	ledger_begin(INTENT_LOAD, &old->roster);
 	error = replace(next, old, network, &shape, true);
 	if (!error)
@@ -360,7 +360,8 @@ int install_larger(struct instance **instance, const struct shape *least)
 	error = network_read(&network) ?: plan(next, old, &network);
 	if (error)
 		return error;
-	shape = shape_joined(shape_needed(next, &network), *least);
+	shape = shape_joined(
+		shape_needed(&next->settings, &next->roster, &network), *least);
 	ledger_begin(INTENT_LOAD, &old->roster);
 	error = replace(next, old, &network, &shape, false);
 	ledger_end(!error || !old->interrupted);

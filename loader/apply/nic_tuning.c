@@ -4,101 +4,11 @@
 #include "kernel/napi.h"
 #include "kernel/xdp.h"
 #include "state/undo_log.h"
-#include "topology/discover.h"
+#include "topology/nics.h"
 #include "topology/paths.h"
 #include "util/report.h"
 
 #define NIC_CHANGES (XNAT_STARTED_POLLING | XNAT_STARTED_STEERING)
-
-static bool defers(const struct settings *settings)
-{
-	return settings->dispatch == DISPATCH_DEFERRED;
-}
-
-static struct nic *nic_of(const struct nics *nics, const struct device *device)
-{
-	for_each_item(nic, *nics)
-		if (nic->device == device)
-			return nic;
-	return NULL;
-}
-
-static void mark_port(const struct path *path, void *nics)
-{
-	struct nic *nic = nic_of(nics, path->port);
-
-	if (nic)
-		nic->to_poll = true;
-}
-
-static const char *find_dispatch_obstacle(const struct xnat_attachment *port,
-					  const struct reception *reception)
-{
-	if (sysconf(_SC_NPROCESSORS_ONLN) < 2)
-		return "there is only one CPU";
-	if (port->mode == XNAT_MODE_NATIVE)
-		return "native XDP runs before RPS";
-	if (reception->multiqueue)
-		return "its several queues spread the flows already";
-	if (!reception->has_rps)
-		return "the kernel has no RPS";
-	if (reception->steered && !(port->changes & XNAT_STARTED_STEERING))
-		return "its rps_cpus was set already";
-	return NULL;
-}
-
-static void inspect(struct nic *nic, const struct instance *instance)
-{
-	struct reception reception;
-	const int error = receive_query(nic->device, &reception);
-	const char *unseen = error ? receive_error_text(error) : NULL;
-	const struct xnat_attachment *port =
-		instance_attachment(instance, nic->device->ifindex);
-
-	nic->polled = reception.threaded;
-	nic->deferred = reception.steered;
-	if (nic->to_poll && !nic->polled)
-		nic->poll_obstacle =
-			unseen ?: "it has no NAPI, or its thread was turned off";
-	if (defers(&instance->settings))
-		nic->dispatch_obstacle =
-			unseen ?: find_dispatch_obstacle(port, &reception);
-}
-
-int nics_list(struct nics *nics, const struct instance *instance,
-	      const struct network *network)
-{
-	const struct settings *settings = &instance->settings;
-
-	for_each_attachment(attachment, instance) {
-		const struct device *device =
-			network_device(network, attachment->ifindex);
-		struct nic *nic;
-
-		if (!device || device_has_layers(device) ||
-		    !device_is_ethernet(device))
-			continue;
-		nic = VECTOR_ADD(*nics);
-		if (!nic)
-			return fail_with(-ENOMEM, "cannot list the NICs");
-		nic->device = device;
-	}
-	for_each_attachment(attachment, instance) {
-		const struct device *device =
-			network_device(network, attachment->ifindex);
-
-		if (device && settings_poll(settings, attachment->name))
-			paths_walk(network, device, mark_port, nics);
-	}
-	for_each_item(nic, *nics)
-		inspect(nic, instance);
-	return 0;
-}
-
-void nics_free(struct nics *nics)
-{
-	VECTOR_FREE(*nics);
-}
 
 static int fail_to(const char *deed, const struct device *device, int error)
 {
@@ -141,7 +51,7 @@ static int release(const struct nic *nic, struct xnat_attachment *port,
 	if (port->changes & XNAT_STARTED_POLLING &&
 	    (!nic->to_poll || leaves_native(port, nic->device)))
 		unwanted |= XNAT_STARTED_POLLING;
-	if (!defers(settings) || nic->dispatch_obstacle)
+	if (settings->dispatch != DISPATCH_DEFERRED || nic->dispatch_obstacle)
 		unwanted |= port->changes & XNAT_STARTED_STEERING;
 	error = nic_restore(nic->device, unwanted);
 	if (!error)
@@ -163,7 +73,7 @@ static int claim(const struct nic *nic, struct xnat_attachment *port,
 		else if (error != -EOPNOTSUPP)
 			return fail_to("poll it", nic->device, error);
 	}
-	if (!defers(settings))
+	if (settings->dispatch != DISPATCH_DEFERRED)
 		return 0;
 	error = receive_query(nic->device, &reception);
 	if (!error && !nic->dispatch_obstacle && !nic->deferred) {
@@ -182,7 +92,8 @@ static int for_all(struct instance *instance, const struct network *network,
 		   nic_step *step)
 {
 	struct nics nics CLEANUP(nics_free) = {};
-	int first_error = nics_list(&nics, instance, network);
+	int first_error = nics_list(&nics, &instance->settings,
+				    &instance->roster, network);
 
 	if (first_error)
 		return first_error;
@@ -261,7 +172,9 @@ int nics_vet(const struct instance *instance, const struct network *network)
 {
 	const struct name_list *poll = &instance->settings.poll;
 	struct nics nics CLEANUP(nics_free) = {};
-	int error = poll->count ? nics_list(&nics, instance, network) : 0;
+	int error = poll->count ? nics_list(&nics, &instance->settings,
+					    &instance->roster, network)
+				: 0;
 
 	for (uint32_t i = 0; i < poll->count && !error; i++)
 		if (!is_pattern(poll->names[i]))

@@ -4,26 +4,6 @@
 
 #include "state/instance.h"
 
-struct nic {
-	const struct device *device;
-	bool to_poll;
-	/* These are as the kernel has them, whoever set them. */
-	bool polled;
-	bool deferred;
-	/* Why a setting that asks for it has no effect here, or NULL. */
-	const char *poll_obstacle;
-	const char *dispatch_obstacle;
-};
-
-struct nics {
-	struct nic *items;
-	size_t count;
-};
-
-int nics_list(struct nics *nics, const struct instance *instance,
-	      const struct network *network);
-void nics_free(struct nics *nics);
-
 /*
  * A veth has NAPI only while native XDP is attached, and its switch is stuck
  * without. So what is no longer wanted is released before XDP changes, and the

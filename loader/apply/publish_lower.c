@@ -26,8 +26,9 @@ static bool is_ambiguous(const struct network *network,
 	return port_carries_tags(network, port) && driver_may_strip_tags(port);
 }
 
-bool path_lets_in(const struct instance *instance,
-		  const struct network *network, const struct path *path)
+/* Whether XDP may take what arrives by this path. */
+static bool path_lets_in(const struct instance *instance,
+			 const struct network *network, const struct path *path)
 {
 	const struct xnat_attachment *port =
 		instance_attachment(instance, path->port->ifindex);
@@ -35,12 +36,6 @@ bool path_lets_in(const struct instance *instance,
 	return port && port->mode != XNAT_MODE_TC && !path->closed &&
 	       !path->diverted && !path->one_way &&
 	       (path->tag || !is_ambiguous(network, path->port));
-}
-
-bool path_lets_out(const struct instance *instance, const struct path *path)
-{
-	return !path->closed && !path->shaped &&
-	       is_xdp_egress(instance, path->port);
 }
 
 static bool path_is_plain(const struct path *path)
@@ -80,9 +75,11 @@ void link_set_access(struct xnat_link *link, const struct instance *instance,
 
 	if (instance_attachment(instance, device->ifindex)->reason !=
 	    REASON_BENEATH) {
-		link->xdp_egress = is_xdp_egress(instance, device)
-					   ? XNAT_TX_DIRECT
-					   : XNAT_TX_NONE;
+		link->xdp_egress =
+			is_xdp_egress(&instance->roster,
+				      instance->settings.mode, device)
+				? XNAT_TX_DIRECT
+				: XNAT_TX_NONE;
 		link->xdp_ingress = is_ambiguous(network, device)
 					    ? XNAT_RX_NONE
 					    : XNAT_RX_DIRECT;
@@ -154,8 +151,10 @@ static void add_path(const struct path *path, void *context)
 	const bool in =
 		!path_is_plain(path) &&
 		path_lets_in(publication->instance, publication->network, path);
-	const bool out = publication->xdp_is_settled &&
-			 path_lets_out(publication->instance, path);
+	const bool out =
+		publication->xdp_is_settled &&
+		path_lets_out(&publication->instance->roster,
+			      publication->instance->settings.mode, path);
 
 	if (!path->bridged) {
 		if (in)

@@ -3,12 +3,6 @@
 #pragma once
 
 #include "state/instance.h"
-#include "topology/paths.h"
-
-/* Whether XDP may take what arrives by this path, and send by it. */
-bool path_lets_in(const struct instance *instance,
-		  const struct network *network, const struct path *path);
-bool path_lets_out(const struct instance *instance, const struct path *path);
 
 /* Sets the link's `xdp_ingress` and `xdp_egress`. */
 void link_set_access(struct xnat_link *link, const struct instance *instance,

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Starting and stopping the monitor. */
-#include "monitor/monitor.h"
+#include "apply/spawn.h"
 
 #include <fcntl.h>
 #include <signal.h>

@@ -2,9 +2,9 @@
 #include "apply/unload.h"
 
 #include "apply/attach.h"
+#include "apply/spawn.h"
 #include "apply/sysctls.h"
 #include "kernel/sysctl.h"
-#include "monitor/monitor.h"
 #include "state/lock.h"
 #include "state/pins.h"
 #include "state/undo_log.h"

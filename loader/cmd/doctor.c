@@ -2,7 +2,9 @@
 #include "cmd/verbs.h"
 #include "doctor/doctor.h"
 #include "kernel/privilege.h"
+#include "output/findings.h"
 #include "state/lock.h"
+#include "topology/discover.h"
 #include "util/report.h"
 
 static void exam_free(struct exam *exam)

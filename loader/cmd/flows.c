@@ -2,6 +2,7 @@
 #include "cmd/verbs.h"
 #include "datapath/clock.h"
 #include "output/flow.h"
+#include "output/text.h"
 
 #define WIDE_COLUMNS 132
 #define NEXT_LINE "\n      "

@@ -2,6 +2,7 @@
 #include "cmd/verbs.h"
 #include "datapath/hosts.h"
 #include "output/json.h"
+#include "output/text.h"
 #include "state/instance.h"
 
 #define ROW "%-39s %5s %5s %6s %6s %6s %6s\n"

@@ -5,8 +5,9 @@
 #include "apply/preflight.h"
 #include "cmd/verbs.h"
 #include "datapath/clock.h"
+#include "doctor/environment.h"
+#include "output/status.h"
 #include "state/lock.h"
-#include "state/summary.h"
 #include "util/report.h"
 
 static void print_switches(const struct instance *next,

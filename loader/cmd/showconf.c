@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cmd/verbs.h"
-#include "config/values.h"
+#include "config/schema.h"
 #include "output/json.h"
 #include "state/instance.h"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cmd/verbs.h"
+#include "output/status.h"
 #include "state/lock.h"
-#include "state/summary.h"
 
 int verb_status(const struct command *command)
 {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "config/filter.h"
-#include "config/settings.h"
+#include "config/schema.h"
 
 #define HELP_COLUMN 33
 

@@ -2,7 +2,7 @@
 /* Settings as text: `name = value` lines. */
 #pragma once
 
-#include "config/settings.h"
+#include "config/schema.h"
 
 struct config_file {
 	const char *path;

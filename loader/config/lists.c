@@ -4,8 +4,6 @@
 #include <arpa/inet.h>
 #include <strings.h>
 
-#include "config/values.h"
-
 #define MOST_ADDRESSES_IN_A_SPAN 65536
 
 /* A setting's list, with room for `setting->most` items. */

@@ -2,7 +2,7 @@
 /* The settings that are lists. */
 #pragma once
 
-#include "config/settings.h"
+#include "config/values.h"
 
 extern const struct setting_type interfaces_type;
 extern const struct setting_type poll_type;

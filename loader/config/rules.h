@@ -2,7 +2,7 @@
 /* The settings that let new flows in: forward, map-address and map-protocol. */
 #pragma once
 
-#include "config/settings.h"
+#include "config/values.h"
 
 extern const struct setting_type forward_type;
 extern const struct setting_type mapping_type;

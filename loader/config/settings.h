@@ -56,34 +56,6 @@ struct settings {
 	struct xnat_lengths lengths; /* all but `rules` */
 };
 
-struct setting;
-
-struct setting_type {
-	bool (*parse)(const struct setting *setting, struct settings *settings,
-		      const char *text, struct problem *problem);
-	/* Prints whole lines of a config file; none, for a setting not in use. */
-	void (*print)(const struct setting *setting,
-		      const struct settings *settings, FILE *to);
-	bool repeatable;
-};
-
-struct setting {
-	const char *name;
-	const char *argument; /* for the help; NULL for a switch */
-	const struct setting_type *type;
-	size_t offset; /* of its field in struct settings */
-	size_t length_offset; /* for a list */
-	uint32_t least, most;
-	enum xnat_origin origin; /* for a rule */
-	bool needs_nat;
-	const char *const *choices;
-	const char *help;
-};
-
-/* Ended by an entry with no name. */
-extern const struct setting setting_table[];
-#define MAX_SETTINGS 64
-
 extern const char *const mode_names[];
 extern const char *const dispatch_names[];
 const char *role_name(enum xnat_role role);
@@ -97,16 +69,6 @@ bool settings_have_pattern(const struct settings *settings,
 /* Whether `poll` lists the interface. */
 bool settings_poll(const struct settings *settings, const char *name);
 
-const struct setting *setting_named(const char *name);
-/* A refusal changes nothing. */
-bool setting_parse(const struct setting *setting, struct settings *settings,
-		   const char *text, struct problem *problem);
-void setting_print_word(const struct setting *setting, struct word word,
-			FILE *to);
-/* Its lines of a config file, for the caller to free. */
-char *setting_text(const struct setting *setting,
-		   const struct settings *settings);
-
 /* Whether `poll` or `dispatch` asks for anything. */
 bool settings_touch_nics(const struct settings *settings);
 
@@ -115,8 +77,3 @@ uint32_t settings_count_role(const struct settings *settings,
 			     enum xnat_role role);
 bool settings_add_interface(struct settings *settings, const char *name,
 			    enum xnat_role role, struct problem *problem);
-void settings_print(const struct settings *settings, FILE *to);
-
-/* Checks what no single setting can. */
-bool settings_validate(const struct settings *settings,
-		       struct problem *problem);

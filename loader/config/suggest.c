@@ -3,7 +3,7 @@
 
 #include <ctype.h>
 
-#include "config/settings.h"
+#include "config/schema.h"
 
 #define LONGEST_NAME 40
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Settings that are each sound, but do not go together. */
 #include "config/rules.h"
+#include "config/schema.h"
 
 static bool clash(struct problem *problem, const char *setting, const char *why)
 {

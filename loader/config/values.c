@@ -144,3 +144,9 @@ static void print_host(const struct setting *setting,
 }
 
 const struct setting_type host_type = { parse_host, print_host, false };
+
+void setting_print_word(const struct setting *setting, struct word word,
+			FILE *to)
+{
+	fprintf(to, "%s = %s\n", setting->name, word.text);
+}

@@ -2,7 +2,7 @@
 /* What the checks look at. None of them changes anything. */
 #pragma once
 
-#include "apply/preflight.h"
+#include "doctor/environment.h"
 #include "doctor/findings.h"
 #include "state/summary.h"
 

@@ -34,6 +34,3 @@ PRINTF(2, 3)
 const char *findings_text(struct findings *findings, const char *format, ...);
 /* As one word for a shell. */
 const char *findings_quote(struct findings *findings, const char *text);
-
-void findings_print(const struct findings *findings);
-void findings_print_json(const struct findings *findings);

@@ -53,7 +53,9 @@ static int list_outlets(struct watch *watch, const struct exam *exam)
 		if (!port || attachment->mode == XNAT_MODE_TC)
 			continue;
 		sent = device_sent(port, watch->socket);
-		if (!sent.dropped || !is_xdp_egress(exam->instance, port))
+		if (!sent.dropped ||
+		    !is_xdp_egress(&exam->instance->roster,
+				   exam->instance->settings.mode, port))
 			continue;
 		outlet = VECTOR_ADD(watch->outlets);
 		if (!outlet)

@@ -11,6 +11,7 @@
 #include <linux/if_bridge.h>
 #include <linux/if_link.h>
 #include <linux/if_tunnel.h>
+#include <linux/if_arp.h>
 
 #define VLAN_PRIORITY_SHIFT 13
 
@@ -20,7 +21,7 @@
 		: 0)
 
 struct reading {
-	struct network *network;
+	struct device_list *devices;
 	bool out_of_memory;
 };
 
@@ -167,7 +168,7 @@ static void read_device(struct device *device, struct nlmsghdr *message)
 static int take_device(struct nl_msg *message, void *context)
 {
 	struct reading *reading = context;
-	struct device *device = VECTOR_ADD(reading->network->devices);
+	struct device *device = VECTOR_ADD(*reading->devices);
 
 	if (device)
 		read_device(device, nlmsg_hdr(message));
@@ -175,12 +176,12 @@ static int take_device(struct nl_msg *message, void *context)
 	return NL_OK;
 }
 
-int devices_read(struct network *network, struct nl_sock *socket)
+int devices_read(struct device_list *devices, struct nl_sock *socket)
 {
 	const struct ifinfomsg header = {};
 	struct nl_msg *request CLEANUP(free_message) = netlink_request(
 		RTM_GETLINK, NLM_F_DUMP, &header, sizeof(header));
-	struct reading reading = { .network = network };
+	struct reading reading = { .devices = devices };
 	int error;
 
 	if (!request ||
@@ -216,4 +217,9 @@ struct sent device_sent(const struct device *device, struct nl_sock *socket)
 
 	netlink_ask(socket, request, take_sent, &sent);
 	return sent;
+}
+
+bool device_is_ethernet(const struct device *device)
+{
+	return device->arp_type == ARPHRD_ETHER;
 }

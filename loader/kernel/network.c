@@ -9,7 +9,6 @@
 #include <netlink/route/addr.h>
 #include <netlink/route/qdisc.h>
 
-#include "kernel/devices.h"
 #include "util/report.h"
 
 /* How often to ask again for a list that changed while it was being read. */
@@ -41,7 +40,7 @@ struct device *network_device(const struct network *network, uint32_t ifindex)
 
 static int read_devices(struct network *network, struct nl_sock *socket)
 {
-	const int error = devices_read(network, socket);
+	const int error = devices_read(&network->devices, socket);
 
 	if (error || !network->devices.items)
 		return error;
@@ -214,9 +213,4 @@ const struct address *network_subnet(const struct network *network,
 		if (address->ifindex == ifindex && address->global)
 			return address;
 	return NULL;
-}
-
-bool device_is_ethernet(const struct device *device)
-{
-	return device->arp_type == ARPHRD_ETHER;
 }

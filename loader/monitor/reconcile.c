@@ -17,7 +17,8 @@ static bool compare_shapes(const struct instance *instance,
 			   struct outlook *outlook)
 {
 	const struct shape has = maps_shape(&instance->maps);
-	const struct shape needs = shape_needed(instance, network);
+	const struct shape needs =
+		shape_needed(&instance->settings, &instance->roster, network);
 	const bool fits = has.layered >= needs.layered &&
 			  has.tunnels >= needs.tunnels &&
 			  has.room >= needs.room;
@@ -76,7 +77,7 @@ static void follow_roster(struct instance *instance,
 			  const struct network *network, bool lost_filters)
 {
 	leave_former(instance, before, network);
-	modes_update(instance, network);
+	modes_update(&instance->roster, instance->settings.mode, network);
 	for_each_link(attachment, instance) {
 		const struct device *device =
 			network_device(network, attachment->ifindex);
@@ -102,9 +103,9 @@ int follow_network(struct instance *instance, struct outlook *outlook)
 	int result;
 
 	instance->roster = (struct roster){};
-	result =
-		network_read(&network)
-			?: survey(instance, &before, &instance->maps, &network);
+	result = network_read(&network)
+			 ?: survey(&instance->settings, &instance->roster,
+				   &before, &instance->maps, &network);
 	if (!result && compare_shapes(instance, &network, outlook)) {
 		follow_roster(instance, &before, &network,
 			      outlook->lost_filters);

@@ -2,7 +2,6 @@
 #include "output/json.h"
 
 #include <ctype.h>
-#include <sys/ioctl.h>
 
 static struct json_object *put(struct json_object *object, const char *key,
 			       struct json_object *value)
@@ -91,31 +90,4 @@ void print_json_flag(const char *key, bool value)
 
 	put_bool(root, key, value);
 	print_json(root, "\n");
-}
-
-struct screen_size screen_size(void)
-{
-	struct winsize size;
-
-	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size))
-		return (struct screen_size){};
-	/* A serial console does not know its own. */
-	return (struct screen_size){ size.ws_col ?: 80, size.ws_row ?: 24 };
-}
-
-struct word rounded_word(uint64_t number)
-{
-	const char *prefix = "kMGTPE";
-	double value = (double)number / 1000;
-	struct word word = {};
-
-	if (number < 1000) {
-		word_add(&word, "%u", (unsigned int)number);
-		return word;
-	}
-	for (; value >= 999.5; prefix++)
-		value /= 1000;
-	word_add(&word, "%.*f%c", (value < 99.95) + (value < 9.995), value,
-		 *prefix);
-	return word;
 }

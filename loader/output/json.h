@@ -27,12 +27,3 @@ struct json_object *append_object(struct json_object *array);
 void print_json(struct json_object *object, const char *ending);
 /* Prints an object that has one member. */
 void print_json_flag(const char *key, bool value);
-
-struct screen_size {
-	uint32_t columns, rows;
-};
-
-/* Zeros, if stdout is no terminal. */
-struct screen_size screen_size(void);
-/* Three figures and a decimal prefix, such as 12.3M. */
-struct word rounded_word(uint64_t number);

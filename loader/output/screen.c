@@ -3,7 +3,6 @@
 
 #include <stdarg.h>
 
-#include "config/words.h"
 #include "output/text.h"
 
 /* The last of a terminal's 24 is for the next prompt. */

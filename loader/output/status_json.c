@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "output/json.h"
-#include "state/summary.h"
+#include "output/status.h"
 
 static void put_port(struct json_object *object,
 		     const struct port_summary *port)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "output/screen.h"
-#include "state/summary.h"
+#include "output/status.h"
 
 /* With more matches of patterns than this, those that are alike share a line. */
 #define MOST_LISTED 8

@@ -4,7 +4,7 @@
 
 #include <termios.h>
 
-#include "output/json.h"
+#include "output/text.h"
 
 struct terminal {
 	int signal_fd;

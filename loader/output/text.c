@@ -2,6 +2,7 @@
 #include "output/text.h"
 
 #include <ctype.h>
+#include <sys/ioctl.h>
 
 #define CONTINUATION " \\"
 
@@ -47,4 +48,31 @@ size_t paragraph_print(FILE *to, struct paragraph form, const char *text)
 		text += strspn(text, " ");
 	}
 	return lines;
+}
+
+struct screen_size screen_size(void)
+{
+	struct winsize size;
+
+	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size))
+		return (struct screen_size){};
+	/* A serial console does not know its own. */
+	return (struct screen_size){ size.ws_col ?: 80, size.ws_row ?: 24 };
+}
+
+struct word rounded_word(uint64_t number)
+{
+	const char *prefix = "kMGTPE";
+	double value = (double)number / 1000;
+	struct word word = {};
+
+	if (number < 1000) {
+		word_add(&word, "%u", (unsigned int)number);
+		return word;
+	}
+	for (; value >= 999.5; prefix++)
+		value /= 1000;
+	word_add(&word, "%.*f%c", (value < 99.95) + (value < 9.995), value,
+		 *prefix);
+	return word;
 }

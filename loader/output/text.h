@@ -2,7 +2,7 @@
 /* Text that is broken into lines for a serial console. */
 #pragma once
 
-#include "util/util.h"
+#include "config/words.h"
 
 #define CONSOLE_COLUMNS 80
 
@@ -14,3 +14,12 @@ struct paragraph {
 
 /* Returns how many lines it takes. With no `to`, it only counts them. */
 size_t paragraph_print(FILE *to, struct paragraph form, const char *text);
+
+struct screen_size {
+	uint32_t columns, rows;
+};
+
+/* Zeros, if stdout is no terminal. */
+struct screen_size screen_size(void);
+/* Three figures and a decimal prefix, such as 12.3M. */
+struct word rounded_word(uint64_t number);

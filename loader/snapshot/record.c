@@ -5,7 +5,6 @@
 #include <ctype.h>
 
 #include "snapshot/bytes.h"
-#include "snapshot/validate.h"
 
 /* Some 8,900 years, so that sums of times cannot overflow. */
 #define LATEST_TIME_MS (UINT64_C(1) << 48)
@@ -255,8 +254,7 @@ static void unpack_protocol(const uint8_t **at, struct xnat_flow *flow)
 	flow->key[XNAT_OUTSIDE] = key_reversed(key);
 }
 
-const char *saved_flow_unpack(const uint8_t *at, const struct saved_head *head,
-			      struct saved_flow *saved)
+const char *saved_flow_unpack(const uint8_t *at, struct saved_flow *saved)
 {
 	struct xnat_flow *flow = &saved->flow;
 	uint8_t bits;
@@ -272,6 +270,5 @@ const char *saved_flow_unpack(const uint8_t *at, const struct saved_head *head,
 	if (bits & ~FLOW_FLAGS)
 		return "flag";
 	return unpack_side(&at, saved, XNAT_INSIDE)
-		       ?: unpack_side(&at, saved, XNAT_OUTSIDE)
-				  ?: saved_flow_flaw(saved, head);
+		       ?: unpack_side(&at, saved, XNAT_OUTSIDE);
 }

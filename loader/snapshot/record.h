@@ -52,5 +52,4 @@ const char *saved_interface_unpack(const uint8_t *at,
 /* The size of the flow that begins with this byte, or 0 if none does. */
 size_t saved_flow_size(uint8_t first);
 void saved_flow_pack(uint8_t *at, const struct saved_flow *saved);
-const char *saved_flow_unpack(const uint8_t *at, const struct saved_head *head,
-			      struct saved_flow *saved);
+const char *saved_flow_unpack(const uint8_t *at, struct saved_flow *saved);

@@ -4,6 +4,7 @@
 #include <zlib.h>
 
 #include "snapshot/bytes.h"
+#include "snapshot/validate.h"
 #include "util/report.h"
 
 /* Stands where another flow would begin. */
@@ -240,7 +241,8 @@ int saved_read_flow(struct saved_stream *stream, const struct saved_head *head,
 		error = read_bytes(stream, bytes + 1, size - 1);
 		if (error)
 			return error;
-		flaw = saved_flow_unpack(bytes, head, saved);
+		flaw = saved_flow_unpack(bytes, saved)
+			       ?: saved_flow_flaw(saved, head);
 	}
 	return flaw ? damaged(stream, "flow %u has an impossible %s",
 			      stream->flows, flaw)

@@ -3,10 +3,10 @@
 
 #include <bpf/bpf.h>
 
-#include "apply/preflight.h"
 #include "config/file.h"
 #include "config/rules.h"
 #include "datapath/clock.h"
+#include "datapath/sizing.h"
 #include "datapath/upgrade.h"
 #include "kernel/privilege.h"
 #include "kernel/tc.h"

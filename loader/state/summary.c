@@ -4,7 +4,6 @@
 #include <net/if_arp.h>
 #include <stdarg.h>
 
-#include "apply/publish_lower.h"
 #include "kernel/driver.h"
 #include "kernel/sysctl.h"
 #include "kernel/tc.h"
@@ -124,7 +123,8 @@ static void note_detours(const struct inspection *inspection,
 		     "TC carries what leaves %s%s, through the %s shaper on %s",
 		     own ? "" : "by ", port, path->shaped->shaper,
 		     path->shaped->name);
-	else if (!path_lets_out(summary->instance, path))
+	else if (!path_lets_out(&summary->instance->roster,
+				summary->instance->settings.mode, path))
 		note(interface, NOTE_NO_NATIVE_EXIT,
 		     "TC carries what leaves %s%s: native XDP cannot send to it",
 		     own ? "" : "by ", port);
@@ -209,7 +209,8 @@ static void gather_interface(struct summary *summary,
 int summary_gather(struct summary *summary, const struct instance *instance,
 		   struct network *network, pid_t monitor)
 {
-	const int error = survey_details(instance, network);
+	const int error = survey_details(&instance->settings, &instance->roster,
+					 &instance->maps, network);
 
 	if (error)
 		return error;
@@ -236,7 +237,8 @@ int summary_gather(struct summary *summary, const struct instance *instance,
 			gather_interface(summary, interface);
 		}
 	}
-	return nics_list(&summary->nics, instance, network)
+	return nics_list(&summary->nics, &instance->settings, &instance->roster,
+			 network)
 		       ?: table_state(&instance->table, &summary->table);
 }
 

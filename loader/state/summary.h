@@ -4,7 +4,8 @@
 
 #include <sys/types.h>
 
-#include "apply/nic_tuning.h"
+#include "state/instance.h"
+#include "topology/nics.h"
 
 #define MAX_NOTES 6
 #define MAX_PROGRAMS 16
@@ -73,7 +74,3 @@ bool xdp_is_lost(const struct xnat_attachment *attachment,
 /* Whether the router has an address on it, though xnat was not given it. */
 bool summary_leaves_out(const struct summary *summary,
 			const struct device *device);
-
-/* Fits a terminal of 80 by 24, and says what that left out. */
-void summary_print(const struct summary *summary);
-void summary_print_json(const struct summary *summary);

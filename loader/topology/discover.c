@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "topology/discover.h"
 
-#include "apply/preflight.h"
 #include "kernel/bridge.h"
 #include "kernel/pppoe.h"
 #include "kernel/sysctl.h"
@@ -10,6 +9,7 @@
 #include "topology/modes.h"
 #include "topology/paths.h"
 #include "util/report.h"
+#include <linux/if_arp.h>
 
 /* pppd brings an interface up a moment before it lets IP through. */
 #define SESSION_TRIES 8
@@ -211,9 +211,9 @@ bool survey_is_unsettled(const struct network *network)
 	return false;
 }
 
-static int read_details(const struct instance *instance,
-			const struct maps *known, struct network *network,
-			bool may_probe)
+static int read_details(const struct settings *settings,
+			const struct roster *roster, const struct maps *known,
+			struct network *network, bool may_probe)
 {
 	struct nl_sock *socket CLEANUP(free_socket) =
 		netlink_connect(NETLINK_ROUTE);
@@ -225,7 +225,7 @@ static int read_details(const struct instance *instance,
 		device->diverts = tc_diverts(device, TC_INGRESS, socket);
 		if (!*device->shaper && tc_diverts(device, TC_EGRESS, socket))
 			SET_TEXT(device->shaper, "egress filter's");
-		if (!role_of(&instance->settings, &instance->roster, device))
+		if (!role_of(settings, roster, device))
 			continue;
 		has_layers |= device_has_layers(device);
 		if (device->kind == KIND_GRE) {
@@ -244,29 +244,31 @@ static int read_details(const struct instance *instance,
 	return has_layers ? bridges_read(network) : 0;
 }
 
-int survey_details(const struct instance *instance, struct network *network)
+int survey_details(const struct settings *settings, const struct roster *roster,
+		   const struct maps *known, struct network *network)
 {
-	return read_details(instance, &instance->maps, network, false);
+	return read_details(settings, roster, known, network, false);
 }
 
-int survey(struct instance *instance, const struct roster *before,
-	   const struct maps *known, struct network *network)
+int survey(const struct settings *settings, struct roster *roster,
+	   const struct roster *before, const struct maps *known,
+	   struct network *network)
 {
-	struct survey survey = { .settings = &instance->settings,
+	struct survey survey = { .settings = settings,
 				 .before = before,
-				 .roster = &instance->roster,
+				 .roster = roster,
 				 .network = network };
 
 	return enlist_named(&survey)
-		       ?: read_details(instance, known, network,
-				       needs_ports(&instance->settings))
+		       ?: read_details(settings, roster, known, network,
+				       needs_ports(settings))
 		       ?: enlist_found(&survey);
 }
 
-struct shape shape_needed(const struct instance *instance,
+struct shape shape_needed(const struct settings *settings,
+			  const struct roster *roster,
 			  const struct network *network)
 {
-	const struct settings *settings = &instance->settings;
 	struct shape shape = {
 		.layered = settings_have_pattern(settings, XNAT_LAN) ||
 			   settings_have_pattern(settings, XNAT_WAN),
@@ -276,16 +278,18 @@ struct shape shape_needed(const struct instance *instance,
 
 	sysctl_read("ipv6/conf/all/forwarding", &forwards_ipv6);
 	shape.ipv6 = forwards_ipv6;
-	for_each_link(attachment, instance) {
+	for_each_item(attachment, *roster) {
 		const struct device *device =
 			network_device(network, attachment->ifindex);
 
+		if (!attachment->role)
+			continue;
 		/* What has never been seen is most often a PPP link. */
 		shape.layered |= device ? device_has_layers(device)
 					: attachment->reason == REASON_MISSING;
 		shape.tunnels |= device && device->kind == KIND_GRE;
 	}
-	while (shape.room < 2 * instance->roster.count)
+	while (shape.room < 2 * roster->count)
 		shape.room *= 2;
 	return shape;
 }
@@ -298,4 +302,23 @@ struct shape shape_joined(struct shape a, struct shape b)
 		.ipv6 = a.ipv6 || b.ipv6,
 		.room = a.room > b.room ? a.room : b.room,
 	};
+}
+
+/* Those whose packets start with an Ethernet header, or with none. */
+bool device_is_supported(const struct device *device)
+{
+	switch (device->arp_type) {
+	case ARPHRD_ETHER:
+	case ARPHRD_PPP:
+	case ARPHRD_NONE:
+	case ARPHRD_RAWIP:
+	case ARPHRD_TUNNEL:
+	case ARPHRD_TUNNEL6:
+	case ARPHRD_SIT:
+		return true;
+	default:
+		/* With many far ends, GRE builds its header ahead of xnat's filter. */
+		return device->kind == KIND_GRE &&
+		       is_unicast(device->gre.remote);
+	}
 }

@@ -5,7 +5,6 @@
 
 #include "kernel/driver.h"
 #include "kernel/xdp.h"
-#include "topology/paths.h"
 
 const char *mode_reason_text(enum mode_reason reason)
 {
@@ -85,11 +84,11 @@ enum xnat_offload link_carriage(const struct network *network,
 	}
 }
 
-void modes_give_up_native(struct instance *instance,
+void modes_give_up_native(struct roster *roster,
 			  const struct xnat_attachment *culprit,
 			  enum mode_reason reason)
 {
-	for_each_attachment(attachment, instance) {
+	for_each_item(attachment, *roster) {
 		if (attachment->mode == XNAT_MODE_NATIVE) {
 			attachment->mode = XNAT_MODE_GENERIC;
 			attachment->reason = REASON_OTHER_PORT;
@@ -113,20 +112,21 @@ static enum mode_reason judge_driver(const struct device *device)
 }
 
 /* Returns REASON_ASKED if XDP may go on the interface itself. */
-static enum mode_reason find_obstacle(const struct instance *instance,
+static enum mode_reason find_obstacle(const struct roster *roster,
+				      enum xnat_mode requested,
 				      const struct xnat_attachment *attachment,
 				      const struct network *network,
 				      const struct device *device)
 {
-	const bool found = roster_has_found(&instance->roster, attachment);
-	const bool wanted = instance->settings.mode != XNAT_MODE_TC;
+	const bool found = roster_has_found(roster, attachment);
+	const bool wanted = requested != XNAT_MODE_TC;
 	struct xdp_state xdp = {};
 
 	if (device_has_layers(device) || !device_is_ethernet(device))
 		return wanted || link_carriage(network, device)
 			       ? link_obstacle(network, device)
 			       : REASON_ASKED;
-	if (wanted && (found || instance->settings.mode == XNAT_MODE_AUTO) &&
+	if (wanted && (found || requested == XNAT_MODE_AUTO) &&
 	    device_is_wireless(device))
 		return REASON_WIRELESS;
 	if (wanted && found && !attachment->xdp_id)
@@ -135,7 +135,7 @@ static enum mode_reason find_obstacle(const struct instance *instance,
 }
 
 /* Returns whether it is left for the caller to choose a mode of XDP. */
-static bool rule_out_xdp(const struct instance *instance,
+static bool rule_out_xdp(const struct roster *roster, enum xnat_mode requested,
 			 struct xnat_attachment *attachment,
 			 const struct network *network)
 {
@@ -145,52 +145,54 @@ static bool rule_out_xdp(const struct instance *instance,
 
 	if (!device)
 		return false;
-	obstacle = find_obstacle(instance, attachment, network, device);
-	if (obstacle == REASON_ASKED && instance->settings.mode != XNAT_MODE_TC)
+	obstacle =
+		find_obstacle(roster, requested, attachment, network, device);
+	if (obstacle == REASON_ASKED && requested != XNAT_MODE_TC)
 		return true;
 	attachment->mode = XNAT_MODE_TC;
 	attachment->reason = obstacle;
 	return false;
 }
 
-static bool has_mode(const struct instance *instance, enum xnat_mode mode)
+static bool has_mode(const struct roster *roster, enum xnat_mode mode)
 {
-	for_each_attachment(attachment, instance)
+	for_each_item(attachment, *roster)
 		if (attachment->ifindex && attachment->mode == mode)
 			return true;
 	return false;
 }
 
-static void aim_high(const struct instance *instance,
+static void aim_high(enum xnat_mode requested,
 		     struct xnat_attachment *attachment)
 {
-	const bool automatic = instance->settings.mode == XNAT_MODE_AUTO;
+	const bool automatic = requested == XNAT_MODE_AUTO;
 
-	attachment->mode =
-		automatic ? XNAT_MODE_NATIVE : instance->settings.mode;
+	attachment->mode = automatic ? XNAT_MODE_NATIVE : requested;
 	attachment->reason = automatic ? REASON_NATIVE_WORKS : REASON_ASKED;
 }
 
-void modes_plan(struct instance *instance, const struct network *network)
+void modes_plan(struct roster *roster, enum xnat_mode requested,
+		const struct network *network)
 {
-	for_each_attachment(attachment, instance) {
+	for_each_item(attachment, *roster) {
 		if (!attachment->ifindex) {
 			attachment->mode = XNAT_MODE_TC;
 			attachment->reason = REASON_MISSING;
-		} else if (rule_out_xdp(instance, attachment, network)) {
-			aim_high(instance, attachment);
+		} else if (rule_out_xdp(roster, requested, attachment,
+					network)) {
+			aim_high(requested, attachment);
 		}
 	}
-	for_each_attachment(attachment, instance) {
+	for_each_item(attachment, *roster) {
 		enum mode_reason verdict;
 
-		if (instance->settings.mode != XNAT_MODE_AUTO ||
+		if (requested != XNAT_MODE_AUTO ||
 		    attachment->mode == XNAT_MODE_TC)
 			continue;
 		verdict = judge_driver(
 			network_device(network, attachment->ifindex));
 		if (verdict != REASON_NATIVE_WORKS)
-			modes_give_up_native(instance, attachment, verdict);
+			modes_give_up_native(roster, attachment, verdict);
 	}
 }
 
@@ -201,18 +203,19 @@ static bool is_unplanned(const struct xnat_attachment *attachment)
 }
 
 /* A newcomer changes no other port's mode, as that may reset a NIC. */
-void modes_update(struct instance *instance, const struct network *network)
+void modes_update(struct roster *roster, enum xnat_mode requested,
+		  const struct network *network)
 {
-	for_each_attachment(attachment, instance) {
+	for_each_item(attachment, *roster) {
 		bool among_generic;
 
-		if (!rule_out_xdp(instance, attachment, network) ||
+		if (!rule_out_xdp(roster, requested, attachment, network) ||
 		    !is_unplanned(attachment))
 			continue;
-		among_generic = !has_mode(instance, XNAT_MODE_NATIVE) &&
-				has_mode(instance, XNAT_MODE_GENERIC);
-		aim_high(instance, attachment);
-		if (instance->settings.mode != XNAT_MODE_AUTO)
+		among_generic = !has_mode(roster, XNAT_MODE_NATIVE) &&
+				has_mode(roster, XNAT_MODE_GENERIC);
+		aim_high(requested, attachment);
+		if (requested != XNAT_MODE_AUTO)
 			continue;
 		attachment->reason = judge_driver(
 			network_device(network, attachment->ifindex));
@@ -224,26 +227,32 @@ void modes_update(struct instance *instance, const struct network *network)
 }
 
 /* Where the kernel cannot tell, an owner who asked for native is believed. */
-bool takes_native_frames(const struct instance *instance,
-			 const struct device *device)
+bool takes_native_frames(enum xnat_mode requested, const struct device *device)
 {
 	struct driver driver;
 
 	driver_query(device, &driver);
 	return driver.sends_xdp == YES ||
-	       (driver.sends_xdp == UNKNOWN &&
-		instance->settings.mode == XNAT_MODE_NATIVE);
+	       (driver.sends_xdp == UNKNOWN && requested == XNAT_MODE_NATIVE);
 }
 
-bool is_xdp_egress(const struct instance *instance, const struct device *device)
+bool is_xdp_egress(const struct roster *roster, enum xnat_mode requested,
+		   const struct device *device)
 {
 	const struct xnat_attachment *attachment =
-		instance_attachment(instance, device->ifindex);
+		roster_find(roster, device->ifindex);
 
 	/* XDP skips the qdisc. */
 	if (!device_is_ethernet(device) || *device->shaper || !attachment ||
 	    attachment->reason == REASON_WIRELESS)
 		return false;
-	return !has_mode(instance, XNAT_MODE_NATIVE) ||
-	       takes_native_frames(instance, device);
+	return !has_mode(roster, XNAT_MODE_NATIVE) ||
+	       takes_native_frames(requested, device);
+}
+
+bool path_lets_out(const struct roster *roster, enum xnat_mode requested,
+		   const struct path *path)
+{
+	return !path->closed && !path->shaped &&
+	       is_xdp_egress(roster, requested, path->port);
 }

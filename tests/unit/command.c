@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The command line. */
 #include "config/command.h"
+#include "util/report.h"
 
 #include <arpa/inet.h>
 
 #include "unit.h"
-#include "util/report.h"
 
 struct outcome {
 	struct command command;

@@ -6,7 +6,7 @@
 #include <stdarg.h>
 #include <stddef.h>
 
-#include "config/settings.h"
+#include "config/schema.h"
 
 #include <cmocka.h>
 

@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "config/schema.h"
+
+#include <stddef.h>
+#include <strings.h>
+
+#include "config/lists.h"
+#include "config/rules.h"
+
+#define MOST_FLOWS (1U << 23)
+
+static const char *const filtering_names[] = { "address-port", "address",
+					       "endpoint", NULL };
+
+#define AT(field) .offset = offsetof(struct settings, field)
+#define TIMEOUT(field) "TIME", &duration_type, AT(field)
+#define FLOWS(field) \
+	"COUNT", &count_type, AT(field), .least = 1, .most = MOST_FLOWS
+#define LIST(field)                                                        \
+	AT(lists.field),                                                   \
+		.length_offset = offsetof(struct settings, lengths.field), \
+		.most = ARRAY_SIZE(((struct xnat_lists *)NULL)->field)
+
+const struct setting setting_table[] = {
+	{ "lan", "NAME", &interfaces_type,
+	  .help = "an inside interface, or a pattern: 'gre*'" },
+	{ "wan", "NAME", &interfaces_type,
+	  .help = "an outside interface, whose address is shared" },
+	{ "wait", NULL, &switch_type, AT(wait),
+	  .help = "start without interfaces that are missing" },
+	{ "mode", "auto|native|generic|tc", &choice_type, AT(mode),
+	  .choices = mode_names, .help = "how to attach (auto)" },
+	{ "poll", "NAME|all|none", &poll_type, AT(poll),
+	  .help = "receive in a kernel thread on these (none)" },
+	{ "dispatch", "direct|deferred", &unusual_choice_type, AT(dispatch),
+	  .choices = dispatch_names,
+	  .help = "deferred spreads flows over the CPUs (direct)" },
+	{ "no-nat", NULL, &switch_type, AT(no_nat),
+	  .help = "route without translating" },
+	{ "stateless", NULL, &switch_type, AT(stateless),
+	  .help = "with no-nat: no flow table, and no firewall" },
+	{ "max-flows", FLOWS(max_flows),
+	  .help = "size of the flow table (follows memory)" },
+	{ "max-flows-per-host", FLOWS(max_flows_per_host),
+	  .help = "flows that one host may open (3/4 of all)" },
+	{ "udp-timeout", TIMEOUT(udp_timeout), .help = "idle UDP flows (5m)" },
+	{ "tcp-timeout", TIMEOUT(tcp_timeout),
+	  .help = "idle established TCP connections (124m)" },
+	{ "tcp-transitory-timeout", TIMEOUT(tcp_transitory_timeout),
+	  .help = "opening and closed TCP connections (4m)" },
+	{ "icmp-timeout", TIMEOUT(icmp_timeout), .help = "idle pings (1m)" },
+	{ "no-mss-clamp", NULL, &switch_type, AT(no_mss_clamp),
+	  .help = "leave TCP's MSS alone" },
+	{ "keep-in-kernel", "HOST|PORT|mark:MARK", &keep_type, LIST(keep),
+	  .help = "let the firewall see each of their packets" },
+	{ "outside-address", "ADDRESSES", &addresses_type, LIST(addresses),
+	  .needs_nat = true, .help = "translate to these (the WAN's address)" },
+	{ "outside-ports", "PORTS", &ports_type, LIST(ports), .needs_nat = true,
+	  .help = "translate to these ports only" },
+	{ "nat-from", "PREFIX|private", &prefixes_type, LIST(nat_from),
+	  .needs_nat = true, .help = "translate only these sources" },
+	{ "no-nat-to", "PREFIX", &prefixes_type, LIST(no_nat_to),
+	  .needs_nat = true, .help = "do not translate toward these" },
+	{ "filtering", "address-port|address|endpoint", &choice_type,
+	  AT(filtering), .choices = filtering_names, .needs_nat = true,
+	  .help = "who may send to an open port (address-port)" },
+	{ "forward", "tcp|udp:PORTS=HOST[:PORT]", &forward_type,
+	  .origin = XNAT_FORWARD, .needs_nat = true,
+	  .help = "forward ports; takes ,from=PREFIX and ,for=TIME" },
+	{ "map-address", "ADDRESS=HOST", &mapping_type,
+	  .origin = XNAT_MAP_ADDRESS, .needs_nat = true,
+	  .help = "give a host an outside address of its own" },
+	{ "map-protocol", "PROTOCOL=HOST", &mapping_type,
+	  .origin = XNAT_MAP_PROTOCOL, .needs_nat = true,
+	  .help = "forward a whole protocol; takes ,from=PREFIX" },
+	{ "default-host", "HOST", &host_type, AT(default_host),
+	  .needs_nat = true, .help = "forward whatever nothing else claims" },
+	{ "deny-in", NULL, &switch_type, AT(deny_in), .needs_nat = true,
+	  .help = "drop unsolicited packets from the WAN" },
+	{ "allow-in", "PROTOCOL[:PORTS]", &services_type, LIST(allow_in),
+	  .needs_nat = true,
+	  .help = "with deny-in: the router's open services" },
+	{ "mark", "BIT", &mark_type, AT(mark),
+	  .help = "set on packets let in unasked (0x10000000)" },
+	{},
+};
+_Static_assert(ARRAY_SIZE(setting_table) <= MAX_SETTINGS, "too many settings");
+
+const struct setting *setting_named(const char *name)
+{
+	for (const struct setting *s = setting_table; s->name; s++)
+		if (strcasecmp(s->name, name) == 0)
+			return s;
+	return NULL;
+}
+
+bool setting_parse(const struct setting *setting, struct settings *settings,
+		   const char *text, struct problem *problem)
+{
+	struct settings changed = *settings;
+
+	if (!setting->type->parse(setting, &changed, text, problem))
+		return blame(problem, setting->name);
+	*settings = changed;
+	return true;
+}
+
+char *setting_text(const struct setting *setting,
+		   const struct settings *settings)
+{
+	char *text = NULL;
+	size_t size;
+	FILE *stream = open_memstream(&text, &size);
+
+	if (!stream)
+		return NULL;
+	setting->type->print(setting, settings, stream);
+	fclose(stream);
+	return text;
+}
+
+void settings_print(const struct settings *settings, FILE *to)
+{
+	for (const struct setting *s = setting_table; s->name; s++)
+		s->type->print(s, settings, to);
+}

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* How many flows this machine can hold. */
+#pragma once
+
+#include "config/settings.h"
+
+/* The default size of the table on this machine. */
+uint32_t affordable_flows(void);
+/* The table size that the settings mean on this machine. */
+uint32_t max_flows_for(const struct settings *settings);
+int vet_memory(uint32_t max_flows);

@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Printing the findings of `doctor`, as text or JSON. */
+#include "output/findings.h"
+
+#include "output/json.h"
+#include "output/text.h"
+
+/* Of one id, as text: a thousand tunnels may have one fault. */
+#define MOST_ALIKE 3
+#define INDENT 4
+
+static const char *const severity_names[SEVERITIES] = { "fault", "note" };
+
+static void print_finding(const struct finding *finding)
+{
+	const struct paragraph prose = { INDENT, INDENT, false };
+	const struct paragraph command = { 2 * INDENT, 3 * INDENT, true };
+
+	printf("%s: %s\n", severity_names[finding->severity], finding->id);
+	paragraph_print(stdout, prose, finding->message);
+	paragraph_print(stdout, prose, finding->remedy);
+	if (finding->command)
+		paragraph_print(stdout, command, finding->command);
+}
+
+static bool are_alike(const struct finding *a, const struct finding *b)
+{
+	return a->severity == b->severity && strcmp(a->id, b->id) == 0;
+}
+
+static bool is_first_of_its_kind(const struct findings *findings,
+				 const struct finding *finding)
+{
+	const struct finding *first = findings->list.items;
+
+	while (!are_alike(first, finding))
+		first++;
+	return first == finding;
+}
+
+static void print_kind(const struct findings *findings,
+		       const struct finding *first)
+{
+	size_t count = 0;
+
+	for_each_item(finding, findings->list)
+		if (are_alike(first, finding) && count++ < MOST_ALIKE)
+			print_finding(finding);
+	if (count > MOST_ALIKE)
+		printf("%s: %s, %zu more; 'xnat doctor -j' has all\n",
+		       severity_names[first->severity], first->id,
+		       count - MOST_ALIKE);
+}
+
+/* Faults come last, where a console that does not scroll back still has them. */
+void findings_print(const struct findings *findings)
+{
+	static const enum severity order[] = { SEVERITY_NOTE, SEVERITY_FAULT };
+	const size_t faults = findings->counts[SEVERITY_FAULT];
+
+	for (size_t i = 0; i < ARRAY_SIZE(order); i++)
+		for_each_item(finding, findings->list)
+			if (finding->severity == order[i] &&
+			    is_first_of_its_kind(findings, finding))
+				print_kind(findings, finding);
+	if (faults)
+		printf("%zu fault%s found.\n", faults, faults == 1 ? "" : "s");
+	else
+		puts("No faults found.");
+}
+
+static void put_finding(struct json_object *object,
+			const struct finding *finding)
+{
+	put_text(object, "id", finding->id);
+	put_text(object, "severity", severity_names[finding->severity]);
+	put_text(object, "interface", finding->interface);
+	put_text(object, "message", finding->message);
+	put_text(object, "remedy", finding->remedy);
+	put_text(object, "command", finding->command);
+}
+
+void findings_print_json(const struct findings *findings)
+{
+	struct json_object *root = json_object_new_object(), *list;
+
+	put_bool(root, "healthy", !findings->counts[SEVERITY_FAULT]);
+	list = put_array(root, "findings");
+	for_each_item(finding, findings->list)
+		put_finding(append_object(list), finding);
+	print_json(root, "\n");
+}
