@@ -233,7 +233,7 @@ void handover_revert(struct handover *handover)
 {
 	const struct instance *old = handover->old;
 
-	if (handover->digests && first_current_map(&old->maps) == MAP_HALVES)
+	if (handover->digests && map_is_current(&old->maps, MAP_TABLE))
 		table_copy(&old->table, &handover->next->table);
 }
 

@@ -12,7 +12,6 @@
 #include "config/file.h"
 #include "datapath/hot.h"
 #include "datapath/sizing.h"
-#include "datapath/upgrade.h"
 #include "state/lock.h"
 #include "state/pins.h"
 #include "state/undo_log.h"
@@ -32,21 +31,17 @@ static void begin_record(struct instance *next, const struct instance *old)
 	}
 }
 
-/* The first of the running instance's maps that suit the new one, as do all after. */
-static enum map first_kept_map(const struct instance *old,
-			       const struct map_sizes *sizes)
+static bool table_must_be_replaced(const struct instance *old,
+				   const struct map_sizes *sizes)
 {
-	const enum map first = first_current_map(&old->maps);
 	struct xnat_table table;
 
-	if (!old->loaded || first != MAP_HALVES)
-		return first;
-	if (table_state(&old->table, &table) ||
-	    table.max_flows != sizes->max_flows ||
-	    table.has_permits != sizes->permits ||
-	    maps_shape(&old->maps).ipv6 != sizes->shape.ipv6)
-		return TABLE_MAP_COUNT;
-	return MAP_HALVES;
+	return old->loaded &&
+	       (!map_is_current(&old->maps, MAP_TABLE) ||
+		table_state(&old->table, &table) ||
+		table.max_flows != sizes->max_flows ||
+		table.has_permits != sizes->permits ||
+		maps_shape(&old->maps).ipv6 != sizes->shape.ipv6);
 }
 
 static int prepare_maps(struct instance *next, const struct instance *old,
@@ -59,17 +54,17 @@ static int prepare_maps(struct instance *next, const struct instance *old,
 		.stateless = next->settings.stateless,
 		.shape = *shape,
 	};
-	const enum map first = first_kept_map(old, &sizes);
-	int error = first == MAP_HALVES ? 0 : vet_memory(sizes.max_flows);
+	const bool replace_table = table_must_be_replaced(old, &sizes);
+	int error = replace_table ? vet_memory(sizes.max_flows) : 0;
 
 	sizes.shape.hot_places =
 		hot_places_for(sizes.max_flows, sizes.affordable_flows);
 	if (!error)
-		error = maps_share(&next->maps, &old->maps, first);
+		error = maps_share(&next->maps, &old->maps, !replace_table);
 	if (error)
 		return error;
 	/* A table that is kept keeps its hot places, if it has any. */
-	if (next->maps.fd[MAP_HOT] >= 0 || next->maps.fd[MAP_FEW_HOT] >= 0)
+	if (next->maps.fd[MAP_HOT] >= 0 || next->maps.fd[MAP_SMALL_HOT] >= 0)
 		sizes.shape.hot_places = maps_shape(&next->maps).hot_places;
 	next->table.control_fd = control_load(&next->maps, &sizes);
 	return next->table.control_fd < 0 ? next->table.control_fd : 0;

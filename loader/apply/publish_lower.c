@@ -214,9 +214,9 @@ void publish_beneath(const struct instance *instance,
 		.instance = instance,
 		.network = network,
 		.xdp_is_settled = xdp_is_settled,
-		.gates = SYNC(maps, MAP_GATES, struct xnat_rx_demux_key,
+		.gates = SYNC(maps, MAP_RX_DEMUX, struct xnat_rx_demux_key,
 			      struct xnat_rx_demux),
-		.ways = SYNC(maps, MAP_WAYS, struct xnat_tx_encap_key,
+		.ways = SYNC(maps, MAP_TX_ENCAP, struct xnat_tx_encap_key,
 			     struct xnat_tx_encap),
 	};
 

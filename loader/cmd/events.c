@@ -134,7 +134,7 @@ static int find_maps(struct maps *maps, struct xnat_instance *record)
 			-EPROTO,
 			"the running xnat is older than this one and records no events; run 'xnat load' again");
 	*record = instance->record;
-	return maps_share(maps, &instance->maps, FIRST_LASTING_MAP);
+	return maps_share(maps, &instance->maps, false);
 }
 
 /* Another command may keep an unloaded program alive, so the record is asked too. */

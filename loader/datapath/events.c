@@ -29,7 +29,7 @@ int events_open(struct event_reader *reader, const struct maps *maps)
 
 	if (ring == MAP_FAILED)
 		return fail_with(-errno, "cannot map %s",
-				 map_names[MAP_EVENTS]);
+				 map_descs[MAP_EVENTS].name);
 	*reader = (struct event_reader){ maps, ring, slots, latest };
 	return 0;
 }

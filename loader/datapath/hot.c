@@ -33,7 +33,7 @@ struct hot_view hot_open(const struct maps *maps)
 	if (fd >= 0)
 		return (struct hot_view){ fd, hot_shift(map_size(fd)), NULL };
 	few = mmap(NULL, FEW_HOT_SIZE, PROT_READ, MAP_SHARED,
-		   maps->fd[MAP_FEW_HOT], 0);
+		   maps->fd[MAP_SMALL_HOT], 0);
 	return (struct hot_view){ -1, XNAT_SMALL_HOT_SHIFT,
 				  few == MAP_FAILED ? NULL : few };
 }

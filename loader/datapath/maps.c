@@ -9,46 +9,6 @@
 
 #include "util/report.h"
 
-const char *const map_names[MAP_COUNT] = {
-	[MAP_HALVES] = "xnat_halves",
-	[MAP_FLOWS] = "xnat_flows",
-	[MAP_BINDINGS] = "xnat_bindings",
-	[MAP_MOVED] = "xnat_moved",
-	[MAP_PERMITS] = "xnat_permits",
-	[MAP_HOSTS] = "xnat_hosts",
-	[MAP_TABLE] = "xnat_table",
-	[MAP_FREE] = "xnat_free",
-	[MAP_OWN_PORTS] = "xnat_own_ports",
-	[MAP_DATAGRAMS] = "xnat_datagrams",
-	[MAP_HELD] = "xnat_held",
-	[MAP_NOTES] = "xnat_notes",
-	[MAP_REFUSALS] = "xnat_refusals",
-	[MAP_MTUS] = "xnat_mtus",
-	[MAP_PROBES] = "xnat_probes",
-	[MAP_ROUTES] = "xnat_routes",
-	[MAP_COUNTERS] = "xnat_counters",
-	[MAP_JOURNAL] = "xnat_journal",
-	[MAP_EVENTS] = "xnat_events",
-	[MAP_TOTALS] = "xnat_totals",
-	[MAP_SHOWN] = "xnat_shown",
-	[MAP_CONFIG] = "xnat_config",
-	[MAP_LINKS] = "xnat_links",
-	[MAP_ADDRS] = "xnat_addrs",
-	[MAP_OTHERS] = "xnat_others",
-	[MAP_INSTANCE] = "xnat_instance",
-	[MAP_SETTINGS] = "xnat_settings",
-	[MAP_HOT] = "xnat_hot",
-	[MAP_FEW_HOT] = "xnat.bss",
-	[MAP_FLOWS6] = "xnat_flows6",
-	[MAP_MEMOS] = "xnat_memos",
-	[MAP_GATES] = "xnat_gates",
-	[MAP_WAYS] = "xnat_ways",
-	[MAP_TUNNELS] = "xnat_tunnels",
-	[MAP_TUNNEL_IDS] = "xnat_tunnel_ids",
-	[MAP_FOUND] = "xnat_found",
-	[MAP_SESSIONS] = "xnat_sessions",
-};
-
 void maps_init(struct maps *maps)
 {
 	for (int map = 0; map < MAP_COUNT; map++)
@@ -64,15 +24,15 @@ void maps_close(struct maps *maps)
 	close_fd(&maps->own_ports_1);
 }
 
-int map_named(const char *name)
+static int map_named(const char *name)
 {
 	for (int map = 0; map < MAP_COUNT; map++)
-		if (strcmp(name, map_names[map]) == 0)
+		if (strcmp(name, map_descs[map].name) == 0)
 			return map;
 	return -1;
 }
 
-static struct bpf_map_info map_info(int fd)
+struct bpf_map_info map_info(int fd)
 {
 	struct bpf_map_info info = {};
 	uint32_t size = sizeof(info);
@@ -103,7 +63,7 @@ bool map_has_form(int fd, uint32_t entries, uint32_t key_size,
 struct shape maps_shape(const struct maps *maps)
 {
 	return (struct shape){
-		.layered = maps->fd[MAP_GATES] >= 0,
+		.layered = maps->fd[MAP_RX_DEMUX] >= 0,
 		.tunnels = maps->fd[MAP_TUNNELS] >= 0,
 		.ipv6 = maps->fd[MAP_FLOWS6] >= 0,
 		.hot_places = map_size(maps->fd[MAP_HOT]),
@@ -131,15 +91,21 @@ int maps_open(struct maps *maps, const struct program_info *program)
 	return 0;
 }
 
-int maps_share(struct maps *to, const struct maps *from, enum map first)
+bool map_is_current(const struct maps *maps, enum map map)
 {
-	for (int map = first; map < MAP_COUNT; map++) {
-		if (from->fd[map] < 0)
+	return maps->layout >= map_descs[map].since;
+}
+
+int maps_share(struct maps *to, const struct maps *from, bool with_table)
+{
+	for (int map = 0; map < MAP_COUNT; map++) {
+		if (from->fd[map] < 0 || !map_is_current(from, map) ||
+		    (map_descs[map].owner == OF_TABLE && !with_table))
 			continue;
 		to->fd[map] = fcntl(from->fd[map], F_DUPFD_CLOEXEC, 0);
 		if (to->fd[map] < 0)
 			return fail_with(-errno, "cannot open %s",
-					 map_names[map]);
+					 map_descs[map].name);
 	}
 	return 0;
 }
@@ -153,7 +119,7 @@ int maps_bind(const struct maps *maps, int program_fd)
 
 		if (error)
 			return fail_with(error, "cannot bind %s to a program",
-					 map_names[map]);
+					 map_descs[map].name);
 	}
 	return 0;
 }
@@ -169,7 +135,8 @@ int map_write(const struct maps *maps, enum map map, uint32_t key,
 	const int error =
 		bpf_map_update_elem(maps->fd[map], &key, value, BPF_ANY);
 
-	return error ? fail_with(error, "cannot write to %s", map_names[map])
+	return error ? fail_with(error, "cannot write to %s",
+				 map_descs[map].name)
 		     : 0;
 }
 

@@ -18,11 +18,6 @@
 		".popsection\n");                                             \
 	extern const unsigned char name##_start[], name##_end[]
 
-#define FEW_FLOWS 4096
-#define FEW_HOSTS 256
-#define FEW_EVENTS 128
-#define MOST_STATIONS 4096
-
 EMBED(control);
 EMBED(tc);
 EMBED(xdp);
@@ -100,7 +95,7 @@ int object_set_section(struct bpf_object *object, const char *name,
 
 static struct bpf_map *map_of(const struct bpf_object *object, enum map map)
 {
-	return bpf_object__find_map_by_name(object, map_names[map]);
+	return bpf_object__find_map_by_name(object, map_descs[map].name);
 }
 
 static int set_recipe(struct bpf_object *object, const struct recipe *recipe,
@@ -123,30 +118,6 @@ static int set_recipe(struct bpf_object *object, const struct recipe *recipe,
 					     sizeof(recipe->policy));
 }
 
-/* Only code that the shape leaves out refers to a map that it lacks. */
-static bool is_wanted(enum map map, const struct shape *shape)
-{
-	switch (map) {
-	case MAP_HOT:
-		return shape->hot_places;
-	case MAP_FEW_HOT:
-		return !shape->hot_places;
-	case MAP_FLOWS6:
-		return shape->ipv6;
-	case MAP_MEMOS:
-	case MAP_GATES:
-	case MAP_WAYS:
-	case MAP_FOUND:
-	case MAP_SESSIONS:
-		return shape->layered;
-	case MAP_TUNNELS:
-	case MAP_TUNNEL_IDS:
-		return shape->tunnels;
-	default:
-		return true;
-	}
-}
-
 static int connect_maps(struct bpf_object *object, const struct maps *maps,
 			const struct shape *shape)
 {
@@ -158,7 +129,7 @@ static int connect_maps(struct bpf_object *object, const struct maps *maps,
 						    maps->fd[map])
 				: bpf_map__set_autocreate(
 					  map_of(object, map),
-					  is_wanted(map, shape));
+					  map_is_needed(map, shape));
 	return error;
 }
 
@@ -201,65 +172,19 @@ int object_keep_program(const struct bpf_object *object, const char *name)
 		bpf_object__find_program_by_name(object, name)));
 }
 
-static uint32_t clamp(uint32_t value, uint32_t least, uint32_t most)
+/* Also closes the maps that no longer fit. The caller has decided for the table's. */
+static void size_maps(struct bpf_object *object, struct maps *maps,
+		      const struct map_sizes *sizes)
 {
-	return value < least ? least : value > most ? most : value;
-}
+	for (int map = 0; map < MAP_COUNT; map++) {
+		struct bpf_map *wanted = map_of(object, map);
+		const uint32_t entries = map_entries(map, sizes);
 
-static void size_maps(struct bpf_object *object, const struct map_sizes *sizes)
-{
-	const uint32_t slots = sizes->max_flows + XNAT_ROUTER_SLOTS;
-	const uint32_t scale = sizes->affordable_flows;
-	const uint32_t room = sizes->shape.room;
-	const uint32_t others = clamp(scale / 16, 1024, 4096);
-	const uint32_t history = scale < ROOMY_FLOWS ? FEW_HOSTS : scale / 16;
-	const uint32_t entries[MAP_COUNT] = {
-		[MAP_HALVES] = XNAT_SIDES * slots,
-		[MAP_HOT] = sizes->shape.hot_places,
-		[MAP_FLOWS] = slots,
-		[MAP_FLOWS6] = slots,
-		[MAP_BINDINGS] = slots,
-		/* A hash rounds its buckets up to a power of two. */
-		[MAP_MOVED] =
-			sizes->max_flows < FEW_FLOWS ? slots : sizes->max_flows,
-		[MAP_PERMITS] = sizes->permits ? slots : 0,
-		[MAP_HOSTS] =
-			clamp(sizes->max_flows / 4, FEW_FLOWS, UINT32_MAX),
-		[MAP_FREE] = slots,
-		[MAP_OWN_PORTS] = clamp(scale / 16, 1024, 16384),
-		[MAP_DATAGRAMS] = clamp(scale / 32, 512, 8192),
-		[MAP_HELD] = clamp(scale / 512, 48, 1024),
-		[MAP_NOTES] = clamp(scale / 64, 256, 8192),
-		[MAP_ROUTES] = sizes->stateless ? 1 << XNAT_ROUTE_BITS : 0,
-		[MAP_EVENTS] = scale < ROOMY_FLOWS ? FEW_EVENTS : history,
-		[MAP_TOTALS] = history,
-		[MAP_SHOWN] = history,
-		/* A load holds the old interfaces and the new for a moment. */
-		[MAP_LINKS] = room,
-		[MAP_ADDRS] = clamp(room, others, UINT32_MAX),
-		[MAP_OTHERS] = others,
-		[MAP_GATES] = clamp(room, MOST_STATIONS, UINT32_MAX),
-		[MAP_WAYS] = clamp(room, MOST_STATIONS, UINT32_MAX),
-		[MAP_TUNNELS] = room,
-		[MAP_TUNNEL_IDS] = 2 * room,
-		[MAP_FOUND] = room,
-		[MAP_SESSIONS] = room,
-	};
-
-	for (int map = 0; map < MAP_COUNT; map++)
-		if (entries[map])
-			bpf_map__set_max_entries(map_of(object, map),
-						 entries[map]);
-}
-
-/* The table's maps stand or fall together, by the caller's choice. */
-static void drop_misfits(const struct bpf_object *object, struct maps *maps,
-			 const struct shape *shape)
-{
-	for (int map = TABLE_MAP_COUNT; map < MAP_COUNT; map++) {
-		const struct bpf_map *wanted = map_of(object, map);
-
-		if (!is_wanted(map, shape) ||
+		if (entries)
+			bpf_map__set_max_entries(wanted, entries);
+		if (map_descs[map].owner == OF_TABLE)
+			continue;
+		if (!map_is_needed(map, &sizes->shape) ||
 		    !map_has_form(maps->fd[map], bpf_map__max_entries(wanted),
 				  bpf_map__key_size(wanted),
 				  bpf_map__value_size(wanted)))
@@ -286,7 +211,7 @@ static int start_table(const struct maps *maps, const struct map_sizes *sizes)
 	const struct xnat_table table = {
 		.max_flows = sizes->max_flows,
 		.has_permits = sizes->permits,
-		.held_slots = map_size(maps->fd[MAP_HELD]),
+		.held_slots = map_size(maps->fd[MAP_HELD_FRAGMENTS]),
 	};
 
 	return map_write(maps, MAP_TABLE, 0, &table);
@@ -302,10 +227,8 @@ int control_load(struct maps *maps, const struct map_sizes *sizes)
 
 	if (error)
 		return error;
-	if (sizes) {
-		size_maps(object, sizes);
-		drop_misfits(object, maps, &shape);
-	}
+	if (sizes)
+		size_maps(object, maps, sizes);
 	error = fit_object(object, maps, &none, &shape);
 	if (error)
 		return error;

@@ -29,14 +29,6 @@ const char *xdp_program_name(bool stateless);
 /* Equal digests mean that an attached XDP program need not be replaced. */
 uint32_t xdp_digest(const struct maps *maps, const struct recipe *recipe);
 
-struct map_sizes {
-	uint32_t max_flows;
-	uint32_t affordable_flows; /* sizes the maps that outlast a table */
-	bool permits;
-	bool stateless;
-	struct shape shape;
-};
-
 /*
  * Loads the control program, and makes whichever of `maps` are missing or do
  * not suit `sizes`. With no `sizes`, any suits. Returns the program's descriptor.

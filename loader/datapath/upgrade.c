@@ -3,13 +3,6 @@
 
 #include <bpf/bpf.h>
 
-enum map first_current_map(const struct maps *maps)
-{
-	if (maps->layout == 1)
-		return FIRST_LASTING_MAP;
-	return maps->layout == 2 ? TABLE_MAP_COUNT : MAP_HALVES;
-}
-
 void maps_set_layout(struct maps *maps, uint32_t layout)
 {
 	maps->layout = layout;

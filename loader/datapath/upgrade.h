@@ -16,8 +16,6 @@
 
 /* Sets aside the maps whose names have since been given to other layouts. */
 void maps_set_layout(struct maps *maps, uint32_t layout);
-/* The first map that today's programs can use as it is, as they can all after. */
-enum map first_current_map(const struct maps *maps);
 
 /* These are for layout 1. */
 void flow_upgrade(struct xnat_flow *flow);

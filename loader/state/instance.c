@@ -81,17 +81,15 @@ static bool find_program(const struct network *network,
 /* Another version's record may have another size, but starts the same. */
 static int check_layout(const struct maps *maps)
 {
-	struct bpf_map_info info = {};
-	uint32_t size = sizeof(info);
-	AUTO_FREE uint32_t *record = NULL;
+	const uint32_t size = map_info(maps->fd[MAP_INSTANCE]).value_size;
+	AUTO_FREE uint32_t *record =
+		size ? calloc(1, size + sizeof(*record)) : NULL;
 
-	if (!bpf_obj_get_info_by_fd(maps->fd[MAP_INSTANCE], &info, &size))
-		record = calloc(1, info.value_size + sizeof(*record));
 	if (!record || map_read(maps, MAP_INSTANCE, 0, record))
 		return fail(
 			-EPROTO,
 			"a program named like xnat's is attached, but has no readable %s map",
-			map_names[MAP_INSTANCE]);
+			map_descs[MAP_INSTANCE].name);
 	if (*record < OLDEST_LAYOUT || *record > XNAT_LAYOUT_VERSION)
 		return fail(
 			-EPROTO,

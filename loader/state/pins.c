@@ -23,7 +23,7 @@ static struct path pin_path(const char *directory, enum map map)
 	struct path path;
 
 	snprintf(path.text, sizeof(path.text), "%.60s/%s", directory,
-		 map_names[map]);
+		 map_descs[map].name);
 	return path;
 }
 
@@ -55,16 +55,13 @@ static bool holds(const char *directory, const struct maps *maps)
 static bool is_in_use(const char *directory)
 {
 	AUTO_CLOSE int fd = open_pinned_record(directory);
-	struct bpf_map_info info = {};
-	uint32_t size = sizeof(info);
 	struct xnat_instance record;
 	struct program_info program;
 	const uint32_t key = 0;
 
 	if (fd < 0)
 		return false;
-	return bpf_obj_get_info_by_fd(fd, &info, &size) ||
-	       info.value_size != sizeof(record) ||
+	return map_info(fd).value_size != sizeof(record) ||
 	       bpf_map_lookup_elem(fd, &key, &record) ||
 	       !program_info_by_id(record.egress_id, &program);
 }

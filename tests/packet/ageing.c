@@ -177,7 +177,7 @@ void time_advance(uint32_t ms)
 	latest = now;
 	places_edit(move_hot);
 	if (stage.layered)
-		entries_edit(MAP_MEMOS, move_memo);
+		entries_edit(MAP_ENCAP_CACHE, move_memo);
 	entries_edit(MAP_FLOWS, move_flow);
 	entries_edit(MAP_HALVES, move_hop);
 	entries_edit(MAP_ROUTES, move_hop);
@@ -186,7 +186,7 @@ void time_advance(uint32_t ms)
 	entries_edit(MAP_OWN_PORTS, move_stamp);
 	entries_edit(MAP_REFUSALS, move_stamp);
 	entries_edit(MAP_DATAGRAMS, move_datagram);
-	entries_edit(MAP_NOTES, move_note);
+	entries_edit(MAP_PENDING_DNAT, move_note);
 	entries_edit(MAP_TABLE, move_table);
 	entries_edit(MAP_BINDINGS, move_hold);
 	entries_edit(MAP_PERMITS, move_hold);

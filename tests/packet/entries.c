@@ -88,7 +88,7 @@ void places_edit(void (*edit)(void *hot))
 	if (router.maps.fd[MAP_HOT] >= 0)
 		entries_edit(MAP_HOT, edit);
 	else
-		entries_edit(MAP_FEW_HOT, edit_few);
+		entries_edit(MAP_SMALL_HOT, edit_few);
 }
 
 void entries_clear(enum map map)

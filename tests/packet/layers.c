@@ -93,7 +93,7 @@ static void add_gate(const struct stack *stack, enum link link,
 	if (stack->session || stack->bridged)
 		mac_of(stack->session ? CONCENTRATOR : station, key.smac);
 	mac_of(links[link].addr, gate.mac);
-	put(MAP_GATES, &key, &gate);
+	put(MAP_RX_DEMUX, &key, &gate);
 }
 
 static void add_way(const struct stack *stack, enum link link, uint32_t station)
@@ -110,7 +110,7 @@ static void add_way(const struct stack *stack, enum link link, uint32_t station)
 		mac_of(CONCENTRATOR, way.dmac);
 		mac_of(links[link].addr, way.smac);
 	}
-	put(MAP_WAYS, &key, &way);
+	put(MAP_TX_ENCAP, &key, &way);
 }
 
 static struct xnat_tunnel_params form_of(const struct stack *stack)
@@ -210,9 +210,9 @@ void leases_revoke(void)
 
 void layers_forget(void)
 {
-	entries_clear(MAP_MEMOS);
-	entries_clear(MAP_GATES);
-	entries_clear(MAP_WAYS);
+	entries_clear(MAP_ENCAP_CACHE);
+	entries_clear(MAP_RX_DEMUX);
+	entries_clear(MAP_TX_ENCAP);
 }
 
 /* The first packet to a next hop is TC's, even where there is no ARP to drive. */

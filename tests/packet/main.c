@@ -91,7 +91,7 @@ static void tell_row(void **state)
 	router_reset(test->row->traits >> VARIANT_SHIFT);
 	layers_reset();
 	if (test->layered)
-		entries_clear(MAP_MEMOS);
+		entries_clear(MAP_ENCAP_CACHE);
 	if (test->cold)
 		hot_places_fill();
 	stage = (struct stage){ .path = test->path, .layered = test->layered };

@@ -69,7 +69,7 @@ static void load(struct programs *programs, bool full)
 	static struct recipe recipe;
 	struct maps plain = router.maps;
 
-	plain.fd[MAP_GATES] = plain.fd[MAP_WAYS] = -1;
+	plain.fd[MAP_RX_DEMUX] = plain.fd[MAP_TX_ENCAP] = -1;
 	plain.fd[MAP_FOUND] = plain.fd[MAP_SESSIONS] = -1;
 	plain.fd[MAP_TUNNELS] = plain.fd[MAP_TUNNEL_IDS] = -1;
 	if (!full)
@@ -131,7 +131,7 @@ void router_reset(enum variant variant)
 
 	for (int map = 0; map < MAP_COUNT; map++)
 		if (map != MAP_INSTANCE && map != MAP_SETTINGS &&
-		    map != MAP_MTUS && map != MAP_MEMOS &&
+		    map != MAP_MTUS && map != MAP_ENCAP_CACHE &&
 		    router.maps.fd[map] >= 0)
 			entries_clear(map);
 	set_max_flows(MAX_FLOWS);
@@ -146,7 +146,7 @@ void set_max_flows(uint32_t max_flows)
 	must(table_state(&router.table, &table));
 	table.max_flows = max_flows;
 	table.has_permits = router.settings.filtering == XNAT_FILTER_ADDRESS;
-	table.held_slots = map_size(router.maps.fd[MAP_HELD]);
+	table.held_slots = map_size(router.maps.fd[MAP_HELD_FRAGMENTS]);
 	must(map_write(&router.maps, MAP_TABLE, 0, &table));
 }
 

@@ -207,7 +207,7 @@ ROW(early_fragment_waits_ten_seconds, UDP)
 /* REQ-14a. */
 ROW(fragment_flood_costs_only_fragments_that_wait, UDP)
 {
-	const uint32_t room = map_size(router.maps.fd[MAP_HELD]);
+	const uint32_t room = map_size(router.maps.fd[MAP_HELD_FRAGMENTS]);
 	struct datagram early = coming_in(flow), begun = going_out(flow);
 	struct packet junk = piece(&early, 1);
 	struct trip trip;
