@@ -5,7 +5,6 @@
 #include <xdp/libxdp.h>
 
 #include "apply/nic_tuning.h"
-#include "datapath/load_error.h"
 #include "kernel/driver.h"
 #include "kernel/tc.h"
 #include "kernel/xdp.h"
@@ -106,18 +105,15 @@ static int replace_xdp(const struct instance *instance,
 	int error = 0, fd;
 
 	if (!accelerator->successor) {
-		error = open_xdp_object(&accelerator->successor, instance);
+		error = open_xdp_object(&accelerator->successor, instance)
+				?: object_load(accelerator->successor);
 		if (error)
 			return error;
-		error = bpf_object__load(accelerator->successor);
-		if (error)
-			return diagnose_load(error);
 	}
 	fd = bpf_program__fd(
 		bpf_object__find_program_by_name(accelerator->successor, name));
-	error = maps_bind(&instance->maps, fd);
-	if (!error)
-		error = xdp_replace(device, state, fd);
+	error = maps_bind(&instance->maps, fd)
+			?: xdp_replace(device, state, fd);
 	attachment->xdp_id = error ? 0 : state->id;
 	return error;
 }

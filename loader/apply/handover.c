@@ -49,12 +49,10 @@ static int walk_old(const struct handover *handover, table_visitor *visit,
 	return table_walk(&handover->old->table, visit, &pass);
 }
 
-static int note_digest(const struct table *from,
-		       const struct table_entry *entry, void *context)
+static int note_digest(const struct table_entry *entry, void *context)
 {
 	const struct pass *pass = context;
 
-	(void)from;
 	if (entry->index < pass->handover->slots)
 		pass->handover->digests[entry->index] =
 			digest_of(entry, pass->ample);
@@ -79,25 +77,20 @@ static bool overwrite_copy(const struct maps *maps,
 }
 
 /* A flow that finds no room now is lost, as it would be a moment later. */
-static int copy_if_changed(const struct table *from,
-			   const struct table_entry *entry, void *context)
+static int copy_if_changed(const struct table_entry *entry, void *context)
 {
 	const struct pass *pass = context;
 	const struct handover *handover = pass->handover;
 	const struct table *to = &handover->next->table;
-	struct xnat_count counts[XNAT_SIDES];
 	int result;
 
 	if ((entry->index < handover->slots &&
 	     handover->digests[entry->index] ==
 		     digest_of(entry, pass->ample)) ||
-	    (entry->flow->key[XNAT_INSIDE].ipv6 &&
-	     to->maps->fd[MAP_FLOWS6] < 0) ||
+
 	    (pass->may_overwrite && overwrite_copy(to->maps, entry->flow)))
 		return 0;
-	table_counts(from, entry, counts);
-	result = table_enter(to, XNAT_ADOPT, entry->flow, &entry->addresses,
-			     counts);
+	result = table_adopt(to, entry);
 	return result < 0 ? result : 0;
 }
 

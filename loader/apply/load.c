@@ -101,12 +101,10 @@ static int prepare(struct instance *next, const struct instance *old,
 		   const struct shape *shape)
 {
 	int error = settings_to_text(&next->settings, next->stored.text,
-				     sizeof(next->stored.text));
+				     sizeof(next->stored.text))
+			    ?: switch_jit_on(&next->record)
+			    ?: prepare_maps(next, old, shape);
 
-	if (!error)
-		error = switch_jit_on(&next->record);
-	if (!error)
-		error = prepare_maps(next, old, shape);
 	return error ?: prepare_programs(next);
 }
 

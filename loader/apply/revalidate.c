@@ -181,9 +181,7 @@ static void list_wan_addresses(struct present *present)
 		else
 			present->has_bare_wan = true;
 	}
-	if (present->wan_addrs.items)
-		qsort(present->wan_addrs.items, present->wan_addrs.count,
-		      sizeof(__be32), compare_addresses);
+	VECTOR_SORT(present->wan_addrs, compare_addresses);
 }
 
 void present_open(struct present *present, const struct instance *instance,

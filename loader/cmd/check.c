@@ -14,12 +14,10 @@ int verb_check(const struct command *command)
 	if (command->operand_count != 1)
 		return fail(-EUSAGE, "check takes one file: 'xnat check FILE'");
 	settings_init(&settings);
-	error = config_file_read(&file, &settings);
-	if (!error)
-		error = config_file_validate(&file, &settings);
-	if (!error)
-		error = settings_to_text(&settings, stored.text,
-					 sizeof(stored.text));
+	error = config_file_read(&file, &settings)
+			?: config_file_validate(&file, &settings)
+			?: settings_to_text(&settings, stored.text,
+					    sizeof(stored.text));
 	if (error)
 		return error;
 

@@ -124,8 +124,7 @@ static bool print_waiting(struct event_reader *reader,
 static int find_maps(struct maps *maps, struct xnat_instance *record)
 {
 	struct instance *instance AUTO_INSTANCE = NULL;
-	struct network network AUTO_NETWORK = {};
-	const int error = instance_require(&instance, &network);
+	const int error = instance_require(&instance, NULL);
 
 	if (error)
 		return error;

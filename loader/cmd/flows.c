@@ -28,8 +28,7 @@ struct listing {
 	size_t count;
 };
 
-static int print_as_json(const struct table *table,
-			 const struct table_entry *entry, void *context)
+static int print_as_json(const struct table_entry *entry, void *context)
 {
 	const struct xnat_flow *flow = entry->flow;
 	struct listing *listing = context;
@@ -38,7 +37,7 @@ static int print_as_json(const struct table *table,
 
 	if (!filter_picks(flow, &entry->addresses, listing->filter))
 		return 0;
-	table_counts(table, entry, counts);
+	table_counts(entry, counts);
 	object = json_object_new_object();
 	put_flow(object, flow, &entry->addresses);
 	put_text(object, "state", flow_state(flow));
@@ -90,8 +89,7 @@ static struct word pair_word(const struct listing *listing, uint64_t out,
 	return word;
 }
 
-static int print_as_text(const struct table *table,
-			 const struct table_entry *entry, void *context)
+static int print_as_text(const struct table_entry *entry, void *context)
 {
 	const struct xnat_flow *flow = entry->flow;
 	const struct listing *listing = context;
@@ -101,7 +99,7 @@ static int print_as_text(const struct table *table,
 
 	if (!filter_picks(flow, &entry->addresses, listing->filter))
 		return 0;
-	table_counts(table, entry, counts);
+	table_counts(entry, counts);
 	words = flow_words(flow, &entry->addresses);
 	word_add(&left, "%us", entry->jiffies_left / listing->hz);
 	packets = pair_word(listing, counts[XNAT_INSIDE].packets,
@@ -124,11 +122,10 @@ int verb_flows(const struct command *command)
 		"carrier", "expires", "packets:out/in", "bytes:out/in",
 	};
 	struct instance *instance AUTO_INSTANCE = NULL;
-	struct network network AUTO_NETWORK = {};
 	struct listing listing = { .filter = &command->filter,
 				   .hz = jiffies_per_second(),
 				   .screen_columns = screen_size().columns };
-	int error = instance_require(&instance, &network)
+	int error = instance_require(&instance, NULL)
 			    ?: instance_open_table(instance);
 
 	if (error)

@@ -9,11 +9,10 @@ static int flush(const struct filter *filter)
 {
 	AUTO_CLOSE int lock_fd = lock_for_change();
 	struct instance *instance AUTO_INSTANCE = NULL;
-	struct network network AUTO_NETWORK = {};
 
 	if (lock_fd < 0)
 		return lock_fd;
-	return instance_require_in_turn(&instance, &network, lock_fd)
+	return instance_require_in_turn(&instance, NULL, lock_fd)
 		       ?: instance_open_table(instance)
 		       ?: table_flush(&instance->table, filter_picks, filter);
 }

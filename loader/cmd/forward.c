@@ -50,8 +50,7 @@ static void print_forwards(const struct settings *settings, bool json)
 static int list(const struct command *command)
 {
 	struct instance *instance AUTO_INSTANCE = NULL;
-	struct network network AUTO_NETWORK = {};
-	const int error = instance_require(&instance, &network);
+	const int error = instance_require(&instance, NULL);
 
 	if (!error)
 		print_forwards(&instance->settings, command->json);

@@ -53,9 +53,8 @@ static void print_as_text(const struct hosts *hosts)
 int verb_hosts(const struct command *command)
 {
 	struct instance *instance AUTO_INSTANCE = NULL;
-	struct network network AUTO_NETWORK = {};
 	struct hosts hosts AUTO_HOSTS = {};
-	const int error = instance_require(&instance, &network)
+	const int error = instance_require(&instance, NULL)
 				  ?: instance_open_table(instance)
 				  ?: hosts_read(&hosts, &instance->table);
 

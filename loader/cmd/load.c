@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "cmd/load.h"
-
 #include "apply/load.h"
 #include "apply/preflight.h"
 #include "cmd/verbs.h"

@@ -113,11 +113,10 @@ static int restore_flows(struct restoring *restoring)
 {
 	AUTO_CLOSE int lock_fd = lock_for_change();
 	struct instance *instance AUTO_INSTANCE = NULL;
-	struct network network AUTO_NETWORK = {};
 
 	if (lock_fd < 0)
 		return lock_fd;
-	return instance_require_in_turn(&instance, &network, lock_fd)
+	return instance_require_in_turn(&instance, NULL, lock_fd)
 		       ?: restore_into(restoring, instance);
 }
 

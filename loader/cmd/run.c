@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "cmd/load.h"
 #include "cmd/verbs.h"
 #include "monitor/service.h"
 #include "state/lock.h"

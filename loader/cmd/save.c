@@ -68,8 +68,7 @@ static uint32_t idle_ms(const struct saving *saving,
 	return ms > UINT32_MAX ? UINT32_MAX : (uint32_t)ms;
 }
 
-static int save_flow(const struct table *table, const struct table_entry *entry,
-		     void *context)
+static int save_flow(const struct table_entry *entry, void *context)
 {
 	struct saving *saving = context;
 	struct saved_flow saved = { .flow = *entry->flow,
@@ -83,7 +82,7 @@ static int save_flow(const struct table *table, const struct table_entry *entry,
 		struct xnat_flow_end *end = &saved.flow.end[side];
 
 		end->ifindex = number_of(saving, end->ifindex);
-		saved.counts[side] = table_count(table, entry, side);
+		saved.counts[side] = table_count(entry, side);
 	}
 	/* One that changed as it was read must not get the whole file refused. */
 	if (saved_flow_flaw(&saved, &saving->head)) {
@@ -102,10 +101,10 @@ static int save_flows(struct saving *saving, const struct instance *instance)
 	saving->hz = jiffies_per_second();
 	saving->head.filtering = instance->settings.filtering;
 	saving->head.time_ms = wall_clock_ms();
-	error = table_now(&instance->table, &saving->began);
-	error = error ?: list_interfaces(saving);
-	error = error ?: saved_write_head(stream, &saving->head);
-	error = error ?: table_walk(&instance->table, save_flow, saving);
+	error = table_now(&instance->table, &saving->began)
+			?: list_interfaces(saving)
+			?: saved_write_head(stream, &saving->head)
+			?: table_walk(&instance->table, save_flow, saving);
 	free(saving->numbers);
 	error = error ?: saved_write_end(stream);
 	return error ?: target_commit(&saving->target);
@@ -140,14 +139,13 @@ static int check_usage(const struct command *command)
 int verb_save(const struct command *command)
 {
 	struct instance *instance AUTO_INSTANCE = NULL;
-	struct network network AUTO_NETWORK = {};
 	struct saving saving CLEANUP(saving_close) = {};
-	int error = check_usage(command);
+	int error = check_usage(command)
+			    ?: instance_require(&instance, NULL)
+			    ?: instance_open_table(instance)
+			    ?: target_open(&saving.target, command->operands[0])
+			    ?: save_flows(&saving, instance);
 
-	error = error ?: instance_require(&instance, &network);
-	error = error ?: instance_open_table(instance);
-	error = error ?: target_open(&saving.target, command->operands[0]);
-	error = error ?: save_flows(&saving, instance);
 	if (error)
 		return error;
 	if (saving.unfit)

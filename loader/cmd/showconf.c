@@ -47,8 +47,7 @@ static void put_setting(struct json_object *root, const struct setting *setting,
 int verb_showconf(const struct command *command)
 {
 	struct instance *instance AUTO_INSTANCE = NULL;
-	struct network network AUTO_NETWORK = {};
-	const int error = instance_require(&instance, &network);
+	const int error = instance_require(&instance, NULL);
 	struct json_object *root;
 
 	if (error)

@@ -44,12 +44,10 @@ static void print_as_text(const struct counters *counters)
 int verb_stats(const struct command *command)
 {
 	struct instance *instance AUTO_INSTANCE = NULL;
-	struct network network AUTO_NETWORK = {};
 	struct counters counters;
-	int error = instance_require(&instance, &network);
+	int error = instance_require(&instance, NULL)
+			    ?: counters_read(&instance->maps, &counters);
 
-	if (!error)
-		error = counters_read(&instance->maps, &counters);
 	if (!error)
 		(command->json ? print_as_json : print_as_text)(&counters);
 	return error;

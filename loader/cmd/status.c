@@ -8,10 +8,9 @@ int verb_status(const struct command *command)
 	struct instance *instance AUTO_INSTANCE = NULL;
 	struct network network AUTO_NETWORK = {};
 	struct summary summary AUTO_SUMMARY = {};
-	int error = instance_require(&instance, &network);
+	int error = instance_require(&instance, &network)
+			    ?: instance_open_table(instance);
 
-	if (!error)
-		error = instance_open_table(instance);
 	/* So that the table's use counts no flow that has expired. */
 	if (!error)
 		error = table_sweep(&instance->table);

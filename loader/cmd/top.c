@@ -31,11 +31,6 @@ static void top_close(struct top *top)
 	hosts_free(&top->activity.hosts);
 }
 
-static size_t least(size_t a, size_t b)
-{
-	return a < b ? a : b;
-}
-
 static size_t list_rows(uint32_t screen_rows)
 {
 	return screen_rows > OTHER_ROWS ? screen_rows - OTHER_ROWS : 0;
@@ -43,14 +38,13 @@ static size_t list_rows(uint32_t screen_rows)
 
 static size_t hosts_shown(const struct activity *activity, uint32_t screen_rows)
 {
-	return least(activity->hosts.list.count, list_rows(screen_rows) / 3);
+	return MIN(activity->hosts.list.count, list_rows(screen_rows) / 3);
 }
 
 static size_t flows_shown(const struct activity *activity, uint32_t screen_rows)
 {
-	return least(activity->flow_count,
-		     list_rows(screen_rows) -
-			     hosts_shown(activity, screen_rows));
+	return MIN(activity->flow_count,
+		   list_rows(screen_rows) - hosts_shown(activity, screen_rows));
 }
 
 static struct word bit_rate(const struct activity *activity, uint64_t bytes)
@@ -211,12 +205,10 @@ static int look(struct top *top)
 /* Finds the instance, and takes the look that the first view starts from. */
 static int start(struct top *top)
 {
-	struct network network AUTO_NETWORK = {};
-
 	free_instance(&top->instance);
 	top->instance = NULL;
 	baseline_free(&top->baseline);
-	return instance_require(&top->instance, &network)
+	return instance_require(&top->instance, NULL)
 		       ?: instance_open_table(top->instance) ?: look(top);
 }
 

@@ -21,3 +21,6 @@ int verb_events(const struct command *command);
 int verb_metrics(const struct command *command);
 int verb_save(const struct command *command);
 int verb_restore(const struct command *command);
+
+/* What `load` and `run` share. The caller holds the lock, as `lock_fd`. */
+int load_and_announce(const struct command *command, int lock_fd);

@@ -7,11 +7,6 @@
 
 #define LONGEST_NAME 40
 
-static size_t least(size_t a, size_t b)
-{
-	return a < b ? a : b;
-}
-
 /* Levenshtein's distance, a row at a time. */
 static size_t distance(const char *typed, const char *name)
 {
@@ -28,7 +23,8 @@ static size_t distance(const char *typed, const char *name)
 			const size_t swap = diagonal + (letter != name[j - 1]);
 
 			diagonal = row[j];
-			row[j] = least(swap, least(row[j], row[j - 1]) + 1);
+			row[j] = MIN(row[j], row[j - 1]) + 1;
+			row[j] = MIN(row[j], swap);
 		}
 	}
 	return row[length];

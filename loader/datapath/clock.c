@@ -24,10 +24,8 @@ uint32_t jiffies_per_second(void)
 
 uint32_t clock_seconds(void)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-	return (uint32_t)now.tv_sec;
+	return (uint32_t)(clock_nanoseconds(CLOCK_MONOTONIC_COARSE) /
+			  NS_PER_SECOND);
 }
 
 uint64_t clock_nanoseconds(clockid_t clock)

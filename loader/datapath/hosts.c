@@ -79,8 +79,7 @@ static int add_closed(struct hosts *hosts, int fd)
 	return 0;
 }
 
-static int add_flow(const struct table *table, const struct table_entry *entry,
-		    void *hosts)
+static int add_flow(const struct table_entry *entry, void *hosts)
 {
 	const enum xnat_side side = flow_host_side(entry->flow);
 	const struct xnat_address6 addr =
@@ -94,17 +93,15 @@ static int add_flow(const struct table *table, const struct table_entry *entry,
 		return fail_memory();
 	host->live += entry->live;
 	host->unreclaimed++;
-	count_add(&host->total.sent, table_count(table, entry, side));
-	count_add(&host->total.received, table_count(table, entry, !side));
+	count_add(&host->total.sent, table_count(entry, side));
+	count_add(&host->total.received, table_count(entry, !side));
 	return 0;
 }
 
 static void raise_to(struct xnat_count *count, const struct xnat_count *least)
 {
-	if (count->packets < least->packets)
-		count->packets = least->packets;
-	if (count->bytes < least->bytes)
-		count->bytes = least->bytes;
+	count->packets = MAX(count->packets, least->packets);
+	count->bytes = MAX(count->bytes, least->bytes);
 }
 
 /*

@@ -65,9 +65,7 @@ void sync_commit(struct sync *sync)
 
 	if (sync->entries.count > room)
 		sync->entries.count = room;
-	if (sync->entries.items)
-		qsort(sync->entries.items, sync->entries.count,
-		      sizeof(*sync->entries.items), compare_entries);
+	VECTOR_SORT(sync->entries, compare_entries);
 	map_prune(sync->maps, sync->map, is_listed, sync);
 	for_each_item(entry, sync->entries)
 		if (entry == sync->entries.items ||

@@ -8,7 +8,6 @@
 #include <xnat/outcomes.h>
 
 #include "datapath/hot.h"
-#include "datapath/load_error.h"
 #include "util/report.h"
 
 #define EMBED(name)                                                           \
@@ -160,6 +159,49 @@ int object_open(struct bpf_object **object, enum object which,
 		       ?: fit_object(*object, maps, recipe, &shape);
 }
 
+/* The youngest that the programs call, and those that a config can leave out. */
+static const struct {
+	enum bpf_func_id id;
+	const char *name;
+} helpers[] = {
+	{ BPF_FUNC_fib_lookup, "bpf_fib_lookup" },
+	{ BPF_FUNC_skc_lookup_tcp, "bpf_skc_lookup_tcp" },
+	{ BPF_FUNC_spin_lock, "bpf_spin_lock" },
+	{ BPF_FUNC_jiffies64, "bpf_jiffies64" },
+	{ BPF_FUNC_redirect_neigh, "bpf_redirect_neigh" },
+	{ BPF_FUNC_check_mtu, "bpf_check_mtu" },
+};
+
+int object_load(struct bpf_object *object)
+{
+	const int error = bpf_object__load(object);
+
+	if (!error)
+		return 0;
+	if (error == -ENOMEM || error == -E2BIG)
+		return fail_with(
+			error,
+			"the kernel has no room for the flow table; lower --max-flows");
+	if (error == -EPERM)
+		return fail(
+			error,
+			"permission denied to load BPF programs: run as root, and check kernel lockdown and seccomp");
+	if (!libbpf_probe_bpf_prog_type(BPF_PROG_TYPE_SCHED_CLS, NULL))
+		return fail(
+			error,
+			"this kernel lacks BPF programs for TC (CONFIG_BPF_SYSCALL, CONFIG_NET_CLS_BPF)");
+	for (size_t i = 0; i < ARRAY_SIZE(helpers); i++)
+		if (!libbpf_probe_bpf_helper(BPF_PROG_TYPE_SCHED_CLS,
+					     helpers[i].id, NULL))
+			return fail(
+				error,
+				"this kernel lacks the BPF helper %s; xnat needs Linux 6.1 or later",
+				helpers[i].name);
+	return fail_with(
+		error,
+		"the kernel refused the BPF programs (-v shows its log)");
+}
+
 static int keep_fd(int fd)
 {
 	fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
@@ -229,14 +271,9 @@ int control_load(struct maps *maps, const struct map_sizes *sizes)
 		return error;
 	if (sizes)
 		size_maps(object, maps, sizes);
-	error = fit_object(object, maps, &none, &shape);
-	if (error)
-		return error;
-	error = bpf_object__load(object);
-	if (error)
-		return diagnose_load(error);
-
-	error = keep_new_maps(object, maps);
+	error = fit_object(object, maps, &none, &shape)
+			?: object_load(object)
+			?: keep_new_maps(object, maps);
 	if (!error && new_table)
 		error = start_table(maps, sizes);
 	return error ? error : object_keep_program(object, "xnat_control");
@@ -246,13 +283,11 @@ int tc_programs_load(struct tc_programs *programs, const struct maps *maps,
 		     const struct recipe *recipe)
 {
 	struct bpf_object *object CLEANUP(close_object) = NULL;
-	int error = object_open(&object, OBJECT_TC, maps, recipe);
+	int error = object_open(&object, OBJECT_TC, maps, recipe)
+			    ?: object_load(object);
 
 	if (error)
 		return error;
-	error = bpf_object__load(object);
-	if (error)
-		return diagnose_load(error);
 
 	programs->ingress_fd =
 		object_keep_program(object, ingress_program_name(recipe));

@@ -22,6 +22,8 @@ int object_open(struct bpf_object **object, enum object which,
 		const struct maps *maps, const struct recipe *recipe);
 int object_set_section(struct bpf_object *object, const char *name,
 		       const void *value, size_t size);
+/* Reports why, if the kernel refuses. */
+int object_load(struct bpf_object *object);
 /* Returns a descriptor that outlasts the object. */
 int object_keep_program(const struct bpf_object *object, const char *name);
 enum object xdp_object_for(const struct maps *maps);

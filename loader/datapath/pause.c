@@ -6,7 +6,6 @@
 #include <linux/membarrier.h>
 
 #include "datapath/clock.h"
-#include "datapath/load_error.h"
 #include "datapath/objects.h"
 #include "util/report.h"
 
@@ -22,10 +21,10 @@ int pause_load(const struct maps *maps, uint32_t offload_tag)
 	if (error)
 		return error;
 	error = object_set_section(object, ".rodata.pause", &lapse,
-				   sizeof(lapse))
-			?: bpf_object__load(object);
-	return error ? diagnose_load(error)
-		     : object_keep_program(object, "xnat_pause");
+				   sizeof(lapse));
+	if (error)
+		return fail_with(error, "cannot prepare the BPF object");
+	return object_load(object) ?: object_keep_program(object, "xnat_pause");
 }
 
 /* It waits for an RCU grace period, which no running program outlasts. */

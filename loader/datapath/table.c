@@ -49,7 +49,7 @@ struct walk {
 
 static int visit_batch(struct walk *walk, uint32_t count)
 {
-	struct table_entry entry = { .hot = &walk->hot };
+	struct table_entry entry = { .table = walk->table, .hot = &walk->hot };
 	/* Read after the flows, so that no stamp lies in the future. */
 	int result = table_now(walk->table, &entry.now);
 
@@ -72,7 +72,7 @@ static int visit_batch(struct walk *walk, uint32_t count)
 				 &entry.addresses);
 		entry.jiffies_left =
 			live ? lifetime - (entry.now - flow->seen) : 0;
-		result = walk->visit(walk->table, &entry, walk->context);
+		result = walk->visit(&entry, walk->context);
 	}
 	return result;
 }
@@ -136,8 +136,7 @@ struct flush {
 	int count;
 };
 
-static int kill_if_picked(const struct table *table,
-			  const struct table_entry *entry, void *context)
+static int kill_if_picked(const struct table_entry *entry, void *context)
 {
 	const struct xnat_request request = {
 		.operation = XNAT_KILL,
@@ -150,7 +149,7 @@ static int kill_if_picked(const struct table *table,
 
 	if (!flush->test ||
 	    flush->test(entry->flow, &entry->addresses, flush->context))
-		error = ask(table, &request, &killed);
+		error = ask(entry->table, &request, &killed);
 	flush->count += killed != 0;
 	return error;
 }
@@ -168,15 +167,14 @@ int table_flush(const struct table *table, flow_test *test, const void *context)
 }
 
 /* In this order, counts that move from the place to the hash are never read twice. */
-struct xnat_count table_count(const struct table *table,
-			      const struct table_entry *entry,
+struct xnat_count table_count(const struct table_entry *entry,
 			      enum xnat_side side)
 {
 	const struct xnat_key *key = &entry->flow->key[side];
 	struct xnat_half half = {};
 	struct xnat_hot hot;
 
-	bpf_map_lookup_elem(table->maps->fd[MAP_HALVES], key, &half);
+	bpf_map_lookup_elem(entry->table->maps->fd[MAP_HALVES], key, &half);
 	hot = hot_read(entry->hot, hot_place_of(entry->hot, key));
 	if (memcmp(&hot.key, key, offsetof(struct xnat_key, pad)) != 0)
 		hot.half.packets = hot.half.bytes = 0;
@@ -200,19 +198,22 @@ int table_enter(const struct table *table, enum xnat_operation operation,
 	return ask(table, &request, &outcome) ?: (int)outcome;
 }
 
-static int adopt(const struct table *from, const struct table_entry *entry,
-		 void *context)
+int table_adopt(const struct table *to, const struct table_entry *entry)
 {
-	const struct table *to = context;
 	struct xnat_count counts[XNAT_SIDES];
-	int result;
 
 	/* The kernel has stopped forwarding those. */
 	if (entry->flow->key[XNAT_INSIDE].ipv6 && to->maps->fd[MAP_FLOWS6] < 0)
-		return 0;
-	table_counts(from, entry, counts);
-	result = table_enter(to, XNAT_ADOPT, entry->flow, &entry->addresses,
-			     counts);
+		return XNAT_CONTINUE;
+	table_counts(entry, counts);
+	return table_enter(to, XNAT_ADOPT, entry->flow, &entry->addresses,
+			   counts);
+}
+
+static int adopt(const struct table_entry *entry, void *to)
+{
+	const int result = table_adopt(to, entry);
+
 	if (result == XNAT_DROP_TABLE_FULL)
 		return fail(
 			-ENOSPC,

@@ -13,6 +13,7 @@ struct table {
 };
 
 struct table_entry {
+	const struct table *table;
 	const struct xnat_flow *flow;
 	struct xnat_addresses6 addresses; /* of an IPv6 flow */
 	uint32_t index;
@@ -23,8 +24,7 @@ struct table_entry {
 };
 
 /* A result other than 0 ends the walk, and is the walk's result. */
-typedef int table_visitor(const struct table *table,
-			  const struct table_entry *entry, void *context);
+typedef int table_visitor(const struct table_entry *entry, void *context);
 typedef bool flow_test(const struct xnat_flow *flow,
 		       const struct xnat_addresses6 *addresses,
 		       const void *context);
@@ -36,16 +36,14 @@ int table_walk(const struct table *table, table_visitor *visit, void *context);
 int table_walk_all(const struct table *table, table_visitor *visit,
 		   void *context);
 /* What one direction of a flow has carried. */
-struct xnat_count table_count(const struct table *table,
-			      const struct table_entry *entry,
+struct xnat_count table_count(const struct table_entry *entry,
 			      enum xnat_side side);
 
-static inline void table_counts(const struct table *table,
-				const struct table_entry *entry,
+static inline void table_counts(const struct table_entry *entry,
 				struct xnat_count counts[XNAT_SIDES])
 {
 	for (int side = 0; side < XNAT_SIDES; side++)
-		counts[side] = table_count(table, entry, side);
+		counts[side] = table_count(entry, side);
 }
 
 /* The time that flows are stamped with, in jiffies. */
@@ -63,5 +61,7 @@ int table_enter(const struct table *table, enum xnat_operation operation,
 		const struct xnat_flow *flow,
 		const struct xnat_addresses6 *addresses,
 		const struct xnat_count counts[XNAT_SIDES]);
+/* The same for a flow of another table. */
+int table_adopt(const struct table *to, const struct table_entry *entry);
 /* Enters the live flows of `from` that `to` lacks, each on its own port. */
 int table_copy(const struct table *to, const struct table *from);

@@ -113,10 +113,8 @@ static void check_outlet(struct exam *exam, const struct watch *watch,
 	     .command = RELOAD " --mode tc");
 }
 
-static int count_flow(const struct table *table,
-		      const struct table_entry *entry, void *count)
+static int count_flow(const struct table_entry *entry, void *count)
 {
-	(void)table;
 	(void)entry;
 	++*(uint32_t *)count;
 	return 0;

@@ -73,8 +73,7 @@ static int take_memberships(struct nl_msg *message, void *network)
 static int dump(struct nl_msg *request, nl_recvmsg_msg_cb_t take,
 		struct network *network)
 {
-	struct nl_sock *socket CLEANUP(free_socket) =
-		netlink_connect(NETLINK_ROUTE);
+	struct nl_sock *socket AUTO_SOCKET = netlink_connect(NETLINK_ROUTE);
 	const int error = netlink_ask(socket, request, take, network);
 
 	free_message(&request);

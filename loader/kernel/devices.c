@@ -179,7 +179,7 @@ static int take_device(struct nl_msg *message, void *context)
 int devices_read(struct device_list *devices, struct nl_sock *socket)
 {
 	const struct ifinfomsg header = {};
-	struct nl_msg *request CLEANUP(free_message) = netlink_request(
+	struct nl_msg *request AUTO_MESSAGE = netlink_request(
 		RTM_GETLINK, NLM_F_DUMP, &header, sizeof(header));
 	struct reading reading = { .devices = devices };
 	int error;
@@ -211,7 +211,7 @@ struct sent device_sent(const struct device *device, struct nl_sock *socket)
 		.ifindex = device->ifindex,
 		.filter_mask = IFLA_STATS_FILTER_BIT(IFLA_STATS_LINK_64),
 	};
-	struct nl_msg *request CLEANUP(free_message) =
+	struct nl_msg *request AUTO_MESSAGE =
 		netlink_request(RTM_GETSTATS, 0, &header, sizeof(header));
 	struct sent sent = {};
 

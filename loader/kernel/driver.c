@@ -34,9 +34,8 @@ static int take_features(struct nl_msg *message, void *features)
 
 static bool ask_kernel(const struct device *device, struct driver *driver)
 {
-	struct nl_sock *socket CLEANUP(free_socket) =
-		netlink_connect(NETLINK_GENERIC);
-	struct nl_msg *request CLEANUP(free_message) = netlink_generic_request(
+	struct nl_sock *socket AUTO_SOCKET = netlink_connect(NETLINK_GENERIC);
+	struct nl_msg *request AUTO_MESSAGE = netlink_generic_request(
 		socket, NETDEV_FAMILY, NETDEV_CMD_DEV_GET, 0);
 	uint64_t features = 0;
 
@@ -102,8 +101,7 @@ void driver_query(const struct device *device, struct driver *driver)
 
 int driver_event_group(void)
 {
-	struct nl_sock *socket CLEANUP(free_socket) =
-		netlink_connect(NETLINK_GENERIC);
+	struct nl_sock *socket AUTO_SOCKET = netlink_connect(NETLINK_GENERIC);
 
 	return socket ? genl_ctrl_resolve_grp(socket, NETDEV_FAMILY,
 					      NETDEV_GROUP)

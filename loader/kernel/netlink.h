@@ -11,6 +11,8 @@
 DEFINE_CLEANUP(free_socket, struct nl_sock, nl_socket_free)
 DEFINE_CLEANUP(free_cache, struct nl_cache, nl_cache_free)
 DEFINE_CLEANUP(free_message, struct nl_msg, nlmsg_free)
+#define AUTO_SOCKET CLEANUP(free_socket)
+#define AUTO_MESSAGE CLEANUP(free_message)
 
 #define for_each_cached(object, cache)                             \
 	for ((object) = (void *)nl_cache_get_first(cache); object; \

@@ -42,10 +42,9 @@ static int read_devices(struct network *network, struct nl_sock *socket)
 {
 	const int error = devices_read(&network->devices, socket);
 
-	if (error || !network->devices.items)
+	if (error)
 		return error;
-	qsort(network->devices.items, network->devices.count,
-	      sizeof(struct device), compare_devices);
+	VECTOR_SORT(network->devices, compare_devices);
 	for_each_item(device, network->devices) {
 		struct device *lower = network_device(network, device->lower);
 
@@ -118,16 +117,13 @@ static int read_addresses(struct network *network, struct nl_sock *socket)
 
 static int read_all(struct network *network)
 {
-	struct nl_sock *socket CLEANUP(free_socket) =
-		netlink_connect(NETLINK_ROUTE);
+	struct nl_sock *socket AUTO_SOCKET = netlink_connect(NETLINK_ROUTE);
 	int error;
 
 	network_free(network);
 	if (!socket)
 		return -NLE_BAD_SOCK;
-	error = read_devices(network, socket);
-	if (!error)
-		error = read_qdiscs(network, socket);
+	error = read_devices(network, socket) ?: read_qdiscs(network, socket);
 	return error ? error : read_addresses(network, socket);
 }
 
@@ -184,9 +180,7 @@ __be32 network_address(const struct network *network, uint32_t ifindex,
 
 static bool share_subnet(const struct address *a, const struct address *b)
 {
-	const int length = a->prefix_length < b->prefix_length
-				   ? a->prefix_length
-				   : b->prefix_length;
+	const int length = MIN(a->prefix_length, b->prefix_length);
 
 	return a->global && b->global &&
 	       !((uint64_t)ntohl(a->addr ^ b->addr) >> (32 - length));

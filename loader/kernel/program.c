@@ -18,8 +18,7 @@ int program_info_by_fd(int fd, struct program_info *info)
 		return error;
 	info->id = raw.id;
 	info->jited = raw.jited_prog_len;
-	info->map_count = raw.nr_map_ids < MAX_PROGRAM_MAPS ? raw.nr_map_ids
-							    : MAX_PROGRAM_MAPS;
+	info->map_count = MIN(raw.nr_map_ids, MAX_PROGRAM_MAPS);
 	SET_TEXT(info->name, raw.name);
 	return 0;
 }

@@ -57,10 +57,9 @@ static int visit_message(struct nl_msg *message, void *context)
 
 static int walk_family(uint8_t family, route_visitor *visit, void *context)
 {
-	struct nl_sock *socket CLEANUP(free_socket) =
-		netlink_connect(NETLINK_ROUTE);
+	struct nl_sock *socket AUTO_SOCKET = netlink_connect(NETLINK_ROUTE);
 	const struct rtmsg header = { .rtm_family = family };
-	struct nl_msg *request CLEANUP(free_message) = netlink_request(
+	struct nl_msg *request AUTO_MESSAGE = netlink_request(
 		RTM_GETROUTE, NLM_F_DUMP, &header, sizeof(header));
 	struct walk walk = { .visit = visit, .context = context };
 	const int result = netlink_ask(socket, request, visit_message, &walk);
@@ -106,11 +105,10 @@ static int take_interface(struct nl_msg *message, void *ifindex)
 
 uint32_t routes_interface_to(__be32 addr)
 {
-	struct nl_sock *socket CLEANUP(free_socket) =
-		netlink_connect(NETLINK_ROUTE);
+	struct nl_sock *socket AUTO_SOCKET = netlink_connect(NETLINK_ROUTE);
 	const struct rtmsg header = { .rtm_family = AF_INET,
 				      .rtm_dst_len = 32 };
-	struct nl_msg *request CLEANUP(free_message) =
+	struct nl_msg *request AUTO_MESSAGE =
 		netlink_request(RTM_GETROUTE, 0, &header, sizeof(header));
 	uint32_t ifindex = 0;
 

@@ -123,8 +123,7 @@ static int list_filters(const struct device *device, uint32_t minor,
 
 static bool may_have_filters(const struct device *device, uint32_t minor)
 {
-	struct nl_sock *socket CLEANUP(free_socket) =
-		netlink_connect(NETLINK_ROUTE);
+	struct nl_sock *socket AUTO_SOCKET = netlink_connect(NETLINK_ROUTE);
 	struct nl_cache *cache CLEANUP(free_cache) = NULL;
 
 	return list_filters(device, minor, socket, &cache) ||

@@ -25,7 +25,7 @@ static int take_route(struct nl_msg *message, void *context)
 void gre_find_route(struct gre *gre, struct nl_sock *socket)
 {
 	const struct rtmsg header = { .rtm_family = AF_INET };
-	struct nl_msg *request CLEANUP(free_message) =
+	struct nl_msg *request AUTO_MESSAGE =
 		netlink_request(RTM_GETROUTE, 0, &header, sizeof(header));
 
 	gre->underlay = gre->source = 0;
@@ -59,9 +59,8 @@ static int take_fou_port(struct nl_msg *message, void *context)
 
 void fou_read_ports(__be16 ports[MAX_FOU_PORTS])
 {
-	struct nl_sock *socket CLEANUP(free_socket) =
-		netlink_connect(NETLINK_GENERIC);
-	struct nl_msg *request CLEANUP(free_message) = netlink_generic_request(
+	struct nl_sock *socket AUTO_SOCKET = netlink_connect(NETLINK_GENERIC);
+	struct nl_msg *request AUTO_MESSAGE = netlink_generic_request(
 		socket, FOU_GENL_NAME, FOU_CMD_GET, NLM_F_DUMP);
 
 	memset(ports, 0, MAX_FOU_PORTS * sizeof(*ports));
@@ -79,10 +78,9 @@ static int take_policy_counts(struct nl_msg *message, void *counts)
 
 bool ipsec_has_policies(void)
 {
-	struct nl_sock *socket CLEANUP(free_socket) =
-		netlink_connect(NETLINK_XFRM);
+	struct nl_sock *socket AUTO_SOCKET = netlink_connect(NETLINK_XFRM);
 	const uint32_t flags = 0;
-	struct nl_msg *request CLEANUP(free_message) =
+	struct nl_msg *request AUTO_MESSAGE =
 		netlink_request(XFRM_MSG_GETSPDINFO, 0, &flags, sizeof(flags));
 	struct xfrmu_spdinfo counts = {};
 

@@ -231,24 +231,20 @@ static void end_round(struct monitor *monitor)
 /* The caller has the turn. */
 static int find_instance(struct monitor *monitor)
 {
-	struct network network AUTO_NETWORK = {};
-
 	if (monitor->instance)
 		instance_free(monitor->instance);
 	monitor->outlook = (struct outlook){};
 	monitor->stamp = lock_read_stamp(monitor->lock_fd);
-	return instance_find(&monitor->instance, &network)
+	return instance_find(&monitor->instance, NULL)
 		       ?: adopt_instance(monitor);
 }
 
 static int open_as_service(struct monitor *monitor)
 {
-	int error = service_resume(&monitor->lock_fd, &monitor->signal_fd);
-
-	if (!error)
-		error = lock_succeed_monitor(monitor->lock_fd)
+	int error = service_resume(&monitor->lock_fd, &monitor->signal_fd) ?: lock_succeed_monitor(monitor->lock_fd)
 				?: lock_take_turn(monitor->lock_fd)
 				?: find_instance(monitor);
+
 	if (!error)
 		service_announce();
 	return error;
@@ -257,8 +253,7 @@ static int open_as_service(struct monitor *monitor)
 /* The load that starts it has the turn, and waits for the line. */
 static int open_in_background(struct monitor *monitor)
 {
-	struct network network AUTO_NETWORK = {};
-	int error = instance_require(&monitor->instance, &network);
+	int error = instance_require(&monitor->instance, NULL);
 
 	if (error)
 		return error;
@@ -277,9 +272,7 @@ static int open_in_background(struct monitor *monitor)
 /* As long as it has worked, so that a restless network leaves the CPU to others. */
 static void rest(uint32_t worked_ms)
 {
-	if (worked_ms > LONGEST_REST_MS)
-		worked_ms = LONGEST_REST_MS;
-	usleep(1000 * (worked_ms > SETTLE_MS ? worked_ms : SETTLE_MS));
+	usleep(1000 * MAX(MIN(worked_ms, LONGEST_REST_MS), SETTLE_MS));
 }
 
 /* The turn is kept while the instance is found anew, across an exec too. */

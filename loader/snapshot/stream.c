@@ -61,9 +61,9 @@ int saved_write_head(struct saved_stream *stream, const struct saved_head *head)
 			    "cannot save the flows of over %d interfaces",
 			    SAVED_MOST_INTERFACES);
 	saved_head_pack(bytes, head);
-	error = write_bytes(stream, magic, sizeof(magic));
-	error = error ?: write_number(stream, SAVED_VERSION, 2);
-	error = error ?: write_bytes(stream, bytes, sizeof(bytes));
+	error = write_bytes(stream, magic, sizeof(magic))
+			?: write_number(stream, SAVED_VERSION, 2)
+			?: write_bytes(stream, bytes, sizeof(bytes));
 	for_each_item(interface, head->interfaces)
 		error = error ?: write_interface(stream, interface);
 	return error;
@@ -81,10 +81,10 @@ int saved_write_flow(struct saved_stream *stream,
 
 int saved_write_end(struct saved_stream *stream)
 {
-	int error = write_number(stream, END_MARK, 1);
+	int error = write_number(stream, END_MARK, 1)
+			    ?: write_number(stream, stream->flows, 4)
+			    ?: write_number(stream, stream->crc, 4);
 
-	error = error ?: write_number(stream, stream->flows, 4);
-	error = error ?: write_number(stream, stream->crc, 4);
 	return error || !fflush(stream->file) ? error : write_failure(stream);
 }
 
@@ -192,8 +192,9 @@ int saved_read_head(struct saved_stream *stream, struct saved_head *head)
 	const char *flaw;
 	int error;
 
-	error = read_magic(stream) ?: read_version(stream);
-	error = error ?: read_bytes(stream, bytes, sizeof(bytes));
+	error = read_magic(stream)
+			?: read_version(stream)
+			?: read_bytes(stream, bytes, sizeof(bytes));
 	if (error)
 		return error;
 	flaw = saved_head_unpack(bytes, head, &interfaces);

@@ -47,9 +47,8 @@ static bool has_been_idle(const struct look *look,
 	       entry->now - look->baseline->jiffies + look->hz;
 }
 
-static void measure(const struct look *look, const struct table *table,
-		    const struct table_entry *entry, struct slot_memory *slot,
-		    uint64_t moved[XNAT_SIDES])
+static void measure(const struct look *look, const struct table_entry *entry,
+		    struct slot_memory *slot, uint64_t moved[XNAT_SIDES])
 {
 	const uint32_t name = (uint32_t)crc32_z(
 		0, (const Bytef *)entry->flow->key, sizeof(entry->flow->key));
@@ -59,7 +58,7 @@ static void measure(const struct look *look, const struct table *table,
 	else if (has_been_idle(look, entry))
 		return;
 	for (int side = 0; side < XNAT_SIDES; side++) {
-		const uint64_t bytes = table_count(table, entry, side).bytes;
+		const uint64_t bytes = table_count(entry, side).bytes;
 
 		moved[side] = bytes > slot->bytes[side]
 				      ? bytes - slot->bytes[side]
@@ -104,8 +103,7 @@ static bool add_to_host(struct hosts *hosts, const struct busy_flow *busy)
 	return host;
 }
 
-static int visit_flow(const struct table *table,
-		      const struct table_entry *entry, void *context)
+static int visit_flow(const struct table_entry *entry, void *context)
 {
 	const struct look *look = context;
 	struct busy_flow busy = { *entry->flow, entry->addresses, {} };
@@ -115,7 +113,7 @@ static int visit_flow(const struct table *table,
 		return 0;
 	slot = slot_at(look->baseline, entry->index);
 	if (slot)
-		measure(look, table, entry, slot, busy.bytes);
+		measure(look, entry, slot, busy.bytes);
 	if (!slot || (busy.flow.kind != XNAT_ROUTER &&
 		      !add_to_host(&look->activity->hosts, &busy)))
 		return fail_with(-ENOMEM, "cannot follow the flows");

@@ -172,9 +172,12 @@ static int open_programs(struct instance *instance, uint32_t found_id)
 int instance_find(struct instance **found, struct network *network)
 {
 	struct instance *instance = *found = instance_new();
+	struct network unwanted AUTO_NETWORK = {};
 	struct program_info program;
-	int error = instance ? network_read(network) : -ENOMEM;
+	int error;
 
+	network = network ?: &unwanted;
+	error = instance ? network_read(network) : -ENOMEM;
 	if (error || !find_program(network, &program))
 		return error;
 	error = open_through(instance, &program)
@@ -188,10 +191,8 @@ int instance_find(struct instance **found, struct network *network)
 
 int instance_require(struct instance **instance, struct network *network)
 {
-	int error = privilege_check();
+	int error = privilege_check() ?: instance_find(instance, network);
 
-	if (!error)
-		error = instance_find(instance, network);
 	if (!error && !(*instance)->loaded)
 		return fail(
 			-ENOENT,

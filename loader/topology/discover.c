@@ -215,8 +215,7 @@ static int read_details(const struct settings *settings,
 			const struct roster *roster, const struct maps *known,
 			struct network *network, bool may_probe)
 {
-	struct nl_sock *socket CLEANUP(free_socket) =
-		netlink_connect(NETLINK_ROUTE);
+	struct nl_sock *socket AUTO_SOCKET = netlink_connect(NETLINK_ROUTE);
 	bool has_gre = false, has_fou = false, has_layers = false;
 
 	for_each_item(device, network->devices) {

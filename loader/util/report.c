@@ -3,7 +3,6 @@
 
 #include <ctype.h>
 #include <stdarg.h>
-#include <syslog.h>
 
 #include <bpf/libbpf.h>
 #include <xdp/libxdp.h>
@@ -11,13 +10,14 @@
 static bool to_syslog;
 
 /* A message quotes the user's text, and must stay one line all the same. */
-PRINTF(3, 0)
-static void report(int priority, const char *prefix, const char *format,
-		   va_list arguments)
+void report(int priority, const char *format, ...)
 {
+	va_list arguments;
 	char line[512];
 
+	va_start(arguments, format);
 	vsnprintf(line, sizeof(line), format, arguments);
+	va_end(arguments);
 	for (char *c = line; *c; c++)
 		if (iscntrl((unsigned char)*c))
 			*c = '?';
@@ -26,34 +26,8 @@ static void report(int priority, const char *prefix, const char *format,
 		return;
 	}
 	fflush(stdout);
-	fprintf(stderr, "xnat: %s%s\n", prefix, line);
-}
-
-void report_error(const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	report(LOG_ERR, "", format, arguments);
-	va_end(arguments);
-}
-
-void warn(const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	report(LOG_WARNING, "warning: ", format, arguments);
-	va_end(arguments);
-}
-
-void inform(const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	report(LOG_INFO, "", format, arguments);
-	va_end(arguments);
+	fprintf(stderr, "xnat: %s%s\n",
+		priority == LOG_WARNING ? "warning: " : "", line);
 }
 
 PRINTF(2, 0)

@@ -6,13 +6,15 @@
 #pragma once
 
 #include "util/util.h"
+#include <syslog.h>
 
 /* The one errno that means wrong usage, and exit status 2. */
 #define EUSAGE EDOM
 
-PRINTF(1, 2) void report_error(const char *format, ...);
-PRINTF(1, 2) void warn(const char *format, ...);
-PRINTF(1, 2) void inform(const char *format, ...);
+PRINTF(2, 3) void report(int priority, const char *format, ...);
+#define report_error(...) report(LOG_ERR, __VA_ARGS__)
+#define warn(...) report(LOG_WARNING, __VA_ARGS__)
+#define inform(...) report(LOG_INFO, __VA_ARGS__)
 
 /* Reports, and yields the negative errno `error`. */
 #define fail(error, ...)                    \

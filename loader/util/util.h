@@ -113,6 +113,11 @@ static inline void *vector_grow(void *items, size_t *count, size_t size)
 					     sizeof(*(vector).items)))
 #define VECTOR_FREE(vector) \
 	(free((vector).items), (vector).items = NULL, (vector).count = 0)
+#define VECTOR_SORT(vector, compare)                              \
+	((vector).items ? qsort((vector).items, (vector).count,   \
+				sizeof(*(vector).items), compare) \
+			: (void)0)
+
 #define for_each_item(item, vector)                            \
 	for (typeof(*(vector).items) *(item) = (vector).items; \
 	     (item) && (item) < (vector).items + (vector).count; (item)++)

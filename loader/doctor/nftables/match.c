@@ -13,11 +13,6 @@ static enum match inverted_if(bool invert, enum match match)
 	return invert ? MATCH_ALWAYS - match : match;
 }
 
-static enum match least(enum match a, enum match b)
-{
-	return a < b ? a : b;
-}
-
 /* From the register that `type` names, to the end of the last. */
 static struct bits registers(struct matcher *matcher, const struct nlattr *data,
 			     int type)
@@ -116,7 +111,7 @@ static enum match run_range(struct matcher *matcher, const struct nlattr *data)
 		exceeds(bits, constant(data, NFTA_RANGE_TO_DATA), false);
 
 	return inverted_if(nft_number(data, NFTA_RANGE_OP) == NFT_RANGE_NEQ,
-			   least(reaches, inverted_if(true, passes)));
+			   MIN(reaches, inverted_if(true, passes)));
 }
 
 /* Of its operations, only `(x & mask) ^ xor` has both constants. */
@@ -291,7 +286,7 @@ static enum match run_xt_conntrack(const struct matcher *matcher,
 				    : MATCH_NEVER);
 	return info.match_flags &
 			       ~(XT_CONNTRACK_STATE | XT_CONNTRACK_STATE_ALIAS)
-		       ? least(match, MATCH_MAYBE)
+		       ? MIN(match, MATCH_MAYBE)
 		       : match;
 }
 

@@ -206,7 +206,7 @@ static int run_dump(int type, struct dump dump)
 	const struct nfgenmsg header = {
 		.nfgen_family = set ? set->table->family : NFPROTO_UNSPEC,
 	};
-	struct nl_msg *request CLEANUP(free_message) =
+	struct nl_msg *request AUTO_MESSAGE =
 		netlink_request(NFNL_SUBSYS_NFTABLES << 8 | type, NLM_F_DUMP,
 				&header, sizeof(header));
 	int error;

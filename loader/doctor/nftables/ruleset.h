@@ -48,7 +48,6 @@ struct ruleset {
 /* A kernel without nftables has an empty one. Returns false if it is unreadable. */
 bool ruleset_read(struct ruleset *ruleset);
 void ruleset_free(struct ruleset *ruleset);
-#define AUTO_RULESET CLEANUP(ruleset_free)
 
 struct nft_chain *ruleset_chain(const struct ruleset *ruleset,
 				const struct nft_table *table,

@@ -26,13 +26,12 @@ static void fill_hot(void *value)
 	fill_half(&((struct xnat_hot *)value)->half);
 }
 
-static int add_flow(const struct table *table, const struct table_entry *entry,
-		    void *total)
+static int add_flow(const struct table_entry *entry, void *total)
 {
 	struct xnat_count *sum = total;
 
 	for (int side = 0; side < XNAT_SIDES; side++) {
-		const struct xnat_count count = table_count(table, entry, side);
+		const struct xnat_count count = table_count(entry, side);
 
 		sum->packets += count.packets;
 		sum->bytes += count.bytes;

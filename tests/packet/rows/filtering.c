@@ -66,10 +66,8 @@ ROW(expired_mapping_admits_no_one, UDP | WITH(FULL_CONE))
 	expect_not_admitted(&stranger);
 }
 
-static int keep_flow(const struct table *table, const struct table_entry *entry,
-		     void *copy)
+static int keep_flow(const struct table_entry *entry, void *copy)
 {
-	(void)table;
 	*(struct xnat_flow *)copy = *entry->flow;
 	return 0;
 }

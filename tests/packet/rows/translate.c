@@ -16,10 +16,8 @@ ROW(changed_port_is_rewritten_both_ways, EACH_PROTOCOL)
 	expect_exchange(flow, CARRIED);
 }
 
-static int note_age(const struct table *table, const struct table_entry *entry,
-		    void *age)
+static int note_age(const struct table_entry *entry, void *age)
 {
-	(void)table;
 	*(uint32_t *)age = entry->now - entry->flow->seen;
 	return 0;
 }
