@@ -9,21 +9,20 @@
 
 /* Only the egress filter, and the qdisc for it. */
 int attach_egress(const struct instance *instance,
-		  struct xnat_attachment *attachment,
-		  const struct device *device);
-int attach_tc(const struct instance *instance,
-	      struct xnat_attachment *attachment, const struct device *device);
+		  struct xnat_attachment *iface, const struct device *dev);
+int attach_tc(const struct instance *instance, struct xnat_attachment *iface,
+	      const struct device *dev);
 
 /* Attaches XDP in the planned modes, or in generic mode where `auto` must. */
-int attach_xdp_all(struct instance *instance, const struct network *network);
+int attach_xdp_all(struct instance *instance, const struct network *net);
 
 /* For a running instance: only where it has not been, and in whatever mode works. */
-void attach_xdp_anew(struct instance *instance, const struct network *network);
+void attach_xdp_missing(struct instance *instance, const struct network *net);
 
 /* Undoes what was done for `was` and is not needed for `kept`; either may be NULL. */
-int detach(const struct device *device, const struct xnat_attachment *was,
+int detach(const struct device *dev, const struct xnat_attachment *was,
 	   const struct xnat_attachment *kept);
 
 /* Does that for every interface. */
 int detach_all(const struct instance *from, const struct instance *kept,
-	       const struct network *network);
+	       const struct network *net);

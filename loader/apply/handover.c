@@ -12,7 +12,7 @@
 #include "util/report.h"
 
 /* With more time left, a flow can spare the moment by which its copy is older. */
-#define AMPLE_SECONDS 20
+#define FAR_EXPIRY_SECONDS 20
 
 static uint32_t table_id(const struct instance *instance)
 {
@@ -25,37 +25,38 @@ static bool moves_flows(const struct handover *handover)
 	       table_id(handover->next) != table_id(handover->old);
 }
 
-static uint32_t digest_of(const struct table_entry *entry, uint32_t ample)
+static uint32_t digest_of(const struct table_entry *entry, uint32_t far_expiry)
 {
 	struct xnat_flow flow = *entry->flow;
 
-	if (entry->jiffies_left > ample)
+	if (entry->jiffies_left > far_expiry)
 		flow.seen = flow.kernel_seen = 0;
 	return (uint32_t)crc32_z(0, (const Bytef *)&flow, sizeof(flow)) | 1;
 }
 
 struct pass {
 	const struct handover *handover;
-	uint32_t ample; /* in jiffies */
+	uint32_t far_expiry; /* in jiffies */
 	bool may_overwrite; /* no program uses the new table yet */
 };
 
 static int walk_old(const struct handover *handover, table_visitor *visit,
 		    bool may_overwrite)
 {
-	struct pass pass = { handover, AMPLE_SECONDS * jiffies_per_second(),
+	struct pass pass = { handover,
+			     FAR_EXPIRY_SECONDS * jiffies_per_second(),
 			     may_overwrite };
 
 	return table_walk(&handover->old->table, visit, &pass);
 }
 
-static int note_digest(const struct table_entry *entry, void *context)
+static int record_digest(const struct table_entry *entry, void *ctx)
 {
-	const struct pass *pass = context;
+	const struct pass *pass = ctx;
 
 	if (entry->index < pass->handover->slots)
 		pass->handover->digests[entry->index] =
-			digest_of(entry, pass->ample);
+			digest_of(entry, pass->far_expiry);
 	return 0;
 }
 
@@ -77,16 +78,16 @@ static bool overwrite_copy(const struct maps *maps,
 }
 
 /* A flow that finds no room now is lost, as it would be a moment later. */
-static int copy_if_changed(const struct table_entry *entry, void *context)
+static int copy_if_changed(const struct table_entry *entry, void *ctx)
 {
-	const struct pass *pass = context;
+	const struct pass *pass = ctx;
 	const struct handover *handover = pass->handover;
 	const struct table *to = &handover->next->table;
 	int result;
 
 	if ((entry->index < handover->slots &&
 	     handover->digests[entry->index] ==
-		     digest_of(entry, pass->ample)) ||
+		     digest_of(entry, pass->far_expiry)) ||
 
 	    (pass->may_overwrite && overwrite_copy(to->maps, entry->flow)))
 		return 0;
@@ -106,22 +107,22 @@ static int copy_all(struct handover *handover)
 		return fail_with(-ENOMEM, "cannot copy the flows");
 	/* The digests come first, so a flow that changes meanwhile differs later. */
 	return instance_open_table(old)
-		       ?: walk_old(handover, note_digest, false)
+		       ?: walk_old(handover, record_digest, false)
 		       ?: table_copy(&next->table, &old->table);
 }
 
-static bool is_new_stray(const struct handover *handover,
-			 const struct instance *found)
+static bool is_new_leftover(const struct handover *handover,
+			    const struct instance *found)
 {
 	/* The record does not tell its layout, but flows differ only in layout 1. */
-	if (!map_has_form(found->maps.fd[MAP_TABLE], 1, sizeof(uint32_t),
-			  sizeof(struct xnat_table)) ||
+	if (!map_has_sizes(found->maps.fd[MAP_TABLE], 1, sizeof(uint32_t),
+			   sizeof(struct xnat_table)) ||
 	    table_id(found) == table_id(handover->old) ||
 	    map_id(found->maps.fd[MAP_INSTANCE]) !=
 		    map_id(handover->old->maps.fd[MAP_INSTANCE]))
 		return false;
-	for_each_item(stray, handover->strays)
-		if (table_id(*stray) == table_id(found))
+	for_each_item(leftover, handover->leftovers)
+		if (table_id(*leftover) == table_id(found))
 			return false;
 	return true;
 }
@@ -137,9 +138,10 @@ static void consider_program(struct handover *handover, uint32_t id)
 		return;
 	found = instance_new();
 	if (!found || maps_open(&found->maps, &program) ||
-	    !is_new_stray(handover, found) || instance_open_table(found))
+	    !is_new_leftover(handover, found) || instance_open_table(found))
 		return;
-	listed = vector_grow(&handover->strays.items, &handover->strays.count,
+	listed = vector_grow(&handover->leftovers.items,
+			     &handover->leftovers.count,
 			     sizeof(struct instance *));
 	if (listed) {
 		*listed = found;
@@ -147,17 +149,17 @@ static void consider_program(struct handover *handover, uint32_t id)
 	}
 }
 
-static void find_strays(struct handover *handover)
+static void find_leftovers(struct handover *handover)
 {
-	for_each_item(device, handover->network->devices) {
+	for_each_item(dev, handover->net->devices) {
 		struct xdp_state xdp;
 
-		xdp_query(device, &xdp);
+		xdp_query(dev, &xdp);
 		consider_program(handover, xdp.id);
-		if (!device->has_clsact)
+		if (!dev->has_clsact)
 			continue;
-		consider_program(handover, tc_program(device, TC_EGRESS));
-		consider_program(handover, tc_program(device, TC_INGRESS));
+		consider_program(handover, tc_program(dev, TC_EGRESS));
+		consider_program(handover, tc_program(dev, TC_INGRESS));
 	}
 }
 
@@ -165,7 +167,7 @@ int handover_prepare(struct handover *handover)
 {
 	if (handover->old->loaded && handover->old->interrupted &&
 	    !handover->next->settings.stateless)
-		find_strays(handover);
+		find_leftovers(handover);
 	return moves_flows(handover) ? copy_all(handover) : 0;
 }
 
@@ -178,14 +180,14 @@ static int pause_links(struct handover *handover)
 	int error = fd < 0 ? fd : 0;
 
 	handover->paused = true;
-	for_each_link(attachment, old) {
-		const struct device *device =
-			network_device(handover->network, attachment->ifindex);
+	for_each_link(iface, old) {
+		const struct device *dev =
+			network_device(handover->net, iface->ifindex);
 
-		if (!error && device && tc_program(device, TC_EGRESS))
-			error = tc_pause(device, fd);
+		if (!error && dev && tc_program(dev, TC_EGRESS))
+			error = tc_pause(dev, fd);
 	}
-	pause_wait_for_stragglers();
+	pause_synchronize();
 	return error;
 }
 
@@ -194,14 +196,14 @@ int handover_pause(struct handover *handover)
 	const struct table *to = &handover->next->table;
 	int error;
 
-	if (!handover->digests && !handover->strays.count)
+	if (!handover->digests && !handover->leftovers.count)
 		return 0;
 	/* A copy that has expired may hold a port that has since gone to another. */
-	error = pause_links(handover) ?: table_sweep(to);
+	error = pause_links(handover) ?: table_gc(to);
 	if (!error && handover->digests)
 		error = walk_old(handover, copy_if_changed, true);
-	for_each_item(stray, handover->strays)
-		table_copy(to, &(*stray)->table);
+	for_each_item(leftover, handover->leftovers)
+		table_copy(to, &(*leftover)->table);
 	return error;
 }
 
@@ -209,9 +211,9 @@ void handover_resume(struct handover *handover)
 {
 	if (!handover->paused && !handover->old->interrupted)
 		return;
-	for_each_item(device, handover->network->devices)
-		if (device->has_clsact)
-			tc_resume(device);
+	for_each_item(dev, handover->net->devices)
+		if (dev->has_clsact)
+			tc_resume(dev);
 	handover->paused = false;
 }
 
@@ -232,8 +234,8 @@ void handover_revert(struct handover *handover)
 
 void handover_close(struct handover *handover)
 {
-	for_each_item(stray, handover->strays)
-		instance_free(*stray);
-	VECTOR_FREE(handover->strays);
+	for_each_item(leftover, handover->leftovers)
+		instance_free(*leftover);
+	VECTOR_FREE(handover->leftovers);
 	free(handover->digests);
 }

@@ -10,11 +10,11 @@
 
 struct handover {
 	struct instance *next, *old;
-	const struct network *network;
+	const struct network *net;
 	uint32_t *digests; /* of the old table's slots, as they were copied */
 	uint32_t slots;
 	/* Other tables, which a load that was killed has left attached. */
-	VECTOR(struct instance *) strays;
+	VECTOR(struct instance *) leftovers;
 	bool paused;
 };
 

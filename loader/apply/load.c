@@ -41,31 +41,31 @@ static bool table_must_be_replaced(const struct instance *old,
 		table_state(&old->table, &table) ||
 		table.max_flows != sizes->max_flows ||
 		table.has_permits != sizes->permits ||
-		maps_shape(&old->maps).ipv6 != sizes->shape.ipv6);
+		maps_profile(&old->maps).ipv6 != sizes->profile.ipv6);
 }
 
 static int prepare_maps(struct instance *next, const struct instance *old,
-			const struct shape *shape)
+			const struct profile *profile)
 {
 	struct map_sizes sizes = {
 		.max_flows = max_flows_for(&next->settings),
 		.affordable_flows = affordable_flows(),
 		.permits = next->settings.filtering == XNAT_FILTER_ADDRESS,
 		.stateless = next->settings.stateless,
-		.shape = *shape,
+		.profile = *profile,
 	};
 	const bool replace_table = table_must_be_replaced(old, &sizes);
-	int error = replace_table ? vet_memory(sizes.max_flows) : 0;
+	int error = replace_table ? check_table_memory(sizes.max_flows) : 0;
 
-	sizes.shape.hot_places =
-		hot_places_for(sizes.max_flows, sizes.affordable_flows);
+	sizes.profile.hot_slots =
+		hot_slots_for(sizes.max_flows, sizes.affordable_flows);
 	if (!error)
 		error = maps_share(&next->maps, &old->maps, !replace_table);
 	if (error)
 		return error;
 	/* A table that is kept keeps its hot places, if it has any. */
 	if (next->maps.fd[MAP_HOT] >= 0 || next->maps.fd[MAP_SMALL_HOT] >= 0)
-		sizes.shape.hot_places = maps_shape(&next->maps).hot_places;
+		sizes.profile.hot_slots = maps_profile(&next->maps).hot_slots;
 	next->table.control_fd = control_load(&next->maps, &sizes);
 	return next->table.control_fd < 0 ? next->table.control_fd : 0;
 }
@@ -73,37 +73,37 @@ static int prepare_maps(struct instance *next, const struct instance *old,
 static int prepare_programs(struct instance *next)
 {
 	struct program_info ingress, egress;
-	struct recipe recipe;
+	struct prog_config prog;
 	uint32_t digest;
 	int error;
 
-	instance_recipe(next, &recipe);
-	error = tc_programs_load(&next->programs, &next->maps, &recipe);
+	instance_prog_config(next, &prog);
+	error = tc_programs_load(&next->programs, &next->maps, &prog);
 	if (error)
 		return error;
-	recipe_trim_for_xdp(&recipe);
+	prog_config_trim_for_xdp(&prog);
 	program_info_by_fd(next->programs.ingress_fd, &ingress);
 	program_info_by_fd(next->programs.egress_fd, &egress);
 	next->record.ingress_id = ingress.id;
 	next->record.egress_id = egress.id;
 	/* One that is interpreted does not fit once the JIT is on. */
-	digest = xdp_digest(&next->maps, &recipe) + egress.jited;
+	digest = xdp_digest(&next->maps, &prog) + egress.jited;
 	/* Replacing native XDP may reset a NIC, so one that still fits is kept. */
 	if (digest != next->record.xdp_build)
-		for_each_attachment(attachment, next)
-			attachment->xdp_id = 0;
+		for_each_attachment(iface, next)
+			iface->xdp_id = 0;
 	next->record.xdp_build = digest;
 	return 0;
 }
 
 /* Nothing here is seen by a packet. */
 static int prepare(struct instance *next, const struct instance *old,
-		   const struct shape *shape)
+		   const struct profile *profile)
 {
 	int error = settings_to_text(&next->settings, next->stored.text,
 				     sizeof(next->stored.text))
-			    ?: switch_jit_on(&next->record)
-			    ?: prepare_maps(next, old, shape);
+			    ?: sysctls_enable_jit(&next->record)
+			    ?: prepare_maps(next, old, profile);
 
 	return error ?: prepare_programs(next);
 }
@@ -111,48 +111,45 @@ static int prepare(struct instance *next, const struct instance *old,
 /* While modes change, a native program may face a port that is not ready. */
 static bool xdp_stays(const struct instance *next, const struct instance *old)
 {
-	for_each_attachment(attachment, next) {
+	for_each_attachment(iface, next) {
 		const struct xnat_attachment *before =
-			instance_attachment(old, attachment->ifindex);
+			instance_iface(old, iface->ifindex);
 
-		if (attachment->mode !=
-			    (before ? before->mode : XNAT_MODE_TC) ||
-		    (attachment->mode != XNAT_MODE_TC && !attachment->xdp_id))
+		if (iface->mode != (before ? before->mode : XNAT_MODE_TC) ||
+		    (iface->mode != XNAT_MODE_TC && !iface->xdp_id))
 			return false;
 	}
 	return old->loaded && !old->interrupted;
 }
 
-static int store(struct instance *instance)
+static int write_state(struct instance *instance)
 {
 	return instance_write_record(instance)
 		       ?: map_write(&instance->maps, MAP_SETTINGS, 0,
 				    &instance->stored);
 }
 
-static int attach_role(struct instance *instance, const struct network *network,
+static int attach_role(struct instance *instance, const struct network *net,
 		       enum xnat_role role)
 {
 	int error = 0;
 
-	for_each_attachment(attachment, instance) {
-		const struct device *device =
-			network_device(network, attachment->ifindex);
+	for_each_attachment(iface, instance) {
+		const struct device *dev = network_device(net, iface->ifindex);
 
-		if (!error && device && attachment->role == role)
-			error = attach_tc(instance, attachment, device);
+		if (!error && dev && iface->role == role)
+			error = attach_tc(instance, iface, dev);
 	}
 	return error;
 }
 
 static struct xnat_attachment *first_of_role(const struct instance *instance,
-					     const struct network *network,
+					     const struct network *net,
 					     enum xnat_role role)
 {
-	for_each_attachment(attachment, instance)
-		if (attachment->role == role &&
-		    network_device(network, attachment->ifindex))
-			return attachment;
+	for_each_attachment(iface, instance)
+		if (iface->role == role && network_device(net, iface->ifindex))
+			return iface;
 	return NULL;
 }
 
@@ -160,43 +157,41 @@ static struct xnat_attachment *first_of_role(const struct instance *instance,
  * The point at which this becomes the instance that commands find. One program
  * is attached before it, so the record never names any that a kill would free.
  */
-static int commit(struct instance *instance, const struct network *network)
+static int commit(struct instance *instance, const struct network *net)
 {
 	struct xnat_attachment *first =
-		first_of_role(instance, network, XNAT_WAN)
-			?: first_of_role(instance, network, XNAT_LAN);
+		first_of_role(instance, net, XNAT_WAN)
+			?: first_of_role(instance, net, XNAT_LAN);
 	const int error =
 		first ? attach_egress(instance, first,
-				      network_device(network, first->ifindex))
+				      network_device(net, first->ifindex))
 		      : 0;
 
-	return error ?: store(instance);
+	return error ?: write_state(instance);
 }
 
 static int publish_all(const struct instance *instance,
-		       const struct network *network, bool xdp_is_settled)
+		       const struct network *net, bool xdp_is_settled)
 {
-	const int result =
-		publish_mtus(instance)
-			?: publish(instance, network, xdp_is_settled);
+	const int result = publish_mtus(instance)
+				   ?: publish(instance, net, xdp_is_settled);
 
 	return result < 0 ? result : 0;
 }
 
 /* WANs come first, so that they are guarded before anything is sent to them. */
-static int attach_filters(struct instance *instance,
-			  const struct network *network)
+static int attach_filters(struct instance *instance, const struct network *net)
 {
-	return commit(instance, network)
-		       ?: attach_role(instance, network, XNAT_WAN)
-		       ?: attach_role(instance, network, XNAT_LAN);
+	return commit(instance, net)
+		       ?: attach_role(instance, net, XNAT_WAN)
+		       ?: attach_role(instance, net, XNAT_LAN);
 }
 
-static int attach_accelerator(struct instance *instance,
-			      const struct network *network)
+static int attach_fast_path(struct instance *instance,
+			    const struct network *net)
 {
-	const int result = attach_xdp_all(instance, network)
-				   ?: publish(instance, network, true);
+	const int result =
+		attach_xdp_all(instance, net) ?: publish(instance, net, true);
 
 	return result < 0 ? result : instance_write_record(instance);
 }
@@ -204,42 +199,42 @@ static int attach_accelerator(struct instance *instance,
 static int attach_all(struct handover *handover)
 {
 	struct instance *next = handover->next;
-	const struct network *network = handover->network;
-	int error = handover->old->loaded ? 0 : store(next);
+	const struct network *net = handover->net;
+	int error = handover->old->loaded ? 0 : write_state(next);
 
 	if (!error)
-		error = publish_all(next, network,
+		error = publish_all(next, net,
 				    xdp_stays(next, handover->old))
 				?: handover_pause(handover)
-				?: attach_filters(next, network);
+				?: attach_filters(next, net);
 	handover_resume(handover);
-	return error ?: attach_accelerator(next, network);
+	return error ?: attach_fast_path(next, net);
 }
 
-static void undo(struct handover *handover)
+static void roll_back(struct handover *handover)
 {
 	struct instance *next = handover->next, *old = handover->old;
-	const struct network *network = handover->network;
+	const struct network *net = handover->net;
 
-	switches_restore(&next->record, old->record.sysctl_count);
-	detach_all(next, old->loaded ? old : NULL, network);
+	sysctls_restore(&next->record, old->record.sysctl_count);
+	detach_all(next, old->loaded ? old : NULL, net);
 	if (!old->loaded)
 		return;
-	nics_release(old, network);
-	if (!publish_all(old, network, false) && !attach_filters(old, network))
-		attach_accelerator(old, network);
-	nics_claim(old, network);
-	store(old);
+	nics_release(old, net);
+	if (!publish_all(old, net, false) && !attach_filters(old, net))
+		attach_fast_path(old, net);
+	nics_claim(old, net);
+	write_state(old);
 	publish_prune(old);
 	handover_revert(handover);
 }
 
-static void take_over(struct handover *handover)
+static void finish_takeover(struct handover *handover)
 {
 	struct instance *next = handover->next, *old = handover->old;
 
 	if (old->loaded || old->interrupted)
-		detach_all(old, next, handover->network);
+		detach_all(old, next, handover->net);
 	if (!old->loaded)
 		return;
 	publish_prune(next);
@@ -249,23 +244,23 @@ static void take_over(struct handover *handover)
 	    old->settings.filtering == XNAT_FILTER_ADDRESS_PORT &&
 	    next->settings.filtering == XNAT_FILTER_ADDRESS_PORT)
 		old->settings.filtering = XNAT_FILTER_ENDPOINT;
-	retire_flows(next, &old->settings);
+	revalidate_flows(next, &old->settings);
 }
 
 static int plan(struct instance *next, struct instance *old,
-		struct network *network)
+		struct network *net)
 {
-	const int error = ledger_recall(old)
-				  ?: survey(&next->settings, &next->roster,
-					    &old->roster, &old->maps, network);
+	const int error = undo_log_merge(old)
+				  ?: discover(&next->settings, &next->iflist,
+					      &old->iflist, &old->maps, net);
 
 	if (error)
 		return error;
 	begin_record(next, old);
-	modes_plan(&next->roster, next->settings.mode, network);
+	modes_plan(&next->iflist, next->settings.mode, net);
 	/* The programs are all that holds an instance, or leads to it. */
-	for_each_link(attachment, next)
-		if (attachment->ifindex)
+	for_each_link(iface, next)
+		if (iface->ifindex)
 			return 0;
 	return fail(
 		-ENODEV,
@@ -276,73 +271,73 @@ static int plan(struct instance *next, struct instance *old,
 static int attach_with_nics(struct handover *handover, bool strict)
 {
 	struct instance *next = handover->next;
-	const struct network *network = handover->network;
-	int error = nics_release(next, network);
+	const struct network *net = handover->net;
+	int error = nics_release(next, net);
 
 	if (error && strict)
 		return error;
 	error = attach_all(handover);
 	if (error)
 		return error;
-	error = nics_claim(next, network);
+	error = nics_claim(next, net);
 	if (strict)
-		error = error ?: nics_vet(next, network);
+		error = error ?: nics_check_poll(next, net);
 	return error && strict ? error : instance_write_record(next);
 }
 
 static int replace(struct instance *next, struct instance *old,
-		   const struct network *network, const struct shape *shape,
+		   const struct network *net, const struct profile *profile,
 		   bool strict)
 {
 	struct handover handover CLEANUP(handover_close) = {
 		.next = next,
 		.old = old,
-		.network = network,
+		.net = net,
 	};
-	int error = prepare(next, old, shape) ?: handover_prepare(&handover);
+	int error = prepare(next, old, profile) ?: handover_prepare(&handover);
 
 	if (error) {
-		switches_restore(&next->record, old->record.sysctl_count);
+		sysctls_restore(&next->record, old->record.sysctl_count);
 		return error;
 	}
 	error = attach_with_nics(&handover, strict)
-			?: switch_forwarding_on(next, network);
+			?: sysctls_enable_forwarding(next, net);
 	if (error) {
-		undo(&handover);
+		roll_back(&handover);
 		return error;
 	}
 
 	/* The new instance runs. A failure now costs some flows, and not the load. */
 	next->loaded = true;
-	take_over(&handover);
+	finish_takeover(&handover);
 	pins_add(&next->maps);
 	return 0;
 }
 
-int install(struct instance *next, struct instance *old,
-	    struct network *network, int lock_fd)
+int apply_load(struct instance *next, struct instance *old, struct network *net,
+	       int lock_fd)
 {
-	struct shape shape;
-	int error = plan(next, old, network);
+	struct profile profile;
+	int error = plan(next, old, net);
 
 	if (error)
 		return error;
-	shape = shape_needed(&next->settings, &next->roster, network);
-	ledger_begin(INTENT_LOAD, &old->roster);
-	error = replace(next, old, network, &shape, true);
+	profile = profile_needed(&next->settings, &next->iflist, net);
+	undo_log_begin(INTENT_LOAD, &old->iflist);
+	error = replace(next, old, net, &profile, true);
 	if (!error)
-		lock_stamp(lock_fd);
-	ledger_end(!error || !old->interrupted);
+		lock_bump_serial(lock_fd);
+	undo_log_end(!error || !old->interrupted);
 	if (!error)
-		monitor_renew(lock_fd);
+		monitor_restart(lock_fd);
 	return error;
 }
 
-int install_larger(struct instance **instance, const struct shape *least)
+int apply_reload(struct instance **instance, const struct profile *min)
 {
 	struct instance *next AUTO_INSTANCE = instance_new(), *old = *instance;
-	struct network network AUTO_NETWORK = {};
-	struct shape shape;
+	struct network net AUTO_NETWORK = {};
+	struct profile profile;
 	int error;
 
 	if (!next)
@@ -350,14 +345,14 @@ int install_larger(struct instance **instance, const struct shape *least)
 	next->settings = old->settings;
 	next->leaves_forwarding = true;
 	next->settings_time = old->settings_time;
-	error = network_read(&network) ?: plan(next, old, &network);
+	error = network_read(&net) ?: plan(next, old, &net);
 	if (error)
 		return error;
-	shape = shape_joined(
-		shape_needed(&next->settings, &next->roster, &network), *least);
-	ledger_begin(INTENT_LOAD, &old->roster);
-	error = replace(next, old, &network, &shape, false);
-	ledger_end(!error || !old->interrupted);
+	profile = profile_union(
+		profile_needed(&next->settings, &next->iflist, &net), *min);
+	undo_log_begin(INTENT_LOAD, &old->iflist);
+	error = replace(next, old, &net, &profile, false);
+	undo_log_end(!error || !old->interrupted);
 	if (error)
 		return error;
 	*instance = next;

@@ -8,11 +8,11 @@
  * `old` if that is loaded. On failure everything is as it was. The caller has
  * the turn, by `lock_fd`.
  */
-int install(struct instance *next, struct instance *old,
-	    struct network *network, int lock_fd);
+int apply_load(struct instance *next, struct instance *old, struct network *net,
+	       int lock_fd);
 
 /*
  * For the monitor: replaces the instance by the same, with at least this shape.
  * That also mends what a killed load has left.
  */
-int install_larger(struct instance **instance, const struct shape *least);
+int apply_reload(struct instance **instance, const struct profile *min);

@@ -10,35 +10,35 @@
 
 #define NIC_CHANGES (XNAT_STARTED_POLLING | XNAT_STARTED_STEERING)
 
-static int fail_to(const char *deed, const struct device *device, int error)
+static int fail_to(const char *action, const struct device *dev, int error)
 {
-	return fail(error, "%s: cannot %s: %s", device->name, deed,
-		    receive_error_text(error));
+	return fail(error, "%s: cannot %s: %s", dev->name, action,
+		    napi_error_text(error));
 }
 
-int nic_restore(const struct device *device, uint8_t changes)
+int nic_restore(const struct device *dev, uint8_t changes)
 {
-	struct reception reception;
+	struct napi_state napi;
 	int error;
 
 	if (!(changes & NIC_CHANGES))
 		return 0;
-	error = receive_query(device, &reception);
-	if (!error && changes & XNAT_STARTED_STEERING && reception.steered)
-		error = receive_set_steered(device, false);
-	if (!error && changes & XNAT_STARTED_POLLING && reception.threaded)
-		error = receive_set_threaded(device, false);
-	return error ? fail_to("undo poll or dispatch", device, error) : 0;
+	error = napi_query(dev, &napi);
+	if (!error && changes & XNAT_STARTED_STEERING && napi.steered)
+		error = napi_set_rps(dev, false);
+	if (!error && changes & XNAT_STARTED_POLLING && napi.threaded)
+		error = napi_set_threaded(dev, false);
+	return error ? fail_to("undo poll or dispatch", dev, error) : 0;
 }
 
 static bool leaves_native(const struct xnat_attachment *port,
-			  const struct device *device)
+			  const struct device *dev)
 {
 	struct xdp_state state;
 
-	if (port->mode == XNAT_MODE_NATIVE || device->kind != KIND_VETH)
+	if (port->mode == XNAT_MODE_NATIVE || dev->kind != KIND_VETH)
 		return false;
-	xdp_query(device, &state);
+	xdp_query(dev, &state);
 	return state.id && state.mode == XNAT_MODE_NATIVE;
 }
 
@@ -49,11 +49,11 @@ static int release(const struct nic *nic, struct xnat_attachment *port,
 	int error;
 
 	if (port->changes & XNAT_STARTED_POLLING &&
-	    (!nic->to_poll || leaves_native(port, nic->device)))
+	    (!nic->to_poll || leaves_native(port, nic->dev)))
 		unwanted |= XNAT_STARTED_POLLING;
 	if (settings->dispatch != DISPATCH_DEFERRED || nic->dispatch_obstacle)
 		unwanted |= port->changes & XNAT_STARTED_STEERING;
-	error = nic_restore(nic->device, unwanted);
+	error = nic_restore(nic->dev, unwanted);
 	if (!error)
 		port->changes &= ~unwanted;
 	return error;
@@ -62,45 +62,44 @@ static int release(const struct nic *nic, struct xnat_attachment *port,
 static int claim(const struct nic *nic, struct xnat_attachment *port,
 		 const struct settings *settings)
 {
-	struct reception reception;
+	struct napi_state napi;
 	int error;
 
 	if (nic->to_poll && !nic->polled) {
-		ledger_note_device(port->ifindex, XNAT_STARTED_POLLING);
-		error = receive_set_threaded(nic->device, true);
+		undo_log_device(port->ifindex, XNAT_STARTED_POLLING);
+		error = napi_set_threaded(nic->dev, true);
 		if (!error)
 			port->changes |= XNAT_STARTED_POLLING;
 		else if (error != -EOPNOTSUPP)
-			return fail_to("poll it", nic->device, error);
+			return fail_to("poll it", nic->dev, error);
 	}
 	if (settings->dispatch != DISPATCH_DEFERRED)
 		return 0;
-	error = receive_query(nic->device, &reception);
+	error = napi_query(nic->dev, &napi);
 	if (!error && !nic->dispatch_obstacle && !nic->deferred) {
-		ledger_note_device(port->ifindex, XNAT_STARTED_STEERING);
-		error = receive_set_steered(nic->device, true);
+		undo_log_device(port->ifindex, XNAT_STARTED_STEERING);
+		error = napi_set_rps(nic->dev, true);
 		if (!error)
 			port->changes |= XNAT_STARTED_STEERING;
 	}
-	return error ? fail_to("defer dispatch", nic->device, error) : 0;
+	return error ? fail_to("defer dispatch", nic->dev, error) : 0;
 }
 
 typedef int nic_step(const struct nic *nic, struct xnat_attachment *port,
 		     const struct settings *settings);
 
-static int for_all(struct instance *instance, const struct network *network,
-		   nic_step *step)
+static int for_each_nic(struct instance *instance, const struct network *net,
+			nic_step *step)
 {
 	struct nics nics CLEANUP(nics_free) = {};
-	int first_error = nics_list(&nics, &instance->settings,
-				    &instance->roster, network);
+	int first_error =
+		nics_list(&nics, &instance->settings, &instance->iflist, net);
 
 	if (first_error)
 		return first_error;
 	for_each_item(nic, nics) {
 		const int error = step(
-			nic,
-			roster_find(&instance->roster, nic->device->ifindex),
+			nic, iflist_find(&instance->iflist, nic->dev->ifindex),
 			&instance->settings);
 
 		/* The others would only say the same of /sys. */
@@ -111,56 +110,56 @@ static int for_all(struct instance *instance, const struct network *network,
 	return first_error;
 }
 
-int nics_release(struct instance *instance, const struct network *network)
+int nics_release(struct instance *instance, const struct network *net)
 {
-	for_each_attachment(attachment, instance)
-		if (attachment->changes & NIC_CHANGES)
-			return for_all(instance, network, release);
+	for_each_attachment(iface, instance)
+		if (iface->changes & NIC_CHANGES)
+			return for_each_nic(instance, net, release);
 	return 0;
 }
 
-int nics_claim(struct instance *instance, const struct network *network)
+int nics_claim(struct instance *instance, const struct network *net)
 {
 	return settings_touch_nics(&instance->settings)
-		       ? for_all(instance, network, claim)
+		       ? for_each_nic(instance, net, claim)
 		       : 0;
 }
 
-struct tally {
+struct napi_search {
 	const struct nics *nics;
-	bool has_hope;
+	bool found;
 };
 
 /* Some drivers have NAPI only while they are up. */
-static void tally_port(const struct path *path, void *context)
+static void check_port(const struct path *path, void *ctx)
 {
-	struct tally *tally = context;
-	const struct nic *nic = nic_of(tally->nics, path->port);
+	struct napi_search *napi_search = ctx;
+	const struct nic *nic = nics_find(napi_search->nics, path->port);
 
-	tally->has_hope |= nic && (nic->polled || !nic->device->up);
+	napi_search->found |= nic && (nic->polled || !nic->dev->up);
 }
 
-static int vet_name(const struct instance *instance,
-		    const struct network *network, const struct nics *nics,
-		    const char *name)
+static int check_name(const struct instance *instance,
+		      const struct network *net, const struct nics *nics,
+		      const char *name)
 {
-	const struct device *device = network_device_named(network, name);
-	struct tally tally = { .nics = nics };
+	const struct device *dev = network_device_named(net, name);
+	struct napi_search napi_search = { .nics = nics };
 
-	if (!device && instance->settings.wait)
+	if (!dev && instance->settings.wait)
 		return 0;
-	if (!device || !instance_attachment(instance, device->ifindex))
+	if (!dev || !instance_iface(instance, dev->ifindex))
 		return fail(
 			-ENODEV,
 			"poll: %s is not a LAN, a WAN or a port beneath one; a pattern or 'wait' allows for one that comes later",
 			name);
-	switch (paths_walk(network, device, tally_port, &tally)) {
+	switch (paths_walk(net, dev, check_port, &napi_search)) {
 	case REASON_NO_PORTS:
 	case REASON_NO_SESSION:
 	case REASON_NO_UNDERLAY:
 		return 0;
 	default:
-		return tally.has_hope
+		return napi_search.found
 			       ? 0
 			       : fail(-EOPNOTSUPP,
 				      "poll: %s has no NIC with NAPI (a veth has it with GRO or native XDP); leave it out, or use 'all'",
@@ -168,17 +167,17 @@ static int vet_name(const struct instance *instance,
 	}
 }
 
-int nics_vet(const struct instance *instance, const struct network *network)
+int nics_check_poll(const struct instance *instance, const struct network *net)
 {
 	const struct name_list *poll = &instance->settings.poll;
 	struct nics nics CLEANUP(nics_free) = {};
 	int error = poll->count ? nics_list(&nics, &instance->settings,
-					    &instance->roster, network)
+					    &instance->iflist, net)
 				: 0;
 
 	for (uint32_t i = 0; i < poll->count && !error; i++)
 		if (!is_pattern(poll->names[i]))
-			error = vet_name(instance, network, &nics,
-					 poll->names[i]);
+			error = check_name(instance, net, &nics,
+					   poll->names[i]);
 	return error;
 }

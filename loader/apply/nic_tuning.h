@@ -9,11 +9,11 @@
  * without. So what is no longer wanted is released before XDP changes, and the
  * rest is claimed after. A NIC that fails does not hold up the others.
  */
-int nics_release(struct instance *instance, const struct network *network);
-int nics_claim(struct instance *instance, const struct network *network);
+int nics_release(struct instance *instance, const struct network *net);
+int nics_claim(struct instance *instance, const struct network *net);
 
 /* Refuses a name in `poll` that has come to nothing. */
-int nics_vet(const struct instance *instance, const struct network *network);
+int nics_check_poll(const struct instance *instance, const struct network *net);
 
 /* Undoes those of an attachment's `changes` that were made here. */
-int nic_restore(const struct device *device, uint8_t changes);
+int nic_restore(const struct device *dev, uint8_t changes);

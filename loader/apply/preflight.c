@@ -11,53 +11,51 @@
 #include "topology/paths.h"
 #include "util/report.h"
 
-static int vet_device(const struct settings *settings,
-		      const struct network *network,
-		      const struct device *device)
+static int preflight_device(const struct settings *settings,
+			    const struct network *net, const struct device *dev)
 {
-	const struct device *master = network_device(network, device->master);
+	const struct device *master = network_device(net, dev->master);
 	struct xdp_state xdp;
 	struct driver driver;
 
-	if (!device_is_supported(device))
+	if (!device_is_supported(dev))
 		return fail(
 			-EINVAL,
 			"%s is not an Ethernet, PPP or plain IP interface, or a tunnel with one far end",
-			device->name);
+			dev->name);
 	if (master)
 		return fail(-EINVAL, "%s is a port of %s; name %s instead",
-			    device->name, master->name, master->name);
-	if (settings->mode == XNAT_MODE_TC || !device_is_ethernet(device) ||
-	    device_has_layers(device))
+			    dev->name, master->name, master->name);
+	if (settings->mode == XNAT_MODE_TC || !device_is_ethernet(dev) ||
+	    device_is_stacked(dev))
 		return 0;
-	driver_query(device, &driver);
+	driver_query(dev, &driver);
 	if (settings->mode == XNAT_MODE_NATIVE && driver.certain &&
 	    !driver.runs_xdp)
 		return fail(
 			-EOPNOTSUPP,
 			"%s: its driver has no native XDP; use --mode generic or auto",
-			device->name);
-	xdp_query(device, &xdp);
+			dev->name);
+	xdp_query(dev, &xdp);
 	if (xdp.other_id)
 		return fail(
 			-EBUSY,
 			"%s already runs another XDP program (%s, id %u); remove it, or use --mode tc",
-			device->name, xdp.other_name, xdp.other_id);
+			dev->name, xdp.other_name, xdp.other_id);
 	return 0;
 }
 
-int vet_interfaces(const struct settings *settings,
-		   const struct network *network)
+int preflight_interfaces(const struct settings *settings,
+			 const struct network *net)
 {
 	int error = 0;
 
 	for (uint32_t i = 0; i < settings->interface_count && !error; i++) {
 		const char *name = settings->interfaces[i].name;
-		const struct device *device =
-			network_device_named(network, name);
+		const struct device *dev = network_device_named(net, name);
 
-		if (device)
-			error = vet_device(settings, network, device);
+		if (dev)
+			error = preflight_device(settings, net, dev);
 		else if (!is_pattern(name) && !settings->wait)
 			error = fail(
 				-ENODEV,

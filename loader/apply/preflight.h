@@ -5,5 +5,5 @@
 #include "config/settings.h"
 #include "kernel/network.h"
 
-int vet_interfaces(const struct settings *settings,
-		   const struct network *network);
+int preflight_interfaces(const struct settings *settings,
+			 const struct network *net);

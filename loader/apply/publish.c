@@ -10,27 +10,27 @@
 #include "topology/modes.h"
 
 /* Three of the monitor's rounds. */
-#define WATCH_SECONDS 15
+#define HEARTBEAT_SECONDS 15
 
-struct scene {
+struct publisher {
 	const struct instance *instance;
-	const struct network *network;
+	const struct network *net;
 };
 
-static bool refuses_ipv6(const struct device *device)
+static bool refuses_ipv6(const struct device *dev)
 {
 	char path[SYSCTL_PATH_SIZE];
 	int32_t disabled = 1;
 
-	snprintf(path, sizeof(path), "ipv6/conf/%s/disable_ipv6", device->name);
+	snprintf(path, sizeof(path), "ipv6/conf/%s/disable_ipv6", dev->name);
 	sysctl_read(path, &disabled);
 	return disabled;
 }
 
-static uint8_t rp_filter_of(const struct device *device)
+static uint8_t rp_filter_of(const struct device *dev)
 {
 	const int32_t all = sysctl_ipv4("all", "rp_filter");
-	const int32_t own = sysctl_ipv4(device->name, "rp_filter");
+	const int32_t own = sysctl_ipv4(dev->name, "rp_filter");
 
 	return (uint8_t)(all > own ? all : own);
 }
@@ -41,10 +41,10 @@ static bool subnet_has(const struct address *address, __be32 addr)
 		 (32 - address->prefix_length));
 }
 
-static bool has_other_subnet(const struct network *network, uint32_t ifindex,
+static bool has_other_subnet(const struct network *net, uint32_t ifindex,
 			     __be32 addr)
 {
-	for_each_item(address, network->addresses)
+	for_each_item(address, net->addresses)
 		if (address->ifindex == ifindex && address->global &&
 		    !subnet_has(address, addr))
 			return true;
@@ -55,19 +55,19 @@ static bool has_other_subnet(const struct network *network, uint32_t ifindex,
  * As with masquerade, an address in the gateway's subnet wins: another may be
  * only for reaching the modem. Among equals, the one in use stays.
  */
-static __be32 wan_address(const struct network *network, uint32_t ifindex,
+static __be32 wan_address(const struct network *net, uint32_t ifindex,
 			  __be32 in_use)
 {
-	const __be32 usual = network_address(network, ifindex, in_use);
+	const __be32 usual = network_address(net, ifindex, in_use);
 	/* Listing the routes may take long. */
-	const __be32 gateway = has_other_subnet(network, ifindex, usual)
+	const __be32 gateway = has_other_subnet(net, ifindex, usual)
 				       ? routes_gateway(ifindex)
 				       : 0;
 	__be32 best = 0;
 
 	if (!gateway)
 		return usual;
-	for_each_item(address, network->addresses)
+	for_each_item(address, net->addresses)
 		if (address->ifindex == ifindex && address->global &&
 		    subnet_has(address, gateway) &&
 		    (!best || address->addr == usual))
@@ -76,62 +76,62 @@ static __be32 wan_address(const struct network *network, uint32_t ifindex,
 }
 
 /* Returns whether it is a WAN with a new address. */
-static int publish_link(const struct scene *scene,
-			const struct xnat_attachment *attachment,
-			const struct device *device, bool xdp_is_settled)
+static int publish_link(const struct publisher *publisher,
+			const struct xnat_attachment *iface,
+			const struct device *dev, bool xdp_is_settled)
 {
-	const struct maps *maps = &scene->instance->maps;
+	const struct maps *maps = &publisher->instance->maps;
 	struct xnat_link old = {};
 	struct xnat_link link = {
-		.role = attachment->role,
-		.ethernet = device_is_ethernet(device),
-		.offload = link_carriage(scene->network, device),
-		.rp_filter = rp_filter_of(device),
-		.no_ipv6 = scene->instance->settings.stateless &&
-			   refuses_ipv6(device),
+		.role = iface->role,
+		.ethernet = device_is_ethernet(dev),
+		.offload = link_offload(publisher->net, dev),
+		.rp_filter = rp_filter_of(dev),
+		.no_ipv6 = publisher->instance->settings.stateless &&
+			   refuses_ipv6(dev),
 	};
 	int error;
 
-	link_set_access(&link, scene->instance, scene->network, device);
+	link_set_xdp_kinds(&link, publisher->instance, publisher->net, dev);
 	if (!xdp_is_settled)
 		link.xdp_egress = XNAT_TX_NONE;
-	map_read(maps, MAP_LINKS, device->ifindex, &old);
-	memcpy(link.mac, device->mac, sizeof(link.mac));
+	map_read(maps, MAP_LINKS, dev->ifindex, &old);
+	memcpy(link.mac, dev->mac, sizeof(link.mac));
 	link.addr =
 		link.role == XNAT_WAN
-			? wan_address(scene->network, device->ifindex, old.addr)
-			: network_address(scene->network, device->ifindex,
+			? wan_address(publisher->net, dev->ifindex, old.addr)
+			: network_address(publisher->net, dev->ifindex,
 					  old.addr);
 	if (memcmp(&link, &old, sizeof(link)) == 0)
 		return 0;
-	error = map_write(maps, MAP_LINKS, device->ifindex, &link);
+	error = map_write(maps, MAP_LINKS, dev->ifindex, &link);
 	return error ? error
 		     : link.role == XNAT_WAN && link.addr &&
 			       link.addr != old.addr;
 }
 
-static struct xnat_addr describe_address(const struct scene *scene,
+static struct xnat_addr describe_address(const struct publisher *publisher,
 					 const struct address *address)
 {
-	const struct xnat_attachment *attachment =
-		instance_attachment(scene->instance, address->ifindex);
+	const struct xnat_attachment *iface =
+		instance_iface(publisher->instance, address->ifindex);
 
 	return (struct xnat_addr){
 		.ifindex = address->ifindex,
-		.role = attachment ? attachment->role : XNAT_NO_ROLE,
+		.role = iface ? iface->role : XNAT_NO_ROLE,
 	};
 }
 
 /* The instance's own interfaces go first, in case the map fills, and a WAN wins. */
-static void publish_addresses(const struct scene *scene)
+static void publish_addresses(const struct publisher *publisher)
 {
-	struct sync addrs = SYNC(&scene->instance->maps, MAP_ADDRS, __be32,
+	struct sync addrs = SYNC(&publisher->instance->maps, MAP_ADDRS, __be32,
 				 struct xnat_addr);
 
 	for (int role = XNAT_WAN; role >= XNAT_NO_ROLE; role--) {
-		for_each_item(address, scene->network->addresses) {
+		for_each_item(address, publisher->net->addresses) {
 			const struct xnat_addr own =
-				describe_address(scene, address);
+				describe_address(publisher, address);
 
 			if (own.role == role)
 				sync_add(&addrs, &address->addr, &own);
@@ -142,32 +142,33 @@ static void publish_addresses(const struct scene *scene)
 
 static bool is_link(const void *ifindex, const void *instance)
 {
-	const struct xnat_attachment *attachment =
-		instance_attachment(instance, *(const uint32_t *)ifindex);
+	const struct xnat_attachment *iface =
+		instance_iface(instance, *(const uint32_t *)ifindex);
 
-	return attachment && attachment->role;
+	return iface && iface->role;
 }
 
 /*
  * An interface that appears while a WAN is missing may yet be renamed to it,
  * and so stays a stranger. So does one for which the map has no room.
  */
-static void publish_others(const struct scene *scene, bool wan_is_missing)
+static void publish_others(const struct publisher *publisher,
+			   bool wan_is_missing)
 {
-	const struct instance *instance = scene->instance;
+	const struct instance *instance = publisher->instance;
 	struct sync others =
 		SYNC(&instance->maps, MAP_OTHERS, uint32_t, uint8_t);
 
-	for_each_item(device, scene->network->devices) {
+	for_each_item(dev, publisher->net->devices) {
 		uint8_t kind =
-			device->kind == KIND_IFB ? XNAT_IFB : XNAT_ANY_OTHER;
+			dev->kind == KIND_IFB ? XNAT_IFB : XNAT_ANY_OTHER;
 
-		if (!is_link(&device->ifindex, instance) &&
-		    !settings_role_of(&instance->settings, device->name) &&
+		if (!is_link(&dev->ifindex, instance) &&
+		    !settings_role_of(&instance->settings, dev->name) &&
 		    (!wan_is_missing || kind == XNAT_IFB ||
-		     !map_read(&instance->maps, MAP_OTHERS, device->ifindex,
+		     !map_read(&instance->maps, MAP_OTHERS, dev->ifindex,
 			       &kind)))
-			sync_add(&others, &device->ifindex, &kind);
+			sync_add(&others, &dev->ifindex, &kind);
 	}
 	sync_commit(&others);
 }
@@ -176,13 +177,13 @@ static int write_config(const struct instance *instance,
 			struct xnat_config *config)
 {
 	config->monitor_valid_until =
-		rule_ticks(clock_seconds() + WATCH_SECONDS);
+		rule_ticks(clock_seconds() + HEARTBEAT_SECONDS);
 	return map_write(&instance->maps, MAP_CONFIG, 0, config);
 }
 
-static int publish_config(const struct scene *scene)
+static int publish_config(const struct publisher *publisher)
 {
-	const struct instance *instance = scene->instance;
+	const struct instance *instance = publisher->instance;
 	struct xnat_config config = { .secret = instance->record.secret,
 				      .netns = namespace_id() };
 	bool wan_is_missing = false;
@@ -191,16 +192,16 @@ static int publish_config(const struct scene *scene)
 	config_set_times(&config, &instance->settings);
 	if (settings_have_pattern(&instance->settings, XNAT_WAN))
 		config.wans[wans++] = XNAT_NO_IFINDEX;
-	for_each_attachment(attachment, instance) {
-		if (attachment->role != XNAT_WAN)
+	for_each_attachment(iface, instance) {
+		if (iface->role != XNAT_WAN)
 			continue;
-		config.first_wan = config.first_wan ?: attachment->ifindex;
-		if (roster_has_found(&instance->roster, attachment))
+		config.first_wan = config.first_wan ?: iface->ifindex;
+		if (iflist_is_discovered(&instance->iflist, iface))
 			break;
-		wan_is_missing |= !attachment->ifindex;
-		config.wans[wans++] = attachment->ifindex ?: XNAT_NO_IFINDEX;
+		wan_is_missing |= !iface->ifindex;
+		config.wans[wans++] = iface->ifindex ?: XNAT_NO_IFINDEX;
 	}
-	publish_others(scene, wan_is_missing);
+	publish_others(publisher, wan_is_missing);
 	return write_config(instance, &config);
 }
 
@@ -212,26 +213,25 @@ void publish_heartbeat(const struct instance *instance)
 		write_config(instance, &config);
 }
 
-int publish(const struct instance *instance, const struct network *network,
+int publish(const struct instance *instance, const struct network *net,
 	    bool xdp_is_settled)
 {
-	const struct scene scene = { instance, network };
+	const struct publisher publisher = { instance, net };
 	int renumbered = 0, error;
 
-	publish_addresses(&scene);
-	publish_beneath(instance, network, xdp_is_settled);
-	for_each_link(attachment, instance) {
-		const struct device *device =
-			network_device(network, attachment->ifindex);
-		const int result = device ? publish_link(&scene, attachment,
-							 device, xdp_is_settled)
-					  : 0;
+	publish_addresses(&publisher);
+	publish_lower(instance, net, xdp_is_settled);
+	for_each_link(iface, instance) {
+		const struct device *dev = network_device(net, iface->ifindex);
+		const int result = dev ? publish_link(&publisher, iface, dev,
+						      xdp_is_settled)
+				       : 0;
 
 		if (result < 0)
 			return result;
 		renumbered |= result;
 	}
-	error = publish_config(&scene);
+	error = publish_config(&publisher);
 	return error ? error : renumbered;
 }
 

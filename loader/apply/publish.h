@@ -8,7 +8,7 @@
  * Writes the links, addresses and settings. With `xdp_is_settled` false, XDP
  * redirects nowhere. Returns whether a WAN has a new address, or an error.
  */
-int publish(const struct instance *instance, const struct network *network,
+int publish(const struct instance *instance, const struct network *net,
 	    bool xdp_is_settled);
 
 /* Forgets interfaces that are no longer the instance's, once they are detached. */

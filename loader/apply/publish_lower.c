@@ -11,31 +11,30 @@
 #define VLAN_SIZE 4
 #define PPPOE_SIZE 8
 
-struct publication {
+struct publisher {
 	const struct instance *instance;
-	const struct network *network;
+	const struct network *net;
 	bool xdp_is_settled;
 	uint32_t ifindex; /* whose paths are being walked */
-	struct sync gates, ways;
+	struct sync rx_demux, tx_encap;
 };
 
 /* A frame whose tag was stripped looks like one that had none. */
-static bool is_ambiguous(const struct network *network,
-			 const struct device *port)
+static bool hides_tags(const struct network *net, const struct device *port)
 {
-	return port_carries_tags(network, port) && driver_may_strip_tags(port);
+	return port_carries_tags(net, port) && driver_may_strip_tags(port);
 }
 
 /* Whether XDP may take what arrives by this path. */
-static bool path_lets_in(const struct instance *instance,
-			 const struct network *network, const struct path *path)
+static bool path_can_receive(const struct instance *instance,
+			     const struct network *net, const struct path *path)
 {
 	const struct xnat_attachment *port =
-		instance_attachment(instance, path->port->ifindex);
+		instance_iface(instance, path->port->ifindex);
 
 	return port && port->mode != XNAT_MODE_TC && !path->closed &&
 	       !path->diverted && !path->one_way &&
-	       (path->tag || !is_ambiguous(network, path->port));
+	       (path->tag || !hides_tags(net, path->port));
 }
 
 static bool path_is_plain(const struct path *path)
@@ -43,19 +42,19 @@ static bool path_is_plain(const struct path *path)
 	return !path->tag && !path->session && !path->bridged;
 }
 
-struct access {
+struct link_kinds {
 	const struct instance *instance;
-	const struct network *network;
+	const struct network *net;
 	struct xnat_link *link;
-	const struct device *device;
+	const struct device *dev;
 };
 
-static void note_access(const struct path *path, void *context)
+static void set_kinds(const struct path *path, void *ctx)
 {
-	const struct access *access = context;
-	struct xnat_link *link = access->link;
+	const struct link_kinds *kinds = ctx;
+	struct xnat_link *link = kinds->link;
 
-	if (access->device->kind != KIND_GRE) {
+	if (kinds->dev->kind != KIND_GRE) {
 		link->xdp_egress = path->bridged && !path->session
 					   ? XNAT_TX_BRIDGE
 					   : XNAT_TX_ENCAP;
@@ -64,30 +63,27 @@ static void note_access(const struct path *path, void *context)
 	link->xdp_egress = XNAT_TX_TUNNEL;
 	/* A plain port needs no gate, so the lack of one cannot bar it. */
 	if (path_is_plain(path) &&
-	    !path_lets_in(access->instance, access->network, path))
+	    !path_can_receive(kinds->instance, kinds->net, path))
 		link->xdp_ingress = XNAT_RX_NONE;
 }
 
-void link_set_access(struct xnat_link *link, const struct instance *instance,
-		     const struct network *network, const struct device *device)
+void link_set_xdp_kinds(struct xnat_link *link, const struct instance *instance,
+			const struct network *net, const struct device *dev)
 {
-	struct access access = { instance, network, link, device };
+	struct link_kinds kinds = { instance, net, link, dev };
 
-	if (instance_attachment(instance, device->ifindex)->reason !=
-	    REASON_BENEATH) {
-		link->xdp_egress =
-			is_xdp_egress(&instance->roster,
-				      instance->settings.mode, device)
-				? XNAT_TX_DIRECT
-				: XNAT_TX_NONE;
-		link->xdp_ingress = is_ambiguous(network, device)
-					    ? XNAT_RX_NONE
-					    : XNAT_RX_DIRECT;
+	if (instance_iface(instance, dev->ifindex)->reason != REASON_LOWER) {
+		link->xdp_egress = is_xdp_egress(&instance->iflist,
+						 instance->settings.mode, dev)
+					   ? XNAT_TX_DIRECT
+					   : XNAT_TX_NONE;
+		link->xdp_ingress =
+			hides_tags(net, dev) ? XNAT_RX_NONE : XNAT_RX_DIRECT;
 		return;
 	}
 	link->xdp_ingress = XNAT_RX_LOWER;
-	paths_walk(network, device, note_access, &access);
-	if (*device->shaper)
+	paths_walk(net, dev, set_kinds, &kinds);
+	if (*dev->shaper)
 		link->xdp_egress = XNAT_TX_NONE;
 }
 
@@ -98,42 +94,42 @@ static uint16_t header_size(const struct path *path)
 }
 
 /* `station` is NULL for a path that any host may use, here and below. */
-static void add_gate(struct publication *publication, const struct path *path,
-		     const uint8_t *station)
+static void add_rx_demux(struct publisher *publisher, const struct path *path,
+			 const uint8_t *station)
 {
 	struct xnat_rx_demux_key key = {
 		.port = path->port->ifindex,
 		.vlan = htons(path->tag & VLAN_ID_BITS),
 		.session = path->session ? path->session->id : 0,
 	};
-	struct xnat_rx_demux gate = { .ifindex = publication->ifindex,
-				      .size = header_size(path) };
+	struct xnat_rx_demux demux = { .ifindex = publisher->ifindex,
+				       .size = header_size(path) };
 
 	if (station)
 		memcpy(key.smac, station, ETH_ALEN);
-	memcpy(gate.mac, path->framer->mac, ETH_ALEN);
-	sync_add(&publication->gates, &key, &gate);
+	memcpy(demux.mac, path->mac_owner->mac, ETH_ALEN);
+	sync_add(&publisher->rx_demux, &key, &demux);
 }
 
-static void add_way(struct publication *publication, const struct path *path,
-		    const uint8_t *station)
+static void add_tx_encap(struct publisher *publisher, const struct path *path,
+			 const uint8_t *station)
 {
-	struct xnat_tx_encap_key key = { .ifindex = publication->ifindex };
-	struct xnat_tx_encap way = { .port = path->port->ifindex,
-				     .tag = htons(path->tag),
-				     .size = header_size(path) };
+	struct xnat_tx_encap_key key = { .ifindex = publisher->ifindex };
+	struct xnat_tx_encap encap = { .port = path->port->ifindex,
+				       .tag = htons(path->tag),
+				       .size = header_size(path) };
 
 	if (path->session) {
-		way.session = path->session->id;
-		memcpy(way.dmac, path->session->peer, ETH_ALEN);
-		memcpy(way.smac, path->framer->mac, ETH_ALEN);
+		encap.session = path->session->id;
+		memcpy(encap.dmac, path->session->peer, ETH_ALEN);
+		memcpy(encap.smac, path->mac_owner->mac, ETH_ALEN);
 	} else if (station) {
 		memcpy(key.dmac, station, ETH_ALEN);
 	}
-	sync_add(&publication->ways, &key, &way);
+	sync_add(&publisher->tx_encap, &key, &encap);
 }
 
-static bool is_on_path(const struct station *station, const struct path *path)
+static bool is_on_path(const struct fdb_entry *station, const struct path *path)
 {
 	return station->port == path->bridged->ifindex &&
 	       station->vlan == path->bridge_vlan &&
@@ -145,85 +141,83 @@ static bool is_on_path(const struct station *station, const struct path *path)
  * A host that the bridge has not seen on a port has no gate there. Its frames
  * then reach the bridge, which learns where it has moved.
  */
-static void add_path(const struct path *path, void *context)
+static void add_path(const struct path *path, void *ctx)
 {
-	struct publication *publication = context;
+	struct publisher *publisher = ctx;
 	const bool in =
 		!path_is_plain(path) &&
-		path_lets_in(publication->instance, publication->network, path);
+		path_can_receive(publisher->instance, publisher->net, path);
 	const bool out =
-		publication->xdp_is_settled &&
-		path_lets_out(&publication->instance->roster,
-			      publication->instance->settings.mode, path);
+		publisher->xdp_is_settled &&
+		path_can_transmit(&publisher->instance->iflist,
+				  publisher->instance->settings.mode, path);
 
 	if (!path->bridged) {
 		if (in)
-			add_gate(publication, path,
-				 path->session ? path->session->peer : NULL);
+			add_rx_demux(publisher, path,
+				     path->session ? path->session->peer
+						   : NULL);
 		if (out)
-			add_way(publication, path, NULL);
+			add_tx_encap(publisher, path, NULL);
 		return;
 	}
-	for_each_item(station, publication->network->stations) {
+	for_each_item(station, publisher->net->fdb) {
 		if (in && is_on_path(station, path))
-			add_gate(publication, path, station->mac);
+			add_rx_demux(publisher, path, station->mac);
 		if (out && is_on_path(station, path))
-			add_way(publication, path, station->mac);
+			add_tx_encap(publisher, path, station->mac);
 	}
 }
 
-static void publish_paths(struct publication *publication)
+static void publish_paths(struct publisher *publisher)
 {
-	const struct network *network = publication->network;
+	const struct network *net = publisher->net;
 
-	network_clear_marks(network);
-	for_each_link(attachment, publication->instance) {
-		struct device *device =
-			network_device(network, attachment->ifindex);
+	network_clear_marks(net);
+	for_each_link(iface, publisher->instance) {
+		struct device *dev = network_device(net, iface->ifindex);
 
-		if (device && device->kind == KIND_GRE)
-			device = network_device(network, device->gre.underlay);
-		if (!device || attachment->reason != REASON_BENEATH ||
-		    device->marked)
+		if (dev && dev->kind == KIND_GRE)
+			dev = network_device(net, dev->gre.underlay);
+		if (!dev || iface->reason != REASON_LOWER || dev->marked)
 			continue;
-		device->marked = true;
-		publication->ifindex = device->ifindex;
-		paths_walk(network, device, add_path, publication);
+		dev->marked = true;
+		publisher->ifindex = dev->ifindex;
+		paths_walk(net, dev, add_path, publisher);
 	}
-	sync_commit(&publication->gates);
-	sync_commit(&publication->ways);
+	sync_commit(&publisher->rx_demux);
+	sync_commit(&publisher->tx_encap);
 }
 
-static void publish_sessions(const struct maps *maps,
-			     const struct network *network)
+static void publish_sessions(const struct maps *maps, const struct network *net)
 {
 	struct sync sessions =
 		SYNC(maps, MAP_SESSIONS, uint32_t, struct xnat_session);
 
-	for_each_item(device, network->devices)
-		if (device->session.sessions_digest)
-			sync_add(&sessions, &device->ifindex, &device->session);
+	for_each_item(dev, net->devices)
+		if (dev->session.sessions_digest)
+			sync_add(&sessions, &dev->ifindex, &dev->session);
 	sync_commit(&sessions);
 }
 
-void publish_beneath(const struct instance *instance,
-		     const struct network *network, bool xdp_is_settled)
+void publish_lower(const struct instance *instance, const struct network *net,
+		   bool xdp_is_settled)
 {
 	const struct maps *maps = &instance->maps;
-	struct publication publication = {
+	struct publisher publisher = {
 		.instance = instance,
-		.network = network,
+		.net = net,
 		.xdp_is_settled = xdp_is_settled,
-		.gates = SYNC(maps, MAP_RX_DEMUX, struct xnat_rx_demux_key,
-			      struct xnat_rx_demux),
-		.ways = SYNC(maps, MAP_TX_ENCAP, struct xnat_tx_encap_key,
-			     struct xnat_tx_encap),
+		.rx_demux = SYNC(maps, MAP_RX_DEMUX, struct xnat_rx_demux_key,
+				 struct xnat_rx_demux),
+		.tx_encap = SYNC(maps, MAP_TX_ENCAP, struct xnat_tx_encap_key,
+				 struct xnat_tx_encap),
 	};
 
-	if (!maps_shape(maps).layered)
+	if (!maps_profile(maps).encap)
 		return;
-	publish_paths(&publication);
-	publish_sessions(maps, network);
-	if (maps_shape(maps).tunnels)
-		publish_tunnels(instance, network);
+	publish_paths(&publisher);
+	publish_sessions(maps, net);
+	if (maps_profile(maps).tunnels)
+		publish_tunnels(instance, net);
 }

@@ -5,10 +5,9 @@
 #include "state/instance.h"
 
 /* Sets the link's `xdp_ingress` and `xdp_egress`. */
-void link_set_access(struct xnat_link *link, const struct instance *instance,
-		     const struct network *network,
-		     const struct device *device);
+void link_set_xdp_kinds(struct xnat_link *link, const struct instance *instance,
+			const struct network *net, const struct device *dev);
 
 /* Writes the gates, ways, tunnels and sessions. */
-void publish_beneath(const struct instance *instance,
-		     const struct network *network, bool xdp_is_settled);
+void publish_lower(const struct instance *instance, const struct network *net,
+		   bool xdp_is_settled);

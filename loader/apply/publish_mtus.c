@@ -23,7 +23,7 @@ static struct xnat_route_key key_of(const struct route *route)
 	};
 }
 
-static uint32_t place_of(const struct mtus *mtus,
+static uint32_t index_of(const struct mtus *mtus,
 			 const struct xnat_route_key *key)
 {
 	uint32_t i = 0;
@@ -38,7 +38,7 @@ static uint32_t place_of(const struct mtus *mtus,
 static void add(struct mtus *mtus, const struct route *route)
 {
 	const struct xnat_route_key key = key_of(route);
-	const uint32_t i = place_of(mtus, &key);
+	const uint32_t i = index_of(mtus, &key);
 
 	if (i == XNAT_MAX_ROUTE_MTUS) {
 		mtus->overflowed = true;
@@ -50,19 +50,18 @@ static void add(struct mtus *mtus, const struct route *route)
 	}
 }
 
-static void add_if_set(const struct route *route, void *context)
+static void add_if_set(const struct route *route, void *ctx)
 {
-	struct mtus *mtus = context;
+	struct mtus *mtus = ctx;
 
 	/* A tunnel's own packets may leave by any interface. */
-	if (route->mtu &&
-	    (instance_attachment(mtus->instance, route->ifindex) ||
-	     mtus->instance->maps.fd[MAP_TUNNELS] >= 0))
+	if (route->mtu && (instance_iface(mtus->instance, route->ifindex) ||
+			   mtus->instance->maps.fd[MAP_TUNNELS] >= 0))
 		add(mtus, route);
 }
 
-static bool lies_beneath(const struct route *route,
-			 const struct xnat_route_key *key)
+static bool is_more_specific(const struct route *route,
+			     const struct xnat_route_key *key)
 {
 	const struct xnat_route_key own = key_of(route);
 	uint32_t bits = key->length - 32;
@@ -79,34 +78,35 @@ static bool lies_beneath(const struct route *route,
 	return true;
 }
 
-static void add_if_beneath(const struct route *route, void *context)
+static void add_if_more_specific(const struct route *route, void *ctx)
 {
-	struct mtus *mtus = context;
+	struct mtus *mtus = ctx;
 
 	for (uint32_t i = 0; !route->mtu && i < mtus->count; i++) {
-		if (mtus->values[i] && lies_beneath(route, &mtus->keys[i])) {
+		if (mtus->values[i] &&
+		    is_more_specific(route, &mtus->keys[i])) {
 			add(mtus, route);
 			return;
 		}
 	}
 }
 
-static bool is_listed(const void *key, const void *context)
+static bool is_listed(const void *key, const void *ctx)
 {
-	const struct mtus *mtus = context;
+	const struct mtus *mtus = ctx;
 
-	return place_of(mtus, key) < mtus->count;
+	return index_of(mtus, key) < mtus->count;
 }
 
 int publish_mtus(const struct instance *instance)
 {
 	const int fd = instance->maps.fd[MAP_MTUS];
-	const bool ipv6 = maps_shape(&instance->maps).ipv6;
+	const bool ipv6 = maps_profile(&instance->maps).ipv6;
 	struct mtus mtus = { .instance = instance };
 	int error = fd < 0 ? 0 : routes_walk(ipv6, add_if_set, &mtus);
 
 	if (!error && mtus.count)
-		error = routes_walk(ipv6, add_if_beneath, &mtus);
+		error = routes_walk(ipv6, add_if_more_specific, &mtus);
 	if (error || fd < 0)
 		return error;
 	if (mtus.overflowed)

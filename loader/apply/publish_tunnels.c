@@ -23,9 +23,9 @@ static uint16_t address_sum(__be32 a, __be32 b)
 	return (uint16_t)(((uint64_t)a + b - 1) % 0xffff + 1);
 }
 
-static void add_tunnel(struct sync *tunnels, const struct device *device)
+static void add_tunnel(struct sync *tunnels, const struct device *dev)
 {
-	const struct gre *gre = &device->gre;
+	const struct gre *gre = &dev->gre;
 	const bool inherits = gre->tos & TOS_INHERIT;
 	const struct xnat_tunnel tunnel = {
 		.params = {
@@ -47,12 +47,12 @@ static void add_tunnel(struct sync *tunnels, const struct device *device)
 		.next_id = (uint16_t)random_word(),
 	};
 
-	sync_add(tunnels, &device->ifindex, &tunnel);
+	sync_add(tunnels, &dev->ifindex, &tunnel);
 }
 
-static void add_id(struct sync *ids, const struct device *device, __be16 port)
+static void add_id(struct sync *ids, const struct device *dev, __be16 port)
 {
-	const struct gre *gre = &device->gre;
+	const struct gre *gre = &dev->gre;
 	const struct xnat_tunnel_key key = {
 		.remote = gre->remote,
 		.local = gre->source,
@@ -60,25 +60,24 @@ static void add_id(struct sync *ids, const struct device *device, __be16 port)
 		.port = port,
 		.flags = gre->in_flags,
 	};
-	const struct xnat_tunnel_demux gate = {
-		device->ifindex, outer_size(gre->in_flags, port)
+	const struct xnat_tunnel_demux demux = {
+		dev->ifindex, outer_size(gre->in_flags, port)
 	};
 
-	sync_add(ids, &key, &gate);
+	sync_add(ids, &key, &demux);
 }
 
-static void add_ids(struct sync *ids, const struct network *network,
-		    const struct device *device)
+static void add_ids(struct sync *ids, const struct network *net,
+		    const struct device *dev)
 {
-	if (!device->gre.dport)
-		add_id(ids, device, 0);
-	for (size_t i = 0; device->gre.dport && i < MAX_FOU_PORTS; i++)
-		if (network->fou_ports[i])
-			add_id(ids, device, network->fou_ports[i]);
+	if (!dev->gre.dport)
+		add_id(ids, dev, 0);
+	for (size_t i = 0; dev->gre.dport && i < MAX_FOU_PORTS; i++)
+		if (net->fou_ports[i])
+			add_id(ids, dev, net->fou_ports[i]);
 }
 
-void publish_tunnels(const struct instance *instance,
-		     const struct network *network)
+void publish_tunnels(const struct instance *instance, const struct network *net)
 {
 	const struct maps *maps = &instance->maps;
 	struct sync tunnels =
@@ -89,18 +88,17 @@ void publish_tunnels(const struct instance *instance,
 	tunnels.own_size = sizeof(struct xnat_tunnel_params);
 	/* The kernel prefers a tunnel that names its local address. */
 	for (int any_local = 0; any_local < 2; any_local++) {
-		for_each_link(attachment, instance) {
-			const struct device *device =
-				network_device(network, attachment->ifindex);
+		for_each_link(iface, instance) {
+			const struct device *dev =
+				network_device(net, iface->ifindex);
 
-			if (!device || device->kind != KIND_GRE ||
-			    !device->gre.underlay ||
-			    any_local != !device->gre.local)
+			if (!dev || dev->kind != KIND_GRE ||
+			    !dev->gre.underlay || any_local != !dev->gre.local)
 				continue;
 			/* TC needs this too, for the path's MTU. */
-			add_tunnel(&tunnels, device);
-			if (attachment->reason == REASON_BENEATH && device->up)
-				add_ids(&ids, network, device);
+			add_tunnel(&tunnels, dev);
+			if (iface->reason == REASON_LOWER && dev->up)
+				add_ids(&ids, net, dev);
 		}
 	}
 	sync_commit(&ids);

@@ -5,4 +5,4 @@
 
 /* Tells the datapath the outer headers of the instance's GRE tunnels. */
 void publish_tunnels(const struct instance *instance,
-		     const struct network *network);
+		     const struct network *net);

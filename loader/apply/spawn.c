@@ -25,7 +25,7 @@ void monitor_stop(int lock_fd)
 }
 
 /* A fresh image holds none of the memory that loading the programs took. */
-static void become_monitor(int ready_fd)
+static void exec_monitor(int ready_fd)
 {
 	const int null = open("/dev/null", O_RDWR);
 	sigset_t none;
@@ -56,7 +56,7 @@ static int monitor_start(void)
 	ready_fd = ends[0];
 	pid = fork();
 	if (!pid)
-		become_monitor(ends[1]);
+		exec_monitor(ends[1]);
 	close(ends[1]);
 	if (pid < 0)
 		return -EAGAIN;
@@ -66,7 +66,7 @@ static int monitor_start(void)
 	return -ECHILD;
 }
 
-void monitor_renew(int lock_fd)
+void monitor_restart(int lock_fd)
 {
 	monitor_stop(lock_fd);
 	/* One that is left, or that a killed load was starting, sees the new stamp. */

@@ -7,4 +7,4 @@
  * notices a change by itself.
  */
 void monitor_stop(int lock_fd);
-void monitor_renew(int lock_fd);
+void monitor_restart(int lock_fd);

@@ -9,8 +9,8 @@
 #define LEARNT_MTUS "ipv4/ip_forward_use_pmtu"
 #define FORWARDING "ipv4/ip_forward"
 
-static int remember(struct xnat_instance *record, const char *path,
-		    int32_t value)
+static int save_sysctl(struct xnat_instance *record, const char *path,
+		       int32_t value)
 {
 	struct xnat_sysctl *saved;
 
@@ -34,63 +34,62 @@ static int turn_on(const char *path)
 		     : 0;
 }
 
-int switch_jit_on(struct xnat_instance *record)
+int sysctls_enable_jit(struct xnat_instance *record)
 {
 	int32_t value;
 	int error;
 
 	if (sysctl_read(JIT, &value) || value)
 		return 0;
-	error = remember(record, JIT, value);
+	error = save_sysctl(record, JIT, value);
 	if (error)
 		return error;
 	/* The programs need it before there is a record to store. */
-	ledger_note_sysctl(&record->sysctls[record->sysctl_count - 1]);
+	undo_log_sysctl(&record->sysctls[record->sysctl_count - 1]);
 	return turn_on(JIT);
 }
 
 /* Remembers a setting that turning ip_forward off again would not leave as is. */
-static int remember_unless(struct xnat_instance *record, const char *device,
-			   const char *name, int32_t left_as)
+static int save_unless(struct xnat_instance *record, const char *dev,
+		       const char *name, int32_t left_as)
 {
-	const int32_t value = sysctl_ipv4(device, name);
+	const int32_t value = sysctl_ipv4(dev, name);
 	char path[SYSCTL_PATH_SIZE];
 
-	sysctl_ipv4_path(path, device, name);
-	return value == left_as ? 0 : remember(record, path, value);
+	sysctl_ipv4_path(path, dev, name);
+	return value == left_as ? 0 : save_sysctl(record, path, value);
 }
 
 /* Writing ip_forward overwrites all of these. */
-static int remember_global(struct xnat_instance *record,
-			   const struct network *network)
+static int save_global(struct xnat_instance *record, const struct network *net)
 {
-	int error = remember_unless(record, "all", "accept_redirects", 1);
+	int error = save_unless(record, "all", "accept_redirects", 1);
 
-	for_each_item(device, network->devices)
+	for_each_item(dev, net->devices)
 		error = error
-				?: remember_unless(record, device->name,
-						   "forwarding", 0);
+				?: save_unless(record, dev->name, "forwarding",
+					       0);
 	if (!error)
-		error = remember_unless(record, "default", "forwarding", 0);
-	return error ? error : remember(record, FORWARDING, 0);
+		error = save_unless(record, "default", "forwarding", 0);
+	return error ? error : save_sysctl(record, FORWARDING, 0);
 }
 
 /* The record is stored first, so `unload` can undo even a load that is killed. */
 static int forward_on_device(struct instance *instance,
-			     const struct network *network, const char *device)
+			     const struct network *net, const char *dev)
 {
 	char path[SYSCTL_PATH_SIZE] = FORWARDING;
 	int error;
 
-	if (sysctl_ipv4(device, "forwarding"))
+	if (sysctl_ipv4(dev, "forwarding"))
 		return 0;
 	if (sysctl_ipv4("all", "forwarding")) {
-		sysctl_ipv4_path(path, device, "forwarding");
-		error = remember(&instance->record, path, 0);
+		sysctl_ipv4_path(path, dev, "forwarding");
+		error = save_sysctl(&instance->record, path, 0);
 	} else if (instance->leaves_forwarding) {
 		return 0;
 	} else {
-		error = remember_global(&instance->record, network);
+		error = save_global(&instance->record, net);
 	}
 	if (!error)
 		error = instance_write_record(instance);
@@ -101,56 +100,54 @@ static int forward_on_device(struct instance *instance,
  * A tunnel that finds a packet too big tells its source, which by then is the
  * WAN's address. With this, forwarding obeys what the tunnel has learnt.
  */
-static int obey_learnt_mtus(struct instance *instance)
+static int use_learnt_pmtu(struct instance *instance)
 {
 	int32_t value;
 
 	if (sysctl_read(LEARNT_MTUS, &value) || value)
 		return 0;
-	return remember(&instance->record, LEARNT_MTUS, value)
+	return save_sysctl(&instance->record, LEARNT_MTUS, value)
 		       ?: instance_write_record(instance)
 		       ?: turn_on(LEARNT_MTUS);
 }
 
-static int prepare_tunnel(struct instance *instance,
-			  const struct network *network,
+static int prepare_tunnel(struct instance *instance, const struct network *net,
 			  const struct device *tunnel, enum xnat_role role)
 {
-	const struct device *bound = network_device(network, tunnel->gre.bound);
+	const struct device *bound = network_device(net, tunnel->gre.bound);
 	int error = 0;
 
 	/* bpf_fib_lookup asks this of the interface that it starts from. */
 	if (tunnel->kind == KIND_GRE)
-		error = forward_on_device(instance, network,
+		error = forward_on_device(instance, net,
 					  bound ? bound->name : "lo");
 	if (!error && role == XNAT_WAN && !instance->settings.no_nat)
-		error = obey_learnt_mtus(instance);
+		error = use_learnt_pmtu(instance);
 	return error;
 }
 
-static bool is_tunnel(const struct device *device)
+static bool is_tunnel(const struct device *dev)
 {
-	return device->kind == KIND_GRE ||
-	       (device->kind == KIND_OTHER && !device_is_ethernet(device));
+	return dev->kind == KIND_GRE ||
+	       (dev->kind == KIND_OTHER && !device_is_ethernet(dev));
 }
 
-int switch_for_tunnels(struct instance *instance, const struct network *network)
+int sysctls_enable_for_tunnels(struct instance *instance,
+			       const struct network *net)
 {
 	int error = 0;
 
-	for_each_link(attachment, instance) {
-		const struct device *device =
-			network_device(network, attachment->ifindex);
+	for_each_link(iface, instance) {
+		const struct device *dev = network_device(net, iface->ifindex);
 
-		if (!error && device && is_tunnel(device))
-			error = prepare_tunnel(instance, network, device,
-					       attachment->role);
+		if (!error && dev && is_tunnel(dev))
+			error = prepare_tunnel(instance, net, dev, iface->role);
 	}
 	return error;
 }
 
-int switch_forwarding_on(struct instance *instance,
-			 const struct network *network)
+int sysctls_enable_forwarding(struct instance *instance,
+			      const struct network *net)
 {
 	const struct settings *settings = &instance->settings;
 	int error = 0;
@@ -158,20 +155,19 @@ int switch_forwarding_on(struct instance *instance,
 	/* An interface that is made later starts from the default. */
 	if (settings_have_pattern(settings, XNAT_LAN) ||
 	    settings_have_pattern(settings, XNAT_WAN))
-		error = forward_on_device(instance, network, "default");
-	for_each_link(attachment, instance) {
-		const struct device *device =
-			network_device(network, attachment->ifindex);
+		error = forward_on_device(instance, net, "default");
+	for_each_link(iface, instance) {
+		const struct device *dev = network_device(net, iface->ifindex);
 
 		error = error
-				?: forward_on_device(instance, network,
-						     device ? device->name
-							    : "default");
+				?: forward_on_device(instance, net,
+						     dev ? dev->name
+							 : "default");
 	}
-	return error ?: switch_for_tunnels(instance, network);
+	return error ?: sysctls_enable_for_tunnels(instance, net);
 }
 
-void switches_restore(struct xnat_instance *record, uint32_t keep)
+void sysctls_restore(struct xnat_instance *record, uint32_t keep)
 {
 	while (record->sysctl_count > keep) {
 		const struct xnat_sysctl *saved =

@@ -5,11 +5,11 @@
 #include "state/instance.h"
 
 /* Only the first network namespace has this one; elsewhere it does nothing. */
-int switch_jit_on(struct xnat_instance *record);
-int switch_forwarding_on(struct instance *instance,
-			 const struct network *network);
+int sysctls_enable_jit(struct xnat_instance *record);
+int sysctls_enable_forwarding(struct instance *instance,
+			      const struct network *net);
 /* The part of that which tunnels need, for those that come later. */
-int switch_for_tunnels(struct instance *instance,
-		       const struct network *network);
+int sysctls_enable_for_tunnels(struct instance *instance,
+			       const struct network *net);
 /* Puts back, newest first, all but the first `keep` values. */
-void switches_restore(struct xnat_instance *record, uint32_t keep);
+void sysctls_restore(struct xnat_instance *record, uint32_t keep);

@@ -12,29 +12,28 @@
 
 static bool lan_still_forwards(const struct instance *instance)
 {
-	for_each_attachment(attachment, instance)
-		if (attachment->role == XNAT_LAN &&
-		    sysctl_ipv4(attachment->name, "forwarding"))
+	for_each_attachment(iface, instance)
+		if (iface->role == XNAT_LAN &&
+		    sysctl_ipv4(iface->name, "forwarding"))
 			return true;
 	return false;
 }
 
-static int remove_instance(struct instance *instance,
-			   const struct network *network)
+static int remove_instance(struct instance *instance, const struct network *net)
 {
 	int error;
 
-	ledger_begin(INTENT_UNLOAD, &instance->roster);
+	undo_log_begin(INTENT_UNLOAD, &instance->iflist);
 	/* Forwarding goes off first, so that nothing leaves untranslated. */
-	switches_restore(&instance->record, 0);
+	sysctls_restore(&instance->record, 0);
 	if (instance->loaded) {
 		/* This also ends a monitor that cannot be signalled from here. */
 		instance->record.generation++;
 		map_write(&instance->maps, MAP_INSTANCE, 0, &instance->record);
 	}
 	pins_remove(&instance->maps);
-	error = detach_all(instance, NULL, network);
-	ledger_end(!error);
+	error = detach_all(instance, NULL, net);
+	undo_log_end(!error);
 
 	if (!error && !instance->settings.no_nat &&
 	    lan_still_forwards(instance))
@@ -42,21 +41,20 @@ static int remove_instance(struct instance *instance,
 	return error;
 }
 
-int uninstall(int lock_fd, bool *found)
+int apply_unload(int lock_fd, bool *found)
 {
 	struct instance *instance AUTO_INSTANCE = NULL;
-	struct network network AUTO_NETWORK = {};
-	int error =
-		instance_find(&instance, &network) ?: ledger_recall(instance);
+	struct network net AUTO_NETWORK = {};
+	int error = instance_find(&instance, &net) ?: undo_log_merge(instance);
 
 	if (error)
 		return error;
 	monitor_stop(lock_fd);
 	*found = instance->loaded || instance->interrupted;
 	if (*found)
-		error = remove_instance(instance, &network);
+		error = remove_instance(instance, &net);
 	else
-		ledger_end(true);
+		undo_log_end(true);
 	lock_remove();
 	return error;
 }

@@ -7,4 +7,4 @@
  * Removes the instance, and whatever a command that was killed has left. Sets
  * `*found` if there was either. The caller has the turn, by `lock_fd`.
  */
-int uninstall(int lock_fd, bool *found);
+int apply_unload(int lock_fd, bool *found);

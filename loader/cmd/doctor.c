@@ -7,39 +7,38 @@
 #include "topology/discover.h"
 #include "util/report.h"
 
-static void exam_free(struct exam *exam)
+static void doctor_free(struct doctor *doctor)
 {
-	findings_free(&exam->findings);
-	VECTOR_FREE(exam->lans);
-	VECTOR_FREE(exam->wans);
-	site_free(&exam->site);
-	summary_free(&exam->summary);
-	free_instance(&exam->instance);
+	findings_free(&doctor->findings);
+	VECTOR_FREE(doctor->lans);
+	VECTOR_FREE(doctor->wans);
+	environment_free(&doctor->env);
+	summary_free(&doctor->summary);
+	free_instance(&doctor->instance);
 }
 
-static enum xnat_role role_of(const struct exam *exam,
-			      const struct device *device)
+static enum xnat_role role_of(const struct doctor *doctor,
+			      const struct device *dev)
 {
-	const struct xnat_attachment *attachment =
-		instance_attachment(exam->instance, device->ifindex);
+	const struct xnat_attachment *iface =
+		instance_iface(doctor->instance, dev->ifindex);
 
-	if (exam->instance->loaded)
-		return attachment ? attachment->role : XNAT_NO_ROLE;
-	if (device->ifindex == exam->site.uplink)
+	if (doctor->instance->loaded)
+		return iface ? iface->role : XNAT_NO_ROLE;
+	if (dev->ifindex == doctor->env.uplink)
 		return XNAT_WAN;
-	return device->up && device_is_supported(device) &&
-			       network_subnet(exam->site.network,
-					      device->ifindex)
+	return dev->up && device_is_supported(dev) &&
+			       network_subnet(doctor->env.net, dev->ifindex)
 		       ? XNAT_LAN
 		       : XNAT_NO_ROLE;
 }
 
-static int sort_by_role(struct exam *exam)
+static int sort_by_role(struct doctor *doctor)
 {
-	for_each_item(device, exam->site.network->devices) {
-		const enum xnat_role role = role_of(exam, device);
-		typeof(exam->lans) *list =
-			role == XNAT_WAN ? &exam->wans : &exam->lans;
+	for_each_item(dev, doctor->env.net->devices) {
+		const enum xnat_role role = role_of(doctor, dev);
+		typeof(doctor->lans) *list =
+			role == XNAT_WAN ? &doctor->wans : &doctor->lans;
 		const struct device **added;
 
 		if (!role)
@@ -48,53 +47,53 @@ static int sort_by_role(struct exam *exam)
 		added = VECTOR_ADD(*list);
 		if (!added)
 			return fail_with(-ENOMEM, "cannot list the interfaces");
-		*added = device;
+		*added = dev;
 	}
 	return 0;
 }
 
-static int exam_open(struct exam *exam, struct network *network)
+static int doctor_open(struct doctor *doctor, struct network *net)
 {
-	int error =
-		privilege_check() ?: instance_find(&exam->instance, network);
+	int error = privilege_check() ?: instance_find(&doctor->instance, net);
 
 	if (error)
 		return error;
-	if (exam->instance->loaded)
-		error = summary_gather(&exam->summary, exam->instance, network,
+	if (doctor->instance->loaded)
+		error = summary_gather(&doctor->summary, doctor->instance, net,
 				       lock_peek_monitor_pid());
 	else
-		settings_init(&exam->instance->settings);
-	site_read(&exam->site, &exam->instance->settings, network);
-	return error ?: sort_by_role(exam);
+		settings_init(&doctor->instance->settings);
+	environment_read(&doctor->env, &doctor->instance->settings, net);
+	return error ?: sort_by_role(doctor);
 }
 
-static int examine(struct exam *exam)
+static int run_checks(struct doctor *doctor)
 {
 	int error;
 
-	examine_programs(exam);
-	examine_links(exam);
-	examine_routing(exam);
-	error = examine_firewall(exam);
-	if (!error && exam->instance->loaded) {
-		error = examine_traffic(exam);
-		examine_speed(exam);
+	doctor_check_programs(doctor);
+	doctor_check_links(doctor);
+	doctor_check_routing(doctor);
+	error = doctor_check_firewall(doctor);
+	if (!error && doctor->instance->loaded) {
+		error = doctor_check_traffic(doctor);
+		doctor_check_speed(doctor);
 	}
-	if (!error && exam->findings.out_of_memory)
+	if (!error && doctor->findings.out_of_memory)
 		return fail_with(-ENOMEM, "cannot list the findings");
 	return error;
 }
 
 int verb_doctor(const struct command *command)
 {
-	struct network network AUTO_NETWORK = {};
-	struct exam exam CLEANUP(exam_free) = {};
-	const int error = exam_open(&exam, &network) ?: examine(&exam);
+	struct network net AUTO_NETWORK = {};
+	struct doctor doctor CLEANUP(doctor_free) = {};
+	const int error = doctor_open(&doctor, &net) ?: run_checks(&doctor);
 
 	if (error)
 		return error;
-	(command->json ? findings_print_json : findings_print)(&exam.findings);
+	(command->json ? findings_print_json
+		       : findings_print)(&doctor.findings);
 	/* The findings are its report. */
-	return exam.findings.counts[SEVERITY_FAULT] ? -EUCLEAN : 0;
+	return doctor.findings.counts[SEVERITY_FAULT] ? -EUCLEAN : 0;
 }

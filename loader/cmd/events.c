@@ -109,8 +109,8 @@ static bool print_waiting(struct event_reader *reader,
 		more = events_next(reader, &event, &lost);
 		if (lost)
 			print_loss(lost, command->json);
-		if (more && filter_picks(&event.flow, &event.addresses,
-					 &command->filter))
+		if (more && filter_matches(&event.flow, &event.addresses,
+					   &command->filter))
 			(command->json ? print_as_json : print_as_text)(&event);
 		any |= more;
 	} while (more && !ferror(stdout));
@@ -145,8 +145,8 @@ static int check_instance(const struct maps *maps, struct xnat_instance *known)
 	int error;
 
 	maps_init(&present);
-	if (map_has_form(maps->fd[MAP_INSTANCE], 1, sizeof(uint32_t),
-			 sizeof(record)) &&
+	if (map_has_sizes(maps->fd[MAP_INSTANCE], 1, sizeof(uint32_t),
+			  sizeof(record)) &&
 	    !map_read(maps, MAP_INSTANCE, 0, &record) &&
 	    record.generation == known->generation &&
 	    !program_info_by_id(known->egress_id, &program))

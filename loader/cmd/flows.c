@@ -28,14 +28,14 @@ struct listing {
 	size_t count;
 };
 
-static int print_as_json(const struct table_entry *entry, void *context)
+static int print_as_json(const struct table_entry *entry, void *ctx)
 {
 	const struct xnat_flow *flow = entry->flow;
-	struct listing *listing = context;
+	struct listing *listing = ctx;
 	struct json_object *object;
 	struct xnat_count counts[XNAT_SIDES];
 
-	if (!filter_picks(flow, &entry->addresses, listing->filter))
+	if (!filter_matches(flow, &entry->addresses, listing->filter))
 		return 0;
 	table_counts(entry, counts);
 	object = json_object_new_object();
@@ -89,15 +89,15 @@ static struct word pair_word(const struct listing *listing, uint64_t out,
 	return word;
 }
 
-static int print_as_text(const struct table_entry *entry, void *context)
+static int print_as_text(const struct table_entry *entry, void *ctx)
 {
 	const struct xnat_flow *flow = entry->flow;
-	const struct listing *listing = context;
+	const struct listing *listing = ctx;
 	struct word left = {}, packets, bytes;
 	struct xnat_count counts[XNAT_SIDES];
 	struct flow_words words;
 
-	if (!filter_picks(flow, &entry->addresses, listing->filter))
+	if (!filter_matches(flow, &entry->addresses, listing->filter))
 		return 0;
 	table_counts(entry, counts);
 	words = flow_words(flow, &entry->addresses);

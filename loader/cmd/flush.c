@@ -12,9 +12,9 @@ static int flush(const struct filter *filter)
 
 	if (lock_fd < 0)
 		return lock_fd;
-	return instance_require_in_turn(&instance, NULL, lock_fd)
+	return instance_require_locked(&instance, NULL, lock_fd)
 		       ?: instance_open_table(instance)
-		       ?: table_flush(&instance->table, filter_picks, filter);
+		       ?: table_flush(&instance->table, filter_matches, filter);
 }
 
 int verb_flush(const struct command *command)

@@ -63,13 +63,13 @@ static int change(const struct command *command, const struct rule *added)
 	AUTO_CLOSE int lock_fd = lock_for_change();
 	struct instance *next AUTO_INSTANCE = instance_new();
 	struct instance *old AUTO_INSTANCE = NULL;
-	struct network network AUTO_NETWORK = {};
+	struct network net AUTO_NETWORK = {};
 	struct problem problem;
 	int error;
 
 	if (lock_fd < 0 || !next)
 		return next ? lock_fd : -ENOMEM;
-	error = instance_require_in_turn(&old, &network, lock_fd);
+	error = instance_require_locked(&old, &net, lock_fd);
 	if (error)
 		return error;
 
@@ -81,7 +81,7 @@ static int change(const struct command *command, const struct rule *added)
 				     &problem)) ||
 	    !settings_validate(&next->settings, &problem))
 		return fail(-EINVAL, "%s", problem.text);
-	error = install(next, old, &network, lock_fd);
+	error = apply_load(next, old, &net, lock_fd);
 	if (!error && command->json)
 		print_forwards(&next->settings, true);
 	return error;

@@ -8,8 +8,8 @@
 #include "state/lock.h"
 #include "util/report.h"
 
-static void print_switches(const struct instance *next,
-			   const struct instance *old)
+static void print_sysctls(const struct instance *next,
+			  const struct instance *old)
 {
 	for (uint32_t i = old->record.sysctl_count;
 	     i < next->record.sysctl_count; i++) {
@@ -41,15 +41,16 @@ static void print_mark_rule(const struct settings *settings)
 		       settings->mark);
 }
 
-static int announce(const struct command *command, const struct instance *next,
-		    const struct instance *old, int lock_fd)
+static int print_result(const struct command *command,
+			const struct instance *next, const struct instance *old,
+			int lock_fd)
 {
-	struct network network AUTO_NETWORK = {};
+	struct network net AUTO_NETWORK = {};
 	struct summary summary AUTO_SUMMARY = {};
-	int error = network_read(&network);
+	int error = network_read(&net);
 
 	if (!error)
-		error = summary_gather(&summary, next, &network,
+		error = summary_gather(&summary, next, &net,
 				       lock_is_service()
 					       ? getpid()
 					       : lock_monitor_pid(lock_fd));
@@ -59,29 +60,29 @@ static int announce(const struct command *command, const struct instance *next,
 		summary_print_json(&summary);
 	} else {
 		summary_print(&summary);
-		print_switches(next, old);
+		print_sysctls(next, old);
 		print_firewall_notice(&next->settings);
 		print_mark_rule(&next->settings);
 	}
 	if (!summary.jit)
 		warn("the programs are interpreted, which is slow; set net.core.bpf_jit_enable=1 in the first network namespace (CONFIG_BPF_JIT) and load again");
-	warn_of_doubts(next, &network);
+	warn_of_setup(next, &net);
 	return 0;
 }
 
-int load_and_announce(const struct command *command, int lock_fd)
+int load_and_report(const struct command *command, int lock_fd)
 {
 	struct instance *next AUTO_INSTANCE = instance_new();
 	struct instance *old AUTO_INSTANCE = NULL;
-	struct network network AUTO_NETWORK = {};
-	int error = next ? instance_find(&old, &network) : -ENOMEM;
+	struct network net AUTO_NETWORK = {};
+	int error = next ? instance_find(&old, &net) : -ENOMEM;
 
 	if (error)
 		return error;
 	next->settings = command->settings;
 	next->settings_time = clock_seconds();
-	error = vet_interfaces(&next->settings, &network)
-			?: install(next, old, &network, lock_fd);
+	error = preflight_interfaces(&next->settings, &net)
+			?: apply_load(next, old, &net, lock_fd);
 	if (error) {
 		if (!old->loaded && !lock_monitor_pid(lock_fd))
 			lock_remove();
@@ -90,9 +91,9 @@ int load_and_announce(const struct command *command, int lock_fd)
 
 	/* A console that is stopped would otherwise hold up the monitor. */
 	if (!lock_is_service())
-		lock_end_turn(lock_fd);
+		lock_release(lock_fd);
 	/* The load stands, even if it cannot be described. */
-	announce(command, next, old, lock_fd);
+	print_result(command, next, old, lock_fd);
 	return 0;
 }
 
@@ -100,5 +101,5 @@ int verb_load(const struct command *command)
 {
 	AUTO_CLOSE int lock_fd = lock_for_change();
 
-	return lock_fd < 0 ? lock_fd : load_and_announce(command, lock_fd);
+	return lock_fd < 0 ? lock_fd : load_and_report(command, lock_fd);
 }

@@ -131,11 +131,11 @@ static void print_state(const struct summary *summary)
 	       summary->monitor != 0);
 	family("interface_present", "gauge", "Whether a LAN or WAN is there.");
 	for_each_item(interface, summary->interfaces) {
-		const struct word name = utf8_word(interface->attachment->name);
+		const struct word name = utf8_word(interface->iface->name);
 
 		sample("interface_present",
 		       LABELS("interface", name.text, "role",
-			      role_name(interface->attachment->role), "mode",
+			      role_name(interface->iface->role), "mode",
 			      mode_names[interface->mode]),
 		       interface->ifindex != 0);
 	}
@@ -144,7 +144,7 @@ static void print_state(const struct summary *summary)
 int verb_metrics(const struct command *command)
 {
 	struct instance *instance AUTO_INSTANCE = NULL;
-	struct network network AUTO_NETWORK = {};
+	struct network net AUTO_NETWORK = {};
 	struct summary summary AUTO_SUMMARY = {};
 	struct hosts hosts AUTO_HOSTS = {};
 	struct counters counters;
@@ -155,10 +155,10 @@ int verb_metrics(const struct command *command)
 			-EUSAGE,
 			"metrics has only Prometheus's format; status, stats and hosts have the same as JSON");
 	/* All is read first, so that a failure prints no half of the text. */
-	error = instance_require(&instance, &network)
+	error = instance_require(&instance, &net)
 			?: instance_open_table(instance)
-			?: table_sweep(&instance->table)
-			?: summary_gather(&summary, instance, &network, lock_peek_monitor_pid())
+			?: table_gc(&instance->table)
+			?: summary_gather(&summary, instance, &net, lock_peek_monitor_pid())
 			?: counters_read(&instance->maps, &counters)
 			?: hosts_read(&hosts, &instance->table);
 	if (error)

@@ -13,38 +13,38 @@
 static const struct {
 	const char *name;
 	const char *meaning;
-} reasons[FATES] = {
-	[FATE_EXPIRED] = { "expired", "expired" },
-	[FATE_PRESENT] = { "present", "in the table already" },
-	[FATE_CLASHING] = { "clashing", "in the way of a live flow" },
-	[FATE_RULED_OUT] = { "ruled_out",
-			     "ruled out by the settings or the WAN's address" },
-	[FATE_NO_INTERFACE] = { "no_interface",
-				"on an interface that has no match here" },
-	[FATE_NO_IPV6] = { "no_ipv6", "IPv6, which is not forwarded here" },
-	[FATE_NO_ROOM] = { "no_room", "crowded out by new flows" },
+} reasons[RESTORE_RESULTS] = {
+	[RESTORE_EXPIRED] = { "expired", "expired" },
+	[RESTORE_PRESENT] = { "present", "in the table already" },
+	[RESTORE_CLASHING] = { "clashing", "in the way of a live flow" },
+	[RESTORE_RULED_OUT] = { "ruled_out",
+				"ruled out by the settings or the WAN's address" },
+	[RESTORE_NO_INTERFACE] = { "no_interface",
+				   "on an interface that has no match here" },
+	[RESTORE_NO_IPV6] = { "no_ipv6", "IPv6, which is not forwarded here" },
+	[RESTORE_NO_ROOM] = { "no_room", "crowded out by new flows" },
 };
 
 struct restoring {
-	struct source source;
-	struct revival revival;
+	struct snapshot_reader reader;
+	struct restorer restorer;
 	int64_t downtime_ms;
 	uint32_t wanted; /* slots */
-	uint32_t fates[FATES];
+	uint32_t results[RESTORE_RESULTS];
 };
 
 static void restoring_close(struct restoring *restoring)
 {
-	source_close(&restoring->source);
-	revival_close(&restoring->revival);
+	reader_close(&restoring->reader);
+	restorer_close(&restoring->restorer);
 }
 
-static int count_flow(struct saved_flow *saved, void *context)
+static int count_flow(struct saved_flow *saved, void *ctx)
 {
-	struct restoring *restoring = context;
+	struct restoring *restoring = ctx;
 
 	restoring->wanted +=
-		revival_prepare(&restoring->revival, saved) == FATE_RESTORED;
+		restorer_prepare(&restoring->restorer, saved) == RESTORE_DONE;
 	return 0;
 }
 
@@ -55,24 +55,24 @@ static int check_room(struct restoring *restoring, const struct table *table)
 	const uint32_t room =
 		state.used < state.max_flows ? state.max_flows - state.used : 0;
 
-	if (!error && restoring->source.flows > room)
-		error = source_walk(&restoring->source, count_flow, restoring);
+	if (!error && restoring->reader.flows > room)
+		error = reader_walk(&restoring->reader, count_flow, restoring);
 	if (error || restoring->wanted <= room)
 		return error;
 	return fail(
 		-ENOSPC,
 		"%s has %u flows to restore, and the table has room for %u; raise max-flows",
-		restoring->source.stream.name, restoring->wanted, room);
+		restoring->reader.stream.name, restoring->wanted, room);
 }
 
-static int enter_flow(struct saved_flow *saved, void *context)
+static int enter_flow(struct saved_flow *saved, void *ctx)
 {
-	struct restoring *restoring = context;
-	const int fate = revival_enter(&restoring->revival, saved);
+	struct restoring *restoring = ctx;
+	const int result = restorer_enter(&restoring->restorer, saved);
 
-	if (fate < 0)
-		return fate;
-	restoring->fates[fate]++;
+	if (result < 0)
+		return result;
+	restoring->results[result]++;
 	return 0;
 }
 
@@ -84,13 +84,13 @@ static int clear_ended(const struct table *table)
 
 	if (error || !state.used)
 		return error;
-	wait_out_quarantine();
-	return table_sweep(table);
+	wait_grace_period();
+	return table_gc(table);
 }
 
 static int restore_into(struct restoring *restoring, struct instance *instance)
 {
-	const struct saved_head *head = &restoring->source.head;
+	const struct saved_head *head = &restoring->reader.head;
 	const int64_t downtime =
 		downtime_between(head->time_ms, wall_clock_ms());
 	int error;
@@ -103,10 +103,10 @@ static int restore_into(struct restoring *restoring, struct instance *instance)
 	restoring->downtime_ms = downtime;
 	error = instance_open_table(instance) ?: clear_ended(&instance->table);
 	error = error
-			?: revival_open(&restoring->revival, instance, head,
-					downtime < 0 ? 0 : (uint64_t)downtime);
+			?: restorer_open(&restoring->restorer, instance, head,
+					 downtime < 0 ? 0 : (uint64_t)downtime);
 	error = error ?: check_room(restoring, &instance->table);
-	return error ?: source_walk(&restoring->source, enter_flow, restoring);
+	return error ?: reader_walk(&restoring->reader, enter_flow, restoring);
 }
 
 static int restore_flows(struct restoring *restoring)
@@ -116,7 +116,7 @@ static int restore_flows(struct restoring *restoring)
 
 	if (lock_fd < 0)
 		return lock_fd;
-	return instance_require_in_turn(&instance, NULL, lock_fd)
+	return instance_require_locked(&instance, NULL, lock_fd)
 		       ?: restore_into(restoring, instance);
 }
 
@@ -124,11 +124,11 @@ static void print_as_json(const struct restoring *restoring)
 {
 	struct json_object *root = json_object_new_object(), *left_out;
 
-	put_number(root, "restored", restoring->fates[FATE_RESTORED]);
+	put_number(root, "restored", restoring->results[RESTORE_DONE]);
 	left_out = put_object(root, "left_out");
-	for (int fate = FATE_RESTORED + 1; fate < FATES; fate++)
-		put_number(left_out, reasons[fate].name,
-			   restoring->fates[fate]);
+	for (int result = RESTORE_DONE + 1; result < RESTORE_RESULTS; result++)
+		put_number(left_out, reasons[result].name,
+			   restoring->results[result]);
 	if (restoring->downtime_ms == DOWNTIME_UNKNOWN)
 		put_text(root, "downtime", NULL);
 	else
@@ -139,18 +139,18 @@ static void print_as_json(const struct restoring *restoring)
 
 static void print_as_text(const struct restoring *restoring)
 {
-	const uint32_t flows = restoring->source.flows;
+	const uint32_t flows = restoring->reader.flows;
 
-	printf("restored %u of %u flow%s", restoring->fates[FATE_RESTORED],
+	printf("restored %u of %u flow%s", restoring->results[RESTORE_DONE],
 	       flows, flows == 1 ? "" : "s");
 	if (restoring->downtime_ms != DOWNTIME_UNKNOWN)
 		printf(", saved %" PRId64 " s ago",
 		       restoring->downtime_ms / 1000);
 	putchar('\n');
-	for (int fate = FATE_RESTORED + 1; fate < FATES; fate++)
-		if (restoring->fates[fate])
-			printf("left out %u: %s\n", restoring->fates[fate],
-			       reasons[fate].meaning);
+	for (int result = RESTORE_DONE + 1; result < RESTORE_RESULTS; result++)
+		if (restoring->results[result])
+			printf("left out %u: %s\n", restoring->results[result],
+			       reasons[result].meaning);
 }
 
 int verb_restore(const struct command *command)
@@ -163,7 +163,7 @@ int verb_restore(const struct command *command)
 			-EUSAGE,
 			"restore takes one file, or '-' for standard input: 'xnat restore FILE'");
 	/* Before the lock, or a stalled pipe would hold up the monitor. */
-	error = source_open(&restoring.source, command->operands[0])
+	error = reader_open(&restoring.reader, command->operands[0])
 			?: restore_flows(&restoring);
 	if (error)
 		return error;

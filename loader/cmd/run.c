@@ -18,6 +18,6 @@ int verb_run(const struct command *command)
 	/* The turn lasts until the monitor has had its first look. */
 	return lock_as_service(lock_fd)
 		       ?: service_begin(lock_fd)
-		       ?: load_and_announce(command, lock_fd)
+		       ?: load_and_report(command, lock_fd)
 		       ?: service_execute();
 }

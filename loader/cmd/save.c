@@ -10,27 +10,27 @@
 
 struct saving {
 	const struct instance *instance;
-	struct target target;
+	struct snapshot_writer writer;
 	struct saved_head head;
 	uint16_t
 		*numbers; /* in the head, for each of the roster's interfaces */
 	uint32_t began; /* the head's time, in jiffies */
 	uint32_t hz;
-	uint32_t unfit;
+	uint32_t invalid;
 };
 
 static void saving_close(struct saving *saving)
 {
-	target_close(&saving->target);
+	writer_close(&saving->writer);
 	saved_head_free(&saving->head);
 }
 
 static int list_interfaces(struct saving *saving)
 {
-	const struct roster *roster = &saving->instance->roster;
+	const struct iflist *iflist = &saving->instance->iflist;
 	struct saved_head *head = &saving->head;
 
-	saving->numbers = calloc(roster->count + 1, sizeof(*saving->numbers));
+	saving->numbers = calloc(iflist->count + 1, sizeof(*saving->numbers));
 	if (!saving->numbers)
 		return fail(-ENOMEM, "out of memory");
 	for_each_link(link, saving->instance) {
@@ -40,7 +40,7 @@ static int list_interfaces(struct saving *saving)
 			return fail(-ENOMEM, "out of memory");
 		SET_TEXT(added->name, link->name);
 		added->role = link->role;
-		saving->numbers[link - roster->items] =
+		saving->numbers[link - iflist->items] =
 			(uint16_t)head->interfaces.count;
 	}
 	return 0;
@@ -48,11 +48,11 @@ static int list_interfaces(struct saving *saving)
 
 static uint32_t number_of(const struct saving *saving, uint32_t ifindex)
 {
-	const struct roster *roster = &saving->instance->roster;
-	const struct xnat_attachment *link = roster_find(roster, ifindex);
+	const struct iflist *iflist = &saving->instance->iflist;
+	const struct xnat_attachment *link = iflist_find(iflist, ifindex);
 
 	if (link && link->role)
-		return saving->numbers[link - roster->items];
+		return saving->numbers[link - iflist->items];
 	return ifindex ? SAVED_GONE : 0;
 }
 
@@ -68,9 +68,9 @@ static uint32_t idle_ms(const struct saving *saving,
 	return ms > UINT32_MAX ? UINT32_MAX : (uint32_t)ms;
 }
 
-static int save_flow(const struct table_entry *entry, void *context)
+static int save_flow(const struct table_entry *entry, void *ctx)
 {
-	struct saving *saving = context;
+	struct saving *saving = ctx;
 	struct saved_flow saved = { .flow = *entry->flow,
 				    .addresses = entry->addresses,
 				    .idle_ms = idle_ms(saving, entry) };
@@ -85,16 +85,16 @@ static int save_flow(const struct table_entry *entry, void *context)
 		saved.counts[side] = table_count(entry, side);
 	}
 	/* One that changed as it was read must not get the whole file refused. */
-	if (saved_flow_flaw(&saved, &saving->head)) {
-		saving->unfit++;
+	if (saved_flow_validate(&saved, &saving->head)) {
+		saving->invalid++;
 		return 0;
 	}
-	return saved_write_flow(&saving->target.stream, &saved);
+	return saved_write_flow(&saving->writer.stream, &saved);
 }
 
 static int save_flows(struct saving *saving, const struct instance *instance)
 {
-	struct saved_stream *stream = &saving->target.stream;
+	struct saved_stream *stream = &saving->writer.stream;
 	int error;
 
 	saving->instance = instance;
@@ -107,7 +107,7 @@ static int save_flows(struct saving *saving, const struct instance *instance)
 			?: table_walk(&instance->table, save_flow, saving);
 	free(saving->numbers);
 	error = error ?: saved_write_end(stream);
-	return error ?: target_commit(&saving->target);
+	return error ?: writer_commit(&saving->writer);
 }
 
 static void print_saved(uint32_t flows, bool json)
@@ -143,15 +143,15 @@ int verb_save(const struct command *command)
 	int error = check_usage(command)
 			    ?: instance_require(&instance, NULL)
 			    ?: instance_open_table(instance)
-			    ?: target_open(&saving.target, command->operands[0])
+			    ?: writer_open(&saving.writer, command->operands[0])
 			    ?: save_flows(&saving, instance);
 
 	if (error)
 		return error;
-	if (saving.unfit)
+	if (saving.invalid)
 		warn("flows left out, as they were changing or malformed: %u",
-		     saving.unfit);
-	if (saving.target.stream.file != stdout)
-		print_saved(saving.target.stream.flows, command->json);
+		     saving.invalid);
+	if (saving.writer.stream.file != stdout)
+		print_saved(saving.writer.stream.flows, command->json);
 	return 0;
 }

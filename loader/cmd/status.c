@@ -6,16 +6,16 @@
 int verb_status(const struct command *command)
 {
 	struct instance *instance AUTO_INSTANCE = NULL;
-	struct network network AUTO_NETWORK = {};
+	struct network net AUTO_NETWORK = {};
 	struct summary summary AUTO_SUMMARY = {};
-	int error = instance_require(&instance, &network)
+	int error = instance_require(&instance, &net)
 			    ?: instance_open_table(instance);
 
 	/* So that the table's use counts no flow that has expired. */
 	if (!error)
-		error = table_sweep(&instance->table);
+		error = table_gc(&instance->table);
 	if (!error)
-		error = summary_gather(&summary, instance, &network,
+		error = summary_gather(&summary, instance, &net,
 				       lock_peek_monitor_pid());
 	if (error)
 		return error;

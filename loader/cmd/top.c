@@ -192,11 +192,11 @@ static void print_as_json(struct top *top)
 	print_json(root, "\n");
 }
 
-static int look(struct top *top)
+static int sample(struct top *top)
 {
 	const uint32_t began = clock_milliseconds();
-	const int error = activity_look(&top->activity, &top->baseline,
-					top->instance, &top->command->filter);
+	const int error = activity_sample(&top->activity, &top->baseline,
+					  top->instance, &top->command->filter);
 
 	top->worked_ms = clock_milliseconds() - began;
 	return error;
@@ -209,7 +209,7 @@ static int start(struct top *top)
 	top->instance = NULL;
 	baseline_free(&top->baseline);
 	return instance_require(&top->instance, NULL)
-		       ?: instance_open_table(top->instance) ?: look(top);
+		       ?: instance_open_table(top->instance) ?: sample(top);
 }
 
 static bool was_replaced(struct instance *instance)
@@ -242,7 +242,7 @@ static int show_views(struct top *top, uint32_t count)
 			error = start(top);
 			continue;
 		}
-		error = look(top);
+		error = sample(top);
 		if (error)
 			break;
 		(top->command->json ? print_as_json : print_as_text)(top);

@@ -9,7 +9,7 @@ int verb_unload(const struct command *command)
 {
 	AUTO_CLOSE int lock_fd = lock_for_change();
 	bool found = false;
-	const int error = lock_fd < 0 ? lock_fd : uninstall(lock_fd, &found);
+	const int error = lock_fd < 0 ? lock_fd : apply_unload(lock_fd, &found);
 
 	if (error)
 		return error;

@@ -23,4 +23,4 @@ int verb_save(const struct command *command);
 int verb_restore(const struct command *command);
 
 /* What `load` and `run` share. The caller holds the lock, as `lock_fd`. */
-int load_and_announce(const struct command *command, int lock_fd);
+int load_and_report(const struct command *command, int lock_fd);

@@ -8,7 +8,7 @@
 #include "config/suggest.h"
 #include "util/report.h"
 
-#define LARGEST_FILE (1 << 20)
+#define MAX_FILE_SIZE (1 << 20)
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
 
@@ -18,7 +18,7 @@ struct parser {
 	const char *next, *end;
 	int line;
 	int *given_at;
-	bool by_hand; /* not the text that an instance stored */
+	bool from_file; /* not the text that an instance stored */
 	bool name_alone; /* on this line */
 	bool failed;
 };
@@ -51,21 +51,21 @@ static size_t take_line(struct parser *parser, const char **start)
 	return (size_t)(stop - *start);
 }
 
-static bool vet_line(const struct parser *parser, const char *start,
-		     size_t length, size_t most)
+static bool check_line(const struct parser *parser, const char *start,
+		       size_t length, size_t max)
 {
 	struct problem *problem = parser->problem;
 
-	if (length > most)
+	if (length > max)
 		return refuse(
 			problem,
 			"the line is too long: %zu bytes, and the limit is %zu",
-			length, most);
+			length, max);
 	if (memchr(start, '\0', length))
 		return refuse(
 			problem,
 			"the line holds a NUL byte; save the file as UTF-8");
-	if (parser->by_hand &&
+	if (parser->from_file &&
 	    memmem(start, length, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE)))
 		return refuse(
 			problem,
@@ -80,17 +80,17 @@ static bool vet_line(const struct parser *parser, const char *start,
  * Feeds inih, which would take an indented line for a continuation and cut a
  * long one in silence. A name alone gets an empty value.
  */
-static char *read_line(char *buffer, int size, void *context)
+static char *read_line(char *buffer, int size, void *ctx)
 {
-	struct parser *parser = context;
+	struct parser *parser = ctx;
 	const char *start;
 	size_t length;
 
 	if (parser->failed || parser->next == parser->end)
 		return NULL;
 	length = take_line(parser, &start);
-	parser->failed =
-		!vet_line(parser, start, length, (size_t)size - sizeof("=\n"));
+	parser->failed = !check_line(parser, start, length,
+				     (size_t)size - sizeof("=\n"));
 	if (parser->failed)
 		return NULL;
 	parser->name_alone = length && !memchr(start, '=', length) &&
@@ -114,7 +114,7 @@ static bool apply_value(const struct parser *parser,
 	if (!*value)
 		return refuse(parser->problem, "%s needs a value: %s",
 			      setting->name, setting->argument ?: "yes or no");
-	if (parser->by_hand && is_quoted(value))
+	if (parser->from_file && is_quoted(value))
 		return refuse(parser->problem,
 			      "%s: write the value without quotes",
 			      setting->name);
@@ -145,10 +145,10 @@ static bool apply(struct parser *parser, const char *name, const char *value)
 	return apply_value(parser, setting, value);
 }
 
-static int handle(void *context, const char *section, const char *name,
+static int handle(void *ctx, const char *section, const char *name,
 		  const char *value)
 {
-	struct parser *parser = context;
+	struct parser *parser = ctx;
 
 	(void)section;
 	parser->failed = !apply(parser, name, value);
@@ -164,7 +164,7 @@ static bool parse_text(struct config_file *file, struct settings *settings,
 		.settings = settings,
 		.problem = problem,
 		.given_at = file->given_at,
-		.by_hand = file->path,
+		.from_file = file->path,
 		.next = text,
 		.end = text + size,
 	};
@@ -204,7 +204,7 @@ static FILE *open_stream(const char *path)
 
 int config_file_read(struct config_file *file, struct settings *settings)
 {
-	static char text[LARGEST_FILE + 1];
+	static char text[MAX_FILE_SIZE + 1];
 	FILE *stream CLEANUP(close_stream) = open_stream(file->path);
 	const size_t size = stream ? fread(text, 1, sizeof(text), stream) : 0;
 	struct problem problem;
@@ -212,7 +212,7 @@ int config_file_read(struct config_file *file, struct settings *settings)
 
 	if (!stream || ferror(stream))
 		return fail_with(-errno, "cannot read %s", file->path);
-	if (size > LARGEST_FILE)
+	if (size > MAX_FILE_SIZE)
 		return fail(-EFBIG,
 			    "%s: the file is too large; the limit is 1 MiB",
 			    file->path);

@@ -59,11 +59,11 @@ static bool has_host6(const struct prefix6 *prefix,
 	return true;
 }
 
-bool filter_picks(const struct xnat_flow *flow,
-		  const struct xnat_addresses6 *addresses, const void *context)
+bool filter_matches(const struct xnat_flow *flow,
+		    const struct xnat_addresses6 *addresses, const void *ctx)
 {
 	const struct xnat_key *key = &flow->key[XNAT_INSIDE];
-	const struct filter *filter = context;
+	const struct filter *filter = ctx;
 	bool host = false, port = false;
 
 	if (filter->family == (key->ipv6 ? AF_INET : AF_INET6))

@@ -20,5 +20,6 @@ struct filter {
 bool filter_read_host(struct filter *filter, const char *text,
 		      struct problem *problem);
 /* The host and the port may be at any of the flow's endpoints. */
-bool filter_picks(const struct xnat_flow *flow,
-		  const struct xnat_addresses6 *addresses, const void *filter);
+bool filter_matches(const struct xnat_flow *flow,
+		    const struct xnat_addresses6 *addresses,
+		    const void *filter);

@@ -4,7 +4,7 @@
 #include <arpa/inet.h>
 #include <strings.h>
 
-#define MOST_ADDRESSES_IN_A_SPAN 65536
+#define MAX_RANGE_ADDRESSES 65536
 
 /* A setting's list, with room for `setting->most` items. */
 struct list {
@@ -39,9 +39,9 @@ static bool parse_list(const struct setting *setting, struct settings *settings,
 static bool append(const struct list *list, const void *item, size_t size,
 		   struct problem *problem)
 {
-	if (*list->length == list->setting->most)
+	if (*list->length == list->setting->max)
 		return refuse(problem, "too many; the limit is %u",
-			      list->setting->most);
+			      list->setting->max);
 	memcpy((char *)list->items + size * (*list->length)++, item, size);
 	return true;
 }
@@ -76,23 +76,23 @@ static void print_list(const struct setting *setting,
 	const struct setting_type name##_type = { parse_##name, print_##name, \
 						  true }
 
-static bool append_span(const struct list *list, const char *text,
-			uint32_t first, uint32_t last, struct problem *problem)
+static bool append_range(const struct list *list, const char *text,
+			 uint32_t first, uint32_t last, struct problem *problem)
 {
-	const struct xnat_range *spans = list->items;
-	struct xnat_range span = { first, last, 0 };
+	const struct xnat_range *ranges = list->items;
+	struct xnat_range range = { first, last, 0 };
 
 	for (uint32_t i = 0; i < *list->length; i++) {
-		if (first <= spans[i].last && spans[i].first <= last)
+		if (first <= ranges[i].last && ranges[i].first <= last)
 			return refuse(problem, "%s overlaps an earlier entry",
 				      text);
-		span.before += spans[i].last - spans[i].first + 1;
+		range.before += ranges[i].last - ranges[i].first + 1;
 	}
-	return append(list, &span, sizeof(span), problem);
+	return append(list, &range, sizeof(range), problem);
 }
 
-static bool parse_address_span(const struct list *list, const char *text,
-			       struct problem *problem)
+static bool parse_address_range(const struct list *list, const char *text,
+				struct problem *problem)
 {
 	struct xnat_prefix prefix;
 	struct word word;
@@ -112,47 +112,47 @@ static bool parse_address_span(const struct list *list, const char *text,
 		last = first | ~prefix.mask;
 	if (ntohl(first) > ntohl(last))
 		return refuse(problem, "the range %s runs backwards", text);
-	if (ntohl(last) - ntohl(first) >= MOST_ADDRESSES_IN_A_SPAN ||
+	if (ntohl(last) - ntohl(first) >= MAX_RANGE_ADDRESSES ||
 	    !is_unicast(last))
 		return refuse(
 			problem,
 			"%s is too wide; the limit is %d hosts' addresses",
-			text, MOST_ADDRESSES_IN_A_SPAN);
-	return append_span(list, text, ntohl(first), ntohl(last), problem);
+			text, MAX_RANGE_ADDRESSES);
+	return append_range(list, text, ntohl(first), ntohl(last), problem);
 }
 
-static struct word address_span_word(const void *items, uint32_t index)
+static struct word address_range_word(const void *items, uint32_t index)
 {
-	const struct xnat_range *span =
+	const struct xnat_range *range =
 		(const struct xnat_range *)items + index;
-	const struct word last = address_word(htonl(span->last));
-	struct word word = address_word(htonl(span->first));
+	const struct word last = address_word(htonl(range->last));
+	struct word word = address_word(htonl(range->first));
 
-	if (span->first != span->last)
+	if (range->first != range->last)
 		word_add(&word, "-%s", last.text);
 	return word;
 }
 
-LIST_TYPE(addresses, parse_address_span, address_span_word);
+LIST_TYPE(addresses, parse_address_range, address_range_word);
 
-static bool parse_port_span(const struct list *list, const char *text,
-			    struct problem *problem)
+static bool parse_port_range(const struct list *list, const char *text,
+			     struct problem *problem)
 {
 	struct port_range ports;
 
 	return read_ports(text, &ports, problem) &&
-	       append_span(list, text, ports.first, ports.last, problem);
+	       append_range(list, text, ports.first, ports.last, problem);
 }
 
-static struct word port_span_word(const void *items, uint32_t index)
+static struct word port_range_word(const void *items, uint32_t index)
 {
-	const struct xnat_range *span =
+	const struct xnat_range *range =
 		(const struct xnat_range *)items + index;
 
-	return ports_word((uint16_t)span->first, (uint16_t)span->last);
+	return ports_word((uint16_t)range->first, (uint16_t)range->last);
 }
 
-LIST_TYPE(ports, parse_port_span, port_span_word);
+LIST_TYPE(ports, parse_port_range, port_range_word);
 
 static bool append_prefix(const struct list *list, const char *text,
 			  struct problem *problem)

@@ -14,7 +14,7 @@ bool refuse(struct problem *problem, const char *format, ...)
 	return false;
 }
 
-bool blame(struct problem *problem, const char *name)
+bool problem_prefix(struct problem *problem, const char *name)
 {
 	const struct problem cause = *problem;
 

@@ -12,4 +12,4 @@ struct problem {
 /* Fills `problem`, and returns false. */
 PRINTF(2, 3) bool refuse(struct problem *problem, const char *format, ...);
 /* Puts `name` in front of the problem, and returns false. */
-bool blame(struct problem *problem, const char *name);
+bool problem_prefix(struct problem *problem, const char *name);

@@ -7,19 +7,18 @@
 #include "config/lists.h"
 #include "config/rules.h"
 
-#define MOST_FLOWS (1U << 23)
+#define MAX_FLOWS (1U << 23)
 
 static const char *const filtering_names[] = { "address-port", "address",
 					       "endpoint", NULL };
 
 #define AT(field) .offset = offsetof(struct settings, field)
 #define TIMEOUT(field) "TIME", &duration_type, AT(field)
-#define FLOWS(field) \
-	"COUNT", &count_type, AT(field), .least = 1, .most = MOST_FLOWS
+#define FLOWS(field) "COUNT", &count_type, AT(field), .min = 1, .max = MAX_FLOWS
 #define LIST(field)                                                        \
 	AT(lists.field),                                                   \
 		.length_offset = offsetof(struct settings, lengths.field), \
-		.most = ARRAY_SIZE(((struct xnat_lists *)NULL)->field)
+		.max = ARRAY_SIZE(((struct xnat_lists *)NULL)->field)
 
 const struct setting setting_table[] = {
 	{ "lan", "NAME", &interfaces_type,
@@ -100,7 +99,7 @@ bool setting_parse(const struct setting *setting, struct settings *settings,
 	struct settings changed = *settings;
 
 	if (!setting->type->parse(setting, &changed, text, problem))
-		return blame(problem, setting->name);
+		return problem_prefix(problem, setting->name);
 	*settings = changed;
 	return true;
 }

@@ -5,17 +5,17 @@
 
 #include "config/schema.h"
 
-#define LONGEST_NAME 40
+#define MAX_NAME 40
 
 /* Levenshtein's distance, a row at a time. */
 static size_t distance(const char *typed, const char *name)
 {
-	const size_t length = strnlen(name, LONGEST_NAME);
-	size_t row[LONGEST_NAME + 1];
+	const size_t length = strnlen(name, MAX_NAME);
+	size_t row[MAX_NAME + 1];
 
 	for (size_t j = 0; j <= length; j++)
 		row[j] = j;
-	for (size_t i = 0; typed[i] && i < LONGEST_NAME; i++) {
+	for (size_t i = 0; typed[i] && i < MAX_NAME; i++) {
 		const int letter = tolower((unsigned char)typed[i]);
 		size_t diagonal = row[0]++;
 

@@ -59,7 +59,7 @@ static bool validate_rule(const struct settings *settings,
 		return refuse(problem,
 			      "the forward %s is not within them; add its ports, or give it an outside address",
 			      word.text) ||
-		       blame(problem, "outside-ports");
+		       problem_prefix(problem, "outside-ports");
 	if (match->origin == XNAT_MAP_ADDRESS &&
 	    ranges_contain(settings->lists.addresses,
 			   settings->lengths.addresses,
@@ -67,7 +67,7 @@ static bool validate_rule(const struct settings *settings,
 		return refuse(problem,
 			      "it overlaps map-address %s, whose address no other host may use",
 			      word.text) ||
-		       blame(problem, "outside-address");
+		       problem_prefix(problem, "outside-address");
 	return true;
 }
 

@@ -74,9 +74,9 @@ static bool parse_count(const struct setting *setting,
 	uint64_t count;
 	const char *rest = read_number(text, &count);
 
-	if (!rest || *rest || count < setting->least || count > setting->most)
+	if (!rest || *rest || count < setting->min || count > setting->max)
 		return refuse(problem, "'%s' is not a number from %u to %u",
-			      text, setting->least, setting->most);
+			      text, setting->min, setting->max);
 	*FIELD(uint32_t, settings, setting) = (uint32_t)count;
 	return true;
 }

@@ -21,7 +21,7 @@ struct setting {
 	const struct setting_type *type;
 	size_t offset; /* of its field in struct settings */
 	size_t length_offset; /* for a list */
-	uint32_t least, most;
+	uint32_t min, max;
 	enum xnat_origin origin; /* for a rule */
 	bool needs_nat;
 	const char *const *choices;

@@ -58,12 +58,12 @@ const char *read_number(const char *text, uint64_t *number)
 	return rest;
 }
 
-static bool is_number(const char *text, uint32_t least, uint32_t most,
+static bool is_number(const char *text, uint32_t min, uint32_t max,
 		      uint64_t *number)
 {
 	const char *rest = read_number(text, number);
 
-	return rest && !*rest && *number >= least && *number <= most;
+	return rest && !*rest && *number >= min && *number <= max;
 }
 
 static const struct {
@@ -81,11 +81,11 @@ bool read_time(const char *text, uint32_t *seconds, struct problem *problem)
 	for (size_t i = 0; suffix && i < ARRAY_SIZE(units); i++)
 		if (!strcasecmp(suffix + strspn(suffix, " "), units[i].suffix))
 			total = count * units[i].seconds;
-	if (!total || total > (uint64_t)LONGEST_TIME)
+	if (!total || total > (uint64_t)MAX_TIME)
 		return refuse(
 			problem,
 			"'%s' is not a time from 1s to %ud, written like 90, 90s, 5m or 2h",
-			text, LONGEST_TIME / units[0].seconds);
+			text, MAX_TIME / units[0].seconds);
 	*seconds = (uint32_t)total;
 	return true;
 }

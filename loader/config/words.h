@@ -13,7 +13,7 @@
 #define WORD_SIZE 160
 
 /* At 1,000 jiffies a second, this keeps well inside a 32-bit clock. */
-#define LONGEST_TIME (14 * 86400)
+#define MAX_TIME (14 * 86400)
 
 struct word {
 	char text[WORD_SIZE];

@@ -2,16 +2,16 @@
 #include "datapath/clock.h"
 
 /* A changed route is followed within this. */
-#define LEASE_MS 500
+#define NEXTHOP_LIFETIME_MS 500
 /* A program runs for microseconds, unless a hypervisor stops its CPU. */
-#define QUARANTINE_MS 100
+#define GRACE_PERIOD_MS 100
 #define PROBE_INTERVAL_MS 2000
 /* Well within conntrack's 30 s, and most shortened settings of it. */
-#define JUDGE_INTERVAL_MS 3000
+#define CONNTRACK_INTERVAL_MS 3000
 /* Long enough for the last ACK. */
 #define CLOSED_LINGER_MS 1000
 /* Long enough for a handshake with a SYN lost. */
-#define UNASKED_LINGER_MS 3000
+#define INBOUND_LINGER_MS 3000
 
 /* The coarse clock ticks once a jiffy. */
 uint32_t jiffies_per_second(void)
@@ -63,10 +63,10 @@ void config_set_times(struct xnat_config *config,
 	};
 
 	config->second = hz;
-	config->nexthop_lifetime = LEASE_MS * hz / 1000;
-	config->grace_period = QUARANTINE_MS * hz / 1000;
+	config->nexthop_lifetime = NEXTHOP_LIFETIME_MS * hz / 1000;
+	config->grace_period = GRACE_PERIOD_MS * hz / 1000;
 	config->probe_interval = PROBE_INTERVAL_MS * hz / 1000;
-	config->conntrack_interval = JUDGE_INTERVAL_MS * hz / 1000;
+	config->conntrack_interval = CONNTRACK_INTERVAL_MS * hz / 1000;
 	for (int timer = 0; timer < XNAT_TIMERS; timer++) {
 		/* A flow's last packet may be a lease later than its stamp. */
 		config->lifetime[timer] =
@@ -74,16 +74,16 @@ void config_set_times(struct xnat_config *config,
 		config->short_lifetime[timer] = config->lifetime[timer];
 	}
 	shorten(config, XNAT_TIMER_CLOSED, CLOSED_LINGER_MS * hz / 1000);
-	shorten(config, XNAT_TIMER_INBOUND_TCP, UNASKED_LINGER_MS * hz / 1000);
-	shorten(config, XNAT_TIMER_INBOUND_UDP, UNASKED_LINGER_MS * hz / 1000);
+	shorten(config, XNAT_TIMER_INBOUND_TCP, INBOUND_LINGER_MS * hz / 1000);
+	shorten(config, XNAT_TIMER_INBOUND_UDP, INBOUND_LINGER_MS * hz / 1000);
 }
 
-void wait_out_quarantine(void)
+void wait_grace_period(void)
 {
-	const struct timespec span = {
-		.tv_nsec = QUARANTINE_MS * NS_PER_MS +
+	const struct timespec delay = {
+		.tv_nsec = GRACE_PERIOD_MS * NS_PER_MS +
 			   3 * (NS_PER_SECOND / jiffies_per_second()),
 	};
 
-	nanosleep(&span, NULL);
+	nanosleep(&delay, NULL);
 }

@@ -21,4 +21,4 @@ void config_set_times(struct xnat_config *config,
 		      const struct settings *settings);
 
 /* Sleeps until flows that have just been ended may be reclaimed. */
-void wait_out_quarantine(void);
+void wait_grace_period(void);

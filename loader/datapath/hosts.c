@@ -67,8 +67,8 @@ static int add_closed(struct hosts *hosts, int fd)
 	struct xnat_address6 addr;
 
 	/* An eviction starts the walk again, so it is bounded. */
-	for (uint32_t i = 0, most = 2 * map_size(fd);
-	     i < most && !bpf_map_get_next_key(fd, i ? &addr : NULL, &addr);
+	for (uint32_t i = 0, max = 2 * map_size(fd);
+	     i < max && !bpf_map_get_next_key(fd, i ? &addr : NULL, &addr);
 	     i++) {
 		struct host *host = hosts_enter(hosts, &addr);
 
@@ -98,10 +98,10 @@ static int add_flow(const struct table_entry *entry, void *hosts)
 	return 0;
 }
 
-static void raise_to(struct xnat_count *count, const struct xnat_count *least)
+static void raise_to(struct xnat_count *count, const struct xnat_count *min)
 {
-	count->packets = MAX(count->packets, least->packets);
-	count->bytes = MAX(count->bytes, least->bytes);
+	count->packets = MAX(count->packets, min->packets);
+	count->bytes = MAX(count->bytes, min->bytes);
 }
 
 /*
@@ -121,9 +121,9 @@ static void keep_from_falling(struct host *host, int fd)
 	bpf_map_update_elem(fd, &host->addr, &host->total, BPF_ANY);
 }
 
-static bool is_listed(const void *addr, const void *context)
+static bool is_listed(const void *addr, const void *ctx)
 {
-	const struct hosts *hosts = context;
+	const struct hosts *hosts = ctx;
 
 	return tfind(addr, &hosts->tree, compare_addresses);
 }

@@ -7,19 +7,19 @@
 #include "datapath/maps.h"
 
 /* The size of xnat_hot for such a table and machine; 0 where the few must do. */
-uint32_t hot_places_for(uint32_t max_flows, uint32_t affordable_flows);
+uint32_t hot_slots_for(uint32_t max_flows, uint32_t affordable_flows);
 /* What leaves an index into so many places, or 0 for none. */
-uint32_t hot_shift(uint32_t places);
+uint32_t hot_shift(uint32_t slots);
 
 struct hot_view {
 	int fd;
 	uint32_t shift;
 	const struct xnat_hot
-		*few; /* mapped, as a lookup would copy them all */
+		*small; /* mapped, as a lookup would copy them all */
 };
 
 struct hot_view hot_open(const struct maps *maps);
 void hot_close(struct hot_view *view);
-uint32_t hot_place_of(const struct hot_view *view, const struct xnat_key *key);
+uint32_t hot_slot_of(const struct hot_view *view, const struct xnat_key *key);
 /* Zeros, if it cannot be read. */
-struct xnat_hot hot_read(const struct hot_view *view, uint32_t place);
+struct xnat_hot hot_read(const struct hot_view *view, uint32_t index);

@@ -50,15 +50,15 @@ const struct map_desc map_descs[MAP_COUNT] = {
 };
 /* clang-format on */
 
-bool map_is_needed(enum map map, const struct shape *shape)
+bool map_is_needed(enum map map, const struct profile *profile)
 {
 	const bool holds[] = {
 		[ALWAYS] = true,
-		[IF_HOT] = shape->hot_places,
-		[UNLESS_HOT] = !shape->hot_places,
-		[IF_IPV6] = shape->ipv6,
-		[IF_ENCAP] = shape->layered,
-		[IF_TUNNELS] = shape->tunnels,
+		[IF_HOT] = profile->hot_slots,
+		[UNLESS_HOT] = !profile->hot_slots,
+		[IF_IPV6] = profile->ipv6,
+		[IF_ENCAP] = profile->encap,
+		[IF_TUNNELS] = profile->tunnels,
 	};
 
 	return holds[map_descs[map].condition];
@@ -74,15 +74,16 @@ uint32_t map_entries(enum map map, const struct map_sizes *sizes)
 		[BY_SLOTS] = slots,
 		[BY_FLOWS] = flows,
 		[BY_MEMORY] = memory,
-		[BY_SPARE_MEMORY] = memory < ROOMY_FLOWS ? 0 : memory,
+		[BY_SPARE_MEMORY] = memory < LARGE_MACHINE_FLOWS ? 0 : memory,
 		/* A load holds the old interfaces and the new for a moment. */
-		[BY_LINKS] = sizes->shape.room,
-		[BY_HOT] = sizes->shape.hot_places,
+		[BY_LINKS] = sizes->profile.link_slots,
+		[BY_HOT] = sizes->profile.hot_slots,
 		/* A hash rounds its buckets up to a power of two. */
 		[BY_MOVED] = flows < FEW_FLOWS ? slots : flows,
 		[BY_PERMITS] = sizes->permits ? slots : 0,
 		[BY_ROUTES] = sizes->stateless ? 1 << XNAT_ROUTE_BITS : 0,
-		[BY_ADDRS] = MAX(sizes->shape.room, MIN(memory / 16, 4096)),
+		[BY_ADDRS] =
+			MAX(sizes->profile.link_slots, MIN(memory / 16, 4096)),
 	};
 	const uint32_t basis = bases[desc->basis];
 	const uint32_t entries =

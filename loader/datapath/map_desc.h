@@ -5,7 +5,7 @@
 #include "util/util.h"
 
 /* A machine that can afford so many flows has memory to spare. */
-#define ROOMY_FLOWS 65536
+#define LARGE_MACHINE_FLOWS 65536
 
 enum map {
 	MAP_HALVES,
@@ -49,12 +49,12 @@ enum map {
 };
 
 /* The optional parts of the datapath. Each costs memory and load time. */
-struct shape {
-	bool layered; /* some LAN or WAN has lower devices, or may get them */
+struct profile {
+	bool encap; /* some LAN or WAN has lower devices, or may get them */
 	bool tunnels;
 	bool ipv6;
-	uint32_t hot_places; /* depends on the table, not on the network */
-	uint32_t room; /* twice the interfaces that it can have */
+	uint32_t hot_slots; /* depends on the table, not on the network */
+	uint32_t link_slots; /* twice the interfaces that it can have */
 };
 
 struct map_sizes {
@@ -62,7 +62,7 @@ struct map_sizes {
 	uint32_t affordable_flows; /* sizes the maps that outlast a table */
 	bool permits;
 	bool stateless;
-	struct shape shape;
+	struct profile profile;
 };
 
 enum map_owner {
@@ -109,6 +109,6 @@ struct map_desc {
 
 extern const struct map_desc map_descs[MAP_COUNT];
 
-bool map_is_needed(enum map map, const struct shape *shape);
+bool map_is_needed(enum map map, const struct profile *profile);
 /* 0 leaves the number that the BPF source declares. */
 uint32_t map_entries(enum map map, const struct map_sizes *sizes);

@@ -9,7 +9,7 @@
 struct sync_entry {
 	struct xnat_rx_demux_key key;
 	struct xnat_tunnel value;
-	size_t place;
+	size_t order;
 };
 
 void sync_add(struct sync *sync, const void *key, const void *value)
@@ -20,7 +20,7 @@ void sync_add(struct sync *sync, const void *key, const void *value)
 		return;
 	memcpy(&entry->key, key, sync->key_size);
 	memcpy(&entry->value, value, sync->value_size);
-	entry->place = sync->entries.count;
+	entry->order = sync->entries.count;
 }
 
 static int compare_keys(const void *a, const void *b)
@@ -33,13 +33,13 @@ static int compare_entries(const void *a, const void *b)
 	const struct sync_entry *left = a, *right = b;
 
 	return compare_keys(a, b)
-		       ?: (left->place > right->place) -
-				  (left->place < right->place);
+		       ?: (left->order > right->order) -
+				  (left->order < right->order);
 }
 
-static bool is_listed(const void *key, const void *context)
+static bool is_listed(const void *key, const void *ctx)
 {
-	const struct sync *sync = context;
+	const struct sync *sync = ctx;
 	struct xnat_rx_demux_key whole = {};
 
 	memcpy(&whole, key, sync->key_size);
@@ -61,10 +61,10 @@ static void write_entry(const struct sync *sync, const struct sync_entry *entry)
 
 void sync_commit(struct sync *sync)
 {
-	const size_t room = map_size(sync->maps->fd[sync->map]);
+	const size_t capacity = map_size(sync->maps->fd[sync->map]);
 
-	if (sync->entries.count > room)
-		sync->entries.count = room;
+	if (sync->entries.count > capacity)
+		sync->entries.count = capacity;
 	VECTOR_SORT(sync->entries, compare_entries);
 	map_prune(sync->maps, sync->map, is_listed, sync);
 	for_each_item(entry, sync->entries)

@@ -51,8 +51,8 @@ uint32_t map_size(int fd)
 	return map_info(fd).max_entries;
 }
 
-bool map_has_form(int fd, uint32_t entries, uint32_t key_size,
-		  uint32_t value_size)
+bool map_has_sizes(int fd, uint32_t entries, uint32_t key_size,
+		   uint32_t value_size)
 {
 	const struct bpf_map_info info = map_info(fd);
 
@@ -60,14 +60,14 @@ bool map_has_form(int fd, uint32_t entries, uint32_t key_size,
 	       info.value_size == value_size;
 }
 
-struct shape maps_shape(const struct maps *maps)
+struct profile maps_profile(const struct maps *maps)
 {
-	return (struct shape){
-		.layered = maps->fd[MAP_RX_DEMUX] >= 0,
+	return (struct profile){
+		.encap = maps->fd[MAP_RX_DEMUX] >= 0,
 		.tunnels = maps->fd[MAP_TUNNELS] >= 0,
 		.ipv6 = maps->fd[MAP_FLOWS6] >= 0,
-		.hot_places = map_size(maps->fd[MAP_HOT]),
-		.room = map_size(maps->fd[MAP_LINKS]),
+		.hot_slots = map_size(maps->fd[MAP_HOT]),
+		.link_slots = map_size(maps->fd[MAP_LINKS]),
 	};
 }
 
@@ -142,8 +142,7 @@ int map_write(const struct maps *maps, enum map map, uint32_t key,
 
 /* Steps past a key before deleting it, or the walk would start again. */
 void map_prune(const struct maps *maps, enum map map,
-	       bool (*keep)(const void *key, const void *context),
-	       const void *context)
+	       bool (*keep)(const void *key, const void *ctx), const void *ctx)
 {
 	const int fd = maps->fd[map];
 	struct {
@@ -154,7 +153,7 @@ void map_prune(const struct maps *maps, enum map map,
 	while (more) {
 		key = next;
 		more = !bpf_map_get_next_key(fd, &key, &next);
-		if (!keep(&key, context))
+		if (!keep(&key, ctx))
 			bpf_map_delete_elem(fd, &key);
 	}
 }

@@ -19,10 +19,10 @@ struct bpf_map_info map_info(int fd);
 uint32_t map_id(int fd);
 uint32_t map_size(int fd);
 /* Whether it has these many entries, of those sizes. */
-bool map_has_form(int fd, uint32_t entries, uint32_t key_size,
-		  uint32_t value_size);
+bool map_has_sizes(int fd, uint32_t entries, uint32_t key_size,
+		   uint32_t value_size);
 /* As the maps were made for. */
-struct shape maps_shape(const struct maps *maps);
+struct profile maps_profile(const struct maps *maps);
 
 /* Opens those of a program's maps that are xnat's. */
 int maps_open(struct maps *maps, const struct program_info *program);
@@ -39,5 +39,4 @@ int map_write(const struct maps *maps, enum map map, uint32_t key,
 	      const void *value);
 /* Deletes each key, of up to 32 bytes, that `keep` turns down. */
 void map_prune(const struct maps *maps, enum map map,
-	       bool (*keep)(const void *key, const void *context),
-	       const void *context);
+	       bool (*keep)(const void *key, const void *ctx), const void *ctx);

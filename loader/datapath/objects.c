@@ -43,15 +43,15 @@ const char *xdp_program_name(bool stateless)
 	return stateless ? "xnat_xdp_route" : "xnat_xdp";
 }
 
-static const char *ingress_program_name(const struct recipe *recipe)
+static const char *ingress_program_name(const struct prog_config *prog)
 {
-	return recipe->features.stateless ? "xnat_route" : "xnat_ingress";
+	return prog->features.stateless ? "xnat_route" : "xnat_ingress";
 }
 
-uint32_t xdp_digest(const struct maps *maps, const struct recipe *recipe)
+uint32_t xdp_digest(const struct maps *maps, const struct prog_config *prog)
 {
 	const enum object which = xdp_object_for(maps);
-	uLong digest = crc32_z(0, (const Bytef *)recipe, sizeof(*recipe));
+	uLong digest = crc32_z(0, (const Bytef *)prog, sizeof(*prog));
 
 	for (int map = 0; map < MAP_COUNT; map++) {
 		const uint32_t id = map_id(maps->fd[map]);
@@ -64,18 +64,18 @@ uint32_t xdp_digest(const struct maps *maps, const struct recipe *recipe)
 
 enum object xdp_object_for(const struct maps *maps)
 {
-	return maps_shape(maps).layered ? OBJECT_XDP_ENCAP : OBJECT_XDP;
+	return maps_profile(maps).encap ? OBJECT_XDP_ENCAP : OBJECT_XDP;
 }
 
 static void choose_programs(struct bpf_object *object,
-			    const struct recipe *recipe)
+			    const struct prog_config *prog)
 {
 	const char *const wanted[] = {
 		"xnat_control",
 		"xnat_egress",
 		"xnat_pause",
-		ingress_program_name(recipe),
-		xdp_program_name(recipe->features.stateless),
+		ingress_program_name(prog),
+		xdp_program_name(prog->features.stateless),
 		NULL,
 	};
 	struct bpf_program *program;
@@ -97,28 +97,29 @@ static struct bpf_map *map_of(const struct bpf_object *object, enum map map)
 	return bpf_object__find_map_by_name(object, map_descs[map].name);
 }
 
-static int set_recipe(struct bpf_object *object, const struct recipe *recipe,
-		      const struct shape *shape)
+static int set_prog_config(struct bpf_object *object,
+			   const struct prog_config *prog,
+			   const struct profile *profile)
 {
-	struct xnat_features features = recipe->features;
+	struct xnat_features features = prog->features;
 
-	features.ipv6 = shape->ipv6;
-	features.tunnels = shape->tunnels;
-	features.hot_shift = hot_shift(shape->hot_places);
+	features.ipv6 = profile->ipv6;
+	features.tunnels = profile->tunnels;
+	features.hot_shift = hot_shift(profile->hot_slots);
 	features.event_mask =
 		bpf_map__max_entries(map_of(object, MAP_EVENTS)) - 1;
-	choose_programs(object, recipe);
+	choose_programs(object, prog);
 	features.carriers[XNAT_BY_XDP] = XNAT_BY_XDP;
 	features.carriers[XNAT_BY_TC] = XNAT_BY_TC;
 	return object_set_section(object, ".rodata.xnat", &features,
 				  sizeof(features))
 		       ?: object_set_section(object, ".data.xnat",
-					     &recipe->policy,
-					     sizeof(recipe->policy));
+					     &prog->policy,
+					     sizeof(prog->policy));
 }
 
 static int connect_maps(struct bpf_object *object, const struct maps *maps,
-			const struct shape *shape)
+			const struct profile *profile)
 {
 	int error = 0;
 
@@ -128,7 +129,7 @@ static int connect_maps(struct bpf_object *object, const struct maps *maps,
 						    maps->fd[map])
 				: bpf_map__set_autocreate(
 					  map_of(object, map),
-					  map_is_needed(map, shape));
+					  map_is_needed(map, profile));
 	return error;
 }
 
@@ -141,22 +142,23 @@ static int open_image(struct bpf_object **object, enum object which)
 	return *object ? 0 : fail_with(-errno, "cannot open the BPF object");
 }
 
-static int fit_object(struct bpf_object *object, const struct maps *maps,
-		      const struct recipe *recipe, const struct shape *shape)
+static int configure_object(struct bpf_object *object, const struct maps *maps,
+			    const struct prog_config *prog,
+			    const struct profile *profile)
 {
-	const int error = connect_maps(object, maps, shape)
-				  ?: set_recipe(object, recipe, shape);
+	const int error = connect_maps(object, maps, profile)
+				  ?: set_prog_config(object, prog, profile);
 
 	return error ? fail_with(error, "cannot prepare the BPF object") : 0;
 }
 
 int object_open(struct bpf_object **object, enum object which,
-		const struct maps *maps, const struct recipe *recipe)
+		const struct maps *maps, const struct prog_config *prog)
 {
-	const struct shape shape = maps_shape(maps);
+	const struct profile profile = maps_profile(maps);
 
 	return open_image(object, which)
-		       ?: fit_object(*object, maps, recipe, &shape);
+		       ?: configure_object(*object, maps, prog, &profile);
 }
 
 /* The youngest that the programs call, and those that a config can leave out. */
@@ -226,10 +228,10 @@ static void size_maps(struct bpf_object *object, struct maps *maps,
 			bpf_map__set_max_entries(wanted, entries);
 		if (map_descs[map].owner == OF_TABLE)
 			continue;
-		if (!map_is_needed(map, &sizes->shape) ||
-		    !map_has_form(maps->fd[map], bpf_map__max_entries(wanted),
-				  bpf_map__key_size(wanted),
-				  bpf_map__value_size(wanted)))
+		if (!map_is_needed(map, &sizes->profile) ||
+		    !map_has_sizes(maps->fd[map], bpf_map__max_entries(wanted),
+				   bpf_map__key_size(wanted),
+				   bpf_map__value_size(wanted)))
 			close_fd(&maps->fd[map]);
 	}
 }
@@ -261,9 +263,10 @@ static int start_table(const struct maps *maps, const struct map_sizes *sizes)
 
 int control_load(struct maps *maps, const struct map_sizes *sizes)
 {
-	static const struct recipe none;
+	static const struct prog_config none;
 	struct bpf_object *object CLEANUP(close_object) = NULL;
-	const struct shape shape = sizes ? sizes->shape : maps_shape(maps);
+	const struct profile profile =
+		sizes ? sizes->profile : maps_profile(maps);
 	const bool new_table = sizes && maps->fd[MAP_TABLE] < 0;
 	int error = open_image(&object, OBJECT_CONTROL);
 
@@ -271,7 +274,7 @@ int control_load(struct maps *maps, const struct map_sizes *sizes)
 		return error;
 	if (sizes)
 		size_maps(object, maps, sizes);
-	error = fit_object(object, maps, &none, &shape)
+	error = configure_object(object, maps, &none, &profile)
 			?: object_load(object)
 			?: keep_new_maps(object, maps);
 	if (!error && new_table)
@@ -280,17 +283,17 @@ int control_load(struct maps *maps, const struct map_sizes *sizes)
 }
 
 int tc_programs_load(struct tc_programs *programs, const struct maps *maps,
-		     const struct recipe *recipe)
+		     const struct prog_config *prog)
 {
 	struct bpf_object *object CLEANUP(close_object) = NULL;
-	int error = object_open(&object, OBJECT_TC, maps, recipe)
+	int error = object_open(&object, OBJECT_TC, maps, prog)
 			    ?: object_load(object);
 
 	if (error)
 		return error;
 
 	programs->ingress_fd =
-		object_keep_program(object, ingress_program_name(recipe));
+		object_keep_program(object, ingress_program_name(prog));
 	if (programs->ingress_fd < 0)
 		return programs->ingress_fd;
 	programs->egress_fd = object_keep_program(object, "xnat_egress");

@@ -17,9 +17,9 @@ enum object {
 	OBJECT_PAUSE,
 };
 
-/* Opens an object that will use `maps`, and load what `recipe` needs. */
+/* Opens an object that will use `maps`, and load what `prog` needs. */
 int object_open(struct bpf_object **object, enum object which,
-		const struct maps *maps, const struct recipe *recipe);
+		const struct maps *maps, const struct prog_config *prog);
 int object_set_section(struct bpf_object *object, const char *name,
 		       const void *value, size_t size);
 /* Reports why, if the kernel refuses. */
@@ -29,7 +29,7 @@ int object_keep_program(const struct bpf_object *object, const char *name);
 enum object xdp_object_for(const struct maps *maps);
 const char *xdp_program_name(bool stateless);
 /* Equal digests mean that an attached XDP program need not be replaced. */
-uint32_t xdp_digest(const struct maps *maps, const struct recipe *recipe);
+uint32_t xdp_digest(const struct maps *maps, const struct prog_config *prog);
 
 /*
  * Loads the control program, and makes whichever of `maps` are missing or do
@@ -43,4 +43,4 @@ struct tc_programs {
 };
 
 int tc_programs_load(struct tc_programs *programs, const struct maps *maps,
-		     const struct recipe *recipe);
+		     const struct prog_config *prog);

@@ -9,26 +9,27 @@
 #include "datapath/objects.h"
 #include "util/report.h"
 
-#define LAPSE_NS UINT64_C(5000000000)
+#define PAUSE_TIMEOUT_NS UINT64_C(5000000000)
 
 int pause_load(const struct maps *maps, uint32_t offload_tag)
 {
-	const struct recipe recipe = { .features.offload_tag = offload_tag };
-	const uint64_t lapse = clock_nanoseconds(CLOCK_MONOTONIC) + LAPSE_NS;
+	const struct prog_config prog = { .features.offload_tag = offload_tag };
+	const uint64_t deadline =
+		clock_nanoseconds(CLOCK_MONOTONIC) + PAUSE_TIMEOUT_NS;
 	struct bpf_object *object CLEANUP(close_object) = NULL;
-	int error = object_open(&object, OBJECT_PAUSE, maps, &recipe);
+	int error = object_open(&object, OBJECT_PAUSE, maps, &prog);
 
 	if (error)
 		return error;
-	error = object_set_section(object, ".rodata.pause", &lapse,
-				   sizeof(lapse));
+	error = object_set_section(object, ".rodata.pause", &deadline,
+				   sizeof(deadline));
 	if (error)
 		return fail_with(error, "cannot prepare the BPF object");
 	return object_load(object) ?: object_keep_program(object, "xnat_pause");
 }
 
 /* It waits for an RCU grace period, which no running program outlasts. */
-void pause_wait_for_stragglers(void)
+void pause_synchronize(void)
 {
 	syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0);
 }

@@ -7,4 +7,4 @@
 /* Returns its descriptor. It lapses by itself after a few seconds. */
 int pause_load(const struct maps *maps, uint32_t offload_tag);
 /* Returns once the packets that came before it have left the programs behind. */
-void pause_wait_for_stragglers(void);
+void pause_synchronize(void);

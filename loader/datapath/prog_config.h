@@ -4,7 +4,7 @@
 
 #include "config/settings.h"
 
-struct recipe {
+struct prog_config {
 	struct xnat_features features;
 	struct xnat_policy policy;
 };
@@ -13,10 +13,10 @@ struct recipe {
  * Lifetimes count from `since`, a reading of clock_seconds. The caller adds
  * `offload_tag`.
  */
-void recipe_make(struct recipe *recipe, const struct settings *settings,
-		 uint32_t max_flows, uint32_t since);
+void prog_config_make(struct prog_config *prog, const struct settings *settings,
+		      uint32_t max_flows, uint32_t since);
 /* Clears what XDP does not read, so that a change there does not replace it. */
-void recipe_trim_for_xdp(struct recipe *recipe);
+void prog_config_trim_for_xdp(struct prog_config *prog);
 
 /* The time that rules expire by. */
 uint32_t rule_ticks(uint32_t seconds);

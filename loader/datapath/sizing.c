@@ -9,8 +9,8 @@
 /* A flow's slot, halves and binding, with a 64-bit kernel's overhead. */
 #define BYTES_PER_FLOW 640
 #define MEMORY_PER_DEFAULT_FLOW 4096
-#define FEWEST_DEFAULT_FLOWS 1024
-#define MOST_DEFAULT_FLOWS 262144
+#define MIN_DEFAULT_FLOWS 1024
+#define MAX_DEFAULT_FLOWS 262144
 
 static uint64_t total_memory(void)
 {
@@ -22,10 +22,10 @@ static uint64_t total_memory(void)
 
 uint32_t affordable_flows(void)
 {
-	const uint64_t most = total_memory() / MEMORY_PER_DEFAULT_FLOW;
-	uint32_t flows = MOST_DEFAULT_FLOWS;
+	const uint64_t max = total_memory() / MEMORY_PER_DEFAULT_FLOW;
+	uint32_t flows = MAX_DEFAULT_FLOWS;
 
-	while (flows > most && flows > FEWEST_DEFAULT_FLOWS)
+	while (flows > max && flows > MIN_DEFAULT_FLOWS)
 		flows /= 2;
 	return flows;
 }
@@ -38,14 +38,14 @@ uint32_t max_flows_for(const struct settings *settings)
 }
 
 /* The kernel would sooner kill processes than refuse the maps. */
-int vet_memory(uint32_t max_flows)
+int check_table_memory(uint32_t max_flows)
 {
-	const uint64_t most = total_memory() / 2 / BYTES_PER_FLOW;
+	const uint64_t max = total_memory() / 2 / BYTES_PER_FLOW;
 
-	if (max_flows > most)
+	if (max_flows > max)
 		return fail(
 			-ENOMEM,
 			"max-flows: %u would take over half of this machine's memory; the limit here is %ju",
-			max_flows, (uintmax_t)most);
+			max_flows, (uintmax_t)max);
 	return 0;
 }

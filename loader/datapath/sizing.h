@@ -8,4 +8,4 @@
 uint32_t affordable_flows(void);
 /* The table size that the settings mean on this machine. */
 uint32_t max_flows_for(const struct settings *settings);
-int vet_memory(uint32_t max_flows);
+int check_table_memory(uint32_t max_flows);

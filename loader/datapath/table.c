@@ -9,8 +9,8 @@
 
 #define WALK_BATCH 256
 
-static int ask(const struct table *table, const struct xnat_request *request,
-	       uint32_t *answer)
+static int run_control(const struct table *table,
+		       const struct xnat_request *request, uint32_t *answer)
 {
 	LIBBPF_OPTS(bpf_test_run_opts, run, .data_in = request,
 		    .data_size_in = sizeof(*request));
@@ -32,14 +32,14 @@ int table_state(const struct table *table, struct xnat_table *state)
 
 int table_now(const struct table *table, uint32_t *now)
 {
-	return ask(table, &(struct xnat_request){ .operation = XNAT_CLOCK },
-		   now);
+	return run_control(
+		table, &(struct xnat_request){ .operation = XNAT_CLOCK }, now);
 }
 
 struct walk {
 	const struct table *table;
 	table_visitor *visit;
-	void *context;
+	void *ctx;
 	bool with_ended;
 	struct hot_view hot;
 	struct xnat_config config;
@@ -72,7 +72,7 @@ static int visit_batch(struct walk *walk, uint32_t count)
 				 &entry.addresses);
 		entry.jiffies_left =
 			live ? lifetime - (entry.now - flow->seen) : 0;
-		result = walk->visit(&entry, walk->context);
+		result = walk->visit(&entry, walk->ctx);
 	}
 	return result;
 }
@@ -81,7 +81,7 @@ static int walk_flows(struct walk *walk)
 {
 	const struct maps *maps = walk->table->maps;
 	struct xnat_table state;
-	uint32_t place = 0;
+	uint32_t cursor = 0;
 	int result = table_state(walk->table, &state);
 
 	map_read(maps, MAP_CONFIG, 0, &walk->config);
@@ -91,7 +91,7 @@ static int walk_flows(struct walk *walk)
 		uint32_t count = WALK_BATCH;
 
 		result = bpf_map_lookup_batch(
-			maps->fd[MAP_FLOWS], done ? &place : NULL, &place,
+			maps->fd[MAP_FLOWS], done ? &cursor : NULL, &cursor,
 			walk->indexes, walk->flows, &count, NULL);
 		result = result && result != -ENOENT
 				 ? fail_with(result, "cannot read the flows")
@@ -101,22 +101,21 @@ static int walk_flows(struct walk *walk)
 	return result;
 }
 
-int table_walk(const struct table *table, table_visitor *visit, void *context)
+int table_walk(const struct table *table, table_visitor *visit, void *ctx)
 {
-	return walk_flows(&(struct walk){
-		.table = table, .visit = visit, .context = context });
+	return walk_flows(
+		&(struct walk){ .table = table, .visit = visit, .ctx = ctx });
 }
 
-int table_walk_all(const struct table *table, table_visitor *visit,
-		   void *context)
+int table_walk_all(const struct table *table, table_visitor *visit, void *ctx)
 {
 	return walk_flows(&(struct walk){ .table = table,
 					  .visit = visit,
-					  .context = context,
+					  .ctx = ctx,
 					  .with_ended = true });
 }
 
-int table_sweep(const struct table *table)
+int table_gc(const struct table *table)
 {
 	struct xnat_request request = { .operation = XNAT_GC };
 	int error;
@@ -125,43 +124,43 @@ int table_sweep(const struct table *table)
 	if (table->maps->layout == 1)
 		return 0;
 	do
-		error = ask(table, &request, &request.index);
+		error = run_control(table, &request, &request.index);
 	while (!error && request.index);
 	return error;
 }
 
 struct flush {
 	flow_test *test;
-	const void *context;
+	const void *ctx;
 	int count;
 };
 
-static int kill_if_picked(const struct table_entry *entry, void *context)
+static int kill_if_selected(const struct table_entry *entry, void *ctx)
 {
 	const struct xnat_request request = {
 		.operation = XNAT_KILL,
 		.index = entry->index,
 		.flow = *entry->flow,
 	};
-	struct flush *flush = context;
+	struct flush *flush = ctx;
 	uint32_t killed = 0;
 	int error = 0;
 
 	if (!flush->test ||
-	    flush->test(entry->flow, &entry->addresses, flush->context))
-		error = ask(entry->table, &request, &killed);
+	    flush->test(entry->flow, &entry->addresses, flush->ctx))
+		error = run_control(entry->table, &request, &killed);
 	flush->count += killed != 0;
 	return error;
 }
 
-int table_flush(const struct table *table, flow_test *test, const void *context)
+int table_flush(const struct table *table, flow_test *test, const void *ctx)
 {
-	struct flush flush = { .test = test, .context = context };
-	int error = table_walk(table, kill_if_picked, &flush);
+	struct flush flush = { .test = test, .ctx = ctx };
+	int error = table_walk(table, kill_if_selected, &flush);
 
 	if (!error && flush.count) {
-		wait_out_quarantine();
-		error = table_sweep(table);
+		wait_grace_period();
+		error = table_gc(table);
 	}
 	return error ? error : flush.count;
 }
@@ -175,7 +174,7 @@ struct xnat_count table_count(const struct table_entry *entry,
 	struct xnat_hot hot;
 
 	bpf_map_lookup_elem(entry->table->maps->fd[MAP_HALVES], key, &half);
-	hot = hot_read(entry->hot, hot_place_of(entry->hot, key));
+	hot = hot_read(entry->hot, hot_slot_of(entry->hot, key));
 	if (memcmp(&hot.key, key, offsetof(struct xnat_key, pad)) != 0)
 		hot.half.packets = hot.half.bytes = 0;
 	return (struct xnat_count){ half.packets + hot.half.packets,
@@ -195,7 +194,7 @@ int table_enter(const struct table *table, enum xnat_operation operation,
 	};
 	uint32_t outcome;
 
-	return ask(table, &request, &outcome) ?: (int)outcome;
+	return run_control(table, &request, &outcome) ?: (int)outcome;
 }
 
 int table_adopt(const struct table *to, const struct table_entry *entry)
@@ -229,6 +228,6 @@ int table_copy(const struct table *to, const struct table *from)
 
 	/* Spent flows are closed here or never; those already copied, not here. */
 	if (!error && !state.high_water)
-		error = table_sweep(from);
+		error = table_gc(from);
 	return error ?: table_walk(from, adopt, &target);
 }

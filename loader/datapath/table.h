@@ -24,17 +24,16 @@ struct table_entry {
 };
 
 /* A result other than 0 ends the walk, and is the walk's result. */
-typedef int table_visitor(const struct table_entry *entry, void *context);
+typedef int table_visitor(const struct table_entry *entry, void *ctx);
 typedef bool flow_test(const struct xnat_flow *flow,
 		       const struct xnat_addresses6 *addresses,
-		       const void *context);
+		       const void *ctx);
 
 int table_state(const struct table *table, struct xnat_table *state);
 /* Visits the live flows, in constant memory. */
-int table_walk(const struct table *table, table_visitor *visit, void *context);
+int table_walk(const struct table *table, table_visitor *visit, void *ctx);
 /* The same, and those that have ended and are yet to be reclaimed. */
-int table_walk_all(const struct table *table, table_visitor *visit,
-		   void *context);
+int table_walk_all(const struct table *table, table_visitor *visit, void *ctx);
 /* What one direction of a flow has carried. */
 struct xnat_count table_count(const struct table_entry *entry,
 			      enum xnat_side side);
@@ -49,10 +48,9 @@ static inline void table_counts(const struct table_entry *entry,
 /* The time that flows are stamped with, in jiffies. */
 int table_now(const struct table *table, uint32_t *now);
 /* Reclaims every flow whose time has come. */
-int table_sweep(const struct table *table);
+int table_gc(const struct table *table);
 /* Ends and reclaims the flows that `test` picks, or all. Returns how many. */
-int table_flush(const struct table *table, flow_test *test,
-		const void *context);
+int table_flush(const struct table *table, flow_test *test, const void *ctx);
 /*
  * Adopts or revives a flow on its own ports, unless it is there already. Returns
  * XNAT_CONTINUE, the outcome that refused it, or a negative errno.

@@ -9,23 +9,23 @@
 /* Flags that follow override the running settings. */
 #define RELOAD "xnat showconf | xnat load -c -"
 
-struct exam {
+struct doctor {
 	struct instance
 		*instance; /* with the default settings, if not loaded */
 	struct summary summary; /* empty, if not loaded */
-	struct site site;
+	struct environment env;
 	/* Those that exist. If xnat is not loaded, they are guessed. */
 	VECTOR(const struct device *) lans, wans;
 	bool swapped; /* so what follows from the roles is not worth saying */
 	struct findings findings;
 };
 
-#define FIND(exam, level, name, ...)                                           \
-	findings_add(&(exam)->findings, (struct finding){ .severity = (level), \
-							  .id = (name),        \
-							  __VA_ARGS__ })
-#define SAY(exam, ...) findings_text(&(exam)->findings, __VA_ARGS__)
-#define QUOTE(exam, text) findings_quote(&(exam)->findings, text)
+#define REPORT(doctor, level, name, ...)  \
+	findings_add(&(doctor)->findings, \
+		     (struct finding){    \
+			     .severity = (level), .id = (name), __VA_ARGS__ })
+#define FORMAT(doctor, ...) findings_text(&(doctor)->findings, __VA_ARGS__)
+#define QUOTE(doctor, text) findings_quote(&(doctor)->findings, text)
 
 static inline enum severity fault_if(bool condition)
 {
@@ -33,17 +33,17 @@ static inline enum severity fault_if(bool condition)
 }
 
 /* In the order in which they run. */
-void examine_programs(struct exam *exam);
-void examine_links(struct exam *exam);
-void examine_routing(struct exam *exam);
-int examine_firewall(struct exam *exam);
-int examine_traffic(struct exam *exam);
-void examine_speed(struct exam *exam);
+void doctor_check_programs(struct doctor *doctor);
+void doctor_check_links(struct doctor *doctor);
+void doctor_check_routing(struct doctor *doctor);
+int doctor_check_firewall(struct doctor *doctor);
+int doctor_check_traffic(struct doctor *doctor);
+void doctor_check_speed(struct doctor *doctor);
 
-/* Parts of examine_firewall. */
-void examine_inbound(struct exam *exam);
-int examine_outbound(struct exam *exam);
+/* Parts of doctor_check_firewall. */
+void doctor_check_inbound(struct doctor *doctor);
+int doctor_check_outbound(struct doctor *doctor);
 
 /* Appends the LANs but `wan`, as words for a shell. */
-const char *exam_list_lans(struct exam *exam, const char *text,
-			   const struct device *wan);
+const char *doctor_list_lans(struct doctor *doctor, const char *text,
+			     const struct device *wan);

@@ -13,123 +13,119 @@ static bool is_private(__be32 addr)
 	return host >> 24 == 10 || host >> 20 == 0xac1 || host >> 16 == 0xc0a8;
 }
 
-bool look_swapped(const struct site *site, const struct device *lan,
-		  const struct device *wan, struct word *sign)
+bool roles_look_swapped(const struct environment *env, const struct device *lan,
+			const struct device *wan, struct word *sign)
 {
-	const __be32 lan_addr = network_address(site->network, lan->ifindex, 0);
+	const __be32 lan_addr = network_address(env->net, lan->ifindex, 0);
 
 	*sign = (struct word){};
-	if (site->uplink == lan->ifindex)
+	if (env->uplink == lan->ifindex)
 		word_add(sign, "the default route is on %s, not %s", lan->name,
 			 wan->name);
-	else if (!site->uplink && !site->settings->no_nat && lan_addr &&
+	else if (!env->uplink && !env->settings->no_nat && lan_addr &&
 		 !is_private(lan_addr) &&
-		 is_private(network_address(site->network, wan->ifindex, 0)))
+		 is_private(network_address(env->net, wan->ifindex, 0)))
 		word_add(sign, "%s has a public address and %s a private one",
 			 lan->name, wan->name);
 	return *sign->text;
 }
 
-bool is_shadowed(struct site *site, const struct device *lan,
-		 const struct device *wan, struct blame *blame)
+bool is_shadowed(struct environment *env, const struct device *lan,
+		 const struct device *wan, struct culprit *culprit)
 {
-	const struct address *subnet =
-		network_subnet(site->network, lan->ifindex);
+	const struct address *subnet = network_subnet(env->net, lan->ifindex);
 	const struct sample sample = sample_outbound(
 		lan, wan,
 		subnet ? prefix_of(subnet->addr, subnet->prefix_length)
 		       : prefix_of(0, 0),
-		site->settings->mark);
+		env->settings->mark);
 
-	return trial_translates(&site->ruleset, &sample, blame);
+	return nft_eval_translates(&env->ruleset, &sample, culprit);
 }
 
-void site_read(struct site *site, const struct settings *settings,
-	       const struct network *network)
+void environment_read(struct environment *env, const struct settings *settings,
+		      const struct network *net)
 {
-	site->settings = settings;
-	site->network = network;
-	site->uplink = routes_uplink();
-	site->rules_are_read = ruleset_read(&site->ruleset);
+	env->settings = settings;
+	env->net = net;
+	env->uplink = routes_uplink();
+	env->rules_are_read = ruleset_read(&env->ruleset);
 }
 
-void site_free(struct site *site)
+void environment_free(struct environment *env)
 {
-	ruleset_free(&site->ruleset);
+	ruleset_free(&env->ruleset);
 }
 
-static void warn_if_swapped(const struct site *site, const struct device *lan,
-			    const struct device *wan)
+static void warn_if_swapped(const struct environment *env,
+			    const struct device *lan, const struct device *wan)
 {
 	struct word sign;
 
-	if (look_swapped(site, lan, wan, &sign))
+	if (roles_look_swapped(env, lan, wan, &sign))
 		warn("LAN and WAN look swapped: %s; the WAN goes last",
 		     sign.text);
 }
 
 /* RFC 4787 REQ-7: the kernel has one routing table for both sides. */
-static void warn_if_overlapping(const struct network *network,
+static void warn_if_overlapping(const struct network *net,
 				const struct device *lan,
 				const struct device *wan)
 {
-	if (network_subnets_overlap(network, lan->ifindex, wan->ifindex))
+	if (network_subnets_overlap(net, lan->ifindex, wan->ifindex))
 		warn("%s and %s have overlapping subnets, so some hosts cannot be reached; renumber the LAN",
 		     lan->name, wan->name);
 }
 
-static bool warn_if_shadowed(struct site *site, const struct device *lan,
+static bool warn_if_shadowed(struct environment *env, const struct device *lan,
 			     const struct device *wan)
 {
-	struct blame blame;
+	struct culprit culprit;
 
-	if (!is_shadowed(site, lan, wan, &blame))
+	if (!is_shadowed(env, lan, wan, &culprit))
 		return false;
 	warn("a masquerade or SNAT rule in table %s, chain %s shadows xnat: what it translates from %s stays in the kernel; remove it",
-	     blame.chain->table->name, blame.chain->name, lan->name);
+	     culprit.chain->table->name, culprit.chain->name, lan->name);
 	return true;
 }
 
-static void warn_of_lan(const struct instance *instance, struct site *site,
-			const struct device *lan)
+static void warn_of_lan(const struct instance *instance,
+			struct environment *env, const struct device *lan)
 {
-	const struct network *network = site->network;
+	const struct network *net = env->net;
 
-	for (size_t i = 0; i < instance->roster.named; i++) {
-		const struct xnat_attachment *attachment =
-			&instance->roster.items[i];
-		const struct device *wan =
-			network_device(network, attachment->ifindex);
+	for (size_t i = 0; i < instance->iflist.named; i++) {
+		const struct xnat_attachment *iface =
+			&instance->iflist.items[i];
+		const struct device *wan = network_device(net, iface->ifindex);
 
-		if (!wan || attachment->role != XNAT_WAN)
+		if (!wan || iface->role != XNAT_WAN)
 			continue;
-		warn_if_swapped(site, lan, wan);
-		warn_if_overlapping(network, lan, wan);
-		if (warn_if_shadowed(site, lan, wan))
+		warn_if_swapped(env, lan, wan);
+		warn_if_overlapping(net, lan, wan);
+		if (warn_if_shadowed(env, lan, wan))
 			return;
 	}
 }
 
-void warn_of_doubts(const struct instance *instance,
-		    const struct network *network)
+void warn_of_setup(const struct instance *instance, const struct network *net)
 {
-	struct site site AUTO_SITE = {};
+	struct environment env AUTO_ENVIRONMENT = {};
 
-	site_read(&site, &instance->settings, network);
-	for_each_attachment(attachment, instance) {
-		const struct device *device =
-			network_device(network, attachment->ifindex);
+	environment_read(&env, &instance->settings, net);
+	for_each_attachment(iface, instance) {
+		const struct device *dev = network_device(net, iface->ifindex);
 
-		if (!device)
+		if (!dev)
 			continue;
-		if (attachment->role == XNAT_LAN &&
-		    !roster_has_found(&instance->roster, attachment))
-			warn_of_lan(instance, &site, device);
-		if (attachment->mode == XNAT_MODE_NATIVE &&
-		    !takes_native_frames(instance->settings.mode, device))
+		if (iface->role == XNAT_LAN &&
+		    !iflist_is_discovered(&instance->iflist, iface))
+			warn_of_lan(instance, &env, dev);
+		if (iface->mode == XNAT_MODE_NATIVE &&
+		    !supports_xdp_xmit(instance->settings.mode, dev))
 			warn("native XDP cannot send to %s%s, so TC carries what leaves there",
-			     device->name,
-			     device->kind == KIND_VETH
+			     dev->name,
+			     dev->kind == KIND_VETH
 				     ? " until its veth peer has GRO or XDP on"
 				     : "");
 	}

@@ -5,24 +5,23 @@
 #include "doctor/nftables/eval.h"
 #include "state/instance.h"
 
-struct site {
+struct environment {
 	const struct settings *settings;
-	const struct network *network;
+	const struct network *net;
 	uint32_t uplink; /* the default route's interface, or 0 */
 	struct ruleset ruleset;
 	bool rules_are_read; /* else it is empty */
 };
 
-void site_read(struct site *site, const struct settings *settings,
-	       const struct network *network);
-void site_free(struct site *site);
-#define AUTO_SITE CLEANUP(site_free)
+void environment_read(struct environment *env, const struct settings *settings,
+		      const struct network *net);
+void environment_free(struct environment *env);
+#define AUTO_ENVIRONMENT CLEANUP(environment_free)
 
-bool look_swapped(const struct site *site, const struct device *lan,
-		  const struct device *wan, struct word *sign);
+bool roles_look_swapped(const struct environment *env, const struct device *lan,
+			const struct device *wan, struct word *sign);
 /* Whether netfilter may translate the LAN's packets before xnat does. */
-bool is_shadowed(struct site *site, const struct device *lan,
-		 const struct device *wan, struct blame *blame);
+bool is_shadowed(struct environment *env, const struct device *lan,
+		 const struct device *wan, struct culprit *culprit);
 
-void warn_of_doubts(const struct instance *instance,
-		    const struct network *network);
+void warn_of_setup(const struct instance *instance, const struct network *net);

@@ -5,74 +5,74 @@
  */
 #include "doctor/firewall_remedy.h"
 
-static bool find_shadow(struct exam *exam, struct blame *blame,
+static bool find_shadow(struct doctor *doctor, struct culprit *culprit,
 			const struct device **shadowed)
 {
-	for_each_item(lan, exam->lans) {
-		for_each_item(wan, exam->wans) {
-			struct blame found;
+	for_each_item(lan, doctor->lans) {
+		for_each_item(wan, doctor->wans) {
+			struct culprit found;
 
-			if (!is_shadowed(&exam->site, *lan, *wan, &found) ||
-			    (blame->rule && !found.certain))
+			if (!is_shadowed(&doctor->env, *lan, *wan, &found) ||
+			    (culprit->rule && !found.certain))
 				continue;
-			*blame = found;
+			*culprit = found;
 			*shadowed = *lan;
 			if (found.certain)
 				return true;
 		}
 	}
-	return blame->rule;
+	return culprit->rule;
 }
 
 /* Before `load` and with no-nat, the rule is what translates. */
-static void check_masquerade(struct exam *exam)
+static void check_masquerade(struct doctor *doctor)
 {
 	const bool redundant =
-		exam->instance->loaded && !exam->site.settings->no_nat;
+		doctor->instance->loaded && !doctor->env.settings->no_nat;
 	const struct device *lan = NULL;
-	struct blame blame = {};
+	struct culprit culprit = {};
 
-	if (!find_shadow(exam, &blame, &lan))
+	if (!find_shadow(doctor, &culprit, &lan))
 		return;
-	FIND(exam, fault_if(redundant && blame.certain), "masquerade",
-	     .interface = lan->name,
-	     .message = SAY(
-		     exam,
-		     "%s is a masquerade or SNAT rule for %s that leaves %s. xnat cannot carry what it translates.",
-		     name_culprit(exam, &blame), blame.certain ? "all" : "some",
-		     lan->name),
-	     .remedy =
-		     redundant
-			     ? "xnat translates without it. Remove it, from your firewall's file too:"
-			     : "Once xnat is loaded with NAT, remove it, from your firewall's file too:",
-	     .command = delete_command(exam, &blame));
+	REPORT(doctor, fault_if(redundant && culprit.certain), "masquerade",
+	       .interface = lan->name,
+	       .message = FORMAT(
+		       doctor,
+		       "%s is a masquerade or SNAT rule for %s that leaves %s. xnat cannot carry what it translates.",
+		       name_culprit(doctor, &culprit),
+		       culprit.certain ? "all" : "some", lan->name),
+	       .remedy =
+		       redundant
+			       ? "xnat translates without it. Remove it, from your firewall's file too:"
+			       : "Once xnat is loaded with NAT, remove it, from your firewall's file too:",
+	       .command = delete_command(doctor, &culprit));
 }
 
-static void check_visibility(struct exam *exam)
+static void check_visibility(struct doctor *doctor)
 {
-	if (!exam->site.rules_are_read)
-		FIND(exam, SEVERITY_NOTE, "firewall-unread",
-		     .message =
-			     "The nftables rules could not be read, and were not checked.",
-		     .remedy =
-			     "Look for a masquerade rule, and for drops in the forward chain:",
-		     .command = "nft list ruleset");
+	if (!doctor->env.rules_are_read)
+		REPORT(doctor, SEVERITY_NOTE, "firewall-unread",
+		       .message =
+			       "The nftables rules could not be read, and were not checked.",
+		       .remedy =
+			       "Look for a masquerade rule, and for drops in the forward chain:",
+		       .command = "nft list ruleset");
 	if (has_legacy_table("filter") || has_legacy_table("nat"))
-		FIND(exam, SEVERITY_NOTE, "firewall-unread",
-		     .message =
-			     "iptables-legacy is in use, and its rules were not checked.",
-		     .remedy =
-			     "Look for MASQUERADE or SNAT, and for drops in FORWARD:",
-		     .command = "iptables-legacy-save -c");
+		REPORT(doctor, SEVERITY_NOTE, "firewall-unread",
+		       .message =
+			       "iptables-legacy is in use, and its rules were not checked.",
+		       .remedy =
+			       "Look for MASQUERADE or SNAT, and for drops in FORWARD:",
+		       .command = "iptables-legacy-save -c");
 }
 
-int examine_firewall(struct exam *exam)
+int doctor_check_firewall(struct doctor *doctor)
 {
-	check_visibility(exam);
-	if (exam->swapped || !exam->site.ruleset.chains.count ||
-	    !exam->wans.count || exam->site.settings->stateless)
+	check_visibility(doctor);
+	if (doctor->swapped || !doctor->env.ruleset.chains.count ||
+	    !doctor->wans.count || doctor->env.settings->stateless)
 		return 0;
-	check_masquerade(exam);
-	examine_inbound(exam);
-	return examine_outbound(exam);
+	check_masquerade(doctor);
+	doctor_check_inbound(doctor);
+	return doctor_check_outbound(doctor);
 }

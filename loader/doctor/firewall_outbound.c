@@ -7,145 +7,147 @@
 #include "util/report.h"
 
 /* How a LAN's new connections fare. */
-struct passage {
+struct lan_result {
 	bool is_lan;
 	const struct device *wan; /* one that they get out by, or NULL */
 	struct xnat_prefix hosts; /* that do */
-	struct blame blame; /* for the first that do not */
+	struct culprit culprit; /* for the first that do not */
 };
 
-struct survey {
-	struct exam *exam;
-	struct passage *passages; /* one for each of the network's devices */
+struct outbound_probe {
+	struct doctor *doctor;
+	struct lan_result *results; /* one for each of the network's devices */
 	size_t open;
 };
 
-static struct passage *passage_of(const struct survey *survey,
-				  const struct device *device)
+static struct lan_result *result_of(const struct outbound_probe *probe,
+				    const struct device *dev)
 {
-	return &survey->passages[device -
-				 survey->exam->site.network->devices.items];
+	return &probe->results[dev - probe->doctor->env.net->devices.items];
 }
 
-static void try_outbound(struct survey *survey, const struct device *lan,
+static void try_outbound(struct outbound_probe *probe, const struct device *lan,
 			 struct xnat_prefix hosts)
 {
-	struct passage *passage = passage_of(survey, lan);
-	struct site *site = &survey->exam->site;
+	struct lan_result *result = result_of(probe, lan);
+	struct environment *env = &probe->doctor->env;
 
-	for_each_item(wan, survey->exam->wans) {
+	for_each_item(wan, probe->doctor->wans) {
 		const struct sample sample =
-			sample_outbound(lan, *wan, hosts, site->settings->mark);
-		struct blame blame;
+			sample_outbound(lan, *wan, hosts, env->settings->mark);
+		struct culprit culprit;
 
-		if (passage->wan)
+		if (result->wan)
 			return;
-		if (!trial_drops(&site->ruleset, &sample, &blame)) {
-			*passage = (struct passage){ true, *wan, hosts, {} };
-			survey->open++;
-		} else if (!passage->blame.chain) {
-			passage->blame = blame;
+		if (!nft_eval_drops(&env->ruleset, &sample, &culprit)) {
+			*result = (struct lan_result){ true, *wan, hosts, {} };
+			probe->open++;
+		} else if (!result->culprit.chain) {
+			result->culprit = culprit;
 		}
 	}
 }
 
 /* The hosts may all lie behind another router. */
-static void try_route(const struct route *route, void *context)
+static void try_route(const struct route *route, void *ctx)
 {
-	struct survey *survey = context;
-	const struct device *device =
-		network_device(survey->exam->site.network, route->ifindex);
+	struct outbound_probe *probe = ctx;
+	const struct device *dev =
+		network_device(probe->doctor->env.net, route->ifindex);
 
-	if (device && passage_of(survey, device)->is_lan)
-		try_outbound(survey, device,
+	if (dev && result_of(probe, dev)->is_lan)
+		try_outbound(probe, dev,
 			     prefix_of(route->addr.word[0], route->length));
 }
 
-static int survey_lans(struct survey *survey)
+static int probe_lans(struct outbound_probe *probe)
 {
-	for_each_item(lan, survey->exam->lans) {
-		const struct address *subnet = network_subnet(
-			survey->exam->site.network, (*lan)->ifindex);
+	for_each_item(lan, probe->doctor->lans) {
+		const struct address *subnet =
+			network_subnet(probe->doctor->env.net, (*lan)->ifindex);
 
-		passage_of(survey, *lan)->is_lan = true;
+		result_of(probe, *lan)->is_lan = true;
 		if (subnet)
 			try_outbound(
-				survey, *lan,
+				probe, *lan,
 				prefix_of(subnet->addr, subnet->prefix_length));
 	}
-	return survey->open == survey->exam->lans.count
+	return probe->open == probe->doctor->lans.count
 		       ? 0
-		       : routes_walk(false, try_route, survey);
+		       : routes_walk(false, try_route, probe);
 }
 
 /* A rule that shuts one LAN in, while another gets out, is probably meant. */
-static void find_closed(const struct survey *survey, const struct device *lan,
-			const struct blame *blame)
+static void report_drop(const struct outbound_probe *probe,
+			const struct device *lan, const struct culprit *culprit)
 {
-	struct exam *exam = survey->exam;
-	const char *wan = exam->wans.items[0]->name;
-	const bool meant = blame->rule && survey->open;
+	struct doctor *doctor = probe->doctor;
+	const char *wan = doctor->wans.items[0]->name;
+	const bool meant = culprit->rule && probe->open;
 
-	FIND(exam, fault_if(!meant), "firewall-drops", .interface = lan->name,
-	     .message = SAY(exam,
-			    "%s drops new connections from %s to the Internet.",
-			    name_culprit(exam, blame), lan->name),
-	     .remedy =
-		     "Unless that is meant, accept them, in your firewall's file too:",
-	     .command = accept_command(
-		     exam, blame,
-		     SAY(exam, "iifname \"%s\" oifname \"%s\"", lan->name, wan),
-		     SAY(exam, "-i %s -o %s", QUOTE(exam, lan->name),
-			 QUOTE(exam, wan))));
+	REPORT(doctor, fault_if(!meant), "firewall-drops",
+	       .interface = lan->name,
+	       .message = FORMAT(
+		       doctor,
+		       "%s drops new connections from %s to the Internet.",
+		       name_culprit(doctor, culprit), lan->name),
+	       .remedy =
+		       "Unless that is meant, accept them, in your firewall's file too:",
+	       .command = accept_command(
+		       doctor, culprit,
+		       FORMAT(doctor, "iifname \"%s\" oifname \"%s\"",
+			      lan->name, wan),
+		       FORMAT(doctor, "-i %s -o %s", QUOTE(doctor, lan->name),
+			      QUOTE(doctor, wan))));
 }
 
-static bool check_answers(struct exam *exam, const struct device *lan,
-			  const struct passage *passage)
+static bool check_answers(struct doctor *doctor, const struct device *lan,
+			  const struct lan_result *result)
 {
 	const struct sample answer = {
-		.in = passage->wan,
+		.in = result->wan,
 		.out = lan,
 		.source = SAMPLE_REMOTE,
-		.destination = passage->hosts,
+		.destination = result->hosts,
 		.protocol = IPPROTO_TCP,
-		.mark_mask = exam->site.settings->mark,
+		.mark_mask = doctor->env.settings->mark,
 		.is_answer = true,
 	};
-	struct blame blame;
+	struct culprit culprit;
 
-	if (!trial_drops(&exam->site.ruleset, &answer, &blame))
+	if (!nft_eval_drops(&doctor->env.ruleset, &answer, &culprit))
 		return true;
-	FIND(exam, SEVERITY_FAULT, "firewall-drops-answers",
-	     .interface = lan->name,
-	     .message =
-		     SAY(exam, "%s drops the answers to connections from %s.",
-			 name_culprit(exam, &blame), lan->name),
-	     .remedy = "Accept them, in your firewall's file too:",
-	     .command = accept_command(
-		     exam, &blame, "ct state established,related",
-		     "-m conntrack --ctstate ESTABLISHED,RELATED"));
+	REPORT(doctor, SEVERITY_FAULT, "firewall-drops-answers",
+	       .interface = lan->name,
+	       .message = FORMAT(doctor,
+				 "%s drops the answers to connections from %s.",
+				 name_culprit(doctor, &culprit), lan->name),
+	       .remedy = "Accept them, in your firewall's file too:",
+	       .command = accept_command(
+		       doctor, &culprit, "ct state established,related",
+		       "-m conntrack --ctstate ESTABLISHED,RELATED"));
 	return false;
 }
 
-int examine_outbound(struct exam *exam)
+int doctor_check_outbound(struct doctor *doctor)
 {
-	struct passage *passages =
-		calloc(exam->site.network->devices.count, sizeof(*passages));
-	struct survey survey = { .exam = exam, .passages = passages };
+	struct lan_result *results =
+		calloc(doctor->env.net->devices.count, sizeof(*results));
+	struct outbound_probe probe = { .doctor = doctor, .results = results };
 	bool answers_pass = true;
 	int error;
 
-	if (!passages)
+	if (!results)
 		return fail_with(-ENOMEM, "cannot try the firewall");
-	error = survey_lans(&survey);
-	for_each_item(lan, exam->lans) {
-		const struct passage *passage = passage_of(&survey, *lan);
+	error = probe_lans(&probe);
+	for_each_item(lan, doctor->lans) {
+		const struct lan_result *result = result_of(&probe, *lan);
 
-		if (passage->blame.chain)
-			find_closed(&survey, *lan, &passage->blame);
-		else if (passage->wan && answers_pass)
-			answers_pass = check_answers(exam, *lan, passage);
+		if (result->culprit.chain)
+			report_drop(&probe, *lan, &result->culprit);
+		else if (result->wan && answers_pass)
+			answers_pass = check_answers(doctor, *lan, result);
 	}
-	free(passages);
+	free(results);
 	return error;
 }

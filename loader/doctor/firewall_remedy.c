@@ -1,19 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "doctor/firewall_remedy.h"
 
-static const char *name_chain(struct exam *exam, const struct nft_chain *chain)
+static const char *name_chain(struct doctor *doctor,
+			      const struct nft_chain *chain)
 {
-	return SAY(exam, "%s %s %s", nft_family_name(chain->table),
-		   chain->table->name, chain->name);
+	return FORMAT(doctor, "%s %s %s", nft_family_name(chain->table),
+		      chain->table->name, chain->name);
 }
 
-const char *name_culprit(struct exam *exam, const struct blame *blame)
+const char *name_culprit(struct doctor *doctor, const struct culprit *culprit)
 {
-	const char *chain = name_chain(exam, blame->chain);
+	const char *chain = name_chain(doctor, culprit->chain);
 
-	return blame->rule ? SAY(exam, "The rule with handle %ju in chain %s",
-				 (uintmax_t)blame->rule->handle, chain)
-			   : SAY(exam, "The policy of chain %s", chain);
+	return culprit->rule
+		       ? FORMAT(doctor, "The rule with handle %ju in chain %s",
+				(uintmax_t)culprit->rule->handle, chain)
+		       : FORMAT(doctor, "The policy of chain %s", chain);
 }
 
 /* iptables refuses to list a table of its own in which nft has written. */
@@ -24,30 +26,33 @@ static bool is_of_iptables(const struct nft_chain *chain)
 	       strcmp(chain->name, "FORWARD") == 0;
 }
 
-const char *accept_command(struct exam *exam, const struct blame *blame,
+const char *accept_command(struct doctor *doctor, const struct culprit *culprit,
 			   const char *for_nft, const char *for_iptables)
 {
-	const char *chain = name_chain(exam, blame->chain), *change;
+	const char *chain = name_chain(doctor, culprit->chain), *change;
 	const struct nft_rule *first =
-		exam->site.ruleset.rules.items + blame->chain->first_rule;
+		doctor->env.ruleset.rules.items + culprit->chain->first_rule;
 
-	if (is_of_iptables(blame->chain))
-		return SAY(exam, "iptables -I FORWARD %zu %s -j ACCEPT",
-			   1 + (blame->rule ? (size_t)(blame->rule - first)
-					    : blame->chain->rule_count),
-			   for_iptables);
-	change = blame->rule
-			 ? SAY(exam, "insert rule %s position %ju %s accept",
-			       chain, (uintmax_t)blame->rule->handle, for_nft)
-			 : SAY(exam, "add rule %s %s accept", chain, for_nft);
-	return SAY(exam, "nft %s", QUOTE(exam, change));
+	if (is_of_iptables(culprit->chain))
+		return FORMAT(doctor, "iptables -I FORWARD %zu %s -j ACCEPT",
+			      1 + (culprit->rule
+					   ? (size_t)(culprit->rule - first)
+					   : culprit->chain->rule_count),
+			      for_iptables);
+	change = culprit->rule ? FORMAT(doctor,
+					"insert rule %s position %ju %s accept",
+					chain, (uintmax_t)culprit->rule->handle,
+					for_nft)
+			       : FORMAT(doctor, "add rule %s %s accept", chain,
+					for_nft);
+	return FORMAT(doctor, "nft %s", QUOTE(doctor, change));
 }
 
-const char *delete_command(struct exam *exam, const struct blame *blame)
+const char *delete_command(struct doctor *doctor, const struct culprit *culprit)
 {
-	const char *change = SAY(exam, "delete rule %s handle %ju",
-				 name_chain(exam, blame->chain),
-				 (uintmax_t)blame->rule->handle);
+	const char *change = FORMAT(doctor, "delete rule %s handle %ju",
+				    name_chain(doctor, culprit->chain),
+				    (uintmax_t)culprit->rule->handle);
 
-	return SAY(exam, "nft %s", QUOTE(exam, change));
+	return FORMAT(doctor, "nft %s", QUOTE(doctor, change));
 }

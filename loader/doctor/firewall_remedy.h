@@ -5,8 +5,9 @@
 #include "doctor/doctor.h"
 
 /* The subject of a sentence. */
-const char *name_culprit(struct exam *exam, const struct blame *blame);
+const char *name_culprit(struct doctor *doctor, const struct culprit *culprit);
 /* Accepts as late as it can, so that the owner's earlier rules still count. */
-const char *accept_command(struct exam *exam, const struct blame *blame,
+const char *accept_command(struct doctor *doctor, const struct culprit *culprit,
 			   const char *for_nft, const char *for_iptables);
-const char *delete_command(struct exam *exam, const struct blame *blame);
+const char *delete_command(struct doctor *doctor,
+			   const struct culprit *culprit);

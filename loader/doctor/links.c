@@ -10,137 +10,139 @@ static const char *id_for(enum xnat_role role, const char *of_lan,
 	return role == XNAT_WAN ? of_wan : of_lan;
 }
 
-static void find_missing(struct exam *exam, const char *name,
-			 enum xnat_role role)
+static void report_missing(struct doctor *doctor, const char *name,
+			   enum xnat_role role)
 {
-	FIND(exam, SEVERITY_FAULT, id_for(role, "lan-missing", "wan-missing"),
-	     .interface = name,
-	     .message = SAY(exam, "There is no interface %s.", name),
-	     .remedy =
-		     "Start what makes it, such as pppd; xnat takes it up when it appears. If it has another name ('ip link' lists them), load with that.");
+	REPORT(doctor, SEVERITY_FAULT,
+	       id_for(role, "lan-missing", "wan-missing"), .interface = name,
+	       .message = FORMAT(doctor, "There is no interface %s.", name),
+	       .remedy =
+		       "Start what makes it, such as pppd; xnat takes it up when it appears. If it has another name ('ip link' lists them), load with that.");
 }
 
 /* A LAN may have one host, which is switched off; and matches come and go. */
-static void check_link(struct exam *exam,
-		       const struct xnat_attachment *attachment,
-		       const struct device *device)
+static void check_link(struct doctor *doctor,
+		       const struct xnat_attachment *iface,
+		       const struct device *dev)
 {
-	const bool is_wan = attachment->role == XNAT_WAN;
+	const bool is_wan = iface->role == XNAT_WAN;
 	const bool named =
-		!roster_has_found(&exam->instance->roster, attachment);
-	const char *id = id_for(attachment->role, "lan-down", "wan-down");
+		!iflist_is_discovered(&doctor->instance->iflist, iface);
+	const char *id = id_for(iface->role, "lan-down", "wan-down");
 
-	if (!device->up)
-		FIND(exam, fault_if(named), id, .interface = device->name,
-		     .message = SAY(exam, "%s is down.", device->name),
-		     .remedy = "Bring it up:",
-		     .command = SAY(exam, "ip link set dev %s up",
-				    QUOTE(exam, device->name)));
-	else if (!device->has_carrier)
-		FIND(exam, fault_if(named && is_wan), id,
-		     .interface = device->name,
-		     .message = SAY(exam, "%s has no carrier.", device->name),
-		     .remedy =
-			     "Check its cable, and what is at the other end.");
+	if (!dev->up)
+		REPORT(doctor, fault_if(named), id, .interface = dev->name,
+		       .message = FORMAT(doctor, "%s is down.", dev->name),
+		       .remedy = "Bring it up:",
+		       .command = FORMAT(doctor, "ip link set dev %s up",
+					 QUOTE(doctor, dev->name)));
+	else if (!dev->has_carrier)
+		REPORT(doctor, fault_if(named && is_wan), id,
+		       .interface = dev->name,
+		       .message =
+			       FORMAT(doctor, "%s has no carrier.", dev->name),
+		       .remedy =
+			       "Check its cable, and what is at the other end.");
 }
 
-static void check_interface(struct exam *exam,
+static void check_interface(struct doctor *doctor,
 			    const struct interface_summary *interface)
 {
-	const struct xnat_attachment *attachment = interface->attachment;
-	const struct network *network = exam->site.network;
-	const struct device *device =
-		network_device(network, interface->ifindex)
-			?: network_device_named(network, attachment->name);
+	const struct xnat_attachment *iface = interface->iface;
+	const struct network *net = doctor->env.net;
+	const struct device *dev =
+		network_device(net, interface->ifindex)
+			?: network_device_named(net, iface->name);
 
-	if (device)
-		check_link(exam, attachment, device);
+	if (dev)
+		check_link(doctor, iface, dev);
 	else
-		find_missing(exam, attachment->name, attachment->role);
+		report_missing(doctor, iface->name, iface->role);
 }
 
-static void check_wan_patterns(struct exam *exam)
+static void check_wan_patterns(struct doctor *doctor)
 {
-	const struct settings *settings = &exam->instance->settings;
+	const struct settings *settings = &doctor->instance->settings;
 
 	for (uint32_t i = 0; i < settings->interface_count; i++) {
 		const struct interface *given = &settings->interfaces[i];
 
-		if (!exam->wans.count && given->role == XNAT_WAN &&
+		if (!doctor->wans.count && given->role == XNAT_WAN &&
 		    is_pattern(given->name))
-			find_missing(exam, given->name, XNAT_WAN);
+			report_missing(doctor, given->name, XNAT_WAN);
 	}
 }
 
 /* This asks the kernel, as a dead monitor leaves xnat with the old address. */
-static void check_address(struct exam *exam, const struct device *wan)
+static void check_address(struct doctor *doctor, const struct device *wan)
 {
-	const struct settings *settings = &exam->instance->settings;
+	const struct settings *settings = &doctor->instance->settings;
 
 	if (settings->no_nat || settings->lengths.addresses ||
-	    network_subnet(exam->site.network, wan->ifindex))
+	    network_subnet(doctor->env.net, wan->ifindex))
 		return;
-	FIND(exam, SEVERITY_FAULT, "wan-no-address", .interface = wan->name,
-	     .message = SAY(
-		     exam,
-		     "%s has no IPv4 address, so nothing can be translated.",
-		     wan->name),
-	     .remedy = SAY(
-		     exam,
-		     "Start its DHCP client or pppd, or run 'ip address add ADDRESS/LENGTH dev %s'. NAT then starts by itself.",
-		     wan->name));
+	REPORT(doctor, SEVERITY_FAULT, "wan-no-address", .interface = wan->name,
+	       .message = FORMAT(
+		       doctor,
+		       "%s has no IPv4 address, so nothing can be translated.",
+		       wan->name),
+	       .remedy = FORMAT(
+		       doctor,
+		       "Start its DHCP client or pppd, or run 'ip address add ADDRESS/LENGTH dev %s'. NAT then starts by itself.",
+		       wan->name));
 }
 
-static void check_forwarding_on(struct exam *exam, const struct device *device)
+static void check_forwarding_on(struct doctor *doctor, const struct device *dev)
 {
-	if (sysctl_ipv4(device->name, "forwarding"))
+	if (sysctl_ipv4(dev->name, "forwarding"))
 		return;
-	FIND(exam, fault_if(exam->instance->loaded), "forwarding-off",
-	     .interface = device->name,
-	     .message = SAY(exam, "Forwarding is off for what arrives on %s.",
-			    device->name),
-	     .remedy = "Turn it on:",
-	     .command =
-		     SAY(exam, "echo 1 >/proc/sys/net/ipv4/conf/%s/forwarding",
-			 QUOTE(exam, device->name)));
+	REPORT(doctor, fault_if(doctor->instance->loaded), "forwarding-off",
+	       .interface = dev->name,
+	       .message = FORMAT(doctor,
+				 "Forwarding is off for what arrives on %s.",
+				 dev->name),
+	       .remedy = "Turn it on:",
+	       .command = FORMAT(
+		       doctor, "echo 1 >/proc/sys/net/ipv4/conf/%s/forwarding",
+		       QUOTE(doctor, dev->name)));
 }
 
-static bool any_link_forwards(const struct exam *exam)
+static bool any_link_forwards(const struct doctor *doctor)
 {
-	for_each_item(lan, exam->lans)
+	for_each_item(lan, doctor->lans)
 		if (sysctl_ipv4((*lan)->name, "forwarding"))
 			return true;
-	for_each_item(wan, exam->wans)
+	for_each_item(wan, doctor->wans)
 		if (sysctl_ipv4((*wan)->name, "forwarding"))
 			return true;
 	return false;
 }
 
-static void check_forwarding(struct exam *exam)
+static void check_forwarding(struct doctor *doctor)
 {
-	const bool loaded = exam->instance->loaded;
+	const bool loaded = doctor->instance->loaded;
 
-	if (!sysctl_ipv4("all", "forwarding") && !any_link_forwards(exam)) {
-		FIND(exam, fault_if(loaded), "forwarding-off",
-		     .message = "IPv4 forwarding is off.",
-		     .remedy =
-			     loaded ? "Turn it on, and see that /etc/sysctl.conf does not turn it off:"
-				    : "'xnat load' turns it on, as does:",
-		     .command = "sysctl -w net.ipv4.ip_forward=1");
+	if (!sysctl_ipv4("all", "forwarding") && !any_link_forwards(doctor)) {
+		REPORT(doctor, fault_if(loaded), "forwarding-off",
+		       .message = "IPv4 forwarding is off.",
+		       .remedy =
+			       loaded ? "Turn it on, and see that /etc/sysctl.conf does not turn it off:"
+				      : "'xnat load' turns it on, as does:",
+		       .command = "sysctl -w net.ipv4.ip_forward=1");
 		return;
 	}
-	for_each_item(lan, exam->lans)
-		check_forwarding_on(exam, *lan);
-	for_each_item(wan, exam->wans)
-		check_forwarding_on(exam, *wan);
+	for_each_item(lan, doctor->lans)
+		check_forwarding_on(doctor, *lan);
+	for_each_item(wan, doctor->wans)
+		check_forwarding_on(doctor, *wan);
 }
 
-void examine_links(struct exam *exam)
+void doctor_check_links(struct doctor *doctor)
 {
-	for_each_item(interface, exam->summary.interfaces)
-		check_interface(exam, interface);
-	check_wan_patterns(exam);
-	for_each_item(wan, exam->wans)
-		check_address(exam, *wan);
-	check_forwarding(exam);
+	for_each_item(interface, doctor->summary.interfaces)
+		check_interface(doctor, interface);
+	check_wan_patterns(doctor);
+	for_each_item(wan, doctor->wans)
+		check_address(doctor, *wan);
+	check_forwarding(doctor);
 }

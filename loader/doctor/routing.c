@@ -5,144 +5,150 @@
 #include "kernel/routes.h"
 
 struct search {
-	const struct exam *exam;
+	const struct doctor *doctor;
 	bool found;
 };
 
-static bool is_wan(const struct exam *exam, uint32_t ifindex)
+static bool is_wan(const struct doctor *doctor, uint32_t ifindex)
 {
-	for_each_item(wan, exam->wans)
+	for_each_item(wan, doctor->wans)
 		if ((*wan)->ifindex == ifindex)
 			return true;
 	return false;
 }
 
-static void note_default(const struct route *route, void *context)
+static void match_default(const struct route *route, void *ctx)
 {
-	struct search *search = context;
+	struct search *search = ctx;
 
-	search->found |= !route->length && is_wan(search->exam, route->ifindex);
+	search->found |=
+		!route->length && is_wan(search->doctor, route->ifindex);
 }
 
 /* In any table, and with any metric. */
-static bool a_wan_has_default(const struct exam *exam)
+static bool a_wan_has_default(const struct doctor *doctor)
 {
-	struct search search = { .exam = exam };
+	struct search search = { .doctor = doctor };
 
-	routes_walk(false, note_default, &search);
+	routes_walk(false, match_default, &search);
 	return search.found;
 }
 
 /* Without NAT the roles matter little, and either side may have the default. */
-static void check_roles(struct exam *exam, const struct device *lan,
+static void check_roles(struct doctor *doctor, const struct device *lan,
 			const struct device *wan)
 {
 	const char *command = NULL;
 	struct word sign;
 
-	if (exam->swapped || !look_swapped(&exam->site, lan, wan, &sign))
+	if (doctor->swapped ||
+	    !roles_look_swapped(&doctor->env, lan, wan, &sign))
 		return;
-	exam->swapped = true;
-	if (exam->wans.count == 1 && exam->lans.count < XNAT_MAX_LINKS)
-		command = SAY(exam, "%s %s %s",
-			      exam_list_lans(exam, "xnat load", lan),
-			      QUOTE(exam, wan->name), QUOTE(exam, lan->name));
-	FIND(exam, fault_if(!exam->site.settings->no_nat), "swapped",
-	     .interface = lan->name,
-	     .message = SAY(exam, "LAN and WAN look swapped: %s.", sign.text),
-	     .remedy =
-		     "Exchange lan and wan in the config file. On the command line the WAN goes last, after any other settings of yours.",
-	     .command = command);
+	doctor->swapped = true;
+	if (doctor->wans.count == 1 && doctor->lans.count < XNAT_MAX_LINKS)
+		command = FORMAT(doctor, "%s %s %s",
+				 doctor_list_lans(doctor, "xnat load", lan),
+				 QUOTE(doctor, wan->name),
+				 QUOTE(doctor, lan->name));
+	REPORT(doctor, fault_if(!doctor->env.settings->no_nat), "swapped",
+	       .interface = lan->name,
+	       .message = FORMAT(doctor, "LAN and WAN look swapped: %s.",
+				 sign.text),
+	       .remedy =
+		       "Exchange lan and wan in the config file. On the command line the WAN goes last, after any other settings of yours.",
+	       .command = command);
 }
 
-static void check_subnets(struct exam *exam, const struct device *lan,
+static void check_subnets(struct doctor *doctor, const struct device *lan,
 			  const struct device *wan)
 {
-	if (network_subnets_overlap(exam->site.network, lan->ifindex,
+	if (network_subnets_overlap(doctor->env.net, lan->ifindex,
 				    wan->ifindex))
-		FIND(exam, SEVERITY_FAULT, "subnets-overlap",
-		     .interface = lan->name,
-		     .message = SAY(
-			     exam,
-			     "%s and %s have overlapping subnets, so some hosts cannot be reached.",
-			     lan->name, wan->name),
-		     .remedy =
-			     SAY(exam, "Give %s and its hosts another subnet.",
-				 lan->name));
+		REPORT(doctor, SEVERITY_FAULT, "subnets-overlap",
+		       .interface = lan->name,
+		       .message = FORMAT(
+			       doctor,
+			       "%s and %s have overlapping subnets, so some hosts cannot be reached.",
+			       lan->name, wan->name),
+		       .remedy = FORMAT(doctor,
+					"Give %s and its hosts another subnet.",
+					lan->name));
 }
 
 /* Matches of a pattern may be thousands, and often borrow one address. */
-static bool is_named(const struct exam *exam, const struct device *device)
+static bool is_named(const struct doctor *doctor, const struct device *dev)
 {
-	const struct xnat_attachment *attachment =
-		instance_attachment(exam->instance, device->ifindex);
+	const struct xnat_attachment *iface =
+		instance_iface(doctor->instance, dev->ifindex);
 
-	return attachment &&
-	       !roster_has_found(&exam->instance->roster, attachment);
+	return iface && !iflist_is_discovered(&doctor->instance->iflist, iface);
 }
 
-static void check_pairs(struct exam *exam, const struct device *lan)
+static void check_pairs(struct doctor *doctor, const struct device *lan)
 {
-	for_each_item(wan, exam->wans) {
-		check_roles(exam, lan, *wan);
-		if (is_named(exam, *wan))
-			check_subnets(exam, lan, *wan);
+	for_each_item(wan, doctor->wans) {
+		check_roles(doctor, lan, *wan);
+		if (is_named(doctor, *wan))
+			check_subnets(doctor, lan, *wan);
 	}
 }
 
-static void find_no_default(struct exam *exam)
+static void report_no_default(struct doctor *doctor)
 {
-	const struct device *wan = exam->wans.count ? *exam->wans.items : NULL;
+	const struct device *wan =
+		doctor->wans.count ? *doctor->wans.items : NULL;
 	const bool needs_gateway = !wan || device_is_ethernet(wan);
 
-	FIND(exam, fault_if(!exam->site.settings->no_nat), "no-default-route",
-	     .message =
-		     "There is no default route, so the Internet cannot be reached.",
-	     .remedy =
-		     needs_gateway
-			     ? SAY(exam,
-				   "Renew the DHCP lease, or run 'ip route add default via GATEWAY dev %s'.",
-				   wan ? wan->name : "WAN")
-			     : "Give pppd its option defaultroute, or add one:",
-	     .command = needs_gateway ? NULL
-				      : SAY(exam, "ip route add default dev %s",
-					    QUOTE(exam, wan->name)));
+	REPORT(doctor, fault_if(!doctor->env.settings->no_nat),
+	       "no-default-route",
+	       .message =
+		       "There is no default route, so the Internet cannot be reached.",
+	       .remedy =
+		       needs_gateway
+			       ? FORMAT(doctor,
+					"Renew the DHCP lease, or run 'ip route add default via GATEWAY dev %s'.",
+					wan ? wan->name : "WAN")
+			       : "Give pppd its option defaultroute, or add one:",
+	       .command = needs_gateway ? NULL
+					: FORMAT(doctor,
+						 "ip route add default dev %s",
+						 QUOTE(doctor, wan->name)));
 }
 
-static void find_stray_default(struct exam *exam, const struct device *uplink,
-			       bool wan_has_one)
+static void report_other_default(struct doctor *doctor,
+				 const struct device *uplink, bool wan_has_one)
 {
-	FIND(exam, fault_if(!wan_has_one && !exam->site.settings->no_nat),
-	     "default-route-not-wan", .interface = uplink->name,
-	     .message = SAY(
-		     exam,
-		     "The default route leaves by %s, which is not a WAN of xnat's: what goes that way is not translated.",
-		     uplink->name),
-	     .remedy = "Route by a WAN instead, or make it one:",
-	     .command =
-		     SAY(exam, RELOAD " --wan %s", QUOTE(exam, uplink->name)));
+	REPORT(doctor, fault_if(!wan_has_one && !doctor->env.settings->no_nat),
+	       "default-route-not-wan", .interface = uplink->name,
+	       .message = FORMAT(
+		       doctor,
+		       "The default route leaves by %s, which is not a WAN of xnat's: what goes that way is not translated.",
+		       uplink->name),
+	       .remedy = "Route by a WAN instead, or make it one:",
+	       .command = FORMAT(doctor, RELOAD " --wan %s",
+				 QUOTE(doctor, uplink->name)));
 }
 
 /* Rules may send the LANs to a table that the router's own packets do not use. */
-static void check_default_route(struct exam *exam)
+static void check_default_route(struct doctor *doctor)
 {
 	const struct device *uplink =
-		network_device(exam->site.network, exam->site.uplink);
+		network_device(doctor->env.net, doctor->env.uplink);
 
-	if (exam->swapped || is_wan(exam, exam->site.uplink))
+	if (doctor->swapped || is_wan(doctor, doctor->env.uplink))
 		return;
 	if (uplink)
-		find_stray_default(exam, uplink, a_wan_has_default(exam));
-	else if (!a_wan_has_default(exam))
-		find_no_default(exam);
+		report_other_default(doctor, uplink, a_wan_has_default(doctor));
+	else if (!a_wan_has_default(doctor))
+		report_no_default(doctor);
 }
 
-void examine_routing(struct exam *exam)
+void doctor_check_routing(struct doctor *doctor)
 {
-	for_each_item(lan, exam->lans)
-		if (is_named(exam, *lan))
-			check_pairs(exam, *lan);
+	for_each_item(lan, doctor->lans)
+		if (is_named(doctor, *lan))
+			check_pairs(doctor, *lan);
 	/* A WAN that is missing has been found already, and explains it. */
-	if (exam->wans.count || !exam->instance->loaded)
-		check_default_route(exam);
+	if (doctor->wans.count || !doctor->instance->loaded)
+		check_default_route(doctor);
 }

@@ -5,95 +5,96 @@
 #include "kernel/driver.h"
 #include "topology/modes.h"
 
-static void check_mode_setting(struct exam *exam)
+static void check_mode_setting(struct doctor *doctor)
 {
-	const enum xnat_mode mode = exam->instance->settings.mode;
+	const enum xnat_mode mode = doctor->instance->settings.mode;
 
 	if (mode == XNAT_MODE_GENERIC || mode == XNAT_MODE_TC)
-		FIND(exam, SEVERITY_NOTE,
-		     mode == XNAT_MODE_TC ? "tc-mode" : "generic-mode",
-		     .message = SAY(
-			     exam,
-			     "The mode is %s, as asked. That is slower than native XDP, where the drivers have it.",
-			     mode_names[mode]),
-		     .remedy = "To let xnat take the fastest mode that works:",
-		     .command = RELOAD " --mode auto");
+		REPORT(doctor, SEVERITY_NOTE,
+		       mode == XNAT_MODE_TC ? "tc-mode" : "generic-mode",
+		       .message = FORMAT(
+			       doctor,
+			       "The mode is %s, as asked. That is slower than native XDP, where the drivers have it.",
+			       mode_names[mode]),
+		       .remedy =
+			       "To let xnat take the fastest mode that works:",
+		       .command = RELOAD " --mode auto");
 }
 
 /* Once, as all ports share the module. */
-static void check_natsemi(struct exam *exam)
+static void check_natsemi(struct doctor *doctor)
 {
-	for_each_attachment(attachment, exam->instance) {
+	for_each_attachment(iface, doctor->instance) {
 		const struct device *port =
-			network_device(exam->site.network, attachment->ifindex);
+			network_device(doctor->env.net, iface->ifindex);
 
 		if (!port || !driver_is_stock_natsemi(port))
 			continue;
-		FIND(exam, SEVERITY_NOTE, "stock-natsemi",
-		     .interface = port->name,
-		     .message = SAY(
-			     exam,
-			     "%s has the stock natsemi driver, which lacks native XDP. On an emulated board, xnat's patched driver halves the CPU time of each packet and forwards small frames at line rate. It also queues the bursts that generic XDP drops.",
-			     port->name),
-		     .remedy =
-			     "Install xnat-natsemi-dkms, or build the driver as driver.md describes, and reboot. It has not yet run on a real DP83816.");
+		REPORT(doctor, SEVERITY_NOTE, "stock-natsemi",
+		       .interface = port->name,
+		       .message = FORMAT(
+			       doctor,
+			       "%s has the stock natsemi driver, which lacks native XDP. On an emulated board, xnat's patched driver halves the CPU time of each packet and forwards small frames at line rate. It also queues the bursts that generic XDP drops.",
+			       port->name),
+		       .remedy =
+			       "Install xnat-natsemi-dkms, or build the driver as driver.md describes, and reboot. It has not yet run on a real DP83816.");
 		return;
 	}
 }
 
-static void check_generic(struct exam *exam, enum mode_reason reason)
+static void check_generic(struct doctor *doctor, enum mode_reason reason)
 {
-	const bool curable = reason == REASON_VETH_PEER;
+	const bool fixable = reason == REASON_VETH_PEER;
 	const char *first = NULL;
 	size_t others = 0;
 
-	for_each_attachment(attachment, exam->instance) {
-		if (!attachment->ifindex ||
-		    attachment->mode != XNAT_MODE_GENERIC ||
-		    attachment->reason != reason)
+	for_each_attachment(iface, doctor->instance) {
+		if (!iface->ifindex || iface->mode != XNAT_MODE_GENERIC ||
+		    iface->reason != reason)
 			continue;
 		others += first != NULL;
-		first = first ?: attachment->name;
+		first = first ?: iface->name;
 	}
 	if (!first)
 		return;
-	FIND(exam, SEVERITY_NOTE, "generic-mode", .interface = first,
-	     .message = SAY(
-		     exam,
-		     "XDP runs in generic mode, which is slower than native, because of %s (%s)%s.",
-		     first, mode_reason_text(reason),
-		     others ? SAY(exam, " and %zu like it", others) : ""),
-	     .remedy =
-		     curable ? "Run 'ethtool -K DEVICE gro on' on the peer of each veth, and then:"
-			     : "Only another NIC or driver would change that.",
-	     .command = curable ? RELOAD : NULL);
+	REPORT(doctor, SEVERITY_NOTE, "generic-mode", .interface = first,
+	       .message = FORMAT(
+		       doctor,
+		       "XDP runs in generic mode, which is slower than native, because of %s (%s)%s.",
+		       first, mode_reason_text(reason),
+		       others ? FORMAT(doctor, " and %zu like it", others)
+			      : ""),
+	       .remedy =
+		       fixable ? "Run 'ethtool -K DEVICE gro on' on the peer of each veth, and then:"
+			       : "Only another NIC or driver would change that.",
+	       .command = fixable ? RELOAD : NULL);
 }
 
-static void check_carrier(struct exam *exam,
+static void check_carrier(struct doctor *doctor,
 			  const struct interface_summary *interface)
 {
-	const char *name = interface->attachment->name;
+	const char *name = interface->iface->name;
 
 	if (!interface->ifindex || interface->lost_xdp ||
-	    (!interface->kernel_carries &&
+	    (!interface->in_kernel &&
 	     (interface->mode != XNAT_MODE_TC ||
-	      exam->instance->settings.mode == XNAT_MODE_TC)))
+	      doctor->instance->settings.mode == XNAT_MODE_TC)))
 		return;
-	FIND(exam, SEVERITY_NOTE, "no-xdp", .interface = name,
-	     .message =
-		     SAY(exam, "%s carries the flows of %s, and not XDP: %s.",
-			 interface->kernel_carries ? "The kernel" : "TC", name,
-			 interface->reason),
-	     .remedy =
-		     "They are translated all the same. Change that only if the CPU is what limits them.");
+	REPORT(doctor, SEVERITY_NOTE, "no-xdp", .interface = name,
+	       .message = FORMAT(doctor,
+				 "%s carries the flows of %s, and not XDP: %s.",
+				 interface->in_kernel ? "The kernel" : "TC",
+				 name, interface->reason),
+	       .remedy =
+		       "They are translated all the same. Change that only if the CPU is what limits them.");
 }
 
-static const char *detour_remedy(enum note_kind kind)
+static const char *slow_path_remedy(enum note_kind kind)
 {
 	switch (kind) {
 	case NOTE_SHAPER:
 		return "XDP would skip the shaper. If you need none, 'tc qdisc del dev DEVICE root' removes it.";
-	case NOTE_NO_NATIVE_EXIT:
+	case NOTE_NO_XDP_XMIT:
 		return "Load with --mode auto; or for a veth, run 'ethtool -K DEVICE gro on' on its peer.";
 	case NOTE_DIVERTED:
 		return "XDP would skip the filter. If you need none, 'tc filter del' removes it.";
@@ -104,34 +105,34 @@ static const char *detour_remedy(enum note_kind kind)
 	}
 }
 
-static void check_detours(struct exam *exam,
-			  const struct interface_summary *interface)
+static void check_slow_paths(struct doctor *doctor,
+			     const struct interface_summary *interface)
 {
-	const char *name = interface->attachment->name;
+	const char *name = interface->iface->name;
 
 	for (size_t i = 0; i < interface->note_count; i++) {
 		const enum note_kind kind = interface->note_kinds[i];
 
-		if (detour_remedy(kind))
-			FIND(exam, SEVERITY_NOTE,
-			     kind == NOTE_SHAPER ? "shaper" : "detour",
-			     .interface = name,
-			     .message = SAY(exam, "%s: %s.", name,
-					    interface->notes[i]),
-			     .remedy = detour_remedy(kind));
+		if (slow_path_remedy(kind))
+			REPORT(doctor, SEVERITY_NOTE,
+			       kind == NOTE_SHAPER ? "shaper" : "detour",
+			       .interface = name,
+			       .message = FORMAT(doctor, "%s: %s.", name,
+						 interface->notes[i]),
+			       .remedy = slow_path_remedy(kind));
 	}
 }
 
-void examine_speed(struct exam *exam)
+void doctor_check_speed(struct doctor *doctor)
 {
-	check_mode_setting(exam);
+	check_mode_setting(doctor);
 	/* Ports with another reason only follow these. */
-	check_generic(exam, REASON_DRIVER);
-	check_generic(exam, REASON_NATIVE_REFUSED);
-	check_generic(exam, REASON_VETH_PEER);
-	check_natsemi(exam);
-	for_each_item(interface, exam->summary.interfaces) {
-		check_carrier(exam, interface);
-		check_detours(exam, interface);
+	check_generic(doctor, REASON_DRIVER);
+	check_generic(doctor, REASON_NATIVE_REFUSED);
+	check_generic(doctor, REASON_VETH_PEER);
+	check_natsemi(doctor);
+	for_each_item(interface, doctor->summary.interfaces) {
+		check_carrier(doctor, interface);
+		check_slow_paths(doctor, interface);
 	}
 }

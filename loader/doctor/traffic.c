@@ -12,24 +12,24 @@
 
 #define WATCH_SECONDS 1
 /* A link that goes down loses a few frames, whoever sends them. */
-#define FEWEST_PAST_DROPS 10
-#define MOST_PACKETS_PER_DROP 1000
+#define MIN_PAST_DROPS 10
+#define MAX_PACKETS_PER_DROP 1000
 
-struct outlet {
+struct tx_port {
 	const struct device *port;
-	struct sent before;
+	struct tx_stats before;
 };
 
 struct watch {
 	struct nl_sock *socket;
 	struct counters before, after;
-	VECTOR(struct outlet) outlets; /* that have dropped frames */
+	VECTOR(struct tx_port) tx_ports; /* that have dropped frames */
 };
 
 static void watch_free(struct watch *watch)
 {
 	free_socket(&watch->socket);
-	VECTOR_FREE(watch->outlets);
+	VECTOR_FREE(watch->tx_ports);
 }
 
 static uint64_t total(const struct watch *watch, enum xnat_outcome outcome)
@@ -42,25 +42,25 @@ static bool grows(const struct watch *watch, enum xnat_outcome outcome)
 	return total(watch, outcome) > watch->before.outcome[outcome].packets;
 }
 
-static int list_outlets(struct watch *watch, const struct exam *exam)
+static int list_tx_ports(struct watch *watch, const struct doctor *doctor)
 {
-	for_each_attachment(attachment, exam->instance) {
+	for_each_attachment(iface, doctor->instance) {
 		const struct device *port =
-			network_device(exam->site.network, attachment->ifindex);
-		struct outlet *outlet;
-		struct sent sent;
+			network_device(doctor->env.net, iface->ifindex);
+		struct tx_port *tx_port;
+		struct tx_stats sent;
 
-		if (!port || attachment->mode == XNAT_MODE_TC)
+		if (!port || iface->mode == XNAT_MODE_TC)
 			continue;
-		sent = device_sent(port, watch->socket);
+		sent = device_tx_stats(port, watch->socket);
 		if (!sent.dropped ||
-		    !is_xdp_egress(&exam->instance->roster,
-				   exam->instance->settings.mode, port))
+		    !is_xdp_egress(&doctor->instance->iflist,
+				   doctor->instance->settings.mode, port))
 			continue;
-		outlet = VECTOR_ADD(watch->outlets);
-		if (!outlet)
+		tx_port = VECTOR_ADD(watch->tx_ports);
+		if (!tx_port)
 			return fail_with(-ENOMEM, "cannot watch the ports");
-		*outlet = (struct outlet){ port, sent };
+		*tx_port = (struct tx_port){ port, sent };
 	}
 	return 0;
 }
@@ -72,15 +72,15 @@ static bool has_refused(const struct watch *watch)
 	       total(watch, XNAT_DROP_NO_PORT);
 }
 
-static int watch_run(struct watch *watch, const struct exam *exam)
+static int watch_run(struct watch *watch, const struct doctor *doctor)
 {
-	const struct maps *maps = &exam->instance->maps;
+	const struct maps *maps = &doctor->instance->maps;
 	int error = counters_read(maps, &watch->before);
 
 	watch->after = watch->before;
 	if (!error && total(watch, XNAT_BY_XDP))
-		error = list_outlets(watch, exam);
-	if (error || !(watch->outlets.count || has_refused(watch)))
+		error = list_tx_ports(watch, doctor);
+	if (error || !(watch->tx_ports.count || has_refused(watch)))
 		return error;
 	sleep(WATCH_SECONDS);
 	return counters_read(maps, &watch->after);
@@ -90,27 +90,28 @@ static int watch_run(struct watch *watch, const struct exam *exam)
  * generic_xdp_tx() counts a frame that meets a stopped queue in tx_dropped, where
  * a qdisc would have held it. A native driver may count its own elsewhere.
  */
-static void check_outlet(struct exam *exam, const struct watch *watch,
-			 const struct outlet *outlet)
+static void check_tx_port(struct doctor *doctor, const struct watch *watch,
+			  const struct tx_port *tx_port)
 {
-	const struct sent now = device_sent(outlet->port, watch->socket);
-	const bool growing = now.dropped > outlet->before.dropped &&
+	const struct tx_stats now =
+		device_tx_stats(tx_port->port, watch->socket);
+	const bool growing = now.dropped > tx_port->before.dropped &&
 			     grows(watch, XNAT_BY_XDP);
 
-	if (!growing && (now.dropped < FEWEST_PAST_DROPS ||
-			 now.dropped < now.packets / MOST_PACKETS_PER_DROP))
+	if (!growing && (now.dropped < MIN_PAST_DROPS ||
+			 now.dropped < now.packets / MAX_PACKETS_PER_DROP))
 		return;
-	FIND(exam, fault_if(growing), "transmit-drops",
-	     .interface = outlet->port->name,
-	     .message = SAY(
-		     exam,
-		     "%s has dropped %ju frames and sent %ju, %s. XDP has no queue to wait in while the NIC is busy.",
-		     outlet->port->name, (uintmax_t)now.dropped,
-		     (uintmax_t)now.packets,
-		     growing ? "and is dropping more" : "but drops none now"),
-	     .remedy =
-		     "Let TC carry the flows, through the qdisc; none is lost by the change:",
-	     .command = RELOAD " --mode tc");
+	REPORT(doctor, fault_if(growing), "transmit-drops",
+	       .interface = tx_port->port->name,
+	       .message = FORMAT(
+		       doctor,
+		       "%s has dropped %ju frames and sent %ju, %s. XDP has no queue to wait in while the NIC is busy.",
+		       tx_port->port->name, (uintmax_t)now.dropped,
+		       (uintmax_t)now.packets,
+		       growing ? "and is dropping more" : "but drops none now"),
+	       .remedy =
+		       "Let TC carry the flows, through the qdisc; none is lost by the change:",
+	       .command = RELOAD " --mode tc");
 }
 
 static int count_flow(const struct table_entry *entry, void *count)
@@ -121,133 +122,137 @@ static int count_flow(const struct table_entry *entry, void *count)
 }
 
 /* From here on, the datapath gives no room to flows from a WAN. */
-static bool is_crowded(uint32_t used, uint32_t most)
+static bool is_crowded(uint32_t used, uint32_t max)
 {
-	return most && used >= most - most / 8;
+	return max && used >= max - max / 8;
 }
 
 /* Expired flows are left out by counting, as a sweep would change the table. */
-static int count_live_flows(struct exam *exam, uint32_t *live)
+static int count_live_flows(struct doctor *doctor, uint32_t *live)
 {
-	const struct xnat_table *table = &exam->summary.table;
+	const struct xnat_table *table = &doctor->summary.table;
 
 	*live = table->used;
 	if (!is_crowded(table->used, table->max_flows))
 		return 0;
 	*live = 0;
-	return instance_open_table(exam->instance)
-		       ?: table_walk(&exam->instance->table, count_flow, live);
+	return instance_open_table(doctor->instance)
+		       ?: table_walk(&doctor->instance->table, count_flow,
+				     live);
 }
 
-static const char *raise_command(struct exam *exam, const char *setting,
+static const char *raise_command(struct doctor *doctor, const char *setting,
 				 uint32_t value)
 {
-	return SAY(exam, RELOAD " --%s %ju", setting, (uintmax_t)value);
+	return FORMAT(doctor, RELOAD " --%s %ju", setting, (uintmax_t)value);
 }
 
-static void check_table(struct exam *exam, const struct watch *watch,
+static void check_table(struct doctor *doctor, const struct watch *watch,
 			uint32_t live)
 {
-	const uint32_t most = exam->summary.table.max_flows;
+	const uint32_t max = doctor->summary.table.max_flows;
 	const uint64_t refused = total(watch, XNAT_DROP_TABLE_FULL);
 	const bool pressing =
-		is_crowded(live, most) || grows(watch, XNAT_DROP_TABLE_FULL);
+		is_crowded(live, max) || grows(watch, XNAT_DROP_TABLE_FULL);
 
 	/* The counter outlives a table that has been replaced by a larger one. */
 	if (pressing ||
-	    (refused && is_crowded(exam->summary.table.high_water, most)))
-		FIND(exam, fault_if(pressing), "table-full",
-		     .message = SAY(
-			     exam,
-			     "The table has %u of %u flows%s. It has refused %ju packets for lack of room.",
-			     live, most,
-			     pressing ? ", and is full or nearly so" : " now",
-			     (uintmax_t)refused),
-		     .remedy =
-			     "Find the busiest hosts with 'xnat top', shorten udp-timeout, or enlarge it:",
-		     .command = raise_command(exam, "max-flows", 2 * most));
+	    (refused && is_crowded(doctor->summary.table.high_water, max)))
+		REPORT(doctor, fault_if(pressing), "table-full",
+		       .message = FORMAT(
+			       doctor,
+			       "The table has %u of %u flows%s. It has refused %ju packets for lack of room.",
+			       live, max,
+			       pressing ? ", and is full or nearly so" : " now",
+			       (uintmax_t)refused),
+		       .remedy =
+			       "Find the busiest hosts with 'xnat top', shorten udp-timeout, or enlarge it:",
+		       .command = raise_command(doctor, "max-flows", 2 * max));
 }
 
-static const char *refusals(struct exam *exam, const struct watch *watch,
+static const char *refusals(struct doctor *doctor, const struct watch *watch,
 			    enum xnat_outcome outcome, const char *cause)
 {
-	return SAY(exam, "%ju packets were refused as %s, %s.",
-		   (uintmax_t)total(watch, outcome), cause,
-		   grows(watch, outcome) ? "and more are" : "but none is now");
+	return FORMAT(doctor, "%ju packets were refused as %s, %s.",
+		      (uintmax_t)total(watch, outcome), cause,
+		      grows(watch, outcome) ? "and more are"
+					    : "but none is now");
 }
 
 /* Not the limit that is in force, if the table has never had so many flows. */
-static bool host_may_have_met_limit(const struct exam *exam)
+static bool host_may_have_met_limit(const struct doctor *doctor)
 {
-	const uint32_t peak = exam->summary.table.high_water;
-	struct recipe recipe;
+	const uint32_t peak = doctor->summary.table.high_water;
+	struct prog_config prog;
 
-	instance_recipe(exam->instance, &recipe);
-	return peak >= recipe.features.host_flows ||
-	       peak >= recipe.features.host_ports;
+	instance_prog_config(doctor->instance, &prog);
+	return peak >= prog.features.host_flows ||
+	       peak >= prog.features.host_ports;
 }
 
-static void check_host_limit(struct exam *exam, const struct watch *watch)
+static void check_host_limit(struct doctor *doctor, const struct watch *watch)
 {
-	const uint32_t most = exam->summary.table.max_flows;
-	const uint32_t given = exam->instance->settings.max_flows_per_host;
+	const uint32_t max = doctor->summary.table.max_flows;
+	const uint32_t given = doctor->instance->settings.max_flows_per_host;
 
 	if (!grows(watch, XNAT_DROP_HOST_LIMIT) &&
 	    !(total(watch, XNAT_DROP_HOST_LIMIT) &&
-	      host_may_have_met_limit(exam)))
+	      host_may_have_met_limit(doctor)))
 		return;
-	FIND(exam, fault_if(grows(watch, XNAT_DROP_HOST_LIMIT)), "host-limit",
-	     .message =
-		     refusals(exam, watch, XNAT_DROP_HOST_LIMIT,
-			      "their host had all the flows that one may have"),
-	     .remedy =
-		     "Find the host with 'xnat top', and end its flows with 'xnat flush --host ADDRESS'. Or allow more:",
-	     .command = given ? raise_command(exam, "max-flows-per-host",
-					      2 * given)
-			      : raise_command(exam, "max-flows", 2 * most));
+	REPORT(doctor, fault_if(grows(watch, XNAT_DROP_HOST_LIMIT)),
+	       "host-limit",
+	       .message = refusals(
+		       doctor, watch, XNAT_DROP_HOST_LIMIT,
+		       "their host had all the flows that one may have"),
+	       .remedy =
+		       "Find the host with 'xnat top', and end its flows with 'xnat flush --host ADDRESS'. Or allow more:",
+	       .command = given ? raise_command(doctor, "max-flows-per-host",
+						2 * given)
+				: raise_command(doctor, "max-flows", 2 * max));
 }
 
-static void check_ports(struct exam *exam, const struct watch *watch)
+static void check_ports(struct doctor *doctor, const struct watch *watch)
 {
 	if (total(watch, XNAT_DROP_NO_PORT))
-		FIND(exam, fault_if(grows(watch, XNAT_DROP_NO_PORT)), "no-port",
-		     .message = refusals(exam, watch, XNAT_DROP_NO_PORT,
-					 "no outside port was free"),
-		     .remedy =
-			     "Widen outside-ports, add an outside-address, or shorten udp-timeout.");
+		REPORT(doctor, fault_if(grows(watch, XNAT_DROP_NO_PORT)),
+		       "no-port",
+		       .message = refusals(doctor, watch, XNAT_DROP_NO_PORT,
+					   "no outside port was free"),
+		       .remedy =
+			       "Widen outside-ports, add an outside-address, or shorten udp-timeout.");
 }
 
-static void check_checksums(struct exam *exam, const struct watch *watch)
+static void check_checksums(struct doctor *doctor, const struct watch *watch)
 {
 	const uint64_t unfinished = total(watch, XNAT_PASS_UNFINISHED);
 
 	if (unfinished > total(watch, XNAT_BY_XDP) &&
-	    exam->instance->settings.mode != XNAT_MODE_TC)
-		FIND(exam, SEVERITY_NOTE, "unfinished-checksums",
-		     .message = SAY(
-			     exam,
-			     "XDP left %ju packets to TC, more than it carried: a veth or tap sent them with unfinished checksums.",
-			     (uintmax_t)unfinished),
-		     .remedy =
-			     "Run 'ethtool -K DEVICE tx off' on the sender's end.");
+	    doctor->instance->settings.mode != XNAT_MODE_TC)
+		REPORT(doctor, SEVERITY_NOTE, "unfinished-checksums",
+		       .message = FORMAT(
+			       doctor,
+			       "XDP left %ju packets to TC, more than it carried: a veth or tap sent them with unfinished checksums.",
+			       (uintmax_t)unfinished),
+		       .remedy =
+			       "Run 'ethtool -K DEVICE tx off' on the sender's end.");
 }
 
-int examine_traffic(struct exam *exam)
+int doctor_check_traffic(struct doctor *doctor)
 {
 	struct watch watch CLEANUP(watch_free) = {
 		.socket = netlink_connect(NETLINK_ROUTE),
 	};
 	uint32_t live = 0;
 	const int error =
-		watch_run(&watch, exam) ?: count_live_flows(exam, &live);
+		watch_run(&watch, doctor) ?: count_live_flows(doctor, &live);
 
 	if (error)
 		return error;
-	for_each_item(outlet, watch.outlets)
-		check_outlet(exam, &watch, outlet);
-	check_table(exam, &watch, live);
-	check_host_limit(exam, &watch);
-	check_ports(exam, &watch);
-	check_checksums(exam, &watch);
+	for_each_item(tx_port, watch.tx_ports)
+		check_tx_port(doctor, &watch, tx_port);
+	check_table(doctor, &watch, live);
+	check_host_limit(doctor, &watch);
+	check_ports(doctor, &watch);
+	check_checksums(doctor, &watch);
 	return 0;
 }

@@ -9,12 +9,12 @@
 #include "util/report.h"
 
 /* With no memory for an entry, its packets are left to TC. */
-static int take_station(struct nl_msg *message, void *context)
+static int take_fdb_entry(struct nl_msg *message, void *ctx)
 {
 	const struct ndmsg *header = nlmsg_data(nlmsg_hdr(message));
 	struct nlattr *field[NDA_MAX + 1];
-	struct network *network = context;
-	struct station *station;
+	struct network *net = ctx;
+	struct fdb_entry *station;
 
 	/* The permanent ones are the router's own, and others are a NIC's lists. */
 	if (nlmsg_parse(nlmsg_hdr(message), sizeof(*header), field, NDA_MAX,
@@ -23,7 +23,7 @@ static int take_station(struct nl_msg *message, void *context)
 	    header->ndm_state & NUD_PERMANENT ||
 	    attribute_value(field[NDA_FLAGS_EXT]))
 		return NL_OK;
-	station = VECTOR_ADD(network->stations);
+	station = VECTOR_ADD(net->fdb);
 	if (station) {
 		station->port = (uint32_t)header->ndm_ifindex;
 		station->vlan = (uint16_t)attribute_value(field[NDA_VLAN]);
@@ -32,7 +32,7 @@ static int take_station(struct nl_msg *message, void *context)
 	return NL_OK;
 }
 
-static void add_membership(struct network *network, uint32_t ifindex,
+static void add_membership(struct network *net, uint32_t ifindex,
 			   struct nlattr *entry)
 {
 	struct nlattr *field[BRIDGE_VLANDB_ENTRY_MAX + 1];
@@ -42,7 +42,7 @@ static void add_membership(struct network *network, uint32_t ifindex,
 	if (nla_parse_nested(field, BRIDGE_VLANDB_ENTRY_MAX, entry, NULL) ||
 	    !nla_memcpy(&info, field[BRIDGE_VLANDB_ENTRY_INFO], sizeof(info)))
 		return;
-	membership = VECTOR_ADD(network->memberships);
+	membership = VECTOR_ADD(net->memberships);
 	if (membership)
 		*membership = (struct membership){
 			.ifindex = ifindex,
@@ -58,7 +58,7 @@ static void add_membership(struct network *network, uint32_t ifindex,
 		};
 }
 
-static int take_memberships(struct nl_msg *message, void *network)
+static int take_memberships(struct nl_msg *message, void *net)
 {
 	const struct br_vlan_msg *header = nlmsg_data(nlmsg_hdr(message));
 	struct nlattr *entry;
@@ -66,15 +66,15 @@ static int take_memberships(struct nl_msg *message, void *network)
 
 	nlmsg_for_each_attr(entry, nlmsg_hdr(message), sizeof(*header), left)
 		if (nla_type(entry) == BRIDGE_VLANDB_ENTRY)
-			add_membership(network, header->ifindex, entry);
+			add_membership(net, header->ifindex, entry);
 	return NL_OK;
 }
 
 static int dump(struct nl_msg *request, nl_recvmsg_msg_cb_t take,
-		struct network *network)
+		struct network *net)
 {
 	struct nl_sock *socket AUTO_SOCKET = netlink_connect(NETLINK_ROUTE);
-	const int error = netlink_ask(socket, request, take, network);
+	const int error = netlink_ask(socket, request, take, net);
 
 	free_message(&request);
 	/* A change that interrupts the list also brings another look. */
@@ -84,34 +84,34 @@ static int dump(struct nl_msg *request, nl_recvmsg_msg_cb_t take,
 	return 0;
 }
 
-int bridges_read(struct network *network)
+int bridges_read(struct network *net)
 {
-	const struct ndmsg stations = { .ndm_family = AF_BRIDGE };
+	const struct ndmsg fdb = { .ndm_family = AF_BRIDGE };
 	const struct br_vlan_msg vlans = { .family = AF_BRIDGE };
 	bool any = false, any_filters = false;
 	int error = 0;
 
-	VECTOR_FREE(network->stations);
-	VECTOR_FREE(network->memberships);
-	for_each_item(device, network->devices) {
-		any |= device->kind == KIND_BRIDGE;
-		any_filters |= device->filters_vlans;
+	VECTOR_FREE(net->fdb);
+	VECTOR_FREE(net->memberships);
+	for_each_item(dev, net->devices) {
+		any |= dev->kind == KIND_BRIDGE;
+		any_filters |= dev->filters_vlans;
 	}
 	if (any)
-		error = dump(netlink_request(RTM_GETNEIGH, NLM_F_DUMP,
-					     &stations, sizeof(stations)),
-			     take_station, network);
+		error = dump(netlink_request(RTM_GETNEIGH, NLM_F_DUMP, &fdb,
+					     sizeof(fdb)),
+			     take_fdb_entry, net);
 	if (!error && any_filters)
 		error = dump(netlink_request(RTM_GETVLAN, NLM_F_DUMP, &vlans,
 					     sizeof(vlans)),
-			     take_memberships, network);
+			     take_memberships, net);
 	return error;
 }
 
-const struct membership *membership_find(const struct network *network,
+const struct membership *membership_find(const struct network *net,
 					 uint32_t ifindex, uint16_t vlan)
 {
-	for_each_item(membership, network->memberships)
+	for_each_item(membership, net->memberships)
 		if (membership->ifindex == ifindex &&
 		    (vlan ? membership->first <= vlan &&
 				     vlan <= membership->last

@@ -6,9 +6,9 @@
 #include "kernel/network.h"
 
 /* Fills the network's stations and memberships. */
-int bridges_read(struct network *network);
+int bridges_read(struct network *net);
 /* With a `vlan` of 0, finds the one that untagged frames are put in. */
-const struct membership *membership_find(const struct network *network,
+const struct membership *membership_find(const struct network *net,
 					 uint32_t ifindex, uint16_t vlan);
 /* Reads the neighbour events that wait. True if one is a bridge's, or any were lost. */
 bool neighbour_events_touch_bridge(struct nl_sock *socket);

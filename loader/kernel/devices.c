@@ -43,49 +43,49 @@ static enum device_kind kind_named(struct nlattr *name)
 	return name ? KIND_OTHER : KIND_HARDWARE;
 }
 
-static bool is_odd_protocol(const struct nlattr *protocol)
+static bool is_foreign_protocol(const struct nlattr *protocol)
 {
 	return protocol && attribute_value(protocol) != htons(ETH_P_8021Q);
 }
 
 /* A packet that takes the short cut has priority 0. */
-static void read_vlan(struct device *device, struct nlattr *data)
+static void read_vlan(struct device *dev, struct nlattr *data)
 {
 	struct nlattr *field[IFLA_VLAN_MAX + 1] = {}, *entry;
 	int left;
 
 	UNPACK(field, data);
-	device->vlan = (uint16_t)attribute_value(field[IFLA_VLAN_ID]);
-	device->odd_vlans =
-		!device->vlan || is_odd_protocol(field[IFLA_VLAN_PROTOCOL]);
+	dev->vlan = (uint16_t)attribute_value(field[IFLA_VLAN_ID]);
+	dev->foreign_vlans =
+		!dev->vlan || is_foreign_protocol(field[IFLA_VLAN_PROTOCOL]);
 	if (!field[IFLA_VLAN_EGRESS_QOS])
 		return;
 	nla_for_each_nested(entry, field[IFLA_VLAN_EGRESS_QOS], left) {
 		const struct ifla_vlan_qos_mapping *mapping = nla_data(entry);
 
 		if (!mapping->from)
-			device->vlan |=
+			dev->vlan |=
 				(uint16_t)(mapping->to << VLAN_PRIORITY_SHIFT);
 	}
 }
 
-static void read_bridge(struct device *device, struct nlattr *data)
+static void read_bridge(struct device *dev, struct nlattr *data)
 {
 	struct nlattr *field[IFLA_BR_MAX + 1] = {};
 
 	UNPACK(field, data);
-	device->filters_vlans = attribute_value(field[IFLA_BR_VLAN_FILTERING]);
-	device->odd_vlans = device->filters_vlans &&
-			    is_odd_protocol(field[IFLA_BR_VLAN_PROTOCOL]);
+	dev->filters_vlans = attribute_value(field[IFLA_BR_VLAN_FILTERING]);
+	dev->foreign_vlans = dev->filters_vlans &&
+			     is_foreign_protocol(field[IFLA_BR_VLAN_PROTOCOL]);
 }
 
-static void read_bridge_port(struct device *device, struct nlattr *data)
+static void read_bridge_port(struct device *dev, struct nlattr *data)
 {
 	struct nlattr *field[IFLA_BRPORT_MAX + 1] = {};
 
 	UNPACK(field, data);
-	device->blocked = attribute_value(field[IFLA_BRPORT_STATE]) !=
-			  BR_STATE_FORWARDING;
+	dev->blocked = attribute_value(field[IFLA_BRPORT_STATE]) !=
+		       BR_STATE_FORWARDING;
 }
 
 static void read_gre(struct gre *gre, struct nlattr *data)
@@ -122,57 +122,57 @@ static void read_gre(struct gre *gre, struct nlattr *data)
 					 TUNNEL_ENCAP_FLAG_CSUM));
 }
 
-static void read_kind(struct device *device, struct nlattr *info)
+static void read_kind(struct device *dev, struct nlattr *info)
 {
 	struct nlattr *field[IFLA_INFO_MAX + 1] = {};
 
 	UNPACK(field, info);
-	device->kind = kind_named(field[IFLA_INFO_KIND]);
-	if (device->kind == KIND_VLAN)
-		read_vlan(device, field[IFLA_INFO_DATA]);
-	else if (device->kind == KIND_BRIDGE)
-		read_bridge(device, field[IFLA_INFO_DATA]);
-	else if (device->kind == KIND_GRE)
-		read_gre(&device->gre, field[IFLA_INFO_DATA]);
+	dev->kind = kind_named(field[IFLA_INFO_KIND]);
+	if (dev->kind == KIND_VLAN)
+		read_vlan(dev, field[IFLA_INFO_DATA]);
+	else if (dev->kind == KIND_BRIDGE)
+		read_bridge(dev, field[IFLA_INFO_DATA]);
+	else if (dev->kind == KIND_GRE)
+		read_gre(&dev->gre, field[IFLA_INFO_DATA]);
 	if (kind_named(field[IFLA_INFO_SLAVE_KIND]) == KIND_BRIDGE)
-		read_bridge_port(device, field[IFLA_INFO_SLAVE_DATA]);
+		read_bridge_port(dev, field[IFLA_INFO_SLAVE_DATA]);
 }
 
-static void read_device(struct device *device, struct nlmsghdr *message)
+static void read_device(struct device *dev, struct nlmsghdr *message)
 {
 	const struct ifinfomsg *header = nlmsg_data(message);
 	struct nlattr *field[IFLA_MAX + 1] = {}, *xdp[IFLA_XDP_MAX + 1] = {};
 
 	nlmsg_parse(message, sizeof(*header), field, IFLA_MAX, NULL);
-	device->ifindex = (uint32_t)header->ifi_index;
-	device->arp_type = header->ifi_type;
-	device->up = header->ifi_flags & IFF_UP;
-	device->has_carrier = header->ifi_flags & IFF_LOWER_UP;
-	device->master = attribute_value(field[IFLA_MASTER]);
+	dev->ifindex = (uint32_t)header->ifi_index;
+	dev->arp_type = header->ifi_type;
+	dev->up = header->ifi_flags & IFF_UP;
+	dev->has_carrier = header->ifi_flags & IFF_LOWER_UP;
+	dev->master = attribute_value(field[IFLA_MASTER]);
 	if (field[IFLA_IFNAME])
-		SET_TEXT(device->name, nla_get_string(field[IFLA_IFNAME]));
-	if (field[IFLA_ADDRESS] && device_is_ethernet(device))
-		nla_memcpy(device->mac, field[IFLA_ADDRESS], ETH_ALEN);
+		SET_TEXT(dev->name, nla_get_string(field[IFLA_IFNAME]));
+	if (field[IFLA_ADDRESS] && device_is_ethernet(dev))
+		nla_memcpy(dev->mac, field[IFLA_ADDRESS], ETH_ALEN);
 	UNPACK(xdp, field[IFLA_XDP]);
-	device->has_xdp = attribute_value(xdp[IFLA_XDP_ATTACHED]);
-	device->xdp_id = attribute_value(xdp[IFLA_XDP_PROG_ID]);
+	dev->has_xdp = attribute_value(xdp[IFLA_XDP_ATTACHED]);
+	dev->xdp_id = attribute_value(xdp[IFLA_XDP_PROG_ID]);
 
-	read_kind(device, field[IFLA_LINKINFO]);
+	read_kind(dev, field[IFLA_LINKINFO]);
 	/* What lies beneath it is in another namespace. */
 	if (field[IFLA_LINK_NETNSID])
-		device->gre.unusual = true;
-	else if (device->kind == KIND_VLAN)
-		device->lower = attribute_value(field[IFLA_LINK]);
+		dev->gre.unusual = true;
+	else if (dev->kind == KIND_VLAN)
+		dev->lower = attribute_value(field[IFLA_LINK]);
 }
 
-static int take_device(struct nl_msg *message, void *context)
+static int take_device(struct nl_msg *message, void *ctx)
 {
-	struct reading *reading = context;
-	struct device *device = VECTOR_ADD(*reading->devices);
+	struct reading *reading = ctx;
+	struct device *dev = VECTOR_ADD(*reading->devices);
 
-	if (device)
-		read_device(device, nlmsg_hdr(message));
-	reading->out_of_memory |= !device;
+	if (dev)
+		read_device(dev, nlmsg_hdr(message));
+	reading->out_of_memory |= !dev;
 	return NL_OK;
 }
 
@@ -191,7 +191,7 @@ int devices_read(struct device_list *devices, struct nl_sock *socket)
 	return reading.out_of_memory ? -NLE_NOMEM : error;
 }
 
-static int take_sent(struct nl_msg *message, void *context)
+static int take_tx_stats(struct nl_msg *message, void *ctx)
 {
 	struct rtnl_link_stats64 stats = {};
 
@@ -200,26 +200,27 @@ static int take_sent(struct nl_msg *message, void *context)
 				   sizeof(struct if_stats_msg),
 				   IFLA_STATS_LINK_64),
 		   sizeof(stats));
-	*(struct sent *)context =
-		(struct sent){ stats.tx_packets, stats.tx_dropped };
+	*(struct tx_stats *)ctx =
+		(struct tx_stats){ stats.tx_packets, stats.tx_dropped };
 	return NL_OK;
 }
 
-struct sent device_sent(const struct device *device, struct nl_sock *socket)
+struct tx_stats device_tx_stats(const struct device *dev,
+				struct nl_sock *socket)
 {
 	const struct if_stats_msg header = {
-		.ifindex = device->ifindex,
+		.ifindex = dev->ifindex,
 		.filter_mask = IFLA_STATS_FILTER_BIT(IFLA_STATS_LINK_64),
 	};
 	struct nl_msg *request AUTO_MESSAGE =
 		netlink_request(RTM_GETSTATS, 0, &header, sizeof(header));
-	struct sent sent = {};
+	struct tx_stats sent = {};
 
-	netlink_ask(socket, request, take_sent, &sent);
+	netlink_ask(socket, request, take_tx_stats, &sent);
 	return sent;
 }
 
-bool device_is_ethernet(const struct device *device)
+bool device_is_ethernet(const struct device *dev)
 {
-	return device->arp_type == ARPHRD_ETHER;
+	return dev->arp_type == ARPHRD_ETHER;
 }

@@ -44,7 +44,7 @@ struct device {
 	struct gre gre;
 	uint16_t vlan; /* its id, and the priority that it gives by default */
 	bool filters_vlans;
-	bool odd_vlans; /* their protocol is not 802.1Q */
+	bool foreign_vlans; /* their protocol is not 802.1Q */
 	bool has_vlans; /* on top of it */
 	bool blocked; /* as a port of a bridge */
 	bool up;
@@ -65,12 +65,13 @@ struct device_list {
 
 /* Appends the namespace's interfaces, unsorted. Returns libnl's code. */
 int devices_read(struct device_list *devices, struct nl_sock *socket);
-bool device_is_ethernet(const struct device *device);
+bool device_is_ethernet(const struct device *dev);
 
-struct sent {
+struct tx_stats {
 	uint64_t packets;
 	uint64_t dropped;
 };
 
 /* What the interface has sent since it was made; nothing, if it is gone. */
-struct sent device_sent(const struct device *device, struct nl_sock *socket);
+struct tx_stats device_tx_stats(const struct device *dev,
+				struct nl_sock *socket);

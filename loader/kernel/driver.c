@@ -32,7 +32,7 @@ static int take_features(struct nl_msg *message, void *features)
 	return NL_OK;
 }
 
-static bool ask_kernel(const struct device *device, struct driver *driver)
+static bool ask_kernel(const struct device *dev, struct driver *driver)
 {
 	struct nl_sock *socket AUTO_SOCKET = netlink_connect(NETLINK_GENERIC);
 	struct nl_msg *request AUTO_MESSAGE = netlink_generic_request(
@@ -40,7 +40,7 @@ static bool ask_kernel(const struct device *device, struct driver *driver)
 	uint64_t features = 0;
 
 	if (!request ||
-	    nla_put_u32(request, NETDEV_A_DEV_IFINDEX, device->ifindex) ||
+	    nla_put_u32(request, NETDEV_A_DEV_IFINDEX, dev->ifindex) ||
 	    netlink_ask(socket, request, take_features, &features) < 0)
 		return false;
 	driver->runs_xdp = features & NETDEV_XDP_ACT_REDIRECT;
@@ -48,12 +48,12 @@ static bool ask_kernel(const struct device *device, struct driver *driver)
 	return true;
 }
 
-static bool ethtool(const struct device *device, void *command)
+static bool ethtool(const struct device *dev, void *command)
 {
 	AUTO_CLOSE int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 	struct ifreq request = { .ifr_data = command };
 
-	SET_TEXT(request.ifr_name, device->name);
+	SET_TEXT(request.ifr_name, dev->name);
 	return fd >= 0 && !ioctl(fd, SIOCETHTOOL, &request);
 }
 
@@ -65,7 +65,7 @@ static bool is_natsemi(const struct ethtool_drvinfo *info, bool patched)
 }
 
 /* Older kernels cannot be asked. These drivers do both in Linux 6.1. */
-static bool is_known_driver(const struct device *device)
+static bool is_known_driver(const struct device *dev)
 {
 	static const char *const known[] = {
 		"atlantic",   "bnxt_en", "ena",	 "fsl_dpaa2_eth", "i40e",
@@ -75,27 +75,27 @@ static bool is_known_driver(const struct device *device)
 	};
 	struct ethtool_drvinfo info = { .cmd = ETHTOOL_GDRVINFO };
 
-	return ethtool(device, &info) &&
+	return ethtool(dev, &info) &&
 	       (is_one_of(info.driver, known) || is_natsemi(&info, true));
 }
 
-bool driver_is_stock_natsemi(const struct device *device)
+bool driver_is_stock_natsemi(const struct device *dev)
 {
 	struct ethtool_drvinfo info = { .cmd = ETHTOOL_GDRVINFO };
 
-	return device->kind == KIND_HARDWARE && ethtool(device, &info) &&
+	return dev->kind == KIND_HARDWARE && ethtool(dev, &info) &&
 	       is_natsemi(&info, false);
 }
 
-void driver_query(const struct device *device, struct driver *driver)
+void driver_query(const struct device *dev, struct driver *driver)
 {
 	bool known;
 
-	driver->certain = ask_kernel(device, driver);
+	driver->certain = ask_kernel(dev, driver);
 	if (driver->certain)
 		return;
-	known = is_known_driver(device);
-	driver->runs_xdp = known || device->kind == KIND_VETH;
+	known = is_known_driver(dev);
+	driver->runs_xdp = known || dev->kind == KIND_VETH;
 	driver->sends_xdp = known ? YES : UNKNOWN;
 }
 
@@ -109,32 +109,31 @@ int driver_event_group(void)
 }
 
 /* A veth's peer decides for it, from out of sight. */
-bool driver_may_strip_tags(const struct device *device)
+bool driver_may_strip_tags(const struct device *dev)
 {
 	struct ethtool_value flags = { .cmd = ETHTOOL_GFLAGS };
 
-	return device->kind == KIND_VETH || !ethtool(device, &flags) ||
+	return dev->kind == KIND_VETH || !ethtool(dev, &flags) ||
 	       flags.data & ETH_FLAG_RXVLAN;
 }
 
-bool driver_set_stripping(const struct device *device, bool on)
+bool driver_set_stripping(const struct device *dev, bool on)
 {
 	struct ethtool_value flags = { .cmd = ETHTOOL_GFLAGS };
 
-	if (device->kind == KIND_VETH || !ethtool(device, &flags) ||
+	if (dev->kind == KIND_VETH || !ethtool(dev, &flags) ||
 	    !!(flags.data & ETH_FLAG_RXVLAN) == on)
 		return false;
 	flags.cmd = ETHTOOL_SFLAGS;
 	flags.data ^= ETH_FLAG_RXVLAN;
-	return ethtool(device, &flags);
+	return ethtool(dev, &flags);
 }
 
 /* Asking nl80211 would load it, on a router that has no radio. */
-bool device_is_wireless(const struct device *device)
+bool device_is_wireless(const struct device *dev)
 {
 	char path[64];
 
-	snprintf(path, sizeof(path), "/sys/class/net/%s/phy80211",
-		 device->name);
-	return device->kind == KIND_HARDWARE && !access(path, F_OK);
+	snprintf(path, sizeof(path), "/sys/class/net/%s/phy80211", dev->name);
+	return dev->kind == KIND_HARDWARE && !access(path, F_OK);
 }

@@ -19,16 +19,16 @@ struct driver {
 	enum answer sends_xdp; /* often YES only once it runs a program */
 };
 
-void driver_query(const struct device *device, struct driver *driver);
+void driver_query(const struct device *dev, struct driver *driver);
 /* The kernel's own, in whose place xnat has one with native XDP. */
-bool driver_is_stock_natsemi(const struct device *device);
+bool driver_is_stock_natsemi(const struct device *dev);
 
 /* The generic netlink group that tells of changes to the above, or -1. */
 int driver_event_group(void);
 
 /* XDP cannot see a VLAN tag that was taken out of the frame. */
-bool driver_may_strip_tags(const struct device *device);
+bool driver_may_strip_tags(const struct device *dev);
 /* Returns whether that changed anything. */
-bool driver_set_stripping(const struct device *device, bool on);
+bool driver_set_stripping(const struct device *dev, bool on);
 
-bool device_is_wireless(const struct device *device);
+bool device_is_wireless(const struct device *dev);

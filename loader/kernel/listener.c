@@ -30,25 +30,25 @@ int listener_open(struct listener *listener, bool bridges, bool ipsec)
 	};
 	struct nl_sock **sockets = listener->sockets;
 	const int driver_group = driver_event_group();
-	bool heard = join(&sockets[ROUTE_EVENTS], NETLINK_ROUTE,
-			  RTNLGRP_IPV4_ROUTE) &&
-		     join(&sockets[ROUTE_EVENTS], NETLINK_ROUTE,
-			  RTNLGRP_IPV6_ROUTE) &&
-		     join(&sockets[TC_EVENTS], NETLINK_ROUTE, RTNLGRP_TC);
+	bool joined = join(&sockets[ROUTE_EVENTS], NETLINK_ROUTE,
+			   RTNLGRP_IPV4_ROUTE) &&
+		      join(&sockets[ROUTE_EVENTS], NETLINK_ROUTE,
+			   RTNLGRP_IPV6_ROUTE) &&
+		      join(&sockets[TC_EVENTS], NETLINK_ROUTE, RTNLGRP_TC);
 
 	for (size_t i = 0; i < ARRAY_SIZE(link_groups); i++)
-		heard &= join(&sockets[LINK_EVENTS], NETLINK_ROUTE,
-			      link_groups[i]);
+		joined &= join(&sockets[LINK_EVENTS], NETLINK_ROUTE,
+			       link_groups[i]);
 	if (driver_group > 0)
-		heard &= join(&sockets[DRIVER_EVENTS], NETLINK_GENERIC,
-			      driver_group);
+		joined &= join(&sockets[DRIVER_EVENTS], NETLINK_GENERIC,
+			       driver_group);
 	if (bridges)
-		heard &= join(&sockets[NEIGHBOUR_EVENTS], NETLINK_ROUTE,
-			      RTNLGRP_NEIGH);
+		joined &= join(&sockets[NEIGHBOUR_EVENTS], NETLINK_ROUTE,
+			       RTNLGRP_NEIGH);
 	/* A kernel may have no IPsec. */
 	if (ipsec)
 		join(&sockets[IPSEC_EVENTS], NETLINK_XFRM, XFRMNLGRP_POLICY);
-	return heard ? 0 : fail(-EIO, "cannot listen for network changes");
+	return joined ? 0 : fail(-EIO, "cannot listen for network changes");
 }
 
 void listener_close(struct listener *listener)
@@ -69,11 +69,11 @@ static bool drain(const struct pollfd *events)
 	return events->revents;
 }
 
-static int note_deletion(struct nl_msg *message, void *context)
+static int note_deletion(struct nl_msg *message, void *ctx)
 {
 	const int type = nlmsg_hdr(message)->nlmsg_type;
 
-	*(bool *)context |= type == RTM_DELTFILTER || type == RTM_DELQDISC;
+	*(bool *)ctx |= type == RTM_DELTFILTER || type == RTM_DELQDISC;
 	return NL_OK;
 }
 
@@ -113,17 +113,17 @@ struct changes listener_wait(const struct listener *listener, int wake_fd,
 			sockets[NEIGHBOUR_EVENTS]);
 	changes.routes = events[ROUTE_EVENTS].revents;
 	if (changes.routes) {
-		const struct route_news news =
+		const struct route_changes routes =
 			route_events_read(sockets[ROUTE_EVENTS]);
 
-		changes.route_mtus = news.mtu;
+		changes.route_mtus = routes.mtu;
 		/* The gateway decides which of a WAN's addresses is used. */
-		changes.links |= news.gateway;
+		changes.links |= routes.gateway;
 	}
 	return changes;
 }
 
-uint32_t quiet_digest(bool with_fou)
+uint32_t silent_state_digest(bool with_fou)
 {
 	__be16 ports[MAX_FOU_PORTS] = {};
 

@@ -33,4 +33,4 @@ struct changes listener_wait(const struct listener *listener, int wake_fd,
 			     int timeout_ms);
 
 /* Of what changes with no event: PPPoE's sessions, and FOU's ports if asked. */
-uint32_t quiet_digest(bool with_fou);
+uint32_t silent_state_digest(bool with_fou);

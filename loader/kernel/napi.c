@@ -26,37 +26,37 @@ static struct attribute read_attribute(int directory, const char *name)
 }
 
 /* Another namespace may well have an eth0 with the same ifindex. */
-static bool shows(int directory, const struct device *device)
+static bool shows(int directory, const struct device *dev)
 {
 	const struct attribute ifindex = read_attribute(directory, "ifindex");
 	const struct attribute address = read_attribute(directory, "address");
 	struct ether_addr mac;
 
-	return strtoul(ifindex.text, NULL, 10) == device->ifindex &&
-	       (!device_is_ethernet(device) ||
+	return strtoul(ifindex.text, NULL, 10) == dev->ifindex &&
+	       (!device_is_ethernet(dev) ||
 		(ether_aton_r(address.text, &mac) &&
-		 memcmp(&mac, device->mac, ETH_ALEN) == 0));
+		 memcmp(&mac, dev->mac, ETH_ALEN) == 0));
 }
 
-static int open_directory(const struct device *device)
+static int open_directory(const struct device *dev)
 {
 	char path[sizeof("/sys/class/net/") + XNAT_NAME_SIZE];
 	int directory;
 
-	snprintf(path, sizeof(path), "/sys/class/net/%s", device->name);
+	snprintf(path, sizeof(path), "/sys/class/net/%s", dev->name);
 	directory = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (directory < 0)
 		return errno == ENOENT ? -EXDEV : -errno;
-	if (shows(directory, device))
+	if (shows(directory, dev))
 		return directory;
 	close(directory);
 	return -EXDEV;
 }
 
-static int write_attribute(const struct device *device, const char *name,
+static int write_attribute(const struct device *dev, const char *name,
 			   const char *text)
 {
-	AUTO_CLOSE int directory = open_directory(device);
+	AUTO_CLOSE int directory = open_directory(dev);
 	AUTO_CLOSE int fd = -1;
 
 	if (directory < 0)
@@ -70,26 +70,26 @@ static bool is_set(const char *text)
 	return text[strspn(text, "0,")];
 }
 
-int receive_query(const struct device *device, struct reception *reception)
+int napi_query(const struct device *dev, struct napi_state *napi)
 {
-	AUTO_CLOSE int directory = open_directory(device);
+	AUTO_CLOSE int directory = open_directory(dev);
 	struct attribute value;
 
-	*reception = (struct reception){};
+	*napi = (struct napi_state){};
 	if (directory < 0)
 		return directory;
 	value = read_attribute(directory, THREADED);
-	reception->threaded = is_set(value.text);
+	napi->threaded = is_set(value.text);
 	value = read_attribute(directory, RPS_CPUS);
-	reception->has_rps = *value.text;
-	reception->steered = is_set(value.text);
-	reception->multiqueue = !faccessat(directory, SECOND_QUEUE, F_OK, 0);
+	napi->has_rps = *value.text;
+	napi->steered = is_set(value.text);
+	napi->multiqueue = !faccessat(directory, SECOND_QUEUE, F_OK, 0);
 	return 0;
 }
 
-int receive_set_threaded(const struct device *device, bool on)
+int napi_set_threaded(const struct device *dev, bool on)
 {
-	return write_attribute(device, THREADED, on ? "1" : "0");
+	return write_attribute(dev, THREADED, on ? "1" : "0");
 }
 
 char *cpu_mask_text(uint32_t cpus)
@@ -106,23 +106,23 @@ char *cpu_mask_text(uint32_t cpus)
 }
 
 /* The kernel leaves out the CPUs that are offline or isolated. */
-int receive_set_steered(const struct device *device, bool on)
+int napi_set_rps(const struct device *dev, bool on)
 {
 	int cpus, error;
 	char *mask;
 
 	if (!on)
-		return write_attribute(device, RPS_CPUS, "0");
+		return write_attribute(dev, RPS_CPUS, "0");
 	cpus = libbpf_num_possible_cpus();
 	if (cpus < 0)
 		return cpus;
 	mask = cpu_mask_text((uint32_t)cpus);
-	error = mask ? write_attribute(device, RPS_CPUS, mask) : -ENOMEM;
+	error = mask ? write_attribute(dev, RPS_CPUS, mask) : -ENOMEM;
 	free(mask);
 	return error;
 }
 
-const char *receive_error_text(int error)
+const char *napi_error_text(int error)
 {
 	switch (-error) {
 	case EXDEV:

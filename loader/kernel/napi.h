@@ -8,7 +8,7 @@
 
 #include "kernel/network.h"
 
-struct reception {
+struct napi_state {
 	bool threaded;
 	bool has_rps; /* the kernel has it at all */
 	bool steered; /* RPS is set on the first queue */
@@ -19,12 +19,12 @@ struct reception {
  * These return a negative errno without a report: EXDEV if /sys does not show
  * this interface, and EOPNOTSUPP for threads where there is no NAPI.
  */
-int receive_query(const struct device *device, struct reception *reception);
-int receive_set_threaded(const struct device *device, bool on);
-int receive_set_steered(const struct device *device, bool on);
+int napi_query(const struct device *dev, struct napi_state *napi);
+int napi_set_threaded(const struct device *dev, bool on);
+int napi_set_rps(const struct device *dev, bool on);
 
 /* The cause of such an errno, and its remedy. */
-const char *receive_error_text(int error);
+const char *napi_error_text(int error);
 
 /* The first `cpus` CPUs, at least one, as sysfs takes them. The caller frees it. */
 char *cpu_mask_text(uint32_t cpus);

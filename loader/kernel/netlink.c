@@ -16,14 +16,14 @@ struct nl_sock *netlink_connect(int protocol)
 }
 
 int netlink_ask(struct nl_sock *socket, struct nl_msg *request,
-		nl_recvmsg_msg_cb_t handle, void *context)
+		nl_recvmsg_msg_cb_t handle, void *ctx)
 {
 	int error;
 
 	if (!socket || !request)
 		return -NLE_NOMEM;
 	nl_socket_disable_auto_ack(socket);
-	nl_socket_modify_cb(socket, NL_CB_VALID, NL_CB_CUSTOM, handle, context);
+	nl_socket_modify_cb(socket, NL_CB_VALID, NL_CB_CUSTOM, handle, ctx);
 	error = nl_send_auto(socket, request);
 	return error < 0 ? error : nl_recvmsgs_default(socket);
 }
@@ -67,13 +67,13 @@ uint32_t attribute_value(const struct nlattr *attribute)
 }
 
 bool netlink_read_events(struct nl_sock *socket, nl_recvmsg_msg_cb_t handle,
-			 void *context)
+			 void *ctx)
 {
 	int result;
 
 	nl_socket_set_nonblocking(socket);
 	nl_socket_disable_seq_check(socket);
-	nl_socket_modify_cb(socket, NL_CB_VALID, NL_CB_CUSTOM, handle, context);
+	nl_socket_modify_cb(socket, NL_CB_VALID, NL_CB_CUSTOM, handle, ctx);
 	do
 		result = nl_recvmsgs_default(socket);
 	while (result >= 0);

@@ -26,7 +26,7 @@ struct nl_sock *netlink_connect(int protocol);
  * socket or a request of NULL is out of memory.
  */
 int netlink_ask(struct nl_sock *socket, struct nl_msg *request,
-		nl_recvmsg_msg_cb_t handle, void *context);
+		nl_recvmsg_msg_cb_t handle, void *ctx);
 
 /* A message for the caller to add attributes to, or NULL. */
 struct nl_msg *netlink_request(int type, int flags, const void *header,
@@ -41,4 +41,4 @@ uint32_t attribute_value(const struct nlattr *attribute);
 
 /* Calls `handle` with each event that waits. Returns false if some were lost. */
 bool netlink_read_events(struct nl_sock *socket, nl_recvmsg_msg_cb_t handle,
-			 void *context);
+			 void *ctx);

@@ -28,25 +28,25 @@ static int compare_devices(const void *a, const void *b)
 	       (left->ifindex < right->ifindex);
 }
 
-struct device *network_device(const struct network *network, uint32_t ifindex)
+struct device *network_device(const struct network *net, uint32_t ifindex)
 {
 	const struct device wanted = { .ifindex = ifindex };
 
-	if (!network->devices.items)
+	if (!net->devices.items)
 		return NULL;
-	return bsearch(&wanted, network->devices.items, network->devices.count,
+	return bsearch(&wanted, net->devices.items, net->devices.count,
 		       sizeof(wanted), compare_devices);
 }
 
-static int read_devices(struct network *network, struct nl_sock *socket)
+static int read_devices(struct network *net, struct nl_sock *socket)
 {
-	const int error = devices_read(&network->devices, socket);
+	const int error = devices_read(&net->devices, socket);
 
 	if (error)
 		return error;
-	VECTOR_SORT(network->devices, compare_devices);
-	for_each_item(device, network->devices) {
-		struct device *lower = network_device(network, device->lower);
+	VECTOR_SORT(net->devices, compare_devices);
+	for_each_item(dev, net->devices) {
+		struct device *lower = network_device(net, dev->lower);
 
 		if (lower)
 			lower->has_vlans = true;
@@ -54,7 +54,7 @@ static int read_devices(struct network *network, struct nl_sock *socket)
 	return 0;
 }
 
-static void note_qdisc(struct device *device, const char *kind)
+static void note_qdisc(struct device *dev, const char *kind)
 {
 	/* These order a queue that forms, and never hold a packet back. */
 	static const char *const plain[] = {
@@ -63,14 +63,14 @@ static void note_qdisc(struct device *device, const char *kind)
 	};
 
 	if (strcmp(kind, "clsact") == 0)
-		device->has_clsact = true;
+		dev->has_clsact = true;
 	else if (strcmp(kind, "ingress") == 0)
-		device->has_plain_ingress = true;
-	else if (!is_one_of(kind, plain) && !*device->shaper)
-		SET_TEXT(device->shaper, kind);
+		dev->has_plain_ingress = true;
+	else if (!is_one_of(kind, plain) && !*dev->shaper)
+		SET_TEXT(dev->shaper, kind);
 }
 
-static int read_qdiscs(struct network *network, struct nl_sock *socket)
+static int read_qdiscs(struct network *net, struct nl_sock *socket)
 {
 	struct nl_cache *cache CLEANUP(free_cache) = NULL;
 	struct rtnl_tc *qdisc;
@@ -80,16 +80,16 @@ static int read_qdiscs(struct network *network, struct nl_sock *socket)
 	if (error)
 		return error == -NLE_OPNOTSUPP ? 0 : error;
 	for_each_cached(qdisc, cache) {
-		struct device *device = network_device(
-			network, (uint32_t)rtnl_tc_get_ifindex(qdisc));
+		struct device *dev = network_device(
+			net, (uint32_t)rtnl_tc_get_ifindex(qdisc));
 
-		if (device && rtnl_tc_get_kind(qdisc))
-			note_qdisc(device, rtnl_tc_get_kind(qdisc));
+		if (dev && rtnl_tc_get_kind(qdisc))
+			note_qdisc(dev, rtnl_tc_get_kind(qdisc));
 	}
 	return 0;
 }
 
-static int read_addresses(struct network *network, struct nl_sock *socket)
+static int read_addresses(struct network *net, struct nl_sock *socket)
 {
 	struct nl_cache *cache CLEANUP(free_cache) = NULL;
 	struct rtnl_addr *entry;
@@ -102,7 +102,7 @@ static int read_addresses(struct network *network, struct nl_sock *socket)
 
 		if (rtnl_addr_get_family(entry) != AF_INET)
 			continue;
-		address = VECTOR_ADD(network->addresses);
+		address = VECTOR_ADD(net->addresses);
 		if (!address)
 			return -NLE_NOMEM;
 		address->ifindex = (uint32_t)rtnl_addr_get_ifindex(entry);
@@ -115,59 +115,59 @@ static int read_addresses(struct network *network, struct nl_sock *socket)
 	return 0;
 }
 
-static int read_all(struct network *network)
+static int read_all(struct network *net)
 {
 	struct nl_sock *socket AUTO_SOCKET = netlink_connect(NETLINK_ROUTE);
 	int error;
 
-	network_free(network);
+	network_free(net);
 	if (!socket)
 		return -NLE_BAD_SOCK;
-	error = read_devices(network, socket) ?: read_qdiscs(network, socket);
-	return error ? error : read_addresses(network, socket);
+	error = read_devices(net, socket) ?: read_qdiscs(net, socket);
+	return error ? error : read_addresses(net, socket);
 }
 
-int network_read(struct network *network)
+int network_read(struct network *net)
 {
 	int error = -NLE_DUMP_INTR;
 
 	for (int i = 0; i < DUMP_TRIES && error == -NLE_DUMP_INTR; i++)
-		error = read_all(network);
+		error = read_all(net);
 	if (error)
 		return fail(-EIO, "cannot list the interfaces: %s",
 			    nl_geterror(error));
 	return 0;
 }
 
-void network_free(struct network *network)
+void network_free(struct network *net)
 {
-	VECTOR_FREE(network->devices);
-	VECTOR_FREE(network->addresses);
-	VECTOR_FREE(network->stations);
-	VECTOR_FREE(network->memberships);
+	VECTOR_FREE(net->devices);
+	VECTOR_FREE(net->addresses);
+	VECTOR_FREE(net->fdb);
+	VECTOR_FREE(net->memberships);
 }
 
-void network_clear_marks(const struct network *network)
+void network_clear_marks(const struct network *net)
 {
-	for_each_item(device, network->devices)
-		device->marked = false;
+	for_each_item(dev, net->devices)
+		dev->marked = false;
 }
 
-const struct device *network_device_named(const struct network *network,
+const struct device *network_device_named(const struct network *net,
 					  const char *name)
 {
-	for_each_item(device, network->devices)
-		if (strcmp(device->name, name) == 0)
-			return device;
+	for_each_item(dev, net->devices)
+		if (strcmp(dev->name, name) == 0)
+			return dev;
 	return NULL;
 }
 
-__be32 network_address(const struct network *network, uint32_t ifindex,
+__be32 network_address(const struct network *net, uint32_t ifindex,
 		       __be32 preferred)
 {
 	__be32 first = 0;
 
-	for_each_item(address, network->addresses) {
+	for_each_item(address, net->addresses) {
 		if (address->ifindex != ifindex || !address->global)
 			continue;
 		if (address->addr == preferred)
@@ -186,13 +186,13 @@ static bool share_subnet(const struct address *a, const struct address *b)
 	       !((uint64_t)ntohl(a->addr ^ b->addr) >> (32 - length));
 }
 
-bool network_subnets_overlap(const struct network *network, uint32_t ifindex,
+bool network_subnets_overlap(const struct network *net, uint32_t ifindex,
 			     uint32_t other)
 {
-	for_each_item(one, network->addresses) {
+	for_each_item(one, net->addresses) {
 		if (one->ifindex != ifindex)
 			continue;
-		for_each_item(another, network->addresses)
+		for_each_item(another, net->addresses)
 			if (another->ifindex == other &&
 			    share_subnet(one, another))
 				return true;
@@ -200,10 +200,10 @@ bool network_subnets_overlap(const struct network *network, uint32_t ifindex,
 	return false;
 }
 
-const struct address *network_subnet(const struct network *network,
+const struct address *network_subnet(const struct network *net,
 				     uint32_t ifindex)
 {
-	for_each_item(address, network->addresses)
+	for_each_item(address, net->addresses)
 		if (address->ifindex == ifindex && address->global)
 			return address;
 	return NULL;

@@ -16,7 +16,7 @@ struct address {
 };
 
 /* A host that a bridge knows the port of. */
-struct station {
+struct fdb_entry {
 	uint32_t port;
 	uint16_t vlan;
 	uint8_t mac[ETH_ALEN];
@@ -34,26 +34,26 @@ struct network {
 	VECTOR(struct address)
 	addresses; /* each interface's primary ones first */
 	/* These are details, which only a survey reads. */
-	VECTOR(struct station) stations;
+	VECTOR(struct fdb_entry) fdb;
 	VECTOR(struct membership) memberships;
 	__be16 fou_ports[MAX_FOU_PORTS]; /* that take GRE; 0 where unused */
 	bool has_fou; /* some tunnel of the instance uses it */
 	bool has_ipsec;
 };
 
-int network_read(struct network *network);
-void network_free(struct network *network);
+int network_read(struct network *net);
+void network_free(struct network *net);
 #define AUTO_NETWORK CLEANUP(network_free)
 
-void network_clear_marks(const struct network *network);
-struct device *network_device(const struct network *network, uint32_t ifindex);
-const struct device *network_device_named(const struct network *network,
+void network_clear_marks(const struct network *net);
+struct device *network_device(const struct network *net, uint32_t ifindex);
+const struct device *network_device_named(const struct network *net,
 					  const char *name);
 /* `preferred` if the interface has it, else its first global address, or 0. */
-__be32 network_address(const struct network *network, uint32_t ifindex,
+__be32 network_address(const struct network *net, uint32_t ifindex,
 		       __be32 preferred);
-bool network_subnets_overlap(const struct network *network, uint32_t ifindex,
+bool network_subnets_overlap(const struct network *net, uint32_t ifindex,
 			     uint32_t other);
 /* The interface's first global address, with its prefix; or NULL. */
-const struct address *network_subnet(const struct network *network,
+const struct address *network_subnet(const struct network *net,
 				     uint32_t ifindex);

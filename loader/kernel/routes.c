@@ -7,7 +7,7 @@
 
 struct walk {
 	route_visitor *visit;
-	void *context;
+	void *ctx;
 	struct route route;
 };
 
@@ -22,19 +22,19 @@ static __be32 ipv4_of(struct nl_addr *address)
 	return addr;
 }
 
-static void visit_next_hop(struct rtnl_nexthop *hop, void *context)
+static void visit_next_hop(struct rtnl_nexthop *nexthop, void *ctx)
 {
-	struct walk *walk = context;
+	struct walk *walk = ctx;
 
-	walk->route.ifindex = (uint32_t)rtnl_route_nh_get_ifindex(hop);
-	walk->route.gateway = ipv4_of(rtnl_route_nh_get_gateway(hop));
-	walk->visit(&walk->route, walk->context);
+	walk->route.ifindex = (uint32_t)rtnl_route_nh_get_ifindex(nexthop);
+	walk->route.gateway = ipv4_of(rtnl_route_nh_get_gateway(nexthop));
+	walk->visit(&walk->route, walk->ctx);
 }
 
-static int visit_message(struct nl_msg *message, void *context)
+static int visit_message(struct nl_msg *message, void *ctx)
 {
 	struct rtnl_route *route CLEANUP(free_route) = NULL;
-	struct walk *walk = context;
+	struct walk *walk = ctx;
 	struct nl_addr *to;
 
 	if (rtnl_route_parse(nlmsg_hdr(message), &route) ||
@@ -55,13 +55,13 @@ static int visit_message(struct nl_msg *message, void *context)
 	return NL_OK;
 }
 
-static int walk_family(uint8_t family, route_visitor *visit, void *context)
+static int walk_family(uint8_t family, route_visitor *visit, void *ctx)
 {
 	struct nl_sock *socket AUTO_SOCKET = netlink_connect(NETLINK_ROUTE);
 	const struct rtmsg header = { .rtm_family = family };
 	struct nl_msg *request AUTO_MESSAGE = netlink_request(
 		RTM_GETROUTE, NLM_F_DUMP, &header, sizeof(header));
-	struct walk walk = { .visit = visit, .context = context };
+	struct walk walk = { .visit = visit, .ctx = ctx };
 	const int result = netlink_ask(socket, request, visit_message, &walk);
 
 	/* A change that interrupts the list also brings another look. */
@@ -71,17 +71,16 @@ static int walk_family(uint8_t family, route_visitor *visit, void *context)
 	return 0;
 }
 
-int routes_walk(bool with_ipv6, route_visitor *visit, void *context)
+int routes_walk(bool with_ipv6, route_visitor *visit, void *ctx)
 {
-	const int error = walk_family(AF_INET, visit, context);
+	const int error = walk_family(AF_INET, visit, ctx);
 
-	return error || !with_ipv6 ? error
-				   : walk_family(AF_INET6, visit, context);
+	return error || !with_ipv6 ? error : walk_family(AF_INET6, visit, ctx);
 }
 
-static void note_gateway(const struct route *route, void *context)
+static void note_gateway(const struct route *route, void *ctx)
 {
-	struct route *best = context;
+	struct route *best = ctx;
 
 	if (route->ifindex == best->ifindex && !route->length &&
 	    route->gateway && (!best->gateway || route->metric < best->metric))
@@ -123,20 +122,20 @@ uint32_t routes_uplink(void)
 	return routes_interface_to(htonl(0xf0000001));
 }
 
-static void note_news(const struct route *route, void *context)
+static void record_change(const struct route *route, void *ctx)
 {
-	struct route_news *news = context;
+	struct route_changes *changes = ctx;
 
-	news->mtu |= route->mtu != 0;
-	news->gateway |= !route->length && !route->ipv6;
+	changes->mtu |= route->mtu != 0;
+	changes->gateway |= !route->length && !route->ipv6;
 }
 
-struct route_news route_events_read(struct nl_sock *socket)
+struct route_changes route_events_read(struct nl_sock *socket)
 {
-	struct route_news news = {};
-	struct walk walk = { .visit = note_news, .context = &news };
+	struct route_changes changes = {};
+	struct walk walk = { .visit = record_change, .ctx = &changes };
 
 	if (!netlink_read_events(socket, visit_message, &walk))
-		news.mtu = news.gateway = true;
-	return news;
+		changes.mtu = changes.gateway = true;
+	return changes;
 }

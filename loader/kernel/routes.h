@@ -17,9 +17,9 @@ struct route {
 	uint32_t mtu; /* 0 if it sets none */
 };
 
-typedef void route_visitor(const struct route *route, void *context);
+typedef void route_visitor(const struct route *route, void *ctx);
 
-int routes_walk(bool with_ipv6, route_visitor *visit, void *context);
+int routes_walk(bool with_ipv6, route_visitor *visit, void *ctx);
 /* That of the interface's best default route, in any table; or 0. */
 __be32 routes_gateway(uint32_t ifindex);
 /* The interface that the router would send by, or 0. */
@@ -27,10 +27,10 @@ uint32_t routes_interface_to(__be32 addr);
 /* The same for its default route. */
 uint32_t routes_uplink(void);
 
-struct route_news {
+struct route_changes {
 	bool mtu; /* a route that sets one */
 	bool gateway; /* a default route */
 };
 
 /* Reads the events that wait. If any were lost, all is news. */
-struct route_news route_events_read(struct nl_sock *socket);
+struct route_changes route_events_read(struct nl_sock *socket);

@@ -35,18 +35,18 @@ int sysctl_write(const char *path, int32_t value)
 	return dprintf(fd, "%d\n", value) < 0 ? -errno : 0;
 }
 
-void sysctl_ipv4_path(char path[SYSCTL_PATH_SIZE], const char *device,
+void sysctl_ipv4_path(char path[SYSCTL_PATH_SIZE], const char *dev,
 		      const char *name)
 {
-	snprintf(path, SYSCTL_PATH_SIZE, "ipv4/conf/%s/%s", device, name);
+	snprintf(path, SYSCTL_PATH_SIZE, "ipv4/conf/%s/%s", dev, name);
 }
 
-int32_t sysctl_ipv4(const char *device, const char *name)
+int32_t sysctl_ipv4(const char *dev, const char *name)
 {
 	char path[SYSCTL_PATH_SIZE];
 	int32_t value = 0;
 
-	sysctl_ipv4_path(path, device, name);
+	sysctl_ipv4_path(path, dev, name);
 	sysctl_read(path, &value);
 	return value;
 }

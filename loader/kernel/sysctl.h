@@ -10,8 +10,8 @@
 int sysctl_read(const char *path, int32_t *value);
 int sysctl_write(const char *path, int32_t value);
 
-/* `device` may also be "all" or "default". */
-void sysctl_ipv4_path(char path[SYSCTL_PATH_SIZE], const char *device,
+/* `dev` may also be "all" or "default". */
+void sysctl_ipv4_path(char path[SYSCTL_PATH_SIZE], const char *dev,
 		      const char *name);
 /* 0 if it cannot be read. */
-int32_t sysctl_ipv4(const char *device, const char *name);
+int32_t sysctl_ipv4(const char *dev, const char *name);

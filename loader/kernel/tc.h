@@ -11,21 +11,21 @@ enum tc_side {
 };
 
 /* The id of the program in xnat's filter, or 0. */
-uint32_t tc_program(const struct device *device, enum tc_side side);
+uint32_t tc_program(const struct device *dev, enum tc_side side);
 
 /* Sets `*made` if there was no clsact before. */
-int tc_add_clsact(const struct device *device, bool *made);
+int tc_add_clsact(const struct device *dev, bool *made);
 
 /* Adds the filter, or replaces its program with no gap. */
-int tc_attach(const struct device *device, enum tc_side side, int program_fd);
+int tc_attach(const struct device *dev, enum tc_side side, int program_fd);
 
 /* Puts a second egress filter ahead of xnat's, and takes it away if it is there. */
-int tc_pause(const struct device *device, int program_fd);
-void tc_resume(const struct device *device);
+int tc_pause(const struct device *dev, int program_fd);
+void tc_resume(const struct device *dev);
 
 /* With `and_clsact`, the qdisc goes too unless others have filters in it. */
-int tc_detach(const struct device *device, bool and_clsact);
+int tc_detach(const struct device *dev, bool and_clsact);
 
 /* Whether another's filter, such as a redirect or a policer, wants every packet. */
-bool tc_diverts(const struct device *device, enum tc_side side,
+bool tc_diverts(const struct device *dev, enum tc_side side,
 		struct nl_sock *socket);

@@ -7,11 +7,11 @@
 #include <linux/genetlink.h>
 #include <linux/xfrm.h>
 
-static int take_route(struct nl_msg *message, void *context)
+static int take_route(struct nl_msg *message, void *ctx)
 {
 	const struct rtmsg *header = nlmsg_data(nlmsg_hdr(message));
 	struct nlattr *field[RTA_MAX + 1];
-	struct gre *gre = context;
+	struct gre *gre = ctx;
 
 	if (!nlmsg_parse(nlmsg_hdr(message), sizeof(*header), field, RTA_MAX,
 			 NULL) &&
@@ -36,10 +36,10 @@ void gre_find_route(struct gre *gre, struct nl_sock *socket)
 }
 
 /* One that is tied to an address, a peer or a device is left to the kernel. */
-static int take_fou_port(struct nl_msg *message, void *context)
+static int take_fou_port(struct nl_msg *message, void *ctx)
 {
 	struct nlattr *field[FOU_ATTR_MAX + 1];
-	__be16 *ports = context;
+	__be16 *ports = ctx;
 	size_t used = 0;
 
 	while (used < MAX_FOU_PORTS && ports[used])

@@ -10,12 +10,12 @@
 
 DEFINE_CLEANUP(close_hook, struct xdp_multiprog, xdp_multiprog__close)
 
-static struct xdp_multiprog *open_hook(const struct device *device)
+static struct xdp_multiprog *open_hook(const struct device *dev)
 {
 	/* Each question lists every interface, and there may be thousands. */
 	struct xdp_multiprog *hook =
-		device->has_xdp
-			? xdp_multiprog__get_from_ifindex((int)device->ifindex)
+		dev->has_xdp
+			? xdp_multiprog__get_from_ifindex((int)dev->ifindex)
 			: NULL;
 
 	return libxdp_get_error(hook) ? NULL : hook;
@@ -37,9 +37,9 @@ static struct xdp_program *find_ours(struct xdp_multiprog *hook)
 	return program;
 }
 
-void xdp_query(const struct device *device, struct xdp_state *state)
+void xdp_query(const struct device *dev, struct xdp_state *state)
 {
-	struct xdp_multiprog *hook CLEANUP(close_hook) = open_hook(device);
+	struct xdp_multiprog *hook CLEANUP(close_hook) = open_hook(dev);
 	const struct xdp_program *program;
 
 	*state = (struct xdp_state){ .mode = XNAT_MODE_TC };
@@ -59,16 +59,16 @@ void xdp_query(const struct device *device, struct xdp_state *state)
 	}
 }
 
-int xdp_attach(struct device *device, struct xdp_program *program,
+int xdp_attach(struct device *dev, struct xdp_program *program,
 	       enum xnat_mode mode)
 {
-	device->has_xdp = true;
+	dev->has_xdp = true;
 	return xdp_program__attach(
-		program, (int)device->ifindex,
+		program, (int)dev->ifindex,
 		mode == XNAT_MODE_NATIVE ? XDP_MODE_NATIVE : XDP_MODE_SKB, 0);
 }
 
-int xdp_replace(const struct device *device, struct xdp_state *state,
+int xdp_replace(const struct device *dev, struct xdp_state *state,
 		int program_fd)
 {
 	AUTO_CLOSE int old_fd = bpf_prog_get_fd_by_id(state->id);
@@ -76,28 +76,28 @@ int xdp_replace(const struct device *device, struct xdp_state *state,
 	const uint32_t mode = state->mode == XNAT_MODE_NATIVE
 				      ? XDP_FLAGS_DRV_MODE
 				      : XDP_FLAGS_SKB_MODE;
-	const int error = bpf_xdp_attach((int)device->ifindex, program_fd, mode,
-					 &options);
+	const int error =
+		bpf_xdp_attach((int)dev->ifindex, program_fd, mode, &options);
 
 	if (error)
 		return fail_with(error, "%s: cannot replace the XDP program",
-				 device->name);
-	xdp_query(device, state);
+				 dev->name);
+	xdp_query(dev, state);
 	return 0;
 }
 
-int xdp_detach(const struct device *device)
+int xdp_detach(const struct device *dev)
 {
-	struct xdp_multiprog *hook CLEANUP(close_hook) = open_hook(device);
+	struct xdp_multiprog *hook CLEANUP(close_hook) = open_hook(dev);
 	struct xdp_program *program = hook ? find_ours(hook) : NULL;
 	int error;
 
 	if (!program)
 		return 0;
-	error = xdp_program__detach(program, (int)device->ifindex,
+	error = xdp_program__detach(program, (int)dev->ifindex,
 				    xdp_multiprog__attach_mode(hook), 0);
 	if (error && error != -ENODEV)
 		return fail_with(error, "%s: cannot detach the XDP program",
-				 device->name);
+				 dev->name);
 	return 0;
 }

@@ -16,14 +16,14 @@ struct xdp_state {
 	bool alone; /* not under libxdp's dispatcher */
 };
 
-void xdp_query(const struct device *device, struct xdp_state *state);
+void xdp_query(const struct device *dev, struct xdp_state *state);
 
 /* Does not report: the caller may have another mode to try. */
-int xdp_attach(struct device *device, struct xdp_program *program,
+int xdp_attach(struct device *dev, struct xdp_program *program,
 	       enum xnat_mode mode);
 
 /* Removes xnat's program, if it is there. */
-int xdp_detach(const struct device *device);
+int xdp_detach(const struct device *dev);
 /* For a program that is alone, which libxdp has no call for. Updates `state`. */
-int xdp_replace(const struct device *device, struct xdp_state *state,
+int xdp_replace(const struct device *dev, struct xdp_state *state,
 		int program_fd);

@@ -20,19 +20,19 @@
 #include "util/report.h"
 
 /* Flows expire without it; the sweep frees their ports sooner. */
-#define ROUND_MS 5000
+#define TICK_MS 5000
 /* With every interface gone, only this process keeps the namespace alive. */
 #define ORPHAN_SECONDS 10
 /* Between tries at a larger shape, if memory was short. */
-#define REFIT_SECONDS 60
+#define RELOAD_RETRY_SECONDS 60
 /* The least time between two looks at a network that keeps changing. */
-#define SETTLE_MS 20
-#define LONGEST_REST_MS 500
-#define UNSETTLED_MS 400
+#define MIN_BACKOFF_MS 20
+#define MAX_BACKOFF_MS 500
+#define RETRY_MS 400
 
 /* How a turn ends, unless with an error. */
 enum {
-	CARRY_ON,
+	KEEP_RUNNING,
 	FINISHED,
 	REPLACED,
 };
@@ -40,16 +40,16 @@ enum {
 struct monitor {
 	struct instance *instance;
 	struct listener listener;
-	struct outlook outlook;
+	struct reconcile_state pending;
 	bool is_service;
 	int lock_fd;
 	int signal_fd; /* the service's, or -1 */
-	uint32_t stamp;
+	uint32_t serial;
 	uint32_t generation;
-	uint32_t round_began;
+	uint32_t tick_began;
 	uint32_t last_attached;
-	uint32_t next_refit;
-	uint32_t quiet_digest;
+	uint32_t next_reload;
+	uint32_t silent_state_digest;
 	/* These stay set until a look succeeds. */
 	bool network_is_stale;
 	bool mtus_are_stale;
@@ -65,24 +65,25 @@ static void monitor_close(struct monitor *monitor)
 
 static int adopt_instance(struct monitor *monitor)
 {
-	const struct shape shape = maps_shape(&monitor->instance->maps);
+	const struct profile profile = maps_profile(&monitor->instance->maps);
 
 	monitor->generation = monitor->instance->record.generation;
 	monitor->network_is_stale = monitor->mtus_are_stale = true;
 	listener_close(&monitor->listener);
-	return listener_open(&monitor->listener, shape.layered, shape.tunnels);
+	return listener_open(&monitor->listener, profile.encap,
+			     profile.tunnels);
 }
 
-static int round_left_ms(const struct monitor *monitor)
+static int tick_left_ms(const struct monitor *monitor)
 {
-	const uint32_t passed = clock_milliseconds() - monitor->round_began;
+	const uint32_t passed = clock_milliseconds() - monitor->tick_began;
 
-	return passed < ROUND_MS ? (int)(ROUND_MS - passed) : 0;
+	return passed < TICK_MS ? (int)(TICK_MS - passed) : 0;
 }
 
-static bool round_is_due(const struct monitor *monitor)
+static bool tick_is_due(const struct monitor *monitor)
 {
-	return !round_left_ms(monitor);
+	return !tick_left_ms(monitor);
 }
 
 /*
@@ -93,139 +94,140 @@ static bool round_is_due(const struct monitor *monitor)
 static void wait_for_change(struct monitor *monitor)
 {
 	const struct instance *instance = monitor->instance;
-	const bool tunnels = maps_shape(&instance->maps).tunnels;
-	const bool soon = monitor->outlook.unsettled;
-	bool network = false, mtus = false, woken = false;
+	const bool tunnels = maps_profile(&instance->maps).tunnels;
+	const bool soon = monitor->pending.retry_soon;
+	bool net = false, mtus = false, woken = false;
 
-	while (!network && !mtus && !woken && !round_is_due(monitor)) {
-		const struct changes changes = listener_wait(
-			&monitor->listener, monitor->signal_fd,
-			soon ? UNSETTLED_MS : round_left_ms(monitor));
+	while (!net && !mtus && !woken && !tick_is_due(monitor)) {
+		const struct changes changes =
+			listener_wait(&monitor->listener, monitor->signal_fd,
+				      soon ? RETRY_MS : tick_left_ms(monitor));
 
 		woken = changes.woken;
-		network = changes.links || (tunnels && changes.routes) || soon;
-		monitor->outlook.lost_filters |= changes.lost_filters;
+		net = changes.links || (tunnels && changes.routes) || soon;
+		monitor->pending.lost_filters |= changes.lost_filters;
 		mtus = changes.route_mtus ||
 		       ((changes.routes || changes.links) &&
 			has_route_mtus(instance));
 	}
-	monitor->network_is_stale |= network;
+	monitor->network_is_stale |= net;
 	monitor->mtus_are_stale |= mtus;
 }
 
 static bool is_orphan(struct monitor *monitor)
 {
-	for_each_link(attachment, monitor->instance)
-		if (attachment->ifindex)
+	for_each_link(iface, monitor->instance)
+		if (iface->ifindex)
 			monitor->last_attached = clock_seconds();
 	return clock_seconds() - monitor->last_attached >= ORPHAN_SECONDS;
 }
 
-static void notice_quiet_changes(struct monitor *monitor)
+static void poll_silent_changes(struct monitor *monitor)
 {
-	const uint32_t digest = quiet_digest(monitor->outlook.has_fou);
+	const uint32_t digest = silent_state_digest(monitor->pending.has_fou);
 
-	monitor->network_is_stale |= digest != monitor->quiet_digest;
-	monitor->quiet_digest = digest;
+	monitor->network_is_stale |= digest != monitor->silent_state_digest;
+	monitor->silent_state_digest = digest;
 }
 
-static void look(struct monitor *monitor)
+static void reconcile_stale(struct monitor *monitor)
 {
 	if (monitor->network_is_stale)
 		monitor->network_is_stale =
-			follow_network(monitor->instance, &monitor->outlook);
+			reconcile(monitor->instance, &monitor->pending);
 	if (monitor->mtus_are_stale)
 		monitor->mtus_are_stale = publish_mtus(monitor->instance);
 }
 
-static int refit(struct monitor *monitor)
+static int reload(struct monitor *monitor)
 {
-	if (clock_seconds() < monitor->next_refit)
-		return CARRY_ON;
-	if (install_larger(&monitor->instance, &monitor->outlook.shape)) {
-		monitor->next_refit = clock_seconds() + REFIT_SECONDS;
-		return CARRY_ON;
+	if (clock_seconds() < monitor->next_reload)
+		return KEEP_RUNNING;
+	if (apply_reload(&monitor->instance, &monitor->pending.profile)) {
+		monitor->next_reload = clock_seconds() + RELOAD_RETRY_SECONDS;
+		return KEEP_RUNNING;
 	}
 	if (monitor->is_service)
 		return REPLACED;
-	monitor->outlook.unsettled = true;
-	monitor->outlook.outgrown = false;
+	monitor->pending.retry_soon = true;
+	monitor->pending.needs_reload = false;
 	return adopt_instance(monitor);
 }
 
-static int abandon(struct monitor *monitor)
+static int clean_up_orphan(struct monitor *monitor)
 {
-	switches_restore(&monitor->instance->record, 0);
+	sysctls_restore(&monitor->instance->record, 0);
 	pins_remove(&monitor->instance->maps);
-	ledger_end(true);
+	undo_log_end(true);
 	lock_remove();
 	return monitor->is_service
 		       ? fail(-ENODEV, "all of the interfaces are gone")
 		       : FINISHED;
 }
 
-static int follow(struct monitor *monitor)
+static int reconcile_step(struct monitor *monitor)
 {
 	const struct instance *instance = monitor->instance;
-	const bool layered = maps_shape(&instance->maps).layered;
+	const bool encap = maps_profile(&instance->maps).encap;
 
-	if (layered && round_is_due(monitor))
-		notice_quiet_changes(monitor);
-	look(monitor);
-	if (layered && !monitor->network_is_stale)
+	if (encap && tick_is_due(monitor))
+		poll_silent_changes(monitor);
+	reconcile_stale(monitor);
+	if (encap && !monitor->network_is_stale)
 		publish_heartbeat(instance);
 	if (is_orphan(monitor))
-		return abandon(monitor);
-	return monitor->outlook.outgrown ? refit(monitor) : CARRY_ON;
+		return clean_up_orphan(monitor);
+	return monitor->pending.needs_reload ? reload(monitor) : KEEP_RUNNING;
 }
 
 static bool is_replaced(struct monitor *monitor)
 {
 	struct instance *instance = monitor->instance;
 
-	return lock_read_stamp(monitor->lock_fd) != monitor->stamp ||
+	return lock_read_serial(monitor->lock_fd) != monitor->serial ||
 	       instance_read_record(instance) ||
 	       instance->record.generation != monitor->generation;
 }
 
 /* Until that succeeds it follows the network still, if it has the programs to. */
-static int mend_killed_load(struct monitor *monitor)
+static int repair_killed_load(struct monitor *monitor)
 {
 	const struct tc_programs programs = monitor->instance->programs;
 
-	if (clock_seconds() >= monitor->next_refit) {
+	if (clock_seconds() >= monitor->next_reload) {
 		warn("a load was interrupted; attaching the running settings again");
-		return refit(monitor);
+		return reload(monitor);
 	}
 	return programs.ingress_fd < 0 || programs.egress_fd < 0
-		       ? CARRY_ON
-		       : follow(monitor);
+		       ? KEEP_RUNNING
+		       : reconcile_step(monitor);
 }
 
-static int take_turn(struct monitor *monitor)
+static int step(struct monitor *monitor)
 {
-	const enum intent unfinished = ledger_intent();
+	const enum intent unfinished = undo_log_intent();
 	bool found;
 
 	if (lock_is_removed(monitor->lock_fd) ||
 	    lock_has_service(monitor->lock_fd))
 		return FINISHED;
 	if (unfinished == INTENT_UNLOAD)
-		return uninstall(monitor->lock_fd, &found) ?: FINISHED;
+		return apply_unload(monitor->lock_fd, &found) ?: FINISHED;
 	if (!monitor->instance->loaded) {
 		lock_remove();
 		return FINISHED;
 	}
 	if (is_replaced(monitor))
 		return REPLACED;
-	return unfinished ? mend_killed_load(monitor) : follow(monitor);
+	return unfinished ? repair_killed_load(monitor)
+			  : reconcile_step(monitor);
 }
 
-static void end_round(struct monitor *monitor)
+static void collect_garbage(struct monitor *monitor)
 {
-	monitor->round_began = clock_milliseconds();
+	monitor->tick_began = clock_milliseconds();
 	if (!instance_open_table(monitor->instance))
-		table_sweep(&monitor->instance->table);
+		table_gc(&monitor->instance->table);
 }
 
 /* The caller has the turn. */
@@ -233,20 +235,21 @@ static int find_instance(struct monitor *monitor)
 {
 	if (monitor->instance)
 		instance_free(monitor->instance);
-	monitor->outlook = (struct outlook){};
-	monitor->stamp = lock_read_stamp(monitor->lock_fd);
+	monitor->pending = (struct reconcile_state){};
+	monitor->serial = lock_read_serial(monitor->lock_fd);
 	return instance_find(&monitor->instance, NULL)
 		       ?: adopt_instance(monitor);
 }
 
 static int open_as_service(struct monitor *monitor)
 {
-	int error = service_resume(&monitor->lock_fd, &monitor->signal_fd) ?: lock_succeed_monitor(monitor->lock_fd)
-				?: lock_take_turn(monitor->lock_fd)
-				?: find_instance(monitor);
+	const int error = service_resume(&monitor->lock_fd, &monitor->signal_fd)
+				  ?: lock_replace_monitor(monitor->lock_fd)
+				  ?: lock_acquire(monitor->lock_fd)
+				  ?: find_instance(monitor);
 
 	if (!error)
-		service_announce();
+		service_notify_ready();
 	return error;
 }
 
@@ -265,61 +268,61 @@ static int open_in_background(struct monitor *monitor)
 	puts("following addresses and links");
 	fflush(stdout);
 	report_to_syslog();
-	monitor->stamp = lock_read_stamp(monitor->lock_fd);
+	monitor->serial = lock_read_serial(monitor->lock_fd);
 	return 0;
 }
 
 /* As long as it has worked, so that a restless network leaves the CPU to others. */
-static void rest(uint32_t worked_ms)
+static void back_off(uint32_t worked_ms)
 {
-	usleep(1000 * MAX(MIN(worked_ms, LONGEST_REST_MS), SETTLE_MS));
+	usleep(1000 * MAX(MIN(worked_ms, MAX_BACKOFF_MS), MIN_BACKOFF_MS));
 }
 
 /* The turn is kept while the instance is found anew, across an exec too. */
-static int serve_turn(struct monitor *monitor)
+static int step_locked(struct monitor *monitor)
 {
-	int result = lock_take_turn(monitor->lock_fd) ?: take_turn(monitor);
+	int result = lock_acquire(monitor->lock_fd) ?: step(monitor);
 
 	while (result == REPLACED)
 		result = monitor->is_service
 				 ? service_execute()
-				 : find_instance(monitor) ?: take_turn(monitor);
-	lock_end_turn(monitor->lock_fd);
+				 : find_instance(monitor) ?: step(monitor);
+	lock_release(monitor->lock_fd);
 	return result;
 }
 
-static int obey_signal(const struct monitor *monitor)
+static int handle_signal(const struct monitor *monitor)
 {
 	const int number = service_next_signal(monitor->signal_fd);
 
 	if (!number || lock_is_removed(monitor->lock_fd))
-		return CARRY_ON;
+		return KEEP_RUNNING;
 	if (number == SIGHUP) {
 		service_reload();
-		return CARRY_ON;
+		return KEEP_RUNNING;
 	}
 	inform("stopping; the programs stay attached until 'xnat unload'");
 	return FINISHED;
 }
 
-static int watch(struct monitor *monitor)
+static int event_loop(struct monitor *monitor)
 {
-	int result = CARRY_ON;
+	int result = KEEP_RUNNING;
 
-	monitor->round_began = clock_milliseconds();
+	monitor->tick_began = clock_milliseconds();
 	monitor->last_attached = clock_seconds();
-	while (result == CARRY_ON) {
-		const bool due = round_is_due(monitor);
+	while (result == KEEP_RUNNING) {
+		const bool due = tick_is_due(monitor);
 		const uint32_t began = clock_milliseconds();
 
-		result = serve_turn(monitor);
-		if (result != CARRY_ON)
+		result = step_locked(monitor);
+		if (result != KEEP_RUNNING)
 			break;
-		rest(clock_milliseconds() - began);
+		back_off(clock_milliseconds() - began);
 		if (due)
-			end_round(monitor);
+			collect_garbage(monitor);
 		wait_for_change(monitor);
-		result = obey_signal(monitor);
+		result = handle_signal(monitor);
 	}
 	return result < 0 ? result : 0;
 }
@@ -339,5 +342,5 @@ int monitor_run(void)
 	signal(SIGPIPE, SIG_IGN);
 	return (monitor.is_service ? open_as_service(&monitor)
 				   : open_in_background(&monitor))
-		       ?: watch(&monitor);
+		       ?: event_loop(&monitor);
 }

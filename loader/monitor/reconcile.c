@@ -12,36 +12,35 @@
 #include "util/report.h"
 
 /* Returns whether the instance has room and programs for the links as they are. */
-static bool compare_shapes(const struct instance *instance,
-			   const struct network *network,
-			   struct outlook *outlook)
+static bool compare_profiles(const struct instance *instance,
+			     const struct network *net,
+			     struct reconcile_state *pending)
 {
-	const struct shape has = maps_shape(&instance->maps);
-	const struct shape needs =
-		shape_needed(&instance->settings, &instance->roster, network);
-	const bool fits = has.layered >= needs.layered &&
+	const struct profile has = maps_profile(&instance->maps);
+	const struct profile needs =
+		profile_needed(&instance->settings, &instance->iflist, net);
+	const bool fits = has.encap >= needs.encap &&
 			  has.tunnels >= needs.tunnels &&
-			  has.room >= needs.room;
+			  has.link_slots >= needs.link_slots;
 
-	outlook->outgrown = !fits || has.ipv6 < needs.ipv6;
-	outlook->shape = shape_joined(has, needs);
+	pending->needs_reload = !fits || has.ipv6 < needs.ipv6;
+	pending->profile = profile_union(has, needs);
 	/* Tunnels tend to come by the thousand, and each step is a load. */
-	if (needs.room > has.room)
-		outlook->shape.room *= 2;
+	if (needs.link_slots > has.link_slots)
+		pending->profile.link_slots *= 2;
 	return fits;
 }
 
-static void leave_former(const struct instance *instance,
-			 const struct roster *before,
-			 const struct network *network)
+static void detach_removed(const struct instance *instance,
+			   const struct iflist *before,
+			   const struct network *net)
 {
 	for_each_item(was, *before) {
-		const struct device *device =
-			network_device(network, was->ifindex);
+		const struct device *dev = network_device(net, was->ifindex);
 
-		if (device)
-			detach(device, was,
-			       instance_attachment(instance, was->ifindex));
+		if (dev)
+			detach(dev, was,
+			       instance_iface(instance, was->ifindex));
 	}
 }
 
@@ -50,79 +49,78 @@ static void leave_former(const struct instance *instance,
  * WAN for guarded until they do. So the programs come first: without its link,
  * the WAN is still a stranger that nothing is sent to.
  */
-static void follow_link(struct instance *instance,
-			struct xnat_attachment *attachment,
-			const struct xnat_attachment *trusted,
-			const struct device *device)
+static void reconcile_link(struct instance *instance,
+			   struct xnat_attachment *iface,
+			   const struct xnat_attachment *previous,
+			   const struct device *dev)
 {
-	const bool found = roster_has_found(&instance->roster, attachment);
+	const bool found = iflist_is_discovered(&instance->iflist, iface);
 
 	/* There may be thousands of these, so their filters are seldom checked. */
-	if (found && trusted && trusted->role && device->has_clsact)
+	if (found && previous && previous->role && dev->has_clsact)
 		return;
 	/* It has been away in another namespace. */
-	if (!tc_program(device, TC_EGRESS))
-		attachment->xdp_id = 0;
-	if (!attach_tc(instance, attachment, device))
+	if (!tc_program(dev, TC_EGRESS))
+		iface->xdp_id = 0;
+	if (!attach_tc(instance, iface, dev))
 		return;
-	warn("%s is not in use until that is mended", attachment->name);
+	warn("%s is not in use until that is mended", iface->name);
 	if (found)
-		attachment->role = XNAT_NO_ROLE;
+		iface->role = XNAT_NO_ROLE;
 	else
-		attachment->ifindex = 0;
+		iface->ifindex = 0;
 }
 
-static void follow_roster(struct instance *instance,
-			  const struct roster *before,
-			  const struct network *network, bool lost_filters)
+static void reconcile_iflist(struct instance *instance,
+			     const struct iflist *before,
+			     const struct network *net, bool lost_filters)
 {
-	leave_former(instance, before, network);
-	modes_update(&instance->roster, instance->settings.mode, network);
-	for_each_link(attachment, instance) {
-		const struct device *device =
-			network_device(network, attachment->ifindex);
+	detach_removed(instance, before, net);
+	modes_update(&instance->iflist, instance->settings.mode, net);
+	for_each_link(iface, instance) {
+		const struct device *dev = network_device(net, iface->ifindex);
 
-		if (device)
-			follow_link(instance, attachment,
-				    lost_filters ? NULL
-						 : roster_find(before,
-							       device->ifindex),
-				    device);
+		if (dev)
+			reconcile_link(instance, iface,
+				       lost_filters ? NULL
+						    : iflist_find(before,
+								  dev->ifindex),
+				       dev);
 	}
-	nics_release(instance, network);
-	attach_xdp_anew(instance, network);
-	nics_claim(instance, network);
+	nics_release(instance, net);
+	attach_xdp_missing(instance, net);
+	nics_claim(instance, net);
 	instance->leaves_forwarding = true;
-	switch_for_tunnels(instance, network);
+	sysctls_enable_for_tunnels(instance, net);
 }
 
-int follow_network(struct instance *instance, struct outlook *outlook)
+int reconcile(struct instance *instance, struct reconcile_state *pending)
 {
-	struct roster before CLEANUP(roster_free) = instance->roster;
-	struct network network AUTO_NETWORK = {};
+	struct iflist before CLEANUP(iflist_free) = instance->iflist;
+	struct network net AUTO_NETWORK = {};
 	int result;
 
-	instance->roster = (struct roster){};
-	result = network_read(&network)
-			 ?: survey(&instance->settings, &instance->roster,
-				   &before, &instance->maps, &network);
-	if (!result && compare_shapes(instance, &network, outlook)) {
-		follow_roster(instance, &before, &network,
-			      outlook->lost_filters);
-		outlook->lost_filters = false;
+	instance->iflist = (struct iflist){};
+	result = network_read(&net)
+			 ?: discover(&instance->settings, &instance->iflist,
+				     &before, &instance->maps, &net);
+	if (!result && compare_profiles(instance, &net, pending)) {
+		reconcile_iflist(instance, &before, &net,
+				 pending->lost_filters);
+		pending->lost_filters = false;
 	} else {
-		roster_free(&instance->roster);
-		instance->roster = before;
-		before = (struct roster){};
+		iflist_free(&instance->iflist);
+		instance->iflist = before;
+		before = (struct iflist){};
 	}
 	if (result)
 		return result;
-	outlook->unsettled = survey_is_unsettled(&network);
-	outlook->has_fou = network.has_fou;
+	pending->retry_soon = discover_needs_retry(&net);
+	pending->has_fou = net.has_fou;
 
 	publish_prune(instance);
-	result = publish(instance, &network, true);
+	result = publish(instance, &net, true);
 	if (result > 0)
-		result = retire_flows(instance, NULL);
+		result = revalidate_flows(instance, NULL);
 	return result ? result : instance_write_record(instance);
 }

@@ -4,10 +4,10 @@
 #include "state/instance.h"
 
 /* What a look at the network leaves for the monitor to do. */
-struct outlook {
-	struct shape shape; /* that the instance should have */
-	bool outgrown; /* it has less */
-	bool unsettled; /* look again soon */
+struct reconcile_state {
+	struct profile profile; /* that the instance should have */
+	bool needs_reload; /* it has less */
+	bool retry_soon; /* look again soon */
 	bool has_fou;
 	bool lost_filters; /* set by the monitor: the next look checks them all */
 };
@@ -16,4 +16,4 @@ struct outlook {
  * Brings the instance up to date with the network: attaches to interfaces that
  * are new, and publishes what it finds. The caller has the turn.
  */
-int follow_network(struct instance *instance, struct outlook *outlook);
+int reconcile(struct instance *instance, struct reconcile_state *pending);

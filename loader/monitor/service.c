@@ -85,7 +85,7 @@ static int inherited_lock(void)
 }
 
 /* A file that is cut short can be executed, and only then crash. */
-static bool answers(const char *path)
+static bool is_runnable(const char *path)
 {
 	const pid_t pid = fork();
 	int status;
@@ -103,7 +103,7 @@ static int execute(char *const *arguments)
 	const char *path = getenv(PATH_VARIABLE) ?: THIS_IMAGE;
 
 	fflush(stdout);
-	if (answers(path))
+	if (is_runnable(path))
 		execv(path, arguments);
 	warn("cannot execute %s, so the running binary goes on", path);
 	execv(THIS_IMAGE, arguments);
@@ -154,7 +154,7 @@ static int notify(const char *path, const char *message)
 	return 0;
 }
 
-void service_announce(void)
+void service_notify_ready(void)
 {
 	const char *path = getenv(NOTIFY_VARIABLE);
 	const int error = path && *path ? notify(path, "READY=1") : 0;
@@ -175,7 +175,7 @@ int service_next_signal(int signal_fd)
 	return (int)info.ssi_signo;
 }
 
-static void become_load(void)
+static void exec_load(void)
 {
 	size_t count = 0;
 	char **arguments;
@@ -198,7 +198,7 @@ void service_reload(void)
 	int status = 0;
 
 	if (!pid)
-		become_load();
+		exec_load();
 	if (pid < 0 || waitpid(pid, &status, 0) < 0)
 		report_error("cannot load again: %s", strerror(errno));
 	else if (WIFSIGNALED(status))

@@ -17,7 +17,7 @@ int service_execute(void);
 bool service_is_inherited(void);
 int service_resume(int *lock_fd, int *signal_fd);
 /* Tells systemd, the first time. */
-void service_announce(void);
+void service_notify_ready(void);
 /* Returns the next of SIGHUP, SIGINT and SIGTERM that has come, or 0. */
 int service_next_signal(int signal_fd);
 /* Runs `xnat load` with the same command line, and waits for it. */

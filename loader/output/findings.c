@@ -6,7 +6,7 @@
 #include "output/text.h"
 
 /* Of one id, as text: a thousand tunnels may have one fault. */
-#define MOST_ALIKE 3
+#define MAX_ALIKE 3
 #define INDENT 4
 
 static const char *const severity_names[SEVERITIES] = { "fault", "note" };
@@ -44,12 +44,12 @@ static void print_kind(const struct findings *findings,
 	size_t count = 0;
 
 	for_each_item(finding, findings->list)
-		if (are_alike(first, finding) && count++ < MOST_ALIKE)
+		if (are_alike(first, finding) && count++ < MAX_ALIKE)
 			print_finding(finding);
-	if (count > MOST_ALIKE)
+	if (count > MAX_ALIKE)
 		printf("%s: %s, %zu more; 'xnat doctor -j' has all\n",
 		       severity_names[first->severity], first->id,
-		       count - MOST_ALIKE);
+		       count - MAX_ALIKE);
 }
 
 /* Faults come last, where a console that does not scroll back still has them. */

@@ -69,13 +69,13 @@ const char *flow_carrier(const struct instance *instance,
 
 	for (int side = 0; side < XNAT_SIDES; side++) {
 		const uint32_t ifindex = flow->end[side].ifindex;
-		const struct xnat_attachment *attachment =
-			instance_attachment(instance, ifindex);
+		const struct xnat_attachment *iface =
+			instance_iface(instance, ifindex);
 
 		if (!ifindex && !(one_way && side != flow->originator))
 			return "kernel";
-		xdp |= attachment && (attachment->mode != XNAT_MODE_TC ||
-				      attachment->reason == REASON_BENEATH);
+		xdp |= iface && (iface->mode != XNAT_MODE_TC ||
+				 iface->reason == REASON_LOWER);
 	}
 	return xdp ? "xdp" : "tc";
 }

@@ -6,7 +6,7 @@
 #include "output/text.h"
 
 /* The last of a terminal's 24 is for the next prompt. */
-#define MOST_LINES 23
+#define MAX_LINES 23
 #define INDENT 5
 
 static size_t print_row(FILE *to, const struct row *row)
@@ -21,7 +21,7 @@ static size_t print_row(FILE *to, const struct row *row)
 
 static void leave_out(struct screen *screen, struct row *row)
 {
-	screen->left_out[row->subject] += 1 + row->likes;
+	screen->left_out[row->subject] += 1 + row->similar;
 	free(row->text);
 	row->text = NULL;
 }
@@ -65,7 +65,7 @@ static size_t print_omissions(FILE *to, const struct screen *screen)
 
 static bool overflows(const struct screen *screen)
 {
-	return screen->lines + print_omissions(NULL, screen) > MOST_LINES;
+	return screen->lines + print_omissions(NULL, screen) > MAX_LINES;
 }
 
 static void trim(struct screen *screen, enum rank rank)

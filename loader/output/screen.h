@@ -7,12 +7,12 @@
 /* Those that come later here give way first, and within a rank the last row. */
 enum rank {
 	RANK_ALWAYS,
-	RANK_WAN_TROUBLE,
+	RANK_WAN_FAULT,
 	RANK_WAN,
-	RANK_LAN_TROUBLE,
-	RANK_WAN_DETOUR,
+	RANK_LAN_FAULT,
+	RANK_WAN_SLOW_PATH,
 	RANK_MAIN,
-	RANK_LAN_DETOUR,
+	RANK_LAN_SLOW_PATH,
 	RANK_INTERFACE,
 	RANK_SETUP,
 	RANK_PORT,
@@ -29,7 +29,7 @@ enum subject {
 struct row {
 	enum rank rank;
 	enum subject subject;
-	size_t likes; /* how many more it stands for */
+	size_t similar; /* how many more it stands for */
 	bool indented;
 	char *text; /* NULL once it has given way */
 };

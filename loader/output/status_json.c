@@ -12,7 +12,7 @@ static void put_port(struct json_object *object,
 
 static const char *carrier_of(const struct interface_summary *interface)
 {
-	if (interface->kernel_carries)
+	if (interface->in_kernel)
 		return "kernel";
 	return interface->mode == XNAT_MODE_TC ? "tc" : "xdp";
 }
@@ -23,8 +23,8 @@ static void put_interface(struct json_object *object,
 	const struct word address = address_word(interface->addr);
 	struct json_object *notes, *ports;
 
-	put_text(object, "name", interface->attachment->name);
-	put_text(object, "role", role_name(interface->attachment->role));
+	put_text(object, "name", interface->iface->name);
+	put_text(object, "role", role_name(interface->iface->role));
 	put_number(object, "ifindex", interface->ifindex);
 	put_bool(object, "present", interface->ifindex);
 	put_text(object, "mode", mode_names[interface->mode]);
@@ -41,7 +41,7 @@ static void put_interface(struct json_object *object,
 
 static void put_nic(struct json_object *object, const struct nic *nic)
 {
-	put_text(object, "name", nic->device->name);
+	put_text(object, "name", nic->dev->name);
 	put_bool(object, "polled", nic->polled);
 	put_text(object, "poll_obstacle", nic->poll_obstacle);
 	put_text(object, "dispatch",
@@ -75,7 +75,7 @@ void summary_print_json(const struct summary *summary)
 	put_bool(root, "loaded", true);
 	put_bool(root, "nat", !settings->no_nat);
 	put_bool(root, "stateless", settings->stateless);
-	put_bool(root, "ipv6", maps_shape(&summary->instance->maps).ipv6);
+	put_bool(root, "ipv6", maps_profile(&summary->instance->maps).ipv6);
 	put_text(root, "mode", mode_names[settings->mode]);
 	put_bool(root, "jit", summary->jit);
 
@@ -94,9 +94,9 @@ void summary_print_json(const struct summary *summary)
 	for_each_item(nic, summary->nics)
 		put_nic(append_object(member), nic);
 	member = put_array(root, "others");
-	for_each_item(device, summary->network->devices)
-		if (summary_leaves_out(summary, device))
-			json_object_array_add(member, new_text(device->name));
+	for_each_item(dev, summary->net->devices)
+		if (summary_leaves_out(summary, dev))
+			json_object_array_add(member, new_text(dev->name));
 	member = put_array(root, "programs");
 	for (size_t i = 0; i < summary->program_count; i++)
 		put_program(append_object(member), &summary->programs[i]);

@@ -3,8 +3,8 @@
 #include "output/status.h"
 
 /* With more matches of patterns than this, those that are alike share a line. */
-#define MOST_LISTED 8
-#define MOST_OTHERS 4
+#define MAX_LISTED 8
+#define MAX_OTHERS 4
 /* So many LANs keep their place on a crowded screen. */
 #define MAIN_LANS 4
 
@@ -17,10 +17,10 @@ static const char *const modes[] = {
 static const struct row setup_row = { .rank = RANK_SETUP,
 				      .subject = ABOUT_OTHER };
 
-static enum rank rank_of_trouble(const struct interface_summary *interface)
+static enum rank rank_of_fault(const struct interface_summary *interface)
 {
-	return interface->attachment->role == XNAT_WAN ? RANK_WAN_TROUBLE
-						       : RANK_LAN_TROUBLE;
+	return interface->iface->role == XNAT_WAN ? RANK_WAN_FAULT
+						  : RANK_LAN_FAULT;
 }
 
 static enum rank rank_of_note(const struct interface_summary *interface,
@@ -28,12 +28,12 @@ static enum rank rank_of_note(const struct interface_summary *interface,
 {
 	const enum note_kind kind = interface->note_kinds[index];
 
-	if (kind <= NOTE_LAST_TROUBLE)
-		return rank_of_trouble(interface);
+	if (kind <= NOTE_LAST_FAULT)
+		return rank_of_fault(interface);
 	if (kind == NOTE_CHECKSUMS)
 		return RANK_HINT;
-	return interface->attachment->role == XNAT_WAN ? RANK_WAN_DETOUR
-						       : RANK_LAN_DETOUR;
+	return interface->iface->role == XNAT_WAN ? RANK_WAN_SLOW_PATH
+						  : RANK_LAN_SLOW_PATH;
 }
 
 /* It is at least that of any row beneath it, which would be orphaned otherwise. */
@@ -43,8 +43,8 @@ static enum rank rank_of(const struct interface_summary *interface,
 	enum rank rank = is_main ? RANK_MAIN : RANK_INTERFACE;
 
 	if (interface->lost_xdp)
-		rank = rank_of_trouble(interface);
-	if (interface->attachment->role == XNAT_WAN && rank > RANK_WAN)
+		rank = rank_of_fault(interface);
+	if (interface->iface->role == XNAT_WAN && rank > RANK_WAN)
 		rank = RANK_WAN;
 	for (size_t i = 0; i < interface->note_count; i++)
 		if (rank_of_note(interface, i) < rank)
@@ -59,7 +59,7 @@ static void add_details(struct screen *screen,
 
 	for_each_item(port, interface->ports) {
 		row.rank =
-			port->lost_xdp ? rank_of_trouble(interface) : RANK_PORT;
+			port->lost_xdp ? rank_of_fault(interface) : RANK_PORT;
 		screen_add(screen, row, "port %s: %s (%s)", port->name,
 			   modes[port->mode], port->reason);
 	}
@@ -72,26 +72,25 @@ static void add_details(struct screen *screen,
 
 static void add_interface(struct screen *screen,
 			  const struct interface_summary *interface,
-			  size_t place, size_t likes)
+			  size_t index, size_t similar)
 {
-	const enum xnat_role role = interface->attachment->role;
+	const enum xnat_role role = interface->iface->role;
 	const struct row row = {
-		.rank = rank_of(interface, likes || place < MAIN_LANS),
+		.rank = rank_of(interface, similar || index < MAIN_LANS),
 		.subject = ABOUT_INTERFACE,
-		.likes = likes,
+		.similar = similar,
 	};
 	struct word what = {};
 
-	if (likes)
-		word_add(&what, " and %zu like it", likes);
+	if (similar)
+		word_add(&what, " and %zu like it", similar);
 	else if (interface->addr)
 		word_add(&what, ", %s", address_word(interface->addr).text);
 	else
 		word_add(&what, ", no address");
 	screen_add(screen, row, "%s: %s%s, %s (%s)", role_name(role),
-		   interface->attachment->name, what.text,
-		   interface->kernel_carries ? "kernel"
-					     : modes[interface->mode],
+		   interface->iface->name, what.text,
+		   interface->in_kernel ? "kernel" : modes[interface->mode],
 		   interface->reason);
 	add_details(screen, interface);
 }
@@ -99,35 +98,34 @@ static void add_interface(struct screen *screen,
 static bool is_match(const struct summary *summary,
 		     const struct interface_summary *interface)
 {
-	return roster_has_found(&summary->instance->roster,
-				interface->attachment);
+	return iflist_is_discovered(&summary->instance->iflist,
+				    interface->iface);
 }
 
 static bool are_alike(const struct interface_summary *a,
 		      const struct interface_summary *b)
 {
-	return a->attachment->role == b->attachment->role &&
-	       a->mode == b->mode && a->reason == b->reason &&
-	       a->kernel_carries == b->kernel_carries &&
+	return a->iface->role == b->iface->role && a->mode == b->mode &&
+	       a->reason == b->reason && a->in_kernel == b->in_kernel &&
 	       a->lost_xdp == b->lost_xdp && a->note_count == b->note_count &&
 	       memcmp(a->note_kinds, b->note_kinds, sizeof(a->note_kinds)) == 0;
 }
 
 /* Counts and marks the later matches that are like `first`. */
-static size_t gather_likes(const struct summary *summary, size_t first,
-			   bool *shown)
+static size_t count_similar(const struct summary *summary, size_t first,
+			    bool *shown)
 {
 	const struct interface_summary *all = summary->interfaces.items;
-	size_t likes = 0;
+	size_t similar = 0;
 
 	for (size_t i = first + 1; i < summary->interfaces.count; i++) {
 		if (is_match(summary, &all[i]) &&
 		    are_alike(&all[first], &all[i])) {
 			shown[i] = true;
-			likes++;
+			similar++;
 		}
 	}
-	return likes;
+	return similar;
 }
 
 static void add_interfaces(struct screen *screen, const struct summary *summary)
@@ -140,14 +138,14 @@ static void add_interfaces(struct screen *screen, const struct summary *summary)
 	for (size_t i = 0; i < summary->interfaces.count; i++) {
 		const struct interface_summary *interface =
 			&summary->interfaces.items[i];
-		size_t likes = 0;
+		size_t similar = 0;
 
 		if (shown && shown[i])
 			continue;
-		if (shown && matches > MOST_LISTED &&
+		if (shown && matches > MAX_LISTED &&
 		    is_match(summary, interface))
-			likes = gather_likes(summary, i, shown);
-		add_interface(screen, interface, i, likes);
+			similar = count_similar(summary, i, shown);
+		add_interface(screen, interface, i, similar);
 	}
 	free(shown);
 }
@@ -164,7 +162,7 @@ static void add_patterns(struct screen *screen, const struct settings *settings)
 
 static void add_nic(struct screen *screen, const struct nic *nic)
 {
-	const char *name = nic->device->name;
+	const char *name = nic->dev->name;
 
 	if (nic->polled)
 		screen_add(screen, setup_row,
@@ -185,13 +183,12 @@ static void add_others(struct screen *screen, const struct summary *summary)
 	struct word names = {};
 	size_t count = 0;
 
-	for_each_item(device, summary->network->devices)
-		if (summary_leaves_out(summary, device) &&
-		    count++ < MOST_OTHERS)
+	for_each_item(dev, summary->net->devices)
+		if (summary_leaves_out(summary, dev) && count++ < MAX_OTHERS)
 			word_add(&names, "%s%s", count == 1 ? "" : ", ",
-				 device->name);
-	if (count > MOST_OTHERS)
-		word_add(&names, " and %zu more", count - MOST_OTHERS);
+				 dev->name);
+	if (count > MAX_OTHERS)
+		word_add(&names, " and %zu more", count - MAX_OTHERS);
 	if (count)
 		screen_add(screen, setup_row,
 			   "not given: %s (the kernel carries their flows)",
@@ -202,7 +199,7 @@ static void add_table(struct screen *screen, const struct summary *summary)
 {
 	const struct instance *instance = summary->instance;
 	const char *ipv6 =
-		maps_shape(&instance->maps).ipv6 ? "; IPv6 is routed" : "";
+		maps_profile(&instance->maps).ipv6 ? "; IPv6 is routed" : "";
 	const struct row row = { .rank = RANK_ALWAYS, .subject = ABOUT_OTHER };
 
 	if (instance->settings.stateless)

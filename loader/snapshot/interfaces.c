@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "snapshot/interfaces.h"
 
-static bool are_namesakes(const struct xnat_attachment *link,
-			  const struct saved_interface *interface)
+static bool is_same_interface(const struct xnat_attachment *link,
+			      const struct saved_interface *interface)
 {
 	return link->role == interface->role &&
 	       strcmp(link->name, interface->name) == 0;
@@ -12,7 +12,7 @@ static bool is_named(const struct xnat_attachment *link,
 		     const struct saved_head *head)
 {
 	for_each_item(interface, head->interfaces)
-		if (are_namesakes(link, interface))
+		if (is_same_interface(link, interface))
 			return true;
 	return false;
 }
@@ -38,12 +38,12 @@ static uint32_t only_other(const struct instance *instance,
 	return found;
 }
 
-static uint32_t place_of(const struct instance *instance,
-			 const struct saved_interface *interface,
-			 uint32_t other)
+static uint32_t match_interface(const struct instance *instance,
+				const struct saved_interface *interface,
+				uint32_t other)
 {
 	for_each_attachment(link, instance)
-		if (are_namesakes(link, interface))
+		if (is_same_interface(link, interface))
 			return ifindex_of(link);
 	if (settings_role_of(&instance->settings, interface->name) !=
 	    interface->role)
@@ -52,14 +52,14 @@ static uint32_t place_of(const struct instance *instance,
 	return interface->role == XNAT_WAN && other ? other : XNAT_NO_IFINDEX;
 }
 
-void places_find(const struct instance *instance, const struct saved_head *head,
-		 uint32_t *ifindexes)
+void saved_interfaces_match(const struct instance *instance,
+			    const struct saved_head *head, uint32_t *ifindexes)
 {
 	const uint32_t lan = only_other(instance, head, XNAT_LAN);
 	const uint32_t wan = only_other(instance, head, XNAT_WAN);
 
 	for_each_item(interface, head->interfaces)
-		*ifindexes++ =
-			place_of(instance, interface,
-				 interface->role == XNAT_LAN ? lan : wan);
+		*ifindexes++ = match_interface(
+			instance, interface,
+			interface->role == XNAT_LAN ? lan : wan);
 }

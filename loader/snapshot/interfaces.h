@@ -9,5 +9,5 @@
  * Fills `ifindexes`, one for each of the head's interfaces: with 0 if nothing
  * stands for it, and with XNAT_NO_IFINDEX if that is yet to come.
  */
-void places_find(const struct instance *instance, const struct saved_head *head,
-		 uint32_t *ifindexes);
+void saved_interfaces_match(const struct instance *instance,
+			    const struct saved_head *head, uint32_t *ifindexes);

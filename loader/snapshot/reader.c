@@ -17,11 +17,11 @@ static void close_file(FILE **file)
 	*file = NULL;
 }
 
-void source_close(struct source *source)
+void reader_close(struct snapshot_reader *reader)
 {
-	close_file(&source->stream.file);
-	close_file(&source->stream.copy);
-	saved_head_free(&source->head);
+	close_file(&reader->stream.file);
+	close_file(&reader->stream.copy);
+	saved_head_free(&reader->head);
 }
 
 /* What comes through a pipe can be read only once. */
@@ -68,34 +68,34 @@ static int open_stream(struct saved_stream *stream, const char *path)
 	return start_copy(stream);
 }
 
-static int read_flows(struct source *source, source_visitor *visit,
-		      void *context)
+static int read_flows(struct snapshot_reader *reader, reader_visitor *visit,
+		      void *ctx)
 {
 	for (;;) {
 		struct saved_flow saved;
 		int result =
-			saved_read_flow(&source->stream, &source->head, &saved);
+			saved_read_flow(&reader->stream, &reader->head, &saved);
 
 		if (result <= 0)
 			return result;
-		result = visit ? visit(&saved, context) : 0;
+		result = visit ? visit(&saved, ctx) : 0;
 		if (result)
 			return result;
 	}
 }
 
-int source_open(struct source *source, const char *path)
+int reader_open(struct snapshot_reader *reader, const char *path)
 {
-	struct saved_stream *stream = &source->stream;
+	struct saved_stream *stream = &reader->stream;
 	int error = open_stream(stream, path)
-			    ?: saved_read_head(stream, &source->head);
+			    ?: saved_read_head(stream, &reader->head);
 
 	if (error)
 		return error;
-	source->first_flow = ftello(stream->copy ?: stream->file);
-	source->head_crc = stream->crc;
-	error = read_flows(source, NULL, NULL);
-	source->flows = stream->flows;
+	reader->first_flow = ftello(stream->copy ?: stream->file);
+	reader->head_crc = stream->crc;
+	error = read_flows(reader, NULL, NULL);
+	reader->flows = stream->flows;
 	if (stream->copy) {
 		close_file(&stream->file);
 		stream->file = stream->copy;
@@ -104,13 +104,14 @@ int source_open(struct source *source, const char *path)
 	return error;
 }
 
-int source_walk(struct source *source, source_visitor *visit, void *context)
+int reader_walk(struct snapshot_reader *reader, reader_visitor *visit,
+		void *ctx)
 {
-	struct saved_stream *stream = &source->stream;
+	struct saved_stream *stream = &reader->stream;
 
-	if (fseeko(stream->file, source->first_flow, SEEK_SET))
+	if (fseeko(stream->file, reader->first_flow, SEEK_SET))
 		return fail_with(-errno, "cannot read %s again", stream->name);
-	stream->crc = source->head_crc;
+	stream->crc = reader->head_crc;
 	stream->flows = 0;
-	return read_flows(source, visit, context);
+	return read_flows(reader, visit, ctx);
 }

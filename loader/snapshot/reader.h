@@ -4,7 +4,7 @@
 
 #include "snapshot/stream.h"
 
-struct source {
+struct snapshot_reader {
 	struct saved_stream stream;
 	struct saved_head head;
 	off_t first_flow; /* its place in the file */
@@ -13,9 +13,10 @@ struct source {
 };
 
 /* Reads and checks all of it. "-" is standard input. */
-int source_open(struct source *source, const char *path);
-void source_close(struct source *source);
+int reader_open(struct snapshot_reader *reader, const char *path);
+void reader_close(struct snapshot_reader *reader);
 
 /* A result other than 0 ends the walk, and is the walk's result. */
-typedef int source_visitor(struct saved_flow *saved, void *context);
-int source_walk(struct source *source, source_visitor *visit, void *context);
+typedef int reader_visitor(struct saved_flow *saved, void *ctx);
+int reader_walk(struct snapshot_reader *reader, reader_visitor *visit,
+		void *ctx);

@@ -10,16 +10,16 @@
 #define LATEST_TIME_MS (UINT64_C(1) << 48)
 
 enum {
-	FLOW_UNASKED = 0x01,
+	FLOW_INBOUND = 0x01,
 	FLOW_FIXED_ADDR = 0x02,
 	FLOW_FOREIGN = 0x04,
-	FLOW_KEPT = 0x08,
+	FLOW_KEEP_IN_KERNEL = 0x08,
 	FLOW_OPENED_OUTSIDE = 0x10,
 	FLOW_FLAGS = 0x1f,
 };
 
 enum {
-	END_HEARD = 0x01,
+	END_HAS_SENT = 0x01,
 	END_ACKED = 0x02,
 	END_FIN = 0x04,
 	END_RESET = 0x08,
@@ -69,7 +69,7 @@ const char *saved_head_unpack(const uint8_t *at, struct saved_head *head,
 	*interface_count = (size_t)unpack(&at, 2);
 	if (head->time_ms >= LATEST_TIME_MS)
 		return "time";
-	if (*interface_count > SAVED_MOST_INTERFACES)
+	if (*interface_count > SAVED_MAX_INTERFACES)
 		return "count of interfaces";
 	return (uint8_t)head->filtering == NO_CODE ? "filtering" : NULL;
 }
@@ -114,23 +114,23 @@ size_t saved_flow_size(uint8_t first)
 
 static uint8_t flow_bits(const struct xnat_flow *flow)
 {
-	return bit_if(flow->flags & XNAT_INBOUND, FLOW_UNASKED) |
+	return bit_if(flow->flags & XNAT_INBOUND, FLOW_INBOUND) |
 	       bit_if(flow->flags & XNAT_FIXED_ADDR, FLOW_FIXED_ADDR) |
 	       bit_if(flow->flags & XNAT_FOREIGN, FLOW_FOREIGN) |
-	       bit_if(flow->keep_in_kernel, FLOW_KEPT) |
+	       bit_if(flow->keep_in_kernel, FLOW_KEEP_IN_KERNEL) |
 	       bit_if(flow->originator == XNAT_OUTSIDE, FLOW_OPENED_OUTSIDE);
 }
 
 static void set_flow_bits(struct xnat_flow *flow, uint8_t bits)
 {
 	const bool counts_against_host =
-		!(bits & FLOW_UNASKED) && !flow->key[XNAT_INSIDE].ipv6;
+		!(bits & FLOW_INBOUND) && !flow->key[XNAT_INSIDE].ipv6;
 
-	flow->flags = bit_if(bits & FLOW_UNASKED, XNAT_INBOUND) |
+	flow->flags = bit_if(bits & FLOW_INBOUND, XNAT_INBOUND) |
 		      bit_if(bits & FLOW_FIXED_ADDR, XNAT_FIXED_ADDR) |
 		      bit_if(bits & FLOW_FOREIGN, XNAT_FOREIGN) |
 		      bit_if(counts_against_host, XNAT_HOLDS_HOST);
-	flow->keep_in_kernel = !!(bits & FLOW_KEPT);
+	flow->keep_in_kernel = !!(bits & FLOW_KEEP_IN_KERNEL);
 	flow->originator =
 		bits & FLOW_OPENED_OUTSIDE ? XNAT_OUTSIDE : XNAT_INSIDE;
 }
@@ -139,7 +139,7 @@ static uint8_t end_bits(const struct xnat_flow *flow, enum xnat_side side)
 {
 	const struct xnat_flow_end *end = &flow->end[side];
 
-	return bit_if(end->has_sent, END_HEARD) |
+	return bit_if(end->has_sent, END_HAS_SENT) |
 	       bit_if(end->acked, END_ACKED) | bit_if(end->fin, END_FIN) |
 	       bit_if(flow->reset == 1 + side, END_RESET) |
 	       bit_if(flow->flags & XNAT_HOLDS_PORT << side, END_HOLDS_PORT);
@@ -150,7 +150,7 @@ static void set_end_bits(struct xnat_flow *flow, enum xnat_side side,
 {
 	struct xnat_flow_end *end = &flow->end[side];
 
-	end->has_sent = !!(bits & END_HEARD);
+	end->has_sent = !!(bits & END_HAS_SENT);
 	end->acked = !!(bits & END_ACKED);
 	end->fin = !!(bits & END_FIN);
 	flow->reset += bit_if(bits & END_RESET, 1 + side);

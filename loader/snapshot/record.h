@@ -9,7 +9,7 @@
 
 /* An end that the kernel had agreed to, on an interface that has since gone. */
 #define SAVED_GONE 0xffff
-#define SAVED_MOST_INTERFACES (SAVED_GONE - 1)
+#define SAVED_MAX_INTERFACES (SAVED_GONE - 1)
 
 #define SAVED_HEAD_SIZE 11
 #define SAVED_INTERFACE_SIZE (XNAT_NAME_SIZE + 1)

@@ -5,21 +5,21 @@
 #include "apply/revalidate.h"
 #include "snapshot/record.h"
 
-enum fate {
-	FATE_RESTORED,
-	FATE_EXPIRED,
-	FATE_PRESENT,
-	FATE_CLASHING,
-	FATE_RULED_OUT,
-	FATE_NO_INTERFACE,
-	FATE_NO_IPV6,
-	FATE_NO_ROOM,
-	FATES,
+enum restore_result {
+	RESTORE_DONE,
+	RESTORE_EXPIRED,
+	RESTORE_PRESENT,
+	RESTORE_CLASHING,
+	RESTORE_RULED_OUT,
+	RESTORE_NO_INTERFACE,
+	RESTORE_NO_IPV6,
+	RESTORE_NO_ROOM,
+	RESTORE_RESULTS,
 };
 
-struct revival {
+struct restorer {
 	const struct instance *instance;
-	struct present present;
+	struct revalidation revalidation;
 	struct xnat_config config; /* only its times */
 	uint32_t now;
 	uint64_t downtime_ms;
@@ -29,12 +29,12 @@ struct revival {
 };
 
 /* The instance's table must be open, and its lock held until the close. */
-int revival_open(struct revival *revival, const struct instance *instance,
-		 const struct saved_head *head, uint64_t downtime_ms);
-void revival_close(struct revival *revival);
+int restorer_open(struct restorer *restorer, const struct instance *instance,
+		  const struct saved_head *head, uint64_t downtime_ms);
+void restorer_close(struct restorer *restorer);
 
-/* Changes nothing but `saved`, which FATE_RESTORED leaves ready to be entered. */
-enum fate revival_prepare(const struct revival *revival,
-			  struct saved_flow *saved);
+/* Changes nothing but `saved`, which RESTORE_DONE leaves ready to be entered. */
+enum restore_result restorer_prepare(const struct restorer *restorer,
+				     struct saved_flow *saved);
 /* Prepares and enters it. Returns its fate, or a negative errno. */
-int revival_enter(const struct revival *revival, struct saved_flow *saved);
+int restorer_enter(const struct restorer *restorer, struct saved_flow *saved);

@@ -56,10 +56,10 @@ int saved_write_head(struct saved_stream *stream, const struct saved_head *head)
 	uint8_t bytes[SAVED_HEAD_SIZE];
 	int error;
 
-	if (head->interfaces.count > SAVED_MOST_INTERFACES)
+	if (head->interfaces.count > SAVED_MAX_INTERFACES)
 		return fail(-E2BIG,
 			    "cannot save the flows of over %d interfaces",
-			    SAVED_MOST_INTERFACES);
+			    SAVED_MAX_INTERFACES);
 	saved_head_pack(bytes, head);
 	error = write_bytes(stream, magic, sizeof(magic))
 			?: write_number(stream, SAVED_VERSION, 2)
@@ -102,8 +102,8 @@ static int copy_failure(const struct saved_stream *stream)
 			 stream->name);
 }
 
-static int note_read(struct saved_stream *stream, const uint8_t *bytes,
-		     size_t size)
+static int consume(struct saved_stream *stream, const uint8_t *bytes,
+		   size_t size)
 {
 	add_to_crc(stream, bytes, size);
 	if (!stream->copy)
@@ -121,7 +121,7 @@ static int note_read(struct saved_stream *stream, const uint8_t *bytes,
 static int read_bytes(struct saved_stream *stream, uint8_t *bytes, size_t size)
 {
 	if (fread(bytes, 1, size, stream->file) == size)
-		return note_read(stream, bytes, size);
+		return consume(stream, bytes, size);
 	return ferror(stream->file) ? read_failure(stream)
 				    : damaged(stream, "it is cut short");
 }
@@ -149,7 +149,7 @@ static int read_magic(struct saved_stream *stream)
 	if (memcmp(bytes, magic, size) != 0)
 		return fail(-EBADMSG, "%s was not written by 'xnat save'",
 			    stream->name);
-	return note_read(stream, bytes, size);
+	return consume(stream, bytes, size);
 }
 
 static int read_version(struct saved_stream *stream)
@@ -171,7 +171,7 @@ static int read_interface(struct saved_stream *stream, struct saved_head *head)
 {
 	struct saved_interface *interface = VECTOR_ADD(head->interfaces);
 	uint8_t bytes[SAVED_INTERFACE_SIZE];
-	const char *flaw;
+	const char *bad_field;
 	int error;
 
 	if (!interface)
@@ -179,17 +179,17 @@ static int read_interface(struct saved_stream *stream, struct saved_head *head)
 	error = read_bytes(stream, bytes, sizeof(bytes));
 	if (error)
 		return error;
-	flaw = saved_interface_unpack(bytes, interface);
-	return flaw ? damaged(stream, "interface %zu has an impossible %s",
-			      head->interfaces.count, flaw)
-		    : 0;
+	bad_field = saved_interface_unpack(bytes, interface);
+	return bad_field ? damaged(stream, "interface %zu has an impossible %s",
+				   head->interfaces.count, bad_field)
+			 : 0;
 }
 
 int saved_read_head(struct saved_stream *stream, struct saved_head *head)
 {
 	uint8_t bytes[SAVED_HEAD_SIZE];
 	size_t interfaces;
-	const char *flaw;
+	const char *bad_field;
 	int error;
 
 	error = read_magic(stream)
@@ -197,9 +197,9 @@ int saved_read_head(struct saved_stream *stream, struct saved_head *head)
 			?: read_bytes(stream, bytes, sizeof(bytes));
 	if (error)
 		return error;
-	flaw = saved_head_unpack(bytes, head, &interfaces);
-	if (flaw)
-		return damaged(stream, "it has an impossible %s", flaw);
+	bad_field = saved_head_unpack(bytes, head, &interfaces);
+	if (bad_field)
+		return damaged(stream, "it has an impossible %s", bad_field);
 	while (!error && interfaces--)
 		error = read_interface(stream, head);
 	return error;
@@ -230,7 +230,7 @@ int saved_read_flow(struct saved_stream *stream, const struct saved_head *head,
 		    struct saved_flow *saved)
 {
 	uint8_t bytes[SAVED_FLOW6_SIZE];
-	const char *flaw = "family";
+	const char *bad_field = "family";
 	int error = read_bytes(stream, bytes, 1);
 	size_t size;
 
@@ -242,10 +242,10 @@ int saved_read_flow(struct saved_stream *stream, const struct saved_head *head,
 		error = read_bytes(stream, bytes + 1, size - 1);
 		if (error)
 			return error;
-		flaw = saved_flow_unpack(bytes, saved)
-			       ?: saved_flow_flaw(saved, head);
+		bad_field = saved_flow_unpack(bytes, saved)
+				    ?: saved_flow_validate(saved, head);
 	}
-	return flaw ? damaged(stream, "flow %u has an impossible %s",
-			      stream->flows, flaw)
-		    : 1;
+	return bad_field ? damaged(stream, "flow %u has an impossible %s",
+				   stream->flows, bad_field)
+			 : 1;
 }

@@ -2,7 +2,7 @@
 /* The datapath trusts its table, so a checksum is not enough to get in. */
 #include "snapshot/validate.h"
 
-static bool is_unasked(const struct xnat_flow *flow)
+static bool is_inbound(const struct xnat_flow *flow)
 {
 	return flow->flags & XNAT_INBOUND;
 }
@@ -87,14 +87,14 @@ static bool origin_fits(const struct xnat_flow *flow)
 	switch (flow->kind) {
 	case XNAT_ROUTED:
 		/* Map layout 1 calls all of these outbound. */
-		return is_unasked(flow)
+		return is_inbound(flow)
 			       ? origin == XNAT_ROUTED_IN &&
 					 flow->end[XNAT_INSIDE].role == XNAT_WAN
 			       : origin == XNAT_OUTBOUND;
 	case XNAT_HAIRPIN:
-		return let_in && !is_unasked(flow);
+		return let_in && !is_inbound(flow);
 	default:
-		return is_unasked(flow) ? let_in : origin <= XNAT_FORWARD;
+		return is_inbound(flow) ? let_in : origin <= XNAT_FORWARD;
 	}
 }
 
@@ -107,11 +107,11 @@ static bool timer_fits(const struct xnat_flow *flow)
 		       flow->timer == XNAT_TIMER_TRANSITORY ||
 		       flow->timer == XNAT_TIMER_CLOSED ||
 		       (flow->timer == XNAT_TIMER_INBOUND_TCP &&
-			is_unasked(flow));
+			is_inbound(flow));
 	if (key->echo || key->protocol == IPPROTO_ICMP)
 		return flow->timer == XNAT_TIMER_ICMP;
 	return flow->timer == XNAT_TIMER_UDP ||
-	       (flow->timer == XNAT_TIMER_INBOUND_UDP && is_unasked(flow));
+	       (flow->timer == XNAT_TIMER_INBOUND_UDP && is_inbound(flow));
 }
 
 static bool state_fits(const struct xnat_flow *flow)
@@ -124,14 +124,14 @@ static bool state_fits(const struct xnat_flow *flow)
 	return !(flow->reset | inside->acked | inside->fin | outside->acked |
 		 outside->fin) &&
 	       (flow->originator == XNAT_OUTSIDE) ==
-		       (flow->kind == XNAT_NAT && is_unasked(flow));
+		       (flow->kind == XNAT_NAT && is_inbound(flow));
 }
 
 /* A host that was reached from elsewhere holds a port only if that led to it. */
 static bool binding_fits(const struct xnat_flow *flow, enum xnat_side side)
 {
 	const bool holds = flow->flags & XNAT_HOLDS_PORT << side;
-	const bool reached = side == XNAT_INSIDE ? is_unasked(flow)
+	const bool reached = side == XNAT_INSIDE ? is_inbound(flow)
 						 : flow->kind == XNAT_HAIRPIN;
 
 	if (flow->kind == XNAT_ROUTED ||
@@ -142,8 +142,9 @@ static bool binding_fits(const struct xnat_flow *flow, enum xnat_side side)
 	return side == XNAT_INSIDE || !holds;
 }
 
-static const char *side_flaw(const struct saved_flow *saved,
-			     const struct saved_head *head, enum xnat_side side)
+static const char *check_side(const struct saved_flow *saved,
+			      const struct saved_head *head,
+			      enum xnat_side side)
 {
 	const struct xnat_flow *flow = &saved->flow;
 
@@ -156,8 +157,8 @@ static const char *side_flaw(const struct saved_flow *saved,
 	return binding_fits(flow, side) ? NULL : "port binding";
 }
 
-const char *saved_flow_flaw(const struct saved_flow *saved,
-			    const struct saved_head *head)
+const char *saved_flow_validate(const struct saved_flow *saved,
+				const struct saved_head *head)
 {
 	const struct xnat_flow *flow = &saved->flow;
 
@@ -173,6 +174,6 @@ const char *saved_flow_flaw(const struct saved_flow *saved,
 		return "timer";
 	if (!state_fits(flow))
 		return "state";
-	return side_flaw(saved, head, XNAT_INSIDE)
-		       ?: side_flaw(saved, head, XNAT_OUTSIDE);
+	return check_side(saved, head, XNAT_INSIDE)
+		       ?: check_side(saved, head, XNAT_OUTSIDE);
 }

@@ -4,5 +4,5 @@
 #include "snapshot/record.h"
 
 /* NULL for a flow that the datapath could have made; else the field at fault. */
-const char *saved_flow_flaw(const struct saved_flow *saved,
-			    const struct saved_head *head);
+const char *saved_flow_validate(const struct saved_flow *saved,
+				const struct saved_head *head);

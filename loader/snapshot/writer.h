@@ -6,15 +6,15 @@
 
 #include "snapshot/stream.h"
 
-struct target {
+struct snapshot_writer {
 	struct saved_stream stream;
 	char directory[PATH_MAX];
-	char draft[PATH_MAX]; /* empty while there is none */
+	char temporary[PATH_MAX]; /* empty while there is none */
 };
 
 /* "-" is standard output. For a file, interrupts are held off from here on. */
-int target_open(struct target *target, const char *path);
+int writer_open(struct snapshot_writer *writer, const char *path);
 /* Puts what was written on the disk, in the place of what was there. */
-int target_commit(struct target *target);
+int writer_commit(struct snapshot_writer *writer);
 /* Discards what was not committed. */
-void target_close(struct target *target);
+void writer_close(struct snapshot_writer *writer);

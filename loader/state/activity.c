@@ -7,12 +7,12 @@
 #include "datapath/events.h"
 #include "util/report.h"
 
-struct slot_memory {
+struct slot_baseline {
 	uint32_t name; /* a digest of the flow's keys */
 	uint64_t bytes[XNAT_SIDES];
 };
 
-struct look {
+struct sampler {
 	struct activity *activity;
 	struct baseline *baseline;
 	const struct filter *filter;
@@ -26,12 +26,12 @@ void baseline_free(struct baseline *baseline)
 
 uint64_t activity_rate(const struct activity *activity, uint64_t count)
 {
-	const uint32_t span = activity->milliseconds ?: 1;
+	const uint32_t ms = activity->milliseconds ?: 1;
 
-	return (count * 1000 + span / 2) / span;
+	return (count * 1000 + ms / 2) / ms;
 }
 
-static struct slot_memory *slot_at(struct baseline *baseline, uint32_t index)
+static struct slot_baseline *slot_at(struct baseline *baseline, uint32_t index)
 {
 	while (baseline->slots.count <= index)
 		if (!VECTOR_ADD(baseline->slots))
@@ -40,22 +40,23 @@ static struct slot_memory *slot_at(struct baseline *baseline, uint32_t index)
 }
 
 /* A flow is stamped once a lease, which is under a second. */
-static bool has_been_idle(const struct look *look,
+static bool has_been_idle(const struct sampler *sampler,
 			  const struct table_entry *entry)
 {
 	return entry->now - entry->flow->seen >
-	       entry->now - look->baseline->jiffies + look->hz;
+	       entry->now - sampler->baseline->jiffies + sampler->hz;
 }
 
-static void measure(const struct look *look, const struct table_entry *entry,
-		    struct slot_memory *slot, uint64_t moved[XNAT_SIDES])
+static void measure(const struct sampler *sampler,
+		    const struct table_entry *entry, struct slot_baseline *slot,
+		    uint64_t moved[XNAT_SIDES])
 {
 	const uint32_t name = (uint32_t)crc32_z(
 		0, (const Bytef *)entry->flow->key, sizeof(entry->flow->key));
 
 	if (slot->name != name)
-		*slot = (struct slot_memory){ .name = name };
-	else if (has_been_idle(look, entry))
+		*slot = (struct slot_baseline){ .name = name };
+	else if (has_been_idle(sampler, entry))
 		return;
 	for (int side = 0; side < XNAT_SIDES; side++) {
 		const uint64_t bytes = table_count(entry, side).bytes;
@@ -74,18 +75,18 @@ static uint64_t flow_bytes(const struct busy_flow *busy)
 
 static void rank_flow(struct activity *activity, const struct busy_flow *busy)
 {
-	size_t place = activity->flow_count;
+	size_t rank = activity->flow_count;
 
-	while (place &&
-	       flow_bytes(&activity->flows[place - 1]) < flow_bytes(busy))
-		place--;
-	if (place == MOST_BUSY_FLOWS)
+	while (rank &&
+	       flow_bytes(&activity->flows[rank - 1]) < flow_bytes(busy))
+		rank--;
+	if (rank == MAX_BUSY_FLOWS)
 		return;
-	if (activity->flow_count < MOST_BUSY_FLOWS)
+	if (activity->flow_count < MAX_BUSY_FLOWS)
 		activity->flow_count++;
-	memmove(&activity->flows[place + 1], &activity->flows[place],
-		(activity->flow_count - place - 1) * sizeof(*busy));
-	activity->flows[place] = *busy;
+	memmove(&activity->flows[rank + 1], &activity->flows[rank],
+		(activity->flow_count - rank - 1) * sizeof(*busy));
+	activity->flows[rank] = *busy;
 }
 
 static bool add_to_host(struct hosts *hosts, const struct busy_flow *busy)
@@ -103,22 +104,22 @@ static bool add_to_host(struct hosts *hosts, const struct busy_flow *busy)
 	return host;
 }
 
-static int visit_flow(const struct table_entry *entry, void *context)
+static int visit_flow(const struct table_entry *entry, void *ctx)
 {
-	const struct look *look = context;
+	const struct sampler *sampler = ctx;
 	struct busy_flow busy = { *entry->flow, entry->addresses, {} };
-	struct slot_memory *slot;
+	struct slot_baseline *slot;
 
-	if (!filter_picks(entry->flow, &entry->addresses, look->filter))
+	if (!filter_matches(entry->flow, &entry->addresses, sampler->filter))
 		return 0;
-	slot = slot_at(look->baseline, entry->index);
+	slot = slot_at(sampler->baseline, entry->index);
 	if (slot)
-		measure(look, entry, slot, busy.bytes);
+		measure(sampler, entry, slot, busy.bytes);
 	if (!slot || (busy.flow.kind != XNAT_ROUTER &&
-		      !add_to_host(&look->activity->hosts, &busy)))
+		      !add_to_host(&sampler->activity->hosts, &busy)))
 		return fail_with(-ENOMEM, "cannot follow the flows");
 	if (flow_bytes(&busy))
-		rank_flow(look->activity, &busy);
+		rank_flow(sampler->activity, &busy);
 	return 0;
 }
 
@@ -138,8 +139,8 @@ static int compare_busy_hosts(const void *a, const void *b)
 	return memcmp(&left->addr, &right->addr, sizeof(left->addr));
 }
 
-static int look_at_counters(struct activity *activity,
-			    struct baseline *baseline, const struct maps *maps)
+static int sample_counters(struct activity *activity, struct baseline *baseline,
+			   const struct maps *maps)
 {
 	const uint64_t opened = journal_read(maps).opened;
 	const uint32_t milliseconds = clock_milliseconds();
@@ -161,10 +162,12 @@ static int look_at_counters(struct activity *activity,
 	return error;
 }
 
-int activity_look(struct activity *activity, struct baseline *baseline,
-		  const struct instance *instance, const struct filter *filter)
+int activity_sample(struct activity *activity, struct baseline *baseline,
+		    const struct instance *instance,
+		    const struct filter *filter)
 {
-	struct look look = { activity, baseline, filter, jiffies_per_second() };
+	struct sampler sampler = { activity, baseline, filter,
+				   jiffies_per_second() };
 	const struct table *table = &instance->table;
 	uint32_t now;
 	int error;
@@ -172,9 +175,9 @@ int activity_look(struct activity *activity, struct baseline *baseline,
 	hosts_free(&activity->hosts);
 	activity->flow_count = 0;
 	error = table_now(table, &now)
-			?: look_at_counters(activity, baseline, &instance->maps)
+			?: sample_counters(activity, baseline, &instance->maps)
 			?: table_state(table, &activity->table)
-			?: table_walk(table, visit_flow, &look);
+			?: table_walk(table, visit_flow, &sampler);
 	baseline->jiffies = now;
 	if (activity->hosts.list.items)
 		qsort(activity->hosts.list.items, activity->hosts.list.count,

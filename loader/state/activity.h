@@ -7,7 +7,7 @@
 #include "datapath/hosts.h"
 #include "state/instance.h"
 
-#define MOST_BUSY_FLOWS 100
+#define MAX_BUSY_FLOWS 100
 
 struct busy_flow {
 	struct xnat_flow flow;
@@ -22,11 +22,11 @@ struct activity {
 	struct xnat_count group[XNAT_GROUP_PASSED];
 	struct xnat_table table;
 	struct hosts hosts; /* the busiest first, as are the flows */
-	struct busy_flow flows[MOST_BUSY_FLOWS];
+	struct busy_flow flows[MAX_BUSY_FLOWS];
 	size_t flow_count;
 };
 
-struct slot_memory;
+struct slot_baseline;
 
 /* What the next look is compared with. */
 struct baseline {
@@ -34,12 +34,13 @@ struct baseline {
 	uint32_t jiffies;
 	uint64_t opened;
 	struct counters counters;
-	VECTOR(struct slot_memory) slots;
+	VECTOR(struct slot_baseline) slots;
 };
 
 /* Fills `activity`, and moves the baseline on. The filter picks hosts and flows. */
-int activity_look(struct activity *activity, struct baseline *baseline,
-		  const struct instance *instance, const struct filter *filter);
+int activity_sample(struct activity *activity, struct baseline *baseline,
+		    const struct instance *instance,
+		    const struct filter *filter);
 void baseline_free(struct baseline *baseline);
 
 uint64_t activity_rate(const struct activity *activity, uint64_t count);

@@ -31,7 +31,7 @@ struct instance *instance_new(void)
 void instance_free(struct instance *instance)
 {
 	maps_close(&instance->maps);
-	roster_free(&instance->roster);
+	iflist_free(&instance->iflist);
 	close_fd(&instance->programs.ingress_fd);
 	close_fd(&instance->programs.egress_fd);
 	close_fd(&instance->table.control_fd);
@@ -52,26 +52,26 @@ static bool is_of_this_namespace(const struct program_info *program)
 
 	maps_init(&maps);
 	if (!maps_open(&maps, program) &&
-	    map_has_form(maps.fd[MAP_CONFIG], 1, sizeof(uint32_t),
-			 sizeof(config)))
+	    map_has_sizes(maps.fd[MAP_CONFIG], 1, sizeof(uint32_t),
+			  sizeof(config)))
 		map_read(&maps, MAP_CONFIG, 0, &config);
 	return !config.netns || config.netns == namespace_id();
 }
 
 /* XDP is asked last: it is alone only if someone has removed every filter. */
-static bool find_program(const struct network *network,
+static bool find_program(const struct network *net,
 			 struct program_info *program)
 {
-	for_each_item(device, network->devices) {
-		if (device->has_clsact &&
-		    (is_ours(tc_program(device, TC_EGRESS), program) ||
-		     is_ours(tc_program(device, TC_INGRESS), program)))
+	for_each_item(dev, net->devices) {
+		if (dev->has_clsact &&
+		    (is_ours(tc_program(dev, TC_EGRESS), program) ||
+		     is_ours(tc_program(dev, TC_INGRESS), program)))
 			return true;
 	}
-	for_each_item(device, network->devices) {
+	for_each_item(dev, net->devices) {
 		struct xdp_state xdp;
 
-		xdp_query(device, &xdp);
+		xdp_query(dev, &xdp);
 		if (is_ours(xdp.id, program) && is_of_this_namespace(program))
 			return true;
 	}
@@ -130,7 +130,7 @@ int instance_read_record(struct instance *instance)
 	if (error)
 		return fail_with(error,
 				 "cannot read the running xnat's record");
-	return roster_read(&instance->roster, &instance->record,
+	return iflist_read(&instance->iflist, &instance->record,
 			   &instance->maps)
 		       ?: read_settings(instance);
 }
@@ -169,16 +169,16 @@ static int open_programs(struct instance *instance, uint32_t found_id)
 	return open_through(instance, &named);
 }
 
-int instance_find(struct instance **found, struct network *network)
+int instance_find(struct instance **found, struct network *net)
 {
 	struct instance *instance = *found = instance_new();
 	struct network unwanted AUTO_NETWORK = {};
 	struct program_info program;
 	int error;
 
-	network = network ?: &unwanted;
-	error = instance ? network_read(network) : -ENOMEM;
-	if (error || !find_program(network, &program))
+	net = net ?: &unwanted;
+	error = instance ? network_read(net) : -ENOMEM;
+	if (error || !find_program(net, &program))
 		return error;
 	error = open_through(instance, &program)
 			?: open_programs(instance, program.id);
@@ -189,9 +189,9 @@ int instance_find(struct instance **found, struct network *network)
 	return 0;
 }
 
-int instance_require(struct instance **instance, struct network *network)
+int instance_require(struct instance **instance, struct network *net)
 {
-	int error = privilege_check() ?: instance_find(instance, network);
+	int error = privilege_check() ?: instance_find(instance, net);
 
 	if (!error && !(*instance)->loaded)
 		return fail(
@@ -200,10 +200,10 @@ int instance_require(struct instance **instance, struct network *network)
 	return error;
 }
 
-int instance_require_in_turn(struct instance **instance,
-			     struct network *network, int lock_fd)
+int instance_require_locked(struct instance **instance, struct network *net,
+			    int lock_fd)
 {
-	const int error = instance_require(instance, network);
+	const int error = instance_require(instance, net);
 
 	if (error == -ENOENT && !lock_monitor_pid(lock_fd))
 		lock_remove();
@@ -212,7 +212,7 @@ int instance_require_in_turn(struct instance **instance,
 
 int instance_write_record(struct instance *instance)
 {
-	return roster_write(&instance->roster, &instance->record,
+	return iflist_write(&instance->iflist, &instance->record,
 			    &instance->maps)
 		       ?: map_write(&instance->maps, MAP_INSTANCE, 0,
 				    &instance->record);
@@ -226,16 +226,17 @@ int instance_open_table(struct instance *instance)
 	return instance->table.control_fd < 0 ? instance->table.control_fd : 0;
 }
 
-void instance_recipe(const struct instance *instance, struct recipe *recipe)
+void instance_prog_config(const struct instance *instance,
+			  struct prog_config *prog)
 {
-	recipe_make(recipe, &instance->settings,
-		    max_flows_for(&instance->settings),
-		    instance->settings_time);
-	recipe->features.offload_tag = instance->record.offload_tag;
+	prog_config_make(prog, &instance->settings,
+			 max_flows_for(&instance->settings),
+			 instance->settings_time);
+	prog->features.offload_tag = instance->record.offload_tag;
 }
 
-const struct xnat_attachment *
-instance_attachment(const struct instance *instance, uint32_t ifindex)
+const struct xnat_attachment *instance_iface(const struct instance *instance,
+					     uint32_t ifindex)
 {
-	return roster_find(&instance->roster, ifindex);
+	return iflist_find(&instance->iflist, ifindex);
 }

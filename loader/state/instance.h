@@ -10,10 +10,10 @@
 
 struct instance {
 	bool loaded;
-	bool interrupted; /* after ledger_recall: a command was killed */
+	bool interrupted; /* after undo_log_merge: a command was killed */
 	bool leaves_forwarding; /* off, if the owner has turned it off since `load` */
 	struct xnat_instance record;
-	struct roster roster;
+	struct iflist iflist;
 	struct xnat_settings stored;
 	struct settings settings;
 	uint32_t settings_time; /* from when their lifetimes count */
@@ -29,26 +29,27 @@ DEFINE_CLEANUP(free_instance, struct instance, instance_free)
 #define AUTO_INSTANCE CLEANUP(free_instance)
 
 /* Looks through the attached programs. Finding none is no error. */
-int instance_find(struct instance **found, struct network *network);
+int instance_find(struct instance **found, struct network *net);
 /* The same for a verb that needs one, after checking privileges. */
-int instance_require(struct instance **instance, struct network *network);
+int instance_require(struct instance **instance, struct network *net);
 /* The same for the holder of the turn, who leaves no lock file if there is none. */
-int instance_require_in_turn(struct instance **instance,
-			     struct network *network, int lock_fd);
+int instance_require_locked(struct instance **instance, struct network *net,
+			    int lock_fd);
 
 int instance_read_record(struct instance *instance);
 int instance_write_record(struct instance *instance);
 int instance_open_table(struct instance *instance);
 
-void instance_recipe(const struct instance *instance, struct recipe *recipe);
-const struct xnat_attachment *
-instance_attachment(const struct instance *instance, uint32_t ifindex);
+void instance_prog_config(const struct instance *instance,
+			  struct prog_config *prog);
+const struct xnat_attachment *instance_iface(const struct instance *instance,
+					     uint32_t ifindex);
 
-#define for_each_attachment(attachment, instance) \
-	for_each_item(attachment, (instance)->roster)
+#define for_each_attachment(iface, instance) \
+	for_each_item(iface, (instance)->iflist)
 /* Leaves out those that are only ports. */
-#define for_each_link(attachment, instance)       \
-	for_each_attachment(attachment, instance) \
-		if (!(attachment)->role)          \
-			continue;                 \
+#define for_each_link(iface, instance)       \
+	for_each_attachment(iface, instance) \
+		if (!(iface)->role)          \
+			continue;            \
 		else

@@ -8,15 +8,15 @@
 #include "kernel/privilege.h"
 #include "util/report.h"
 
-#define PATIENCE_SECONDS 10
+#define NOTICE_SECONDS 10
 #define LOCK_DIRECTORY "/run/xnat"
-#define SUCCESSION_POLL_US 20000
+#define TAKEOVER_POLL_US 20000
 /* Two of a monitor's rounds. */
-#define SUCCESSION_POLLS 500
+#define TAKEOVER_POLLS 500
 
 /* The byte that each lock covers. */
 enum {
-	TURN,
+	CHANGE,
 	MONITOR,
 	SERVICE,
 };
@@ -78,14 +78,14 @@ static pid_t holder_of(int fd, off_t byte)
 	return lock.l_pid > 0 ? lock.l_pid : -1;
 }
 
-int lock_take_turn(int fd)
+int lock_acquire(int fd)
 {
-	return lock_byte(fd, F_SETLKW, F_WRLCK, TURN);
+	return lock_byte(fd, F_SETLKW, F_WRLCK, CHANGE);
 }
 
-void lock_end_turn(int fd)
+void lock_release(int fd)
 {
-	lock_byte(fd, F_SETLK, F_UNLCK, TURN);
+	lock_byte(fd, F_SETLK, F_UNLCK, CHANGE);
 }
 
 bool lock_is_removed(int fd)
@@ -100,27 +100,29 @@ static void only_interrupt(int number)
 	(void)number;
 }
 
-static int take_turn_aloud(int fd)
+static int acquire_with_notice(int fd)
 {
-	struct flock lock = { .l_type = F_WRLCK, .l_start = TURN, .l_len = 1 };
+	struct flock lock = { .l_type = F_WRLCK,
+			      .l_start = CHANGE,
+			      .l_len = 1 };
 	int result;
 
 	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = only_interrupt },
 		  NULL);
-	alarm(PATIENCE_SECONDS);
+	alarm(NOTICE_SECONDS);
 	result = fcntl(fd, F_SETLKW, &lock);
 	alarm(0);
 	if (result && errno == EINTR)
 		inform("waiting for another xnat, pid %d, to finish",
-		       holder_of(fd, TURN));
-	return result ? lock_take_turn(fd) : 0;
+		       holder_of(fd, CHANGE));
+	return result ? lock_acquire(fd) : 0;
 }
 
-static int lock_acquire(void)
+static int open_and_acquire(void)
 {
 	for (;;) {
 		const int fd = lock_open();
-		const int error = fd < 0 ? fd : take_turn_aloud(fd);
+		const int error = fd < 0 ? fd : acquire_with_notice(fd);
 
 		/* The process that had the turn may have removed the file. */
 		if (!error && !lock_is_removed(fd))
@@ -137,18 +139,19 @@ void lock_remove(void)
 	unlink(lock_path());
 }
 
-uint32_t lock_read_stamp(int fd)
+uint32_t lock_read_serial(int fd)
 {
-	uint32_t stamp;
+	uint32_t serial;
 
-	return pread(fd, &stamp, sizeof(stamp), 0) == sizeof(stamp) ? stamp : 0;
+	return pread(fd, &serial, sizeof(serial), 0) == sizeof(serial) ? serial
+								       : 0;
 }
 
-void lock_stamp(int fd)
+void lock_bump_serial(int fd)
 {
-	const uint32_t stamp = lock_read_stamp(fd) + 1;
+	const uint32_t serial = lock_read_serial(fd) + 1;
 
-	if (pwrite(fd, &stamp, sizeof(stamp), 0) < 0)
+	if (pwrite(fd, &serial, sizeof(serial), 0) < 0)
 		warn("cannot write to %s: %s", lock_path(), strerror(errno));
 }
 
@@ -186,12 +189,12 @@ bool lock_has_service(int fd)
 }
 
 /* One that cannot be signalled from here needs a turn to learn that it must end. */
-int lock_succeed_monitor(int fd)
+int lock_replace_monitor(int fd)
 {
 	if (holder_of(fd, MONITOR))
-		lock_end_turn(fd);
-	for (int i = 0; i < SUCCESSION_POLLS && holder_of(fd, MONITOR); i++)
-		usleep(SUCCESSION_POLL_US);
+		lock_release(fd);
+	for (int i = 0; i < TAKEOVER_POLLS && holder_of(fd, MONITOR); i++)
+		usleep(TAKEOVER_POLL_US);
 	return lock_byte(fd, F_SETLK, F_WRLCK, MONITOR);
 }
 
@@ -218,7 +221,7 @@ static void block_signals(void)
 int lock_for_change(void)
 {
 	const int error = privilege_check();
-	const int fd = error ? error : lock_acquire();
+	const int fd = error ? error : open_and_acquire();
 
 	if (fd >= 0)
 		block_signals();

@@ -24,15 +24,15 @@ struct run_path run_path_of(const char *suffix);
  * From then on an interrupt or a hangup cannot leave a change half made.
  */
 int lock_for_change(void);
-int lock_take_turn(int fd);
-void lock_end_turn(int fd);
+int lock_acquire(int fd);
+void lock_release(int fd);
 /* For the holder of the turn, when no instance is left. */
 void lock_remove(void);
 bool lock_is_removed(int fd);
 
 /* Each load leaves another stamp, even one that has not found the old instance. */
-void lock_stamp(int fd);
-uint32_t lock_read_stamp(int fd);
+void lock_bump_serial(int fd);
+uint32_t lock_read_serial(int fd);
 
 /* Marks this process as `xnat run`, which no command stops. There can be one. */
 int lock_as_service(int fd);
@@ -40,7 +40,7 @@ bool lock_is_service(void);
 /* Whether another process is that. */
 bool lock_has_service(int fd);
 /* For `xnat run`: waits for the former monitor to end, and takes its place. */
-int lock_succeed_monitor(int fd);
+int lock_replace_monitor(int fd);
 
 /* Opens the file, and marks this process as the monitor until it ends. */
 int lock_as_monitor(void);

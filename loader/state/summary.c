@@ -41,35 +41,34 @@ static void add_program(struct summary *summary, uint32_t id)
 	}
 }
 
-static void note_troubles(struct interface_summary *interface,
-			  const struct instance *instance,
-			  const struct device *device)
+static void note_faults(struct interface_summary *interface,
+			const struct instance *instance,
+			const struct device *dev)
 {
-	if (!tc_program(device, TC_INGRESS) || !tc_program(device, TC_EGRESS))
+	if (!tc_program(dev, TC_INGRESS) || !tc_program(dev, TC_EGRESS))
 		note(interface, NOTE_NO_FILTERS,
 		     "its TC filters were removed: run 'xnat load' again");
-	if (!device->up)
+	if (!dev->up)
 		note(interface, NOTE_DOWN, "the interface is down");
-	if (!sysctl_ipv4(device->name, "forwarding"))
+	if (!sysctl_ipv4(dev->name, "forwarding"))
 		note(interface, NOTE_NOT_FORWARDING,
 		     "forwarding was turned off");
-	if (interface->attachment->role == XNAT_WAN && !interface->addr &&
+	if (interface->iface->role == XNAT_WAN && !interface->addr &&
 	    !instance->settings.no_nat && !instance->settings.lengths.addresses)
 		note(interface, NOTE_NO_ADDRESS,
 		     "NAT starts when it gets an address");
 }
 
 /* Asking libxdp lists every interface, for each of thousands of tunnels. */
-bool xdp_is_lost(const struct xnat_attachment *attachment,
-		 const struct device *port)
+bool xdp_is_lost(const struct xnat_attachment *iface, const struct device *port)
 {
 	struct program_info program;
 
-	if (attachment->mode == XNAT_MODE_TC)
+	if (iface->mode == XNAT_MODE_TC)
 		return false;
-	if (!port->has_xdp || program_info_by_id(attachment->xdp_id, &program))
+	if (!port->has_xdp || program_info_by_id(iface->xdp_id, &program))
 		return true;
-	return port->xdp_id && port->xdp_id != attachment->xdp_id &&
+	return port->xdp_id && port->xdp_id != iface->xdp_id &&
 	       (program_info_by_id(port->xdp_id, &program) ||
 		strcmp(program.name, "xdp_dispatcher") != 0);
 }
@@ -77,43 +76,43 @@ bool xdp_is_lost(const struct xnat_attachment *attachment,
 struct inspection {
 	struct summary *summary;
 	struct interface_summary *interface;
-	const struct device *device;
+	const struct device *dev;
 	bool has_veth;
 };
 
 static struct port_summary inspect_port(struct summary *summary,
 					const struct device *port)
 {
-	const struct xnat_attachment *attachment =
-		instance_attachment(summary->instance, port->ifindex);
+	const struct xnat_attachment *iface =
+		instance_iface(summary->instance, port->ifindex);
 	struct port_summary found = { port->name, XNAT_MODE_TC,
 				      "not attached yet", false };
 
-	if (!attachment)
+	if (!iface)
 		return found;
-	found.reason = mode_reason_text(attachment->reason);
-	if (attachment->mode == XNAT_MODE_TC)
+	found.reason = mode_reason_text(iface->reason);
+	if (iface->mode == XNAT_MODE_TC)
 		return found;
-	found.lost_xdp = xdp_is_lost(attachment, port);
+	found.lost_xdp = xdp_is_lost(iface, port);
 	if (found.lost_xdp) {
 		found.reason = "its XDP program was detached";
 		return found;
 	}
-	add_program(summary, attachment->xdp_id);
-	found.mode = attachment->mode;
+	add_program(summary, iface->xdp_id);
+	found.mode = iface->mode;
 	return found;
 }
 
-static void note_detours(const struct inspection *inspection,
-			 const struct path *path)
+static void note_slow_paths(const struct inspection *inspection,
+			    const struct path *path)
 {
 	const struct summary *summary = inspection->summary;
 	struct interface_summary *interface = inspection->interface;
-	const bool own = path->port == inspection->device;
+	const bool own = path->port == inspection->dev;
 	const char *port = own ? "here" : path->port->name;
 
 	if (path->closed) {
-		if (inspection->device->up)
+		if (inspection->dev->up)
 			note(interface, NOTE_PORT_CLOSED,
 			     "%s is down or blocked", port);
 		return;
@@ -123,16 +122,16 @@ static void note_detours(const struct inspection *inspection,
 		     "TC carries what leaves %s%s, through the %s shaper on %s",
 		     own ? "" : "by ", port, path->shaped->shaper,
 		     path->shaped->name);
-	else if (!path_lets_out(&summary->instance->roster,
-				summary->instance->settings.mode, path))
-		note(interface, NOTE_NO_NATIVE_EXIT,
+	else if (!path_can_transmit(&summary->instance->iflist,
+				    summary->instance->settings.mode, path))
+		note(interface, NOTE_NO_XDP_XMIT,
 		     "TC carries what leaves %s%s: native XDP cannot send to it",
 		     own ? "" : "by ", port);
 	if (path->diverted)
 		note(interface, NOTE_DIVERTED,
 		     "TC carries what arrives, after the filter on %s",
 		     path->diverted->name);
-	else if (port_carries_tags(summary->network, path->port) &&
+	else if (port_carries_tags(summary->net, path->port) &&
 		 driver_may_strip_tags(path->port))
 		note(interface, NOTE_STRIPPED_TAGS,
 		     "TC carries %s: %s may strip VLAN tags",
@@ -140,14 +139,14 @@ static void note_detours(const struct inspection *inspection,
 		     path->port->name);
 }
 
-static void inspect_path(const struct path *path, void *context)
+static void inspect_path(const struct path *path, void *ctx)
 {
-	struct inspection *inspection = context;
+	struct inspection *inspection = ctx;
 	struct interface_summary *interface = inspection->interface;
 	const struct port_summary port =
 		inspect_port(inspection->summary, path->port);
 
-	if (path->port == inspection->device) {
+	if (path->port == inspection->dev) {
 		interface->reason = port.reason;
 	} else {
 		struct port_summary *listed = VECTOR_ADD(interface->ports);
@@ -158,47 +157,46 @@ static void inspect_path(const struct path *path, void *context)
 	interface->lost_xdp |= port.lost_xdp;
 	if (port.mode < interface->mode)
 		interface->mode = port.mode;
-	if (port.mode == XNAT_MODE_TC || interface->kernel_carries)
+	if (port.mode == XNAT_MODE_TC || interface->in_kernel)
 		return;
 	inspection->has_veth |= path->port->kind == KIND_VETH;
-	note_detours(inspection, path);
+	note_slow_paths(inspection, path);
 }
 
 static void gather_interface(struct summary *summary,
 			     struct interface_summary *interface)
 {
 	const struct instance *instance = summary->instance;
-	const struct xnat_attachment *attachment = interface->attachment;
-	const struct device *device =
-		network_device(summary->network, attachment->ifindex);
-	struct inspection inspection = { summary, interface, device, false };
+	const struct xnat_attachment *iface = interface->iface;
+	const struct device *dev = network_device(summary->net, iface->ifindex);
+	struct inspection inspection = { summary, interface, dev, false };
 	struct xnat_link link = {};
 
-	interface->mode = device ? XNAT_MODE_TC : attachment->mode;
-	interface->reason = mode_reason_text(attachment->reason);
-	if (!device) {
+	interface->mode = dev ? XNAT_MODE_TC : iface->mode;
+	interface->reason = mode_reason_text(iface->reason);
+	if (!dev) {
 		note(interface, NOTE_MISSING,
 		     "missing or unusable: nothing passes until it is %s",
-		     attachment->reason == REASON_MISSING ? "there" : "back");
+		     iface->reason == REASON_MISSING ? "there" : "back");
 		return;
 	}
-	interface->ifindex = device->ifindex;
-	map_read(&instance->maps, MAP_LINKS, device->ifindex, &link);
+	interface->ifindex = dev->ifindex;
+	map_read(&instance->maps, MAP_LINKS, dev->ifindex, &link);
 	interface->addr =
-		attachment->role == XNAT_WAN
+		iface->role == XNAT_WAN
 			? link.addr
-			: network_address(summary->network, device->ifindex, 0);
-	interface->kernel_carries = link.offload != XNAT_OFFLOAD_ALL;
-	note_troubles(interface, instance, device);
+			: network_address(summary->net, dev->ifindex, 0);
+	interface->in_kernel = link.offload != XNAT_OFFLOAD_ALL;
+	note_faults(interface, instance, dev);
 
-	if (attachment->reason == REASON_BENEATH)
-		paths_walk(summary->network, device, inspect_path, &inspection);
-	else if (attachment->mode != XNAT_MODE_TC)
-		inspect_path(&(struct path){ .port = device,
-					     .shaped = *device->shaper ? device
-								       : NULL },
-			     &inspection);
-	if (link.offload == XNAT_OFFLOAD_NO_NEW && device->diverts)
+	if (iface->reason == REASON_LOWER)
+		paths_walk(summary->net, dev, inspect_path, &inspection);
+	else if (iface->mode != XNAT_MODE_TC)
+		inspect_path(
+			&(struct path){ .port = dev,
+					.shaped = *dev->shaper ? dev : NULL },
+			&inspection);
+	if (link.offload == XNAT_OFFLOAD_NO_NEW && dev->diverts)
 		interface->reason =
 			"an ingress filter, as for an ifb, needs every packet";
 	if (inspection.has_veth)
@@ -207,38 +205,38 @@ static void gather_interface(struct summary *summary,
 }
 
 int summary_gather(struct summary *summary, const struct instance *instance,
-		   struct network *network, pid_t monitor)
+		   struct network *net, pid_t monitor)
 {
-	const int error = survey_details(&instance->settings, &instance->roster,
-					 &instance->maps, network);
+	const int error = discover_details(
+		&instance->settings, &instance->iflist, &instance->maps, net);
 
 	if (error)
 		return error;
 	*summary = (struct summary){
 		.instance = instance,
-		.network = network,
+		.net = net,
 		.monitor = monitor,
 		.jit = true,
 	};
 	add_program(summary, instance->record.ingress_id);
 	add_program(summary, instance->record.egress_id);
 	for (int role = XNAT_LAN; role <= XNAT_WAN; role++) {
-		for_each_attachment(attachment, instance) {
+		for_each_attachment(iface, instance) {
 			struct interface_summary *interface;
 
-			if (attachment->role != role)
+			if (iface->role != role)
 				continue;
 			interface = VECTOR_ADD(summary->interfaces);
 			if (!interface)
 				return fail_with(
 					-ENOMEM,
 					"cannot describe the interfaces");
-			interface->attachment = attachment;
+			interface->iface = iface;
 			gather_interface(summary, interface);
 		}
 	}
-	return nics_list(&summary->nics, &instance->settings, &instance->roster,
-			 network)
+	return nics_list(&summary->nics, &instance->settings, &instance->iflist,
+			 net)
 		       ?: table_state(&instance->table, &summary->table);
 }
 
@@ -259,13 +257,12 @@ bool summary_has_note(const struct interface_summary *interface,
 	return false;
 }
 
-bool summary_leaves_out(const struct summary *summary,
-			const struct device *device)
+bool summary_leaves_out(const struct summary *summary, const struct device *dev)
 {
-	const struct xnat_attachment *attachment =
-		instance_attachment(summary->instance, device->ifindex);
+	const struct xnat_attachment *iface =
+		instance_iface(summary->instance, dev->ifindex);
 
-	return !(attachment && attachment->role) && device->up &&
-	       device->arp_type != ARPHRD_LOOPBACK &&
-	       network_address(summary->network, device->ifindex, 0);
+	return !(iface && iface->role) && dev->up &&
+	       dev->arp_type != ARPHRD_LOOPBACK &&
+	       network_address(summary->net, dev->ifindex, 0);
 }

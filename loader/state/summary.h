@@ -17,10 +17,10 @@ enum note_kind {
 	NOTE_DOWN,
 	NOTE_NOT_FORWARDING,
 	NOTE_NO_ADDRESS,
-	NOTE_LAST_TROUBLE = NOTE_NO_ADDRESS,
+	NOTE_LAST_FAULT = NOTE_NO_ADDRESS,
 	NOTE_PORT_CLOSED,
 	NOTE_SHAPER,
-	NOTE_NO_NATIVE_EXIT,
+	NOTE_NO_XDP_XMIT,
 	NOTE_DIVERTED,
 	NOTE_STRIPPED_TAGS,
 	NOTE_CHECKSUMS,
@@ -34,12 +34,12 @@ struct port_summary {
 };
 
 struct interface_summary {
-	const struct xnat_attachment *attachment;
+	const struct xnat_attachment *iface;
 	uint32_t ifindex; /* 0 while it is missing */
 	enum xnat_mode
 		mode; /* as found on the interface, or on its best port */
 	const char *reason;
-	bool kernel_carries;
+	bool in_kernel;
 	bool lost_xdp; /* on it, or on a port */
 	__be32 addr;
 	VECTOR(struct port_summary) ports;
@@ -50,7 +50,7 @@ struct interface_summary {
 
 struct summary {
 	const struct instance *instance;
-	const struct network *network;
+	const struct network *net;
 	VECTOR(struct interface_summary) interfaces; /* LANs first */
 	struct nics nics;
 	struct program_info programs[MAX_PROGRAMS];
@@ -61,16 +61,16 @@ struct summary {
 };
 
 int summary_gather(struct summary *summary, const struct instance *instance,
-		   struct network *network, pid_t monitor);
+		   struct network *net, pid_t monitor);
 void summary_free(struct summary *summary);
 #define AUTO_SUMMARY CLEANUP(summary_free)
 
 bool summary_has_note(const struct interface_summary *interface,
 		      enum note_kind kind);
 /* Whether the XDP program that xnat attached is no longer on the port. */
-bool xdp_is_lost(const struct xnat_attachment *attachment,
+bool xdp_is_lost(const struct xnat_attachment *iface,
 		 const struct device *port);
 
 /* Whether the router has an address on it, though xnat was not given it. */
 bool summary_leaves_out(const struct summary *summary,
-			const struct device *device);
+			const struct device *dev);

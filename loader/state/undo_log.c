@@ -17,7 +17,7 @@ struct entry {
 };
 XNAT_ASSERT_SIZE(struct entry, 80);
 
-static int ledger_fd = -1;
+static int log_fd = -1;
 
 /* A later namespace may get the same inode, and so the file, but never this. */
 static uint64_t namespace_cookie(void)
@@ -32,7 +32,7 @@ static uint64_t namespace_cookie(void)
 	return cookie;
 }
 
-static int ledger_open(int flags)
+static int open_log(int flags)
 {
 	const struct run_path path = run_path_of("ledger");
 
@@ -49,16 +49,16 @@ static bool read_entry(int fd, struct entry *entry)
 
 static void append(struct entry entry)
 {
-	if (ledger_fd < 0)
+	if (log_fd < 0)
 		return;
 	entry.cookie = namespace_cookie();
-	if (write(ledger_fd, &entry, sizeof(entry)) != sizeof(entry))
-		close_fd(&ledger_fd);
+	if (write(log_fd, &entry, sizeof(entry)) != sizeof(entry))
+		close_fd(&log_fd);
 }
 
-enum intent ledger_intent(void)
+enum intent undo_log_intent(void)
 {
-	AUTO_CLOSE int fd = ledger_open(O_RDONLY);
+	AUTO_CLOSE int fd = open_log(O_RDONLY);
 	enum intent intent = INTENT_NONE;
 	struct entry entry;
 
@@ -67,8 +67,8 @@ enum intent ledger_intent(void)
 	return intent;
 }
 
-static void recall_sysctl(struct xnat_instance *record,
-			  const struct xnat_sysctl *saved)
+static void merge_sysctl(struct xnat_instance *record,
+			 const struct xnat_sysctl *saved)
 {
 	for (uint32_t i = 0; i < record->sysctl_count; i++)
 		if (memcmp(&record->sysctls[i], saved, sizeof(*saved)) == 0)
@@ -77,9 +77,9 @@ static void recall_sysctl(struct xnat_instance *record,
 		record->sysctls[record->sysctl_count++] = *saved;
 }
 
-int ledger_recall(struct instance *instance)
+int undo_log_merge(struct instance *instance)
 {
-	AUTO_CLOSE int fd = ledger_open(O_RDONLY);
+	AUTO_CLOSE int fd = open_log(O_RDONLY);
 	struct entry entry;
 	int error = 0;
 
@@ -87,43 +87,43 @@ int ledger_recall(struct instance *instance)
 	while (!error && read_entry(fd, &entry)) {
 		/* The kill may have come while the roster was being written. */
 		if (!instance->interrupted)
-			roster_sort(&instance->roster);
+			iflist_sort(&instance->iflist);
 		instance->interrupted = true;
 		if (*entry.sysctl.path)
-			recall_sysctl(&instance->record, &entry.sysctl);
+			merge_sysctl(&instance->record, &entry.sysctl);
 		if (entry.ifindex)
-			error = roster_add_changes(&instance->roster,
+			error = iflist_add_changes(&instance->iflist,
 						   entry.ifindex,
 						   entry.changes);
 	}
 	return error;
 }
 
-void ledger_begin(enum intent intent, const struct roster *roster)
+void undo_log_begin(enum intent intent, const struct iflist *iflist)
 {
-	ledger_fd = ledger_open(O_WRONLY | O_CREAT | O_APPEND);
+	log_fd = open_log(O_WRONLY | O_CREAT | O_APPEND);
 	append((struct entry){ .intent = intent });
-	for_each_item(attachment, *roster)
-		ledger_note_device(attachment->ifindex, attachment->changes);
+	for_each_item(iface, *iflist)
+		undo_log_device(iface->ifindex, iface->changes);
 }
 
-void ledger_note_device(uint32_t ifindex, uint8_t changes)
+void undo_log_device(uint32_t ifindex, uint8_t changes)
 {
 	if (ifindex && changes)
 		append((struct entry){ .ifindex = ifindex,
 				       .changes = changes });
 }
 
-void ledger_note_sysctl(const struct xnat_sysctl *saved)
+void undo_log_sysctl(const struct xnat_sysctl *saved)
 {
 	append((struct entry){ .sysctl = *saved });
 }
 
-void ledger_end(bool settled)
+void undo_log_end(bool settled)
 {
 	const struct run_path path = run_path_of("ledger");
 
-	close_fd(&ledger_fd);
+	close_fd(&log_fd);
 	if (settled)
 		unlink(path.text);
 }

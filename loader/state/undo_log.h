@@ -16,14 +16,14 @@ enum intent {
 };
 
 /* What the last command that did not finish was doing. */
-enum intent ledger_intent(void);
+enum intent undo_log_intent(void);
 /* Adds that command's changes to those of `instance`, which need not be loaded. */
-int ledger_recall(struct instance *instance);
+int undo_log_merge(struct instance *instance);
 
 /* A full /run does not stop a change: it only cannot be killed safely then. */
-void ledger_begin(enum intent intent, const struct roster *roster);
+void undo_log_begin(enum intent intent, const struct iflist *iflist);
 /* These do nothing outside a change. */
-void ledger_note_device(uint32_t ifindex, uint8_t changes);
-void ledger_note_sysctl(const struct xnat_sysctl *saved);
+void undo_log_device(uint32_t ifindex, uint8_t changes);
+void undo_log_sysctl(const struct xnat_sysctl *saved);
 /* Unless all is `settled`, the file stays for the next command. */
-void ledger_end(bool settled);
+void undo_log_end(bool settled);

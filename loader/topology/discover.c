@@ -13,21 +13,21 @@
 
 /* pppd brings an interface up a moment before it lets IP through. */
 #define SESSION_TRIES 8
-#define LEAST_ROOM (2 * XNAT_MAX_LINKS)
+#define MIN_LINK_SLOTS (2 * XNAT_MAX_LINKS)
 
-struct survey {
+struct discovery {
 	const struct settings *settings;
-	const struct roster *before;
-	struct roster *roster;
-	struct network *network;
+	const struct iflist *before;
+	struct iflist *iflist;
+	struct network *net;
 };
 
-static const struct xnat_attachment *named_before(const struct survey *survey,
-						  const char *name)
+static const struct xnat_attachment *
+named_before(const struct discovery *discovery, const char *name)
 {
-	for (size_t i = 0; i < survey->before->named; i++)
-		if (strcmp(survey->before->items[i].name, name) == 0)
-			return &survey->before->items[i];
+	for (size_t i = 0; i < discovery->before->named; i++)
+		if (strcmp(discovery->before->items[i].name, name) == 0)
+			return &discovery->before->items[i];
 	return NULL;
 }
 
@@ -40,37 +40,36 @@ static bool is_named(const struct settings *settings, const char *name)
 }
 
 /* The name decides; an interface that was only renamed keeps its programs. */
-static const struct device *resolve(const struct survey *survey,
+static const struct device *resolve(const struct discovery *discovery,
 				    const char *name)
 {
-	const struct device *named =
-		network_device_named(survey->network, name);
-	const struct xnat_attachment *before = named_before(survey, name);
+	const struct device *named = network_device_named(discovery->net, name);
+	const struct xnat_attachment *before = named_before(discovery, name);
 	const struct device *known =
-		before ? network_device(survey->network, before->ifindex)
-		       : NULL;
+		before ? network_device(discovery->net, before->ifindex) : NULL;
 
 	if (named)
 		return device_is_supported(named) ? named : NULL;
-	return known && !is_named(survey->settings, known->name) &&
+	return known && !is_named(discovery->settings, known->name) &&
 			       tc_program(known, TC_EGRESS)
 		       ? known
 		       : NULL;
 }
 
-static int enlist(const struct survey *survey, const char *name,
-		  const struct device *device, enum xnat_role role)
+static int add_interface(const struct discovery *discovery, const char *name,
+			 const struct device *dev, enum xnat_role role)
 {
 	const struct xnat_attachment *same =
-		device ? roster_find(survey->before, device->ifindex) : NULL;
+		dev ? iflist_find(discovery->before, dev->ifindex) : NULL;
 	/* One that is made anew is tried in the mode that it had. */
-	const struct xnat_attachment *like = same ?: named_before(survey, name);
-	struct xnat_attachment *added = VECTOR_ADD(*survey->roster);
+	const struct xnat_attachment *like =
+		same ?: named_before(discovery, name);
+	struct xnat_attachment *added = VECTOR_ADD(*discovery->iflist);
 
 	if (!added)
 		return fail_with(-ENOMEM, "cannot list the interfaces");
 	*added = (struct xnat_attachment){
-		.ifindex = device ? device->ifindex : 0,
+		.ifindex = dev ? dev->ifindex : 0,
 		.xdp_id = same ? same->xdp_id : 0,
 		.role = role,
 		.mode = like ? like->mode : XNAT_MODE_TC,
@@ -83,36 +82,35 @@ static int enlist(const struct survey *survey, const char *name,
 	return 0;
 }
 
-static int enlist_named(const struct survey *survey)
+static int add_named(const struct discovery *discovery)
 {
-	const struct settings *settings = survey->settings;
+	const struct settings *settings = discovery->settings;
 	int error = 0;
 
 	for (uint32_t i = 0; i < settings->interface_count && !error; i++) {
 		const struct interface *given = &settings->interfaces[i];
 
 		if (!is_pattern(given->name))
-			error = enlist(survey, given->name,
-				       resolve(survey, given->name),
-				       given->role);
+			error = add_interface(discovery, given->name,
+					      resolve(discovery, given->name),
+					      given->role);
 	}
-	survey->roster->named = survey->roster->count;
+	discovery->iflist->named = discovery->iflist->count;
 	return error;
 }
 
 /* The role of an interface that a pattern matches, or that was named. */
 static enum xnat_role role_of(const struct settings *settings,
-			      const struct roster *roster,
-			      const struct device *device)
+			      const struct iflist *iflist,
+			      const struct device *dev)
 {
-	const struct xnat_attachment *known =
-		roster_find(roster, device->ifindex);
+	const struct xnat_attachment *known = iflist_find(iflist, dev->ifindex);
 
 	if (known)
 		return known->role;
-	return device->master || !device_is_supported(device)
+	return dev->master || !device_is_supported(dev)
 		       ? XNAT_NO_ROLE
-		       : settings_role_of(settings, device->name);
+		       : settings_role_of(settings, dev->name);
 }
 
 static bool needs_ports(const struct settings *settings)
@@ -120,63 +118,64 @@ static bool needs_ports(const struct settings *settings)
 	return settings->mode != XNAT_MODE_TC || settings_touch_nics(settings);
 }
 
-static void mark_port(const struct path *path, void *network)
+static void mark_port(const struct path *path, void *net)
 {
-	network_device(network, path->port->ifindex)->marked = true;
+	network_device(net, path->port->ifindex)->marked = true;
 }
 
 /* While a WAN is missing, a new interface may yet be renamed to it. */
-static bool must_wait(const struct survey *survey, const struct device *device)
+static bool must_wait(const struct discovery *discovery,
+		      const struct device *dev)
 {
-	const struct roster *roster = survey->roster;
+	const struct iflist *iflist = discovery->iflist;
 
-	if (!survey->before->count ||
-	    roster_find(survey->before, device->ifindex))
+	if (!discovery->before->count ||
+	    iflist_find(discovery->before, dev->ifindex))
 		return false;
-	for (size_t i = 0; i < roster->named; i++)
-		if (roster->items[i].role == XNAT_WAN &&
-		    !roster->items[i].ifindex &&
-		    roster->items[i].reason != REASON_MISSING)
+	for (size_t i = 0; i < iflist->named; i++)
+		if (iflist->items[i].role == XNAT_WAN &&
+		    !iflist->items[i].ifindex &&
+		    iflist->items[i].reason != REASON_MISSING)
 			return true;
 	return false;
 }
 
-static int enlist_marked(const struct survey *survey)
+static int add_marked(const struct discovery *discovery)
 {
-	const struct network *network = survey->network;
-	struct roster *roster = survey->roster;
+	const struct network *net = discovery->net;
+	struct iflist *iflist = discovery->iflist;
 	int error = 0;
 
-	for_each_item(device, network->devices) {
+	for_each_item(dev, net->devices) {
 		const enum xnat_role role =
-			role_of(survey->settings, roster, device);
+			role_of(discovery->settings, iflist, dev);
 
-		if (error || roster_find(roster, device->ifindex) ||
-		    !(role || device->marked) ||
-		    (role == XNAT_LAN && must_wait(survey, device)))
+		if (error || iflist_find(iflist, dev->ifindex) ||
+		    !(role || dev->marked) ||
+		    (role == XNAT_LAN && must_wait(discovery, dev)))
 			continue;
-		if (roster->count - roster->named == MOST_FOUND) {
+		if (iflist->count - iflist->named == MAX_DISCOVERED) {
 			warn("more than %d interfaces match; %s and later ones are not used",
-			     MOST_FOUND, device->name);
+			     MAX_DISCOVERED, dev->name);
 			break;
 		}
-		error = enlist(survey, device->name, device, role);
+		error = add_interface(discovery, dev->name, dev, role);
 	}
 	return error;
 }
 
-static int enlist_found(const struct survey *survey)
+static int add_discovered(const struct discovery *discovery)
 {
-	struct network *network = survey->network;
+	struct network *net = discovery->net;
 
-	network_clear_marks(network);
-	for_each_item(device, network->devices)
-		if (needs_ports(survey->settings) &&
-		    role_of(survey->settings, survey->roster, device) &&
-		    device_has_layers(device) &&
-		    link_obstacle(network, device) == REASON_BENEATH)
-			paths_walk(network, device, mark_port, network);
-	return enlist_marked(survey);
+	network_clear_marks(net);
+	for_each_item(dev, net->devices)
+		if (needs_ports(discovery->settings) &&
+		    role_of(discovery->settings, discovery->iflist, dev) &&
+		    device_is_stacked(dev) &&
+		    link_obstacle(net, dev) == REASON_LOWER)
+			paths_walk(net, dev, mark_port, net);
+	return add_marked(discovery);
 }
 
 static void find_session(struct device *ppp, const struct maps *known,
@@ -202,111 +201,112 @@ static void find_session(struct device *ppp, const struct maps *known,
 	}
 }
 
-bool survey_is_unsettled(const struct network *network)
+bool discover_needs_retry(const struct network *net)
 {
-	for_each_item(device, network->devices)
-		if (device->session.sessions_digest && !device->session.lower &&
-		    device->session.tries < SESSION_TRIES)
+	for_each_item(dev, net->devices)
+		if (dev->session.sessions_digest && !dev->session.lower &&
+		    dev->session.tries < SESSION_TRIES)
 			return true;
 	return false;
 }
 
 static int read_details(const struct settings *settings,
-			const struct roster *roster, const struct maps *known,
-			struct network *network, bool may_probe)
+			const struct iflist *iflist, const struct maps *known,
+			struct network *net, bool may_probe)
 {
 	struct nl_sock *socket AUTO_SOCKET = netlink_connect(NETLINK_ROUTE);
-	bool has_gre = false, has_fou = false, has_layers = false;
+	bool has_gre = false, has_fou = false, has_stacked = false;
 
-	for_each_item(device, network->devices) {
-		struct device *beneath = device;
+	for_each_item(dev, net->devices) {
+		struct device *lower = dev;
 
-		device->diverts = tc_diverts(device, TC_INGRESS, socket);
-		if (!*device->shaper && tc_diverts(device, TC_EGRESS, socket))
-			SET_TEXT(device->shaper, "egress filter's");
-		if (!role_of(settings, roster, device))
+		dev->diverts = tc_diverts(dev, TC_INGRESS, socket);
+		if (!*dev->shaper && tc_diverts(dev, TC_EGRESS, socket))
+			SET_TEXT(dev->shaper, "egress filter's");
+		if (!role_of(settings, iflist, dev))
 			continue;
-		has_layers |= device_has_layers(device);
-		if (device->kind == KIND_GRE) {
+		has_stacked |= device_is_stacked(dev);
+		if (dev->kind == KIND_GRE) {
 			has_gre = true;
-			has_fou |= device->gre.dport;
-			gre_find_route(&device->gre, socket);
-			beneath = network_device(network, device->gre.underlay);
+			has_fou |= dev->gre.dport;
+			gre_find_route(&dev->gre, socket);
+			lower = network_device(net, dev->gre.underlay);
 		}
-		if (beneath && beneath->kind == KIND_PPP)
-			find_session(beneath, known, may_probe);
+		if (lower && lower->kind == KIND_PPP)
+			find_session(lower, known, may_probe);
 	}
-	network->has_ipsec = has_gre && ipsec_has_policies();
-	network->has_fou = has_fou;
+	net->has_ipsec = has_gre && ipsec_has_policies();
+	net->has_fou = has_fou;
 	if (has_fou)
-		fou_read_ports(network->fou_ports);
-	return has_layers ? bridges_read(network) : 0;
+		fou_read_ports(net->fou_ports);
+	return has_stacked ? bridges_read(net) : 0;
 }
 
-int survey_details(const struct settings *settings, const struct roster *roster,
-		   const struct maps *known, struct network *network)
+int discover_details(const struct settings *settings,
+		     const struct iflist *iflist, const struct maps *known,
+		     struct network *net)
 {
-	return read_details(settings, roster, known, network, false);
+	return read_details(settings, iflist, known, net, false);
 }
 
-int survey(const struct settings *settings, struct roster *roster,
-	   const struct roster *before, const struct maps *known,
-	   struct network *network)
+int discover(const struct settings *settings, struct iflist *iflist,
+	     const struct iflist *before, const struct maps *known,
+	     struct network *net)
 {
-	struct survey survey = { .settings = settings,
-				 .before = before,
-				 .roster = roster,
-				 .network = network };
+	struct discovery discovery = { .settings = settings,
+				       .before = before,
+				       .iflist = iflist,
+				       .net = net };
 
-	return enlist_named(&survey)
-		       ?: read_details(settings, roster, known, network,
+	return add_named(&discovery)
+		       ?: read_details(settings, iflist, known, net,
 				       needs_ports(settings))
-		       ?: enlist_found(&survey);
+		       ?: add_discovered(&discovery);
 }
 
-struct shape shape_needed(const struct settings *settings,
-			  const struct roster *roster,
-			  const struct network *network)
+struct profile profile_needed(const struct settings *settings,
+			      const struct iflist *iflist,
+			      const struct network *net)
 {
-	struct shape shape = {
-		.layered = settings_have_pattern(settings, XNAT_LAN) ||
-			   settings_have_pattern(settings, XNAT_WAN),
-		.room = LEAST_ROOM,
+	struct profile profile = {
+		.encap = settings_have_pattern(settings, XNAT_LAN) ||
+			 settings_have_pattern(settings, XNAT_WAN),
+		.link_slots = MIN_LINK_SLOTS,
 	};
 	int32_t forwards_ipv6 = 0;
 
 	sysctl_read("ipv6/conf/all/forwarding", &forwards_ipv6);
-	shape.ipv6 = forwards_ipv6;
-	for_each_item(attachment, *roster) {
-		const struct device *device =
-			network_device(network, attachment->ifindex);
+	profile.ipv6 = forwards_ipv6;
+	for_each_item(iface, *iflist) {
+		const struct device *dev = network_device(net, iface->ifindex);
 
-		if (!attachment->role)
+		if (!iface->role)
 			continue;
 		/* What has never been seen is most often a PPP link. */
-		shape.layered |= device ? device_has_layers(device)
-					: attachment->reason == REASON_MISSING;
-		shape.tunnels |= device && device->kind == KIND_GRE;
+		profile.encap |= dev ? device_is_stacked(dev)
+				     : iface->reason == REASON_MISSING;
+		profile.tunnels |= dev && dev->kind == KIND_GRE;
 	}
-	while (shape.room < 2 * roster->count)
-		shape.room *= 2;
-	return shape;
+	while (profile.link_slots < 2 * iflist->count)
+		profile.link_slots *= 2;
+	return profile;
 }
 
-struct shape shape_joined(struct shape a, struct shape b)
+struct profile profile_union(struct profile a, struct profile b)
 {
-	return (struct shape){
-		.layered = a.layered || b.layered,
+	return (struct profile){
+		.encap = a.encap || b.encap,
 		.tunnels = a.tunnels || b.tunnels,
 		.ipv6 = a.ipv6 || b.ipv6,
-		.room = a.room > b.room ? a.room : b.room,
+		.link_slots = a.link_slots > b.link_slots ? a.link_slots
+							  : b.link_slots,
 	};
 }
 
 /* Those whose packets start with an Ethernet header, or with none. */
-bool device_is_supported(const struct device *device)
+bool device_is_supported(const struct device *dev)
 {
-	switch (device->arp_type) {
+	switch (dev->arp_type) {
 	case ARPHRD_ETHER:
 	case ARPHRD_PPP:
 	case ARPHRD_NONE:
@@ -317,7 +317,6 @@ bool device_is_supported(const struct device *device)
 		return true;
 	default:
 		/* With many far ends, GRE builds its header ahead of xnat's filter. */
-		return device->kind == KIND_GRE &&
-		       is_unicast(device->gre.remote);
+		return dev->kind == KIND_GRE && is_unicast(dev->gre.remote);
 	}
 }

@@ -7,26 +7,27 @@
 #include "topology/iflist.h"
 
 /* Matches of patterns beyond this are left alone, and a WAN's is kept shut. */
-#define MOST_FOUND 16384
+#define MAX_DISCOVERED 16384
 
-bool device_is_supported(const struct device *device);
+bool device_is_supported(const struct device *dev);
 
 /*
  * Fills the instance's empty roster, and the network's details. An interface
  * that `before` has keeps its state, and `known` has PPP's sessions. Nothing is
  * attached or written.
  */
-int survey(const struct settings *settings, struct roster *roster,
-	   const struct roster *before, const struct maps *known,
-	   struct network *network);
+int discover(const struct settings *settings, struct iflist *iflist,
+	     const struct iflist *before, const struct maps *known,
+	     struct network *net);
 /* Only the details, for a running instance. It sends nothing. */
-int survey_details(const struct settings *settings, const struct roster *roster,
-		   const struct maps *known, struct network *network);
+int discover_details(const struct settings *settings,
+		     const struct iflist *iflist, const struct maps *known,
+		     struct network *net);
 /* Whether a PPP interface may yet show its session, if it is asked again soon. */
-bool survey_is_unsettled(const struct network *network);
+bool discover_needs_retry(const struct network *net);
 
-struct shape shape_needed(const struct settings *settings,
-			  const struct roster *roster,
-			  const struct network *network);
+struct profile profile_needed(const struct settings *settings,
+			      const struct iflist *iflist,
+			      const struct network *net);
 /* The least that covers both. */
-struct shape shape_joined(struct shape a, struct shape b);
+struct profile profile_union(struct profile a, struct profile b);

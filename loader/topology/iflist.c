@@ -4,43 +4,42 @@
 #include "topology/reasons.h"
 #include "util/report.h"
 
-void roster_free(struct roster *roster)
+void iflist_free(struct iflist *iflist)
 {
-	VECTOR_FREE(*roster);
-	roster->named = 0;
+	VECTOR_FREE(*iflist);
+	iflist->named = 0;
 }
 
-static int compare_ifindex(const void *ifindex, const void *attachment)
+static int compare_ifindex(const void *ifindex, const void *iface)
 {
 	const uint32_t left = *(const uint32_t *)ifindex;
-	const uint32_t right =
-		((const struct xnat_attachment *)attachment)->ifindex;
+	const uint32_t right = ((const struct xnat_attachment *)iface)->ifindex;
 
 	return (left > right) - (left < right);
 }
 
-struct xnat_attachment *roster_find(const struct roster *roster,
+struct xnat_attachment *iflist_find(const struct iflist *iflist,
 				    uint32_t ifindex)
 {
-	if (!ifindex || !roster->items)
+	if (!ifindex || !iflist->items)
 		return NULL;
-	for (size_t i = 0; i < roster->named; i++)
-		if (roster->items[i].ifindex == ifindex)
-			return &roster->items[i];
-	return bsearch(&ifindex, roster->items + roster->named,
-		       roster->count - roster->named, sizeof(*roster->items),
+	for (size_t i = 0; i < iflist->named; i++)
+		if (iflist->items[i].ifindex == ifindex)
+			return &iflist->items[i];
+	return bsearch(&ifindex, iflist->items + iflist->named,
+		       iflist->count - iflist->named, sizeof(*iflist->items),
 		       compare_ifindex);
 }
 
-bool roster_has_found(const struct roster *roster,
-		      const struct xnat_attachment *attachment)
+bool iflist_is_discovered(const struct iflist *iflist,
+			  const struct xnat_attachment *iface)
 {
-	return attachment >= roster->items + roster->named;
+	return iface >= iflist->items + iflist->named;
 }
 
-static int append(struct roster *roster, const struct xnat_attachment *given)
+static int append(struct iflist *iflist, const struct xnat_attachment *given)
 {
-	struct xnat_attachment *added = VECTOR_ADD(*roster);
+	struct xnat_attachment *added = VECTOR_ADD(*iflist);
 
 	if (!added)
 		return fail_with(-ENOMEM, "cannot list the interfaces");
@@ -48,70 +47,70 @@ static int append(struct roster *roster, const struct xnat_attachment *given)
 	return 0;
 }
 
-static int compare_attachments(const void *left, const void *right)
+static int compare_ifaces(const void *left, const void *right)
 {
 	return compare_ifindex(&((const struct xnat_attachment *)left)->ifindex,
 			       right);
 }
 
-void roster_sort(struct roster *roster)
+void iflist_sort(struct iflist *iflist)
 {
-	if (roster->items)
-		qsort(roster->items + roster->named,
-		      roster->count - roster->named, sizeof(*roster->items),
-		      compare_attachments);
+	if (iflist->items)
+		qsort(iflist->items + iflist->named,
+		      iflist->count - iflist->named, sizeof(*iflist->items),
+		      compare_ifaces);
 }
 
-int roster_add_changes(struct roster *roster, uint32_t ifindex, uint8_t changes)
+int iflist_add_changes(struct iflist *iflist, uint32_t ifindex, uint8_t changes)
 {
-	struct xnat_attachment *known = roster_find(roster, ifindex);
+	struct xnat_attachment *known = iflist_find(iflist, ifindex);
 	int error;
 
 	if (known) {
 		known->changes |= changes;
 		return 0;
 	}
-	error = append(roster, &(struct xnat_attachment){
+	error = append(iflist, &(struct xnat_attachment){
 				       .ifindex = ifindex,
 				       .mode = XNAT_MODE_TC,
 				       .reason = REASON_MISSING,
 				       .changes = changes,
 			       });
-	roster_sort(roster);
+	iflist_sort(iflist);
 	return error;
 }
 
-int roster_read(struct roster *roster, const struct xnat_instance *record,
+int iflist_read(struct iflist *iflist, const struct xnat_instance *record,
 		const struct maps *maps)
 {
 	struct xnat_attachment found;
 	int error = 0;
 
-	roster_free(roster);
+	iflist_free(iflist);
 	for (uint32_t i = 0; !error && i < record->attachment_count; i++)
-		error = append(roster, &record->attachments[i]);
-	roster->named = roster->count;
+		error = append(iflist, &record->attachments[i]);
+	iflist->named = iflist->count;
 	for (uint32_t i = 0;
 	     !error && !map_read(maps, MAP_FOUND, i, &found) && found.ifindex;
 	     i++)
-		error = append(roster, &found);
+		error = append(iflist, &found);
 	return error;
 }
 
-int roster_write(const struct roster *roster, struct xnat_instance *record,
+int iflist_write(const struct iflist *iflist, struct xnat_instance *record,
 		 const struct maps *maps)
 {
-	const uint32_t found = (uint32_t)(roster->count - roster->named);
+	const uint32_t found = (uint32_t)(iflist->count - iflist->named);
 	int error = 0;
 
-	record->attachment_count = (uint32_t)roster->named;
-	for (size_t i = 0; i < roster->named; i++)
-		record->attachments[i] = roster->items[i];
+	record->attachment_count = (uint32_t)iflist->named;
+	for (size_t i = 0; i < iflist->named; i++)
+		record->attachments[i] = iflist->items[i];
 	if (maps->fd[MAP_FOUND] < 0)
 		return 0;
 	for (uint32_t i = 0; i < found && !error; i++)
 		error = map_write(maps, MAP_FOUND, i,
-				  &roster->items[roster->named + i]);
+				  &iflist->items[iflist->named + i]);
 	return error
 		       ?: map_write(maps, MAP_FOUND, found,
 				    &(struct xnat_attachment){});

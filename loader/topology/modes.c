@@ -17,13 +17,14 @@ const char *mode_reason_text(enum mode_reason reason)
 		[REASON_OTHER_PORT] = "another interface rules native out",
 		[REASON_NATIVE_REFUSED] = "its driver refused native XDP",
 		[REASON_XDP_REFUSED] = "XDP could not be attached",
-		[REASON_BENEATH] = "on the ports beneath it",
+		[REASON_LOWER] = "on the ports beneath it",
 		[REASON_MISSING] = "not there yet",
 		[REASON_WIRELESS] = "Wi-Fi has queues that XDP would skip",
 		[REASON_XDP_TAKEN] = "it runs another XDP program",
 		[REASON_NO_PORTS] = "it has no ports",
 		[REASON_NO_SESSION] = "no PPPoE session was seen beneath it",
-		[REASON_ODD_LAYERS] = "XDP takes one bridge and one 802.1Q tag",
+		[REASON_UNSUPPORTED_STACK] =
+			"XDP takes one bridge and one 802.1Q tag",
 		[REASON_NO_UNDERLAY] = "no route to its far end",
 		[REASON_IPSEC] = "an IPsec policy may cover it",
 		[REASON_GRE_OPTIONS] =
@@ -54,25 +55,25 @@ static bool kernel_redirects_to_ppp(void)
 	       53;
 }
 
-enum mode_reason link_obstacle(const struct network *network,
-			       const struct device *device)
+enum mode_reason link_obstacle(const struct network *net,
+			       const struct device *dev)
 {
-	if (device->kind == KIND_GRE && device->gre.unusual)
+	if (dev->kind == KIND_GRE && dev->gre.unusual)
 		return REASON_GRE_OPTIONS;
-	if (device->kind == KIND_GRE && network->has_ipsec)
+	if (dev->kind == KIND_GRE && net->has_ipsec)
 		return REASON_IPSEC;
-	if (device->kind == KIND_PPP && !kernel_redirects_to_ppp())
+	if (dev->kind == KIND_PPP && !kernel_redirects_to_ppp())
 		return REASON_OLD_PPP;
-	if (device->kind == KIND_OTHER && !device_is_ethernet(device))
+	if (dev->kind == KIND_OTHER && !device_is_ethernet(dev))
 		return REASON_KERNEL_ONLY;
-	return paths_walk(network, device, NULL, NULL);
+	return paths_walk(net, dev, NULL, NULL);
 }
 
-enum xnat_offload link_carriage(const struct network *network,
-				const struct device *device)
+enum xnat_offload link_offload(const struct network *net,
+			       const struct device *dev)
 {
-	switch (device_is_ethernet(device) ? REASON_BENEATH
-					   : link_obstacle(network, device)) {
+	switch (device_is_ethernet(dev) ? REASON_LOWER
+					: link_obstacle(net, dev)) {
 	case REASON_GRE_OPTIONS:
 	case REASON_KERNEL_ONLY:
 	case REASON_OLD_PPP:
@@ -80,179 +81,173 @@ enum xnat_offload link_carriage(const struct network *network,
 	case REASON_IPSEC:
 		return XNAT_OFFLOAD_NO_NEW;
 	default:
-		return device->diverts ? XNAT_OFFLOAD_NO_NEW : XNAT_OFFLOAD_ALL;
+		return dev->diverts ? XNAT_OFFLOAD_NO_NEW : XNAT_OFFLOAD_ALL;
 	}
 }
 
-void modes_give_up_native(struct roster *roster,
-			  const struct xnat_attachment *culprit,
-			  enum mode_reason reason)
+void modes_fall_back_to_generic(struct iflist *iflist,
+				const struct xnat_attachment *culprit,
+				enum mode_reason reason)
 {
-	for_each_item(attachment, *roster) {
-		if (attachment->mode == XNAT_MODE_NATIVE) {
-			attachment->mode = XNAT_MODE_GENERIC;
-			attachment->reason = REASON_OTHER_PORT;
+	for_each_item(iface, *iflist) {
+		if (iface->mode == XNAT_MODE_NATIVE) {
+			iface->mode = XNAT_MODE_GENERIC;
+			iface->reason = REASON_OTHER_PORT;
 		}
-		if (attachment == culprit)
-			attachment->reason = reason;
+		if (iface == culprit)
+			iface->reason = reason;
 	}
 }
 
 /* Hardware may admit to sending XDP frames only once it runs a program. */
-static enum mode_reason judge_driver(const struct device *device)
+static enum mode_reason check_driver(const struct device *dev)
 {
 	struct driver driver;
 
-	driver_query(device, &driver);
+	driver_query(dev, &driver);
 	if (!driver.runs_xdp)
 		return REASON_DRIVER;
-	return device->kind == KIND_VETH && driver.sends_xdp != YES
+	return dev->kind == KIND_VETH && driver.sends_xdp != YES
 		       ? REASON_VETH_PEER
 		       : REASON_NATIVE_WORKS;
 }
 
 /* Returns REASON_ASKED if XDP may go on the interface itself. */
-static enum mode_reason find_obstacle(const struct roster *roster,
+static enum mode_reason find_obstacle(const struct iflist *iflist,
 				      enum xnat_mode requested,
-				      const struct xnat_attachment *attachment,
-				      const struct network *network,
-				      const struct device *device)
+				      const struct xnat_attachment *iface,
+				      const struct network *net,
+				      const struct device *dev)
 {
-	const bool found = roster_has_found(roster, attachment);
+	const bool found = iflist_is_discovered(iflist, iface);
 	const bool wanted = requested != XNAT_MODE_TC;
 	struct xdp_state xdp = {};
 
-	if (device_has_layers(device) || !device_is_ethernet(device))
-		return wanted || link_carriage(network, device)
-			       ? link_obstacle(network, device)
+	if (device_is_stacked(dev) || !device_is_ethernet(dev))
+		return wanted || link_offload(net, dev)
+			       ? link_obstacle(net, dev)
 			       : REASON_ASKED;
 	if (wanted && (found || requested == XNAT_MODE_AUTO) &&
-	    device_is_wireless(device))
+	    device_is_wireless(dev))
 		return REASON_WIRELESS;
-	if (wanted && found && !attachment->xdp_id)
-		xdp_query(device, &xdp);
+	if (wanted && found && !iface->xdp_id)
+		xdp_query(dev, &xdp);
 	return xdp.other_id ? REASON_XDP_TAKEN : REASON_ASKED;
 }
 
 /* Returns whether it is left for the caller to choose a mode of XDP. */
-static bool rule_out_xdp(const struct roster *roster, enum xnat_mode requested,
-			 struct xnat_attachment *attachment,
-			 const struct network *network)
+static bool rule_out_xdp(const struct iflist *iflist, enum xnat_mode requested,
+			 struct xnat_attachment *iface,
+			 const struct network *net)
 {
-	const struct device *device =
-		network_device(network, attachment->ifindex);
+	const struct device *dev = network_device(net, iface->ifindex);
 	enum mode_reason obstacle;
 
-	if (!device)
+	if (!dev)
 		return false;
-	obstacle =
-		find_obstacle(roster, requested, attachment, network, device);
+	obstacle = find_obstacle(iflist, requested, iface, net, dev);
 	if (obstacle == REASON_ASKED && requested != XNAT_MODE_TC)
 		return true;
-	attachment->mode = XNAT_MODE_TC;
-	attachment->reason = obstacle;
+	iface->mode = XNAT_MODE_TC;
+	iface->reason = obstacle;
 	return false;
 }
 
-static bool has_mode(const struct roster *roster, enum xnat_mode mode)
+static bool has_mode(const struct iflist *iflist, enum xnat_mode mode)
 {
-	for_each_item(attachment, *roster)
-		if (attachment->ifindex && attachment->mode == mode)
+	for_each_item(iface, *iflist)
+		if (iface->ifindex && iface->mode == mode)
 			return true;
 	return false;
 }
 
-static void aim_high(enum xnat_mode requested,
-		     struct xnat_attachment *attachment)
+static void set_best_mode(enum xnat_mode requested,
+			  struct xnat_attachment *iface)
 {
 	const bool automatic = requested == XNAT_MODE_AUTO;
 
-	attachment->mode = automatic ? XNAT_MODE_NATIVE : requested;
-	attachment->reason = automatic ? REASON_NATIVE_WORKS : REASON_ASKED;
+	iface->mode = automatic ? XNAT_MODE_NATIVE : requested;
+	iface->reason = automatic ? REASON_NATIVE_WORKS : REASON_ASKED;
 }
 
-void modes_plan(struct roster *roster, enum xnat_mode requested,
-		const struct network *network)
+void modes_plan(struct iflist *iflist, enum xnat_mode requested,
+		const struct network *net)
 {
-	for_each_item(attachment, *roster) {
-		if (!attachment->ifindex) {
-			attachment->mode = XNAT_MODE_TC;
-			attachment->reason = REASON_MISSING;
-		} else if (rule_out_xdp(roster, requested, attachment,
-					network)) {
-			aim_high(requested, attachment);
+	for_each_item(iface, *iflist) {
+		if (!iface->ifindex) {
+			iface->mode = XNAT_MODE_TC;
+			iface->reason = REASON_MISSING;
+		} else if (rule_out_xdp(iflist, requested, iface, net)) {
+			set_best_mode(requested, iface);
 		}
 	}
-	for_each_item(attachment, *roster) {
+	for_each_item(iface, *iflist) {
 		enum mode_reason verdict;
 
-		if (requested != XNAT_MODE_AUTO ||
-		    attachment->mode == XNAT_MODE_TC)
+		if (requested != XNAT_MODE_AUTO || iface->mode == XNAT_MODE_TC)
 			continue;
-		verdict = judge_driver(
-			network_device(network, attachment->ifindex));
+		verdict = check_driver(network_device(net, iface->ifindex));
 		if (verdict != REASON_NATIVE_WORKS)
-			modes_give_up_native(roster, attachment, verdict);
+			modes_fall_back_to_generic(iflist, iface, verdict);
 	}
 }
 
-static bool is_unplanned(const struct xnat_attachment *attachment)
+static bool is_unplanned(const struct xnat_attachment *iface)
 {
-	return attachment->reason >= REASON_BENEATH ||
-	       attachment->reason == REASON_NOT_ETHERNET;
+	return iface->reason >= REASON_LOWER ||
+	       iface->reason == REASON_NOT_ETHERNET;
 }
 
 /* A newcomer changes no other port's mode, as that may reset a NIC. */
-void modes_update(struct roster *roster, enum xnat_mode requested,
-		  const struct network *network)
+void modes_update(struct iflist *iflist, enum xnat_mode requested,
+		  const struct network *net)
 {
-	for_each_item(attachment, *roster) {
+	for_each_item(iface, *iflist) {
 		bool among_generic;
 
-		if (!rule_out_xdp(roster, requested, attachment, network) ||
-		    !is_unplanned(attachment))
+		if (!rule_out_xdp(iflist, requested, iface, net) ||
+		    !is_unplanned(iface))
 			continue;
-		among_generic = !has_mode(roster, XNAT_MODE_NATIVE) &&
-				has_mode(roster, XNAT_MODE_GENERIC);
-		aim_high(requested, attachment);
+		among_generic = !has_mode(iflist, XNAT_MODE_NATIVE) &&
+				has_mode(iflist, XNAT_MODE_GENERIC);
+		set_best_mode(requested, iface);
 		if (requested != XNAT_MODE_AUTO)
 			continue;
-		attachment->reason = judge_driver(
-			network_device(network, attachment->ifindex));
-		if (attachment->reason == REASON_NATIVE_WORKS && among_generic)
-			attachment->reason = REASON_OTHER_PORT;
-		if (attachment->reason != REASON_NATIVE_WORKS)
-			attachment->mode = XNAT_MODE_GENERIC;
+		iface->reason =
+			check_driver(network_device(net, iface->ifindex));
+		if (iface->reason == REASON_NATIVE_WORKS && among_generic)
+			iface->reason = REASON_OTHER_PORT;
+		if (iface->reason != REASON_NATIVE_WORKS)
+			iface->mode = XNAT_MODE_GENERIC;
 	}
 }
 
 /* Where the kernel cannot tell, an owner who asked for native is believed. */
-bool takes_native_frames(enum xnat_mode requested, const struct device *device)
+bool supports_xdp_xmit(enum xnat_mode requested, const struct device *dev)
 {
 	struct driver driver;
 
-	driver_query(device, &driver);
+	driver_query(dev, &driver);
 	return driver.sends_xdp == YES ||
 	       (driver.sends_xdp == UNKNOWN && requested == XNAT_MODE_NATIVE);
 }
 
-bool is_xdp_egress(const struct roster *roster, enum xnat_mode requested,
-		   const struct device *device)
+bool is_xdp_egress(const struct iflist *iflist, enum xnat_mode requested,
+		   const struct device *dev)
 {
-	const struct xnat_attachment *attachment =
-		roster_find(roster, device->ifindex);
+	const struct xnat_attachment *iface = iflist_find(iflist, dev->ifindex);
 
 	/* XDP skips the qdisc. */
-	if (!device_is_ethernet(device) || *device->shaper || !attachment ||
-	    attachment->reason == REASON_WIRELESS)
+	if (!device_is_ethernet(dev) || *dev->shaper || !iface ||
+	    iface->reason == REASON_WIRELESS)
 		return false;
-	return !has_mode(roster, XNAT_MODE_NATIVE) ||
-	       takes_native_frames(requested, device);
+	return !has_mode(iflist, XNAT_MODE_NATIVE) ||
+	       supports_xdp_xmit(requested, dev);
 }
 
-bool path_lets_out(const struct roster *roster, enum xnat_mode requested,
-		   const struct path *path)
+bool path_can_transmit(const struct iflist *iflist, enum xnat_mode requested,
+		       const struct path *path)
 {
 	return !path->closed && !path->shaped &&
-	       is_xdp_egress(roster, requested, path->port);
+	       is_xdp_egress(iflist, requested, path->port);
 }

@@ -7,28 +7,28 @@
 
 const char *mode_reason_text(enum mode_reason reason);
 
-/* What keeps XDP from an interface that is not plain Ethernet, or REASON_BENEATH. */
-enum mode_reason link_obstacle(const struct network *network,
-			       const struct device *device);
-enum xnat_offload link_carriage(const struct network *network,
-				const struct device *device);
+/* What keeps XDP from an interface that is not plain Ethernet, or REASON_LOWER. */
+enum mode_reason link_obstacle(const struct network *net,
+			       const struct device *dev);
+enum xnat_offload link_offload(const struct network *net,
+			       const struct device *dev);
 
 /* Sets every attachment's mode, before anything is attached. */
-void modes_plan(struct roster *roster, enum xnat_mode requested,
-		const struct network *network);
+void modes_plan(struct iflist *iflist, enum xnat_mode requested,
+		const struct network *net);
 /* The same for a running instance, which keeps the modes that it has. */
-void modes_update(struct roster *roster, enum xnat_mode requested,
-		  const struct network *network);
+void modes_update(struct iflist *iflist, enum xnat_mode requested,
+		  const struct network *net);
 /* For `auto`: turns to generic XDP because of `culprit`. */
-void modes_give_up_native(struct roster *roster,
-			  const struct xnat_attachment *culprit,
-			  enum mode_reason reason);
+void modes_fall_back_to_generic(struct iflist *iflist,
+				const struct xnat_attachment *culprit,
+				enum mode_reason reason);
 
 /* Whether frames that native XDP redirects to it would really leave. */
-bool takes_native_frames(enum xnat_mode requested, const struct device *device);
+bool supports_xdp_xmit(enum xnat_mode requested, const struct device *dev);
 /* Whether XDP, in the modes that are attached, may redirect to it. */
-bool is_xdp_egress(const struct roster *roster, enum xnat_mode requested,
-		   const struct device *device);
+bool is_xdp_egress(const struct iflist *iflist, enum xnat_mode requested,
+		   const struct device *dev);
 /* The same for a whole path, with its shapers and blocked ports. */
-bool path_lets_out(const struct roster *roster, enum xnat_mode requested,
-		   const struct path *path);
+bool path_can_transmit(const struct iflist *iflist, enum xnat_mode requested,
+		       const struct path *path);

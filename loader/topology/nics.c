@@ -6,82 +6,79 @@
 #include "topology/paths.h"
 #include "util/report.h"
 
-struct nic *nic_of(const struct nics *nics, const struct device *device)
+struct nic *nics_find(const struct nics *nics, const struct device *dev)
 {
 	for_each_item(nic, *nics)
-		if (nic->device == device)
+		if (nic->dev == dev)
 			return nic;
 	return NULL;
 }
 
 static void mark_port(const struct path *path, void *nics)
 {
-	struct nic *nic = nic_of(nics, path->port);
+	struct nic *nic = nics_find(nics, path->port);
 
 	if (nic)
 		nic->to_poll = true;
 }
 
 static const char *find_dispatch_obstacle(const struct xnat_attachment *port,
-					  const struct reception *reception)
+					  const struct napi_state *napi)
 {
 	if (sysconf(_SC_NPROCESSORS_ONLN) < 2)
 		return "there is only one CPU";
 	if (port->mode == XNAT_MODE_NATIVE)
 		return "native XDP runs before RPS";
-	if (reception->multiqueue)
+	if (napi->multiqueue)
 		return "its several queues spread the flows already";
-	if (!reception->has_rps)
+	if (!napi->has_rps)
 		return "the kernel has no RPS";
-	if (reception->steered && !(port->changes & XNAT_STARTED_STEERING))
+	if (napi->steered && !(port->changes & XNAT_STARTED_STEERING))
 		return "its rps_cpus was set already";
 	return NULL;
 }
 
 static void inspect(struct nic *nic, const struct settings *settings,
-		    const struct roster *roster)
+		    const struct iflist *iflist)
 {
-	struct reception reception;
-	const int error = receive_query(nic->device, &reception);
-	const char *unseen = error ? receive_error_text(error) : NULL;
+	struct napi_state napi;
+	const int error = napi_query(nic->dev, &napi);
+	const char *unseen = error ? napi_error_text(error) : NULL;
 	const struct xnat_attachment *port =
-		roster_find(roster, nic->device->ifindex);
+		iflist_find(iflist, nic->dev->ifindex);
 
-	nic->polled = reception.threaded;
-	nic->deferred = reception.steered;
+	nic->polled = napi.threaded;
+	nic->deferred = napi.steered;
 	if (nic->to_poll && !nic->polled)
 		nic->poll_obstacle =
 			unseen ?: "it has no NAPI, or its thread was turned off";
 	if (settings->dispatch == DISPATCH_DEFERRED)
 		nic->dispatch_obstacle =
-			unseen ?: find_dispatch_obstacle(port, &reception);
+			unseen ?: find_dispatch_obstacle(port, &napi);
 }
 
 int nics_list(struct nics *nics, const struct settings *settings,
-	      const struct roster *roster, const struct network *network)
+	      const struct iflist *iflist, const struct network *net)
 {
-	for_each_item(attachment, *roster) {
-		const struct device *device =
-			network_device(network, attachment->ifindex);
+	for_each_item(iface, *iflist) {
+		const struct device *dev = network_device(net, iface->ifindex);
 		struct nic *nic;
 
-		if (!device || device_has_layers(device) ||
-		    !device_is_ethernet(device))
+		if (!dev || device_is_stacked(dev) || !device_is_ethernet(dev))
 			continue;
 		nic = VECTOR_ADD(*nics);
 		if (!nic)
 			return fail_with(-ENOMEM, "cannot list the NICs");
-		nic->device = device;
+		nic->dev = dev;
 	}
-	for_each_item(attachment, *roster) {
-		const struct device *device =
-			network_device(network, attachment->ifindex);
+	for_each_item(iface, *iflist) {
+		const struct device *dev = network_device(net, iface->ifindex);
 
-		if (device && settings_poll(settings, attachment->name))
-			paths_walk(network, device, mark_port, nics);
+		if (dev && settings_poll(settings, iface->name))
+			paths_walk(net, dev, mark_port, nics);
 	}
 	for_each_item(nic, *nics)
-		inspect(nic, settings, roster);
+		inspect(nic, settings, iflist);
 	return 0;
 }
 

@@ -7,7 +7,7 @@
 #include "topology/iflist.h"
 
 struct nic {
-	const struct device *device;
+	const struct device *dev;
 	bool to_poll;
 	/* These are as the kernel has them, whoever set them. */
 	bool polled;
@@ -23,6 +23,6 @@ struct nics {
 };
 
 int nics_list(struct nics *nics, const struct settings *settings,
-	      const struct roster *roster, const struct network *network);
+	      const struct iflist *iflist, const struct network *net);
 void nics_free(struct nics *nics);
-struct nic *nic_of(const struct nics *nics, const struct device *device);
+struct nic *nics_find(const struct nics *nics, const struct device *dev);

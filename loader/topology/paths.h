@@ -9,7 +9,7 @@
 
 struct path {
 	const struct device *port;
-	const struct device *framer; /* whose MAC the frames bear */
+	const struct device *mac_owner; /* whose MAC the frames bear */
 	const struct device *bridged; /* the bridge's port on the way, if any */
 	const struct device
 		*shaped; /* one on the way whose qdisc XDP would skip */
@@ -21,17 +21,15 @@ struct path {
 	bool one_way; /* what comes in so framed is another VLAN's */
 };
 
-typedef void path_visitor(const struct path *path, void *context);
+typedef void path_visitor(const struct path *path, void *ctx);
 
 /* Whether its frames leave by other interfaces, which XDP could run on. */
-bool device_has_layers(const struct device *device);
+bool device_is_stacked(const struct device *dev);
 /*
  * Visits each path, if there is a visitor. A tunnel's are those of its underlay.
- * Returns REASON_BENEATH if there is any, or else why not.
+ * Returns REASON_LOWER if there is any, or else why not.
  */
-enum mode_reason paths_walk(const struct network *network,
-			    const struct device *device, path_visitor *visit,
-			    void *context);
+enum mode_reason paths_walk(const struct network *net, const struct device *dev,
+			    path_visitor *visit, void *ctx);
 /* Whether any VLAN's frames come in tagged on this port. */
-bool port_carries_tags(const struct network *network,
-		       const struct device *port);
+bool port_carries_tags(const struct network *net, const struct device *port);

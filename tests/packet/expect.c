@@ -1,36 +1,38 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "expect.h"
 
-static const char *const fate_names[] = { "sent", "dropped",
-					  "kept by the kernel", "taken by xnat",
-					  "refused with an error" };
+static const char *const verdict_names[] = { "sent", "dropped",
+					     "kept by the kernel",
+					     "taken by xnat",
+					     "refused with an error" };
 
-static bool fate_is(const struct trip *trip, enum fate fate)
+static bool verdict_is(const struct trace *trace, enum verdict verdict)
 {
-	if (trip->fate != fate)
+	if (trace->verdict != verdict)
 		print_error("the packet was %s, not %s\n",
-			    fate_names[trip->fate], fate_names[fate]);
-	return trip->fate == fate;
+			    verdict_names[trace->verdict],
+			    verdict_names[verdict]);
+	return trace->verdict == verdict;
 }
 
-bool trip_ended_as(const struct trip *trip, enum fate fate,
-		   const struct packet *wanted)
+bool trace_ended_as(const struct trace *trace, enum verdict verdict,
+		    const struct packet *wanted)
 {
 	struct frame frame, arrived;
 
-	if (!fate_is(trip, fate))
+	if (!verdict_is(trace, verdict))
 		return false;
-	if (fate == DROPPED || fate == TAKEN)
+	if (verdict == DROPPED || verdict == STOLEN)
 		return true;
 	frame_leaving(&frame, wanted);
-	if (fate == KEPT) {
-		frame_arriving(&arrived, &trip->packet);
+	if (verdict == PASSED) {
+		frame_arriving(&arrived, &trace->packet);
 		memcpy(frame.bytes, arrived.bytes, ETH_ALEN + ETH_ALEN);
 	}
 	/* The neighbour layer is yet to address it. */
-	if (fate == REFUSED)
-		memcpy(frame.bytes, trip->frame.bytes, ETH_ALEN + ETH_ALEN);
-	return frames_match(&trip->frame, &frame);
+	if (verdict == REFUSED)
+		memcpy(frame.bytes, trace->frame.bytes, ETH_ALEN + ETH_ALEN);
+	return frames_match(&trace->frame, &frame);
 }
 
 /* A train of segments counts as what it will be on the wire. */
@@ -47,12 +49,13 @@ static struct xnat_count wire_count(const struct packet *packet)
 	};
 }
 
-static bool counts_are(const struct trip *trip, const struct xnat_count *wanted)
+static bool counts_are(const struct trace *trace,
+		       const struct xnat_count *wanted)
 {
 	bool match = true;
 
 	for (int i = 0; i < XNAT_OUTCOME_COUNT; i++) {
-		const struct xnat_count *got = &trip->counted.outcome[i];
+		const struct xnat_count *got = &trace->counted.outcome[i];
 
 		if (got->packets == wanted[i].packets &&
 		    got->bytes == wanted[i].bytes)
@@ -65,44 +68,46 @@ static bool counts_are(const struct trip *trip, const struct xnat_count *wanted)
 	return match;
 }
 
-static bool counters_match(const struct trip *trip, const struct way *way)
+static bool counters_match(const struct trace *trace,
+			   const struct hook_outcomes *hooks)
 {
-	const struct packet *packet = &trip->packet;
+	const struct packet *packet = &trace->packet;
 	struct xnat_count wanted[XNAT_NONE + 1] = {};
 
-	if (stage.path == PATH_XDP &&
-	    (way->xdp == XNAT_BY_XDP || way->xdp == XNAT_DROP_DENIED)) {
-		wanted[way->xdp] = wire_count(packet);
+	if (env.path == PATH_XDP &&
+	    (hooks->xdp == XNAT_BY_XDP || hooks->xdp == XNAT_DROP_DENIED)) {
+		wanted[hooks->xdp] = wire_count(packet);
 	} else {
 		/* XDP counts what it passes by the frame, having read no length. */
-		if (stage.path == PATH_XDP)
-			wanted[way->xdp] = (struct xnat_count){
+		if (env.path == PATH_XDP)
+			wanted[hooks->xdp] = (struct xnat_count){
 				1, packet_length(packet) + packet->trailer
 			};
-		wanted[way->ingress] = wanted[way->egress] = wire_count(packet);
+		wanted[hooks->ingress] = wanted[hooks->egress] =
+			wire_count(packet);
 	}
-	return counts_are(trip, wanted);
+	return counts_are(trace, wanted);
 }
 
-bool hook_did(const struct trip *trip, enum xnat_outcome outcome,
-	      uint32_t bytes, enum fate fate, const struct frame *wanted)
+bool hook_did(const struct trace *trace, enum xnat_outcome outcome,
+	      uint32_t bytes, enum verdict verdict, const struct frame *wanted)
 {
 	struct xnat_count counts[XNAT_NONE + 1] = {};
 
 	counts[outcome] = (struct xnat_count){ 1, bytes };
-	return counts_are(trip, counts) && fate_is(trip, fate) &&
-	       frames_match(&trip->frame, wanted);
+	return counts_are(trace, counts) && verdict_is(trace, verdict) &&
+	       frames_match(&trace->frame, wanted);
 }
 
-void trip_check(const struct trip *trip, struct way way, enum fate fate,
-		const struct packet *wanted)
+void trace_check(const struct trace *trace, struct hook_outcomes hooks,
+		 enum verdict verdict, const struct packet *wanted)
 {
-	const bool counted = counters_match(trip, &way);
+	const bool counted = counters_match(trace, &hooks);
 
-	if (trip_ended_as(trip, fate, wanted) && counted)
+	if (trace_ended_as(trace, verdict, wanted) && counted)
 		return;
-	print_error("at packet %u of this test\n", stage.trips);
-	_fail(way.file, way.line);
+	print_error("at packet %u of this test\n", env.packets);
+	_fail(hooks.file, hooks.line);
 }
 
 struct packet forwarded(struct packet packet)
@@ -112,32 +117,32 @@ struct packet forwarded(struct packet packet)
 	return packet;
 }
 
-void expect(struct packet packet, struct way way, enum fate fate,
-	    struct packet wanted)
+void expect(struct packet packet, struct hook_outcomes hooks,
+	    enum verdict verdict, struct packet wanted)
 {
-	struct trip trip;
+	struct trace trace;
 
-	travel(&trip, &packet);
-	trip_check(&trip, way, fate, &wanted);
+	inject(&trace, &packet);
+	trace_check(&trace, hooks, verdict, &wanted);
 }
 
-void expect_forwarded(struct packet packet, struct way way)
+void expect_forwarded(struct packet packet, struct hook_outcomes hooks)
 {
-	expect(packet, way, SENT, forwarded(packet));
+	expect(packet, hooks, SENT, forwarded(packet));
 }
 
-void expect_dropped(struct packet packet, struct way way)
+void expect_dropped(struct packet packet, struct hook_outcomes hooks)
 {
-	expect(packet, way, DROPPED, packet);
+	expect(packet, hooks, DROPPED, packet);
 }
 
-void expect_kept(struct packet packet, struct way way)
+void expect_to_stack(struct packet packet, struct hook_outcomes hooks)
 {
-	expect(packet, way, KEPT, packet);
+	expect(packet, hooks, PASSED, packet);
 }
 
 /* RFC 5508 REQ-8 and section 7.7. */
-void expect_refused(struct packet packet, struct way way)
+void expect_refused(struct packet packet, struct hook_outcomes hooks)
 {
 	const struct packet quote = forwarded(packet);
 	struct packet error = error_about(&quote, links[packet.link].addr);
@@ -146,5 +151,5 @@ void expect_refused(struct packet packet, struct way way)
 	error.tos = packet.tos & DIFFSERV_CLASS;
 	error.id = error.sequence = 0;
 	error.quoted = IP_HEADER + 8;
-	expect(packet, way, REFUSED, error);
+	expect(packet, hooks, REFUSED, error);
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "flow.h"
 
-#include "ageing.h"
+#include "clock.h"
 #include "router.h"
 
 struct flow flow_between(uint8_t protocol, uint32_t host, uint16_t port,
@@ -59,7 +59,7 @@ struct packet opener(const struct flow *flow)
 	return flagged(outward(flow), SYN);
 }
 
-struct packet caller(const struct flow *flow)
+struct packet inbound_opener(const struct flow *flow)
 {
 	struct packet packet = flagged(inward(flow), SYN);
 
@@ -81,40 +81,42 @@ struct packet sent_in(const struct flow *flow, struct packet packet)
 	return forwarded(packet);
 }
 
-static void expect_sent(struct packet packet, struct way way,
+static void expect_sent(struct packet packet, struct hook_outcomes hooks,
 			struct packet wanted, const struct packet *quote)
 {
 	wanted.quote = packet.quote ? quote : NULL;
-	expect(packet, way, SENT, wanted);
+	expect(packet, hooks, SENT, wanted);
 }
 
-void expect_out(const struct flow *flow, struct packet packet, struct way way)
+void expect_out(const struct flow *flow, struct packet packet,
+		struct hook_outcomes hooks)
 {
 	struct packet quote = packet.quote ? *packet.quote : packet;
 
 	quote.to = flow->outside;
-	expect_sent(packet, way, sent_out(flow, packet), &quote);
+	expect_sent(packet, hooks, sent_out(flow, packet), &quote);
 }
 
-void expect_in(const struct flow *flow, struct packet packet, struct way way)
+void expect_in(const struct flow *flow, struct packet packet,
+	       struct hook_outcomes hooks)
 {
 	struct packet quote = packet.quote ? *packet.quote : packet;
 
 	quote.from = flow->inside;
-	expect_sent(packet, way, sent_in(flow, packet), &quote);
+	expect_sent(packet, hooks, sent_in(flow, packet), &quote);
 }
 
-void expect_exchange(const struct flow *flow, struct way way)
+void expect_exchange(const struct flow *flow, struct hook_outcomes hooks)
 {
-	expect_out(flow, outward(flow), way);
-	expect_in(flow, inward(flow), way);
+	expect_out(flow, outward(flow), hooks);
+	expect_in(flow, inward(flow), hooks);
 }
 
-uint16_t port_taken(const struct trip *trip)
+uint16_t port_taken(const struct trace *trace)
 {
-	const struct packet *packet = &trip->packet;
+	const struct packet *packet = &trace->packet;
 
-	return get16(trip->frame.bytes + ETH_HLEN + IP_HEADER +
+	return get16(trace->frame.bytes + ETH_HLEN + IP_HEADER +
 		     packet->options +
 		     (packet->protocol == IPPROTO_ICMP ? 4 : 0));
 }
@@ -128,15 +130,15 @@ void flow_open_anywhere(struct flow *flow)
 {
 	const struct packet packet = opener(flow);
 	struct packet wanted;
-	struct trip trip;
+	struct trace trace;
 
-	travel(&trip, &packet);
-	flow->outside.port = port_taken(&trip);
+	inject(&trace, &packet);
+	flow->outside.port = port_taken(&trace);
 	wanted = sent_out(flow, packet);
-	trip_check(&trip,
-		   packet.link == ROUTER ? AT_EGRESS(OUT_ROUTER)
-					 : OPENING(flow, BY_KERNEL),
-		   SENT, &wanted);
+	trace_check(&trace,
+		    packet.link == ROUTER ? AT_EGRESS(OUT_ROUTER)
+					  : OPENING(flow, BY_KERNEL),
+		    SENT, &wanted);
 }
 
 void flow_open_moved(struct flow *flow)
@@ -154,7 +156,7 @@ void flow_establish(const struct flow *flow)
 {
 	flow_open(flow);
 	flow_answer(flow);
-	expect_exchange(flow, CARRIED);
+	expect_exchange(flow, OFFLOADED);
 }
 
 void flow_establish_moved(struct flow *flow)
@@ -165,7 +167,7 @@ void flow_establish_moved(struct flow *flow)
 	flow_open(&rival);
 	flow_open_moved(flow);
 	flow_answer(flow);
-	expect_exchange(flow, CARRIED);
+	expect_exchange(flow, OFFLOADED);
 }
 
 void flow_start(struct flow *flow)
@@ -180,22 +182,22 @@ void flow_start(struct flow *flow)
 
 void flow_accept(const struct flow *flow)
 {
-	struct packet in = caller(flow), out = outward(flow);
+	struct packet in = inbound_opener(flow), out = outward(flow);
 
 	out.type = ECHO_REPLY;
 	expect_in(flow, in, ADMITTED(flow));
-	assert_int_equal(stage.mark, router.settings.mark);
+	assert_int_equal(env.mark, router.settings.mark);
 	expect_out(flow, flagged(out, SYN | ACK), ANSWERING(flow));
-	expect_in(flow, flagged(in, ACK), CARRIED);
-	expect_out(flow, out, CARRIED);
+	expect_in(flow, flagged(in, ACK), OFFLOADED);
+	expect_out(flow, out, OFFLOADED);
 }
 
 void expect_not_admitted(const struct flow *flow)
 {
 	const uint32_t used = flows_used();
 
-	expect_kept(caller(flow), OPENING(flow, NONE));
-	assert_int_equal(stage.mark, 0);
+	expect_to_stack(inbound_opener(flow), OPENING(flow, NONE));
+	assert_int_equal(env.mark, 0);
 	assert_int_equal(flows_used(), used);
 }
 
@@ -213,6 +215,6 @@ void flow_outlive_others(const struct flow *flow,
 	time_advance(200 * SECONDS);
 	start(flow);
 	time_advance(200 * SECONDS);
-	must(table_sweep(&router.table));
+	must(table_gc(&router.table));
 	assert_int_equal(flows_used(), 1);
 }

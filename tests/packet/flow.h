@@ -30,27 +30,30 @@ struct packet opener(const struct flow *flow);
 	((flow)->protocol == IPPROTO_TCP ? UNUSUAL_NO_FLOW(egress) \
 					 : NO_FLOW(egress))
 /* The same from the outside, or by a hairpin. */
-struct packet caller(const struct flow *flow);
-#define CALLING(flow, ingress, egress)                                        \
-	((flow)->protocol == IPPROTO_TCP ? WAY(PASS_UNUSUAL, ingress, egress) \
-					 : WAY(PASS_NO_FLOW, ingress, egress))
-#define ADMITTED(flow) CALLING(flow, UP_ADMITTED, BY_KERNEL)
+struct packet inbound_opener(const struct flow *flow);
+#define OPENING_INBOUND(flow, ingress, egress)             \
+	((flow)->protocol == IPPROTO_TCP                   \
+		 ? OUTCOMES(PASS_UNUSUAL, ingress, egress) \
+		 : OUTCOMES(PASS_NO_FLOW, ingress, egress))
+#define ADMITTED(flow) OPENING_INBOUND(flow, UP_ADMITTED, BY_KERNEL)
 /* The way of the first answer. */
 #define ANSWERING(flow) \
-	((flow)->protocol == IPPROTO_TCP ? UNUSUAL_JUDGED : JUDGED)
+	((flow)->protocol == IPPROTO_TCP ? UNUSUAL_VIA_KERNEL : VIA_KERNEL)
 
 /* A packet of the flow, translated and forwarded. */
 struct packet sent_out(const struct flow *flow, struct packet packet);
 struct packet sent_in(const struct flow *flow, struct packet packet);
 
 /* These take an ICMP error about the flow too. */
-void expect_out(const struct flow *flow, struct packet packet, struct way way);
-void expect_in(const struct flow *flow, struct packet packet, struct way way);
+void expect_out(const struct flow *flow, struct packet packet,
+		struct hook_outcomes hooks);
+void expect_in(const struct flow *flow, struct packet packet,
+	       struct hook_outcomes hooks);
 /* Plain data, out and then in. */
-void expect_exchange(const struct flow *flow, struct way way);
+void expect_exchange(const struct flow *flow, struct hook_outcomes hooks);
 
 /* The source port, or echo identifier, that a trip's packet left with. */
-uint16_t port_taken(const struct trip *trip);
+uint16_t port_taken(const struct trace *trace);
 
 void flow_open(const struct flow *flow);
 /* Opens a flow on whichever port it gets, and notes that. */

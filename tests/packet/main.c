@@ -8,8 +8,8 @@
  */
 #include <fnmatch.h>
 
-#include "entries.h"
-#include "layers.h"
+#include "link_stack.h"
+#include "map_edit.h"
 #include "replay.h"
 #include "row.h"
 
@@ -20,7 +20,7 @@ struct test {
 	enum path path;
 	uint8_t protocol;
 	bool ipv6;
-	bool layered;
+	bool encap;
 	bool cold;
 	char name[112];
 };
@@ -42,7 +42,7 @@ static struct test tests[MAX_TESTS];
 static size_t test_count;
 
 static void test_add(const struct row *row, size_t protocol, enum path path,
-		     bool layered, bool cold)
+		     bool encap, bool cold)
 {
 	struct test *test;
 
@@ -52,13 +52,13 @@ static void test_add(const struct row *row, size_t protocol, enum path path,
 	test->protocol = protocols[protocol].number;
 	test->ipv6 = protocols[protocol].trait & EACH_PROTOCOL6;
 	test->path = path;
-	test->layered = layered;
+	test->encap = encap;
 	test->cold = cold;
 	snprintf(test->name, sizeof(test->name), "%s/%s/%s", row->name,
 		 protocols[protocol].name,
-		 cold	   ? "cold"
-		 : layered ? "layered"
-			   : path_names[path]);
+		 cold	 ? "cold"
+		 : encap ? "encap"
+			 : path_names[path]);
 }
 
 void row_add(const struct row *row)
@@ -66,22 +66,23 @@ void row_add(const struct row *row)
 	const bool full = row->traits >> VARIANT_SHIFT >= FIRST_FULL_VARIANT;
 
 	assert_true(row->traits & (EACH_PROTOCOL | PORTLESS | EACH_PROTOCOL6));
-	assert_true(full || !(row->traits & (EACH_PROTOCOL6 | LAYERED)));
+	assert_true(full || !(row->traits & (EACH_PROTOCOL6 | ENCAP_ONLY)));
 	for (size_t i = 0; i < ARRAY_SIZE(protocols); i++) {
 		if (!(row->traits & protocols[i].trait))
 			continue;
-		for (int path = 0; path < PATHS && !(row->traits & LAYERED);
+		for (int path = 0; path < PATHS && !(row->traits & ENCAP_ONLY);
 		     path++)
 			test_add(row, i, path, false, false);
 		if (full)
 			test_add(row, i, PATH_XDP, true, false);
 		/* With no hot place, which only these have a way of their own for. */
 		if (protocols[i].trait & (UDP | TCP) && !(row->traits & HOT))
-			test_add(row, i, PATH_XDP, row->traits & LAYERED, true);
+			test_add(row, i, PATH_XDP, row->traits & ENCAP_ONLY,
+				 true);
 	}
 }
 
-static void tell_row(void **state)
+static void run_row(void **state)
 {
 	const struct test *test = *state;
 	struct flow flow;
@@ -89,12 +90,12 @@ static void tell_row(void **state)
 	network_reset();
 	replay_forget();
 	router_reset(test->row->traits >> VARIANT_SHIFT);
-	layers_reset();
-	if (test->layered)
+	link_stacks_reset();
+	if (test->encap)
 		entries_clear(MAP_ENCAP_CACHE);
 	if (test->cold)
-		hot_places_fill();
-	stage = (struct stage){ .path = test->path, .layered = test->layered };
+		hot_slots_fill();
+	env = (struct test_env){ .path = test->path, .encap = test->encap };
 	flow = (test->ipv6 ? flow6_between : flow_between)(test->protocol, C1,
 							   40000, S1);
 	test->row->run(&flow);
@@ -109,7 +110,7 @@ static bool run_matching(const char *pattern)
 		if (fnmatch(pattern, tests[i].name, 0) == 0)
 			chosen[count++] = (struct CMUnitTest){
 				.name = tests[i].name,
-				.test_func = tell_row,
+				.test_func = run_row,
 				.initial_state = &tests[i],
 			};
 	if (!count)

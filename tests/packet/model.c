@@ -56,7 +56,7 @@ static void check_port(const struct model *model, const struct flow *flow)
 		const bool ours = same(other->inside, flow->inside);
 
 		if (other->protocol != flow->protocol ||
-		    session_deadline(session) < model->swept)
+		    session_deadline(session) < model->collected)
 			continue;
 		/* RFC 4787 REQ-1 and REQ-3: one port each, and never shared. */
 		if (is_live(model, session))
@@ -83,7 +83,7 @@ static struct session *open_session(struct model *model,
 
 	check_port(model, &flow);
 	while (i < model->count &&
-	       session_deadline(&model->sessions[i]) >= model->swept)
+	       session_deadline(&model->sessions[i]) >= model->collected)
 		i++;
 	assert_in_range(i, 0, MODEL_SESSIONS - 1);
 	model->count += i == model->count;
@@ -105,8 +105,8 @@ static void track(struct session *session, uint8_t flags, bool out,
 	session->fin_in |= !out && flags & FIN;
 }
 
-static enum fate go_out(struct model *model, const struct packet *packet,
-			uint16_t offered, struct prediction *prediction)
+static enum verdict go_out(struct model *model, const struct packet *packet,
+			   uint16_t offered, struct prediction *prediction)
 {
 	const struct packet *quote = packet->quote;
 	struct session *session =
@@ -125,8 +125,8 @@ static enum fate go_out(struct model *model, const struct packet *packet,
 	return SENT;
 }
 
-static enum fate come_in(struct model *model, const struct packet *packet,
-			 struct prediction *prediction)
+static enum verdict come_in(struct model *model, const struct packet *packet,
+			    struct prediction *prediction)
 {
 	const struct packet *quote = packet->quote;
 	struct session *session =
@@ -136,7 +136,7 @@ static enum fate come_in(struct model *model, const struct packet *packet,
 	if (packet->to.addr != W)
 		return DROPPED;
 	if (!session)
-		return KEPT;
+		return PASSED;
 	if (!quote)
 		track(session, packet->flags, false, model->now);
 	prediction->packet.to = prediction->quote.from = session->flow.inside;
@@ -146,18 +146,19 @@ static enum fate come_in(struct model *model, const struct packet *packet,
 void model_predict(struct model *model, const struct packet *packet,
 		   uint16_t offered, struct prediction *prediction)
 {
-	*prediction = (struct prediction){ .fate = SENT, .packet = *packet };
+	*prediction = (struct prediction){ .verdict = SENT, .packet = *packet };
 	if (packet->quote) {
 		prediction->quote = *packet->quote;
 		prediction->packet.quote = &prediction->quote;
 	}
 
 	if (packet->bad_ip_checksum)
-		prediction->fate = DROPPED;
+		prediction->verdict = DROPPED;
 	else if (model->nat && packet->link == WAN)
-		prediction->fate = come_in(model, packet, prediction);
+		prediction->verdict = come_in(model, packet, prediction);
 	else if (model->nat && next_hop_to(packet->to.addr).link == WAN)
-		prediction->fate = go_out(model, packet, offered, prediction);
-	if (prediction->fate == SENT)
+		prediction->verdict =
+			go_out(model, packet, offered, prediction);
+	if (prediction->verdict == SENT)
 		prediction->packet.ttl--;
 }

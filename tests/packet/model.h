@@ -19,13 +19,13 @@ struct session {
 struct model {
 	bool nat;
 	uint32_t now;
-	uint32_t swept; /* sessions expired by then hold no port any more */
+	uint32_t collected; /* sessions expired by then hold no port any more */
 	size_t count;
 	struct session sessions[MODEL_SESSIONS];
 };
 
 struct prediction {
-	enum fate fate;
+	enum verdict verdict;
 	struct packet packet;
 	struct packet quote;
 };

@@ -27,7 +27,7 @@ struct link_info trunk = { .name = "trunk",
 			   .addr = IP(0, 0, 0, 1),
 			   .mtu = 1500 };
 
-static const uint8_t site6[] = { 0x20, 0x01, 0x0d, 0xb8 };
+static const uint8_t prefix6[] = { 0x20, 0x01, 0x0d, 0xb8 };
 static const uint32_t neighbours[] = { C1, C2, C3, GUEST, GATEWAY, GATEWAY2 };
 
 static struct {
@@ -57,17 +57,18 @@ void address6_of(uint32_t addr, uint8_t address[ADDRESS6_SIZE])
 				      0xfe, 0xd3, 0xe4, 0xf5 };
 	const uint32_t wire = htonl(addr);
 
-	memcpy(address, site6, sizeof(site6));
-	memcpy(address + sizeof(site6), &wire, sizeof(wire));
+	memcpy(address, prefix6, sizeof(prefix6));
+	memcpy(address + sizeof(prefix6), &wire, sizeof(wire));
 	memcpy(address + ADDRESS6_SIZE - sizeof(id), id, sizeof(id));
 }
 
-uint32_t station_at(const uint8_t address[ADDRESS6_SIZE])
+uint32_t node_at(const uint8_t address[ADDRESS6_SIZE])
 {
 	uint32_t wire;
 
-	memcpy(&wire, address + sizeof(site6), sizeof(wire));
-	return memcmp(address, site6, sizeof(site6)) == 0 ? ntohl(wire) : S1;
+	memcpy(&wire, address + sizeof(prefix6), sizeof(wire));
+	return memcmp(address, prefix6, sizeof(prefix6)) == 0 ? ntohl(wire)
+							      : S1;
 }
 
 static enum link link_on(uint32_t addr)
@@ -107,7 +108,7 @@ static struct nl_addr *ip_addr(int family, uint32_t addr, int prefix)
 	} else {
 		if (prefix) {
 			address6_of(addr, address);
-			prefix += 8 * sizeof(site6);
+			prefix += 8 * sizeof(prefix6);
 		}
 		result = nl_addr_build(family, address, sizeof(address));
 	}
@@ -193,10 +194,10 @@ static int set_route(int family, uint32_t host, uint32_t via)
 
 	rtnl_route_set_dst(route, to);
 	if (via) {
-		struct rtnl_nexthop *hop = rtnl_route_nh_alloc();
+		struct rtnl_nexthop *nexthop = rtnl_route_nh_alloc();
 
-		rtnl_route_nh_set_gateway(hop, gateway);
-		rtnl_route_add_nexthop(route, hop);
+		rtnl_route_nh_set_gateway(nexthop, gateway);
+		rtnl_route_add_nexthop(route, nexthop);
 	}
 	rtnl_route_set_scope(route, RT_SCOPE_UNIVERSE);
 	error = via ? rtnl_route_add(netlink, route, NLM_F_REPLACE)

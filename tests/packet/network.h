@@ -70,7 +70,7 @@ void mac_of(uint32_t addr, uint8_t mac[ETH_ALEN]);
 /* 2001:db8, the station's IPv4 address, and an interface id that all share. */
 void address6_of(uint32_t addr, uint8_t address[ADDRESS6_SIZE]);
 /* The station whose /64 has the address, or else S1. */
-uint32_t station_at(const uint8_t address[ADDRESS6_SIZE]);
+uint32_t node_at(const uint8_t address[ADDRESS6_SIZE]);
 /* Fails the test, with the remedy, if the links cannot forward IPv6. */
 void network_need_ipv6(void);
 bool is_routers(uint32_t addr);

@@ -37,7 +37,7 @@ uint16_t sum(uint32_t total, const uint8_t *bytes, uint32_t size)
 	return (uint16_t)total;
 }
 
-void ip_seal(uint8_t *ip, uint32_t size)
+void ip_set_checksum(uint8_t *ip, uint32_t size)
 {
 	put16(ip + 10, 0);
 	put16(ip + 10, (uint16_t)~sum(0, ip, size));
@@ -55,7 +55,7 @@ uint32_t ip_length(const uint8_t *ip)
 
 uint32_t ip_destination(const uint8_t *ip)
 {
-	return ip[0] >> 4 == 6 ? station_at(ip + 24) : get32(ip + 16);
+	return ip[0] >> 4 == 6 ? node_at(ip + 24) : get32(ip + 16);
 }
 
 uint8_t ip_tos(const uint8_t *ip)
@@ -75,7 +75,7 @@ void frame_forward(struct frame *frame)
 		return;
 	}
 	ip[8]--;
-	ip_seal(ip, (ip[0] & 0xfU) * 4);
+	ip_set_checksum(ip, (ip[0] & 0xfU) * 4);
 }
 
 struct packet packet_between(uint8_t protocol, struct endpoint from,
@@ -172,7 +172,7 @@ static uint32_t transport_size(const struct packet *packet)
 	return packet_length(packet) + packet->cut - network_size(packet);
 }
 
-struct packet piece_of(struct packet whole, uint16_t size, uint16_t n)
+struct packet fragment_of(struct packet whole, uint16_t size, uint16_t n)
 {
 	const uint32_t left = transport_size(&whole) - n * size;
 
@@ -250,7 +250,7 @@ static void write_transport_header(uint8_t *l4, const struct packet *packet)
 		memcpy(l4 + 20, packet->tcp_options, packet->tcp_options_size);
 }
 
-static void seal_transport(uint8_t *l4, const struct packet *packet)
+static void set_transport_checksum(uint8_t *l4, const struct packet *packet)
 {
 	const uint32_t size = transport_size(packet);
 	const uint16_t pseudo = wire_protocol(packet) == IPPROTO_ICMP
@@ -294,7 +294,7 @@ static void write_ipv4(uint8_t *ip, const struct packet *packet)
 	ip[9] = packet->protocol;
 	write_addresses(ip + 12, packet);
 	memset(ip + IP_HEADER, IP_OPTION_NOP, packet->options);
-	ip_seal(ip, size);
+	ip_set_checksum(ip, size);
 	ip[10] ^= packet->bad_ip_checksum;
 }
 
@@ -307,7 +307,7 @@ static void write_headers(uint8_t *ip, const struct packet *packet)
 	(packet->ipv6 ? write_ipv6 : write_ipv4)(ip, packet);
 	if (has_transport_header(packet)) {
 		write_transport_header(ip + size, packet);
-		seal_transport(ip + size, packet);
+		set_transport_checksum(ip + size, packet);
 	}
 }
 
@@ -315,7 +315,7 @@ static void write_plain(uint8_t *ip, const struct packet *packet)
 {
 	uint8_t *payload = ip + packet_headers(packet);
 
-	assert_in_range(packet->payload, 0, MOST_PAYLOAD);
+	assert_in_range(packet->payload, 0, MAX_PAYLOAD);
 	for (uint32_t i = 0; i < packet->payload; i++)
 		payload[i] = (uint8_t)(i * 7 + packet->sequence);
 	if (packet->payload >= 2)
@@ -353,7 +353,7 @@ static void write_piece(uint8_t *ip, const struct packet *piece)
 	}
 	put16(ip + 2, packet_length(piece));
 	put16(ip + 6, piece->piece_start / 8 | (more ? MORE_FRAGMENTS : 0));
-	ip_seal(ip, size);
+	ip_set_checksum(ip, size);
 }
 
 static void write_data(uint8_t *ip, const struct packet *packet)

@@ -13,7 +13,7 @@
 #define IP6_HEADER 40
 #define FRAGMENT_HEADER 8
 #define PADDED_QUOTE 128
-#define MOST_PAYLOAD 4000
+#define MAX_PAYLOAD 4000
 #define DIFFSERV_CLASS 0xfc
 #define DONT_FRAGMENT 0x4000
 #define MORE_FRAGMENTS 0x2000
@@ -100,7 +100,7 @@ struct packet {
 
 struct frame {
 	uint32_t size;
-	uint8_t bytes[MOST_PAYLOAD + 256];
+	uint8_t bytes[MAX_PAYLOAD + 256];
 };
 
 /* A plain packet, arriving where the route to its sender leads. */
@@ -110,7 +110,7 @@ struct packet packet_between(uint8_t protocol, struct endpoint from,
 struct packet error_about(const struct packet *quote, uint32_t sender);
 
 /* The `n`th fragment of a datagram that is cut every `size` bytes. */
-struct packet piece_of(struct packet whole, uint16_t size, uint16_t n);
+struct packet fragment_of(struct packet whole, uint16_t size, uint16_t n);
 
 /* Leaves the MACs to frame_address. */
 void frame_build(struct frame *frame, const struct packet *packet);
@@ -126,7 +126,7 @@ void put32(uint8_t *at, uint32_t value);
 /* RFC 1071. */
 uint16_t sum(uint32_t total, const uint8_t *bytes, uint32_t size);
 /* Sets the checksum of an IP header of `size` bytes. */
-void ip_seal(uint8_t *ip, uint32_t size);
+void ip_set_checksum(uint8_t *ip, uint32_t size);
 
 bool frame_is_ipv6(const struct frame *frame);
 /* These read the IP header of either version. */

@@ -6,9 +6,9 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 
-#include "ageing.h"
+#include "clock.h"
 #include "datapath/clock.h"
-#include "entries.h"
+#include "map_edit.h"
 
 /* Rules expire by a clock that tests cannot move, so they start this old. */
 #define RULES_AGE 3
@@ -26,14 +26,15 @@ bool router_create(void)
 	router.table.maps = &router.maps;
 	router.table.control_fd = control_load(
 		&router.maps,
-		&(struct map_sizes){ .max_flows = MAX_FLOWS,
-				     .permits = true,
-				     .stateless = true,
-				     .shape = { .layered = true,
-						.tunnels = true,
-						.ipv6 = true,
-						.hot_places = HOT_PLACES,
-						.room = 2 * XNAT_MAX_LINKS } });
+		&(struct map_sizes){
+			.max_flows = MAX_FLOWS,
+			.permits = true,
+			.stateless = true,
+			.profile = { .encap = true,
+				     .tunnels = true,
+				     .ipv6 = true,
+				     .hot_slots = HOT_PLACES,
+				     .link_slots = 2 * XNAT_MAX_LINKS } });
 	return router.table.control_fd >= 0;
 }
 
@@ -41,15 +42,15 @@ void router_destroy(void)
 {
 	for (int variant = 0; variant < VARIANTS; variant++) {
 		bpf_object__close(variants[variant].xdp.object);
-		bpf_object__close(variants[variant].layered.object);
+		bpf_object__close(variants[variant].encap.object);
 	}
 }
 
 /* Most settings leave the XDP program as it is, and so share one. */
-static void load_xdp(struct accelerator *xdp, const struct maps *maps,
-		     const struct recipe *recipe)
+static void load_xdp(struct xdp_object *xdp, const struct maps *maps,
+		     const struct prog_config *prog)
 {
-	xdp->digest = xdp_digest(maps, recipe);
+	xdp->digest = xdp_digest(maps, prog);
 	for (int i = 0; i < VARIANTS; i++) {
 		if (variants[i].xdp.fd &&
 		    variants[i].xdp.digest == xdp->digest) {
@@ -57,7 +58,7 @@ static void load_xdp(struct accelerator *xdp, const struct maps *maps,
 			return;
 		}
 	}
-	must(object_open(&xdp->object, xdp_object_for(maps), maps, recipe));
+	must(object_open(&xdp->object, xdp_object_for(maps), maps, prog));
 	must(bpf_object__load(xdp->object));
 	xdp->fd = bpf_program__fd(bpf_object__find_program_by_name(
 		xdp->object, xdp_program_name(router.settings.stateless)));
@@ -66,7 +67,7 @@ static void load_xdp(struct accelerator *xdp, const struct maps *maps,
 /* Programs are built for the maps that they are shown. */
 static void load(struct programs *programs, bool full)
 {
-	static struct recipe recipe;
+	static struct prog_config prog;
 	struct maps plain = router.maps;
 
 	plain.fd[MAP_RX_DEMUX] = plain.fd[MAP_TX_ENCAP] = -1;
@@ -74,15 +75,15 @@ static void load(struct programs *programs, bool full)
 	plain.fd[MAP_TUNNELS] = plain.fd[MAP_TUNNEL_IDS] = -1;
 	if (!full)
 		plain.fd[MAP_FLOWS6] = -1;
-	recipe_make(&recipe, &router.settings, MAX_FLOWS,
-		    clock_seconds() - RULES_AGE);
-	recipe.features.offload_tag = 0x7a67c0de;
+	prog_config_make(&prog, &router.settings, MAX_FLOWS,
+			 clock_seconds() - RULES_AGE);
+	prog.features.offload_tag = 0x7a67c0de;
 	must(tc_programs_load(&programs->tc, full ? &router.maps : &plain,
-			      &recipe));
-	recipe_trim_for_xdp(&recipe);
+			      &prog));
+	prog_config_trim_for_xdp(&prog);
 	if (full)
-		load_xdp(&programs->layered, &router.maps, &recipe);
-	load_xdp(&programs->xdp, &plain, &recipe);
+		load_xdp(&programs->encap, &router.maps, &prog);
+	load_xdp(&programs->xdp, &plain, &prog);
 }
 
 void router_publish(void)

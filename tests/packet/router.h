@@ -8,14 +8,14 @@
 
 #define MAX_FLOWS 256
 
-struct accelerator {
+struct xdp_object {
 	struct bpf_object *object;
 	uint32_t digest;
 	int fd;
 };
 
 struct programs {
-	struct accelerator xdp, layered;
+	struct xdp_object xdp, encap;
 	struct tc_programs tc;
 };
 

@@ -16,7 +16,7 @@
  */
 #pragma once
 
-#include "ageing.h"
+#include "clock.h"
 #include "flow.h"
 #include "router.h"
 
@@ -33,7 +33,7 @@ enum {
 	TCP6 = 1 << 6,
 	ECHO6 = 1 << 7,
 	EACH_PROTOCOL6 = UDP6 | TCP6 | ECHO6,
-	LAYERED = 1 << 8, /* on that path alone */
+	ENCAP_ONLY = 1 << 8, /* on that path alone */
 	HOT = 1 << 9, /* not on the cold path */
 };
 

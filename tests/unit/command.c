@@ -189,7 +189,7 @@ TEST(flags_override_the_file_and_add_to_its_lists)
 	assert_refused("load -c a --config b", "--config may be given once");
 }
 
-TEST(clash_is_blamed_on_the_flag_or_on_the_line)
+TEST(clash_is_reported_at_the_flag_or_on_the_line)
 {
 	struct outcome outcome;
 
@@ -210,7 +210,7 @@ TEST(lifetime_belongs_to_forward)
 }
 
 /* TCP from 10.0.0.1:1000 to 9.9.9.9:80, by way of 1.2.3.4:2000. */
-static bool picks_the_flow(const char *line)
+static bool matches_the_flow(const char *line)
 {
 	struct xnat_flow flow = {};
 
@@ -227,21 +227,21 @@ static bool picks_the_flow(const char *line)
 		.daddr = htonl(0x01020304),
 		.dport = htons(2000),
 	};
-	return filter_picks(&flow, NULL, &accepted(line)->filter);
+	return filter_matches(&flow, NULL, &accepted(line)->filter);
 }
 
-TEST(filter_picks_by_any_endpoint)
+TEST(filter_matches_by_any_endpoint)
 {
-	assert_true(picks_the_flow("flows"));
-	assert_true(picks_the_flow("flows --host 10.0.0.0/8 --protocol tcp"));
-	assert_true(picks_the_flow("flows --host 1.2.3.4 --port 1999-2000"));
-	assert_false(picks_the_flow("flows --host 10.0.0.2 --port 80"));
-	assert_false(picks_the_flow("flows --host 9.9.9.9 --port 81"));
-	assert_false(picks_the_flow("flows --port 80 --protocol udp"));
+	assert_true(matches_the_flow("flows"));
+	assert_true(matches_the_flow("flows --host 10.0.0.0/8 --protocol tcp"));
+	assert_true(matches_the_flow("flows --host 1.2.3.4 --port 1999-2000"));
+	assert_false(matches_the_flow("flows --host 10.0.0.2 --port 80"));
+	assert_false(matches_the_flow("flows --host 9.9.9.9 --port 81"));
+	assert_false(matches_the_flow("flows --port 80 --protocol udp"));
 }
 
 /* An echo from 2001:db8:1::a to 2001:db8:ffff::1, whose key has 10.0.0.1. */
-static bool picks_the_ipv6_flow(const char *line)
+static bool matches_the_ipv6_flow(const char *line)
 {
 	struct xnat_addresses6 addresses;
 	struct xnat_flow flow = {};
@@ -258,14 +258,14 @@ static bool picks_the_ipv6_flow(const char *line)
 		.echo = XNAT_ECHO_REQUEST,
 		.ipv6 = true,
 	};
-	return filter_picks(&flow, &addresses, &accepted(line)->filter);
+	return filter_matches(&flow, &addresses, &accepted(line)->filter);
 }
 
-TEST(filter_picks_by_an_ipv6_prefix_of_any_length)
+TEST(filter_matches_by_an_ipv6_prefix_of_any_length)
 {
 	static const struct {
 		const char *host;
-		bool picks;
+		bool matches;
 	} rows[] = {
 		{ "2001:db8:1::a", true },
 		{ "2001:db8:1::b", false },
@@ -287,24 +287,25 @@ TEST(filter_picks_by_an_ipv6_prefix_of_any_length)
 
 	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
 		snprintf(line, sizeof(line), "flows --host %s", rows[i].host);
-		if (picks_the_ipv6_flow(line) != rows[i].picks)
+		if (matches_the_ipv6_flow(line) != rows[i].matches)
 			fail_msg("'%s' chose wrongly", line);
 	}
 }
 
 TEST(host_filter_keeps_to_its_family)
 {
-	assert_false(picks_the_ipv6_flow("flows --host 10.0.0.0/8"));
-	assert_false(picks_the_flow("flows --host ::/0"));
-	assert_true(picks_the_ipv6_flow("flows"));
+	assert_false(matches_the_ipv6_flow("flows --host 10.0.0.0/8"));
+	assert_false(matches_the_flow("flows --host ::/0"));
+	assert_true(matches_the_ipv6_flow("flows"));
 }
 
-TEST(ipv6_echo_is_picked_by_either_icmp_and_by_its_id)
+TEST(ipv6_echo_is_matched_by_either_icmp_and_by_its_id)
 {
-	assert_true(picks_the_ipv6_flow("flows --protocol icmp --port 1000"));
-	assert_false(picks_the_ipv6_flow("flows --protocol icmp --port 1001"));
-	assert_true(picks_the_ipv6_flow("flows --protocol icmpv6"));
-	assert_false(picks_the_ipv6_flow("flows --protocol udp"));
+	assert_true(matches_the_ipv6_flow("flows --protocol icmp --port 1000"));
+	assert_false(
+		matches_the_ipv6_flow("flows --protocol icmp --port 1001"));
+	assert_true(matches_the_ipv6_flow("flows --protocol icmpv6"));
+	assert_false(matches_the_ipv6_flow("flows --protocol udp"));
 }
 
 TEST(bad_ipv6_host_is_wrong_usage)

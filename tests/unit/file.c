@@ -224,11 +224,11 @@ TEST(stored_names_are_taken_as_they_are)
 TEST(file_holds_a_mebibyte)
 {
 	static char text[(1 << 20) + 2];
-	const int most = sizeof(text) - 2;
+	const int max = sizeof(text) - 2;
 
-	snprintf(text, sizeof(text), "%-*s", most, "lan = a\nwan = b\n");
+	snprintf(text, sizeof(text), "%-*s", max, "lan = a\nwan = b\n");
 	assert_string_equal(checked(text), "");
-	text[most] = '\n';
+	text[max] = '\n';
 	assert_contains(checked(text), "the file is too large");
 }
 

@@ -2,12 +2,12 @@
 /* The settings that are lists. */
 #include "unit.h"
 
-static void assert_span(const struct xnat_range *span, uint32_t first,
-			uint32_t last, uint32_t before)
+static void assert_range(const struct xnat_range *range, uint32_t first,
+			 uint32_t last, uint32_t before)
 {
-	assert_int_equal(span->first, first);
-	assert_int_equal(span->last, last);
-	assert_int_equal(span->before, before);
+	assert_int_equal(range->first, first);
+	assert_int_equal(range->last, last);
+	assert_int_equal(range->before, before);
 }
 
 TEST(lists_split_at_commas_and_blanks)
@@ -45,16 +45,16 @@ TEST(long_entry_is_never_cut)
 	}
 }
 
-TEST(outside_addresses_are_counted_spans)
+TEST(outside_addresses_are_counted_ranges)
 {
 	const struct settings *settings =
 		parsed("outside-address = 1.0.0.9, 2.0.0.0/30\n"
 		       "outside-address = 3.0.0.255-3.0.1.1");
 
 	assert_int_equal(settings->lengths.addresses, 3);
-	assert_span(&settings->lists.addresses[0], 0x01000009, 0x01000009, 0);
-	assert_span(&settings->lists.addresses[1], 0x02000000, 0x02000003, 1);
-	assert_span(&settings->lists.addresses[2], 0x030000ff, 0x03000101, 5);
+	assert_range(&settings->lists.addresses[0], 0x01000009, 0x01000009, 0);
+	assert_range(&settings->lists.addresses[1], 0x02000000, 0x02000003, 1);
+	assert_range(&settings->lists.addresses[2], 0x030000ff, 0x03000101, 5);
 	assert_prints("outside-address", "1.0.0.9-1.0.0.9 2.0.0.0/16",
 		      "1.0.0.9 2.0.0.0-2.0.255.255");
 }
@@ -71,15 +71,15 @@ TEST(bad_outside_addresses_are_refused)
 	assert_value_refused(name, "1.0.0.0/30 1.0.0.3", "1.0.0.3 overlaps");
 }
 
-TEST(outside_ports_are_counted_spans)
+TEST(outside_ports_are_counted_ranges)
 {
 	const struct settings *settings =
 		parsed("outside-ports = 2000-2999, 1, 3000-65535");
 
 	assert_int_equal(settings->lengths.ports, 3);
-	assert_span(&settings->lists.ports[0], 2000, 2999, 0);
-	assert_span(&settings->lists.ports[1], 1, 1, 1000);
-	assert_span(&settings->lists.ports[2], 3000, 65535, 1001);
+	assert_range(&settings->lists.ports[0], 2000, 2999, 0);
+	assert_range(&settings->lists.ports[1], 1, 1, 1000);
+	assert_range(&settings->lists.ports[2], 3000, 65535, 1001);
 	assert_prints("outside-ports", "7-7 8-9", "7 8-9");
 }
 

@@ -23,16 +23,16 @@ static struct device *add(const char *name, enum device_kind kind)
 {
 	const bool ethernet =
 		kind != KIND_PPP && kind != KIND_GRE && kind != KIND_TUN;
-	struct device *device = &devices[network.devices.count];
+	struct device *dev = &devices[network.devices.count];
 
 	assert_in_range(network.devices.count++, 0, ARRAY_SIZE(devices) - 1);
-	*device = (struct device){ .ifindex = (uint32_t)network.devices.count,
-				   .arp_type = ethernet ? ARPHRD_ETHER
-							: ARPHRD_NONE,
-				   .kind = kind,
-				   .up = true };
-	SET_TEXT(device->name, name);
-	return device;
+	*dev = (struct device){ .ifindex = (uint32_t)network.devices.count,
+				.arp_type =
+					ethernet ? ARPHRD_ETHER : ARPHRD_NONE,
+				.kind = kind,
+				.up = true };
+	SET_TEXT(dev->name, name);
+	return dev;
 }
 
 /* Starts a network, whose only device is eth0. */
@@ -84,14 +84,13 @@ static struct device *bridge_of(struct device *port)
 	return bridge;
 }
 
-static struct membership *join(const struct device *device, uint16_t vlan,
-			       int how)
+static struct membership *join(const struct device *dev, uint16_t vlan, int how)
 {
 	struct membership *membership = &memberships[network.memberships.count];
 
 	assert_in_range(network.memberships.count++, 0,
 			ARRAY_SIZE(memberships) - 1);
-	*membership = (struct membership){ .ifindex = device->ifindex,
+	*membership = (struct membership){ .ifindex = dev->ifindex,
 					   .first = vlan,
 					   .last = vlan,
 					   .pvid = how & PVID,
@@ -101,7 +100,7 @@ static struct membership *join(const struct device *device, uint16_t vlan,
 
 static void describe(const struct path *path, void *stream)
 {
-	fprintf(stream, "[%s as %s", path->port->name, path->framer->name);
+	fprintf(stream, "[%s as %s", path->port->name, path->mac_owner->name);
 	if (path->bridged)
 		fprintf(stream, " via %s", path->bridged->name);
 	if (path->bridge_vlan)
@@ -119,16 +118,16 @@ static void describe(const struct path *path, void *stream)
 }
 
 /* Valid until the next call. */
-static const char *paths_of(const struct device *device)
+static const char *paths_of(const struct device *dev)
 {
 	static char text[256];
 	FILE *stream = fmemopen(text, sizeof(text), "w");
 	const enum mode_reason reason =
-		paths_walk(&network, device, describe, stream);
+		paths_walk(&network, dev, describe, stream);
 
 	fclose(stream);
-	assert_int_equal(reason, REASON_BENEATH);
-	assert_int_equal(paths_walk(&network, device, NULL, NULL), reason);
+	assert_int_equal(reason, REASON_LOWER);
+	assert_int_equal(paths_walk(&network, dev, NULL, NULL), reason);
 	return text;
 }
 
@@ -138,23 +137,22 @@ static void refuse_path(const struct path *path,
 	fail_msg("found a path to %s", path->port->name);
 }
 
-#define assert_paths(device, text) assert_string_equal(paths_of(device), text)
-#define assert_obstacle(device, reason)                                   \
-	assert_int_equal(paths_walk(&network, device, refuse_path, NULL), \
-			 reason)
+#define assert_paths(dev, text) assert_string_equal(paths_of(dev), text)
+#define assert_obstacle(dev, reason) \
+	assert_int_equal(paths_walk(&network, dev, refuse_path, NULL), reason)
 
-TEST(only_stacked_devices_have_layers)
+TEST(stacked_devices_are_recognised)
 {
 	struct device *eth0 = start();
 
-	assert_true(device_has_layers(vlan_on(eth0, 7)));
-	assert_true(device_has_layers(bridge_of(eth0)));
-	assert_true(device_has_layers(pppoe_on(eth0)));
-	assert_true(device_has_layers(gre_on(eth0)));
-	assert_false(device_has_layers(eth0));
-	assert_false(device_has_layers(add("tun0", KIND_TUN)));
+	assert_true(device_is_stacked(vlan_on(eth0, 7)));
+	assert_true(device_is_stacked(bridge_of(eth0)));
+	assert_true(device_is_stacked(pppoe_on(eth0)));
+	assert_true(device_is_stacked(gre_on(eth0)));
+	assert_false(device_is_stacked(eth0));
+	assert_false(device_is_stacked(add("tun0", KIND_TUN)));
 	/* Its lower device is in another namespace. */
-	assert_false(device_has_layers(add("vlan", KIND_VLAN)));
+	assert_false(device_is_stacked(add("vlan", KIND_VLAN)));
 }
 
 TEST(vlan_and_pppoe_lead_to_their_port)
@@ -193,14 +191,14 @@ TEST(vlan_may_be_a_bridges_port)
 	struct device *port = vlan_on(start(), 7), *br0 = bridge_of(port);
 
 	assert_paths(br0, "[eth0 as br0 via vlan tag 7]");
-	assert_obstacle(vlan_on(br0, 8), REASON_ODD_LAYERS);
+	assert_obstacle(vlan_on(br0, 8), REASON_UNSUPPORTED_STACK);
 	br0->filters_vlans = true;
 	join(br0, 1, ACCESS);
 	join(port, 1, ACCESS);
 	assert_paths(br0, "[eth0 as br0 via vlan in 1 tag 7]");
 	join(br0, 2, TAGGED);
 	join(port, 2, TAGGED);
-	assert_obstacle(vlan_on(br0, 2), REASON_ODD_LAYERS);
+	assert_obstacle(vlan_on(br0, 2), REASON_UNSUPPORTED_STACK);
 }
 
 TEST(filtering_bridge_tags_by_each_ports_membership)
@@ -233,15 +231,15 @@ TEST(filtering_bridge_must_give_frames_back_as_it_takes_them)
 
 	br0->filters_vlans = true;
 	join(eth0, 1, TAGGED)->last = 9;
-	assert_obstacle(br0, REASON_ODD_LAYERS);
+	assert_obstacle(br0, REASON_UNSUPPORTED_STACK);
 	own = join(br0, 1, PVID);
-	assert_obstacle(br0, REASON_ODD_LAYERS);
+	assert_obstacle(br0, REASON_UNSUPPORTED_STACK);
 	own->untagged = true;
 	assert_paths(br0, "[eth0 as br0 via eth0 in 1 tag 1]");
-	assert_obstacle(vlan_on(br0, 1), REASON_ODD_LAYERS);
-	assert_obstacle(vlan_on(br0, 2), REASON_ODD_LAYERS);
-	br0->odd_vlans = true;
-	assert_obstacle(br0, REASON_ODD_LAYERS);
+	assert_obstacle(vlan_on(br0, 1), REASON_UNSUPPORTED_STACK);
+	assert_obstacle(vlan_on(br0, 2), REASON_UNSUPPORTED_STACK);
+	br0->foreign_vlans = true;
+	assert_obstacle(br0, REASON_UNSUPPORTED_STACK);
 }
 
 TEST(blocked_vlan_closes_its_paths)
@@ -276,18 +274,18 @@ TEST(any_layer_may_be_down_or_shaped_or_diverted)
 	char wanted[128];
 
 	assert_int_equal(network.devices.count, 5);
-	for_each_item(device, network.devices) {
-		const struct device before = *device;
+	for_each_item(dev, network.devices) {
+		const struct device before = *dev;
 
-		device->up = false;
-		device->diverts = true;
-		SET_TEXT(device->shaper, "cake");
+		dev->up = false;
+		dev->diverts = true;
+		SET_TEXT(dev->shaper, "cake");
 		snprintf(
 			wanted, sizeof(wanted),
 			"[eth0 as vlan via eth0 tag 7 session 1 shaped %s diverted %s closed]",
-			device->name, device->name);
+			dev->name, dev->name);
 		assert_paths(gre, wanted);
-		*device = before;
+		*dev = before;
 	}
 }
 
@@ -307,14 +305,14 @@ TEST(obstacle_is_named)
 	struct device *eth0 = start(), *tun = add("tun0", KIND_TUN);
 	struct device *odd = vlan_on(eth0, 7), *loop = add("ppp1", KIND_PPP);
 
-	odd->odd_vlans = true;
+	odd->foreign_vlans = true;
 	loop->session.lower = loop->ifindex;
 	assert_obstacle(tun, REASON_NOT_ETHERNET);
 	assert_obstacle(add("br1", KIND_BRIDGE), REASON_NO_PORTS);
 	assert_obstacle(add("ppp0", KIND_PPP), REASON_NO_SESSION);
 	assert_obstacle(loop, REASON_NO_SESSION);
-	assert_obstacle(odd, REASON_ODD_LAYERS);
-	assert_obstacle(vlan_on(vlan_on(eth0, 8), 9), REASON_ODD_LAYERS);
+	assert_obstacle(odd, REASON_UNSUPPORTED_STACK);
+	assert_obstacle(vlan_on(vlan_on(eth0, 8), 9), REASON_UNSUPPORTED_STACK);
 	assert_obstacle(add("gre0", KIND_GRE), REASON_NO_UNDERLAY);
 	assert_obstacle(gre_on(tun), REASON_NOT_ETHERNET);
 	assert_obstacle(gre_on(gre_on(eth0)), REASON_NOT_ETHERNET);
@@ -324,12 +322,12 @@ TEST(port_that_leads_to_another_bridge_is_left_out)
 {
 	struct device *upper = bridge_of(vlan_on(bridge_of(start()), 7));
 
-	assert_obstacle(upper, REASON_ODD_LAYERS);
+	assert_obstacle(upper, REASON_UNSUPPORTED_STACK);
 	enslave(add("eth1", KIND_HARDWARE), upper);
 	assert_paths(upper, "[eth1 as br0 via eth1]");
 }
 
-TEST(port_carries_tags_for_any_vlan_that_reaches_it)
+TEST(port_offloads_tags_for_any_vlan_that_reaches_it)
 {
 	struct device *eth0 = start(), *eth1 = add("eth1", KIND_HARDWARE);
 	struct device *br0 = bridge_of(eth1);

@@ -13,7 +13,7 @@ TEST(every_setting_is_described_once)
 		assert_int_equal(strspn(s->name, "abcdefghijklmnopqrstuvwxyz-"),
 				 strlen(s->name));
 		assert_true(s->help && *s->help);
-		assert_true(s->least <= s->most);
+		assert_true(s->min <= s->max);
 		for (const struct setting *t = setting_table; t < s; t++) {
 			assert_string_not_equal(s->name, t->name);
 			assert_true(!s->offset || s->offset != t->offset);

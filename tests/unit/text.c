@@ -80,21 +80,21 @@ void assert_value_refused(const char *name, const char *value,
 }
 
 void assert_limit(const char *name, const char *before, const char *after,
-		  uint32_t most)
+		  uint32_t max)
 {
 	struct settings settings;
 	struct problem problem;
 	char text[64], reason[64];
 
 	settings_init(&settings);
-	for (uint32_t i = 1; i <= most; i++) {
+	for (uint32_t i = 1; i <= max; i++) {
 		snprintf(text, sizeof(text), "%s%u%s", before, i, after);
 		if (!setting_parse(setting_named(name), &settings, text,
 				   &problem))
 			fail_msg("%s", problem.text);
 	}
-	snprintf(text, sizeof(text), "%s%u%s", before, most + 1, after);
-	snprintf(reason, sizeof(reason), "too many; the limit is %u", most);
+	snprintf(text, sizeof(text), "%s%u%s", before, max + 1, after);
+	snprintf(reason, sizeof(reason), "too many; the limit is %u", max);
 	assert_refused_after(&settings, name, text, reason);
 }
 

@@ -40,9 +40,9 @@ void assert_prints(const char *name, const char *value, const char *printed);
 /* The refusal names the setting and the reason, and changes nothing. */
 void assert_value_refused(const char *name, const char *value,
 			  const char *reason);
-/* The setting takes `most` entries, each a number between two texts. */
+/* The setting takes `max` entries, each a number between two texts. */
 void assert_limit(const char *name, const char *before, const char *after,
-		  uint32_t most);
+		  uint32_t max);
 
 /* A file that holds `text`, until the next call. Returns its path. */
 const char *file_with(const char *text);

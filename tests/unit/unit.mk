@@ -7,6 +7,6 @@ $(BUILD)/tests/unit-test: $(UNIT_TEST_OBJECTS) \
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) \
 		$(shell $(PKG_CONFIG) --libs cmocka)
 
-$(BUILD)/tests/unit/saved_sample.o: tests/unit/version-1.flows
+$(BUILD)/tests/unit/snapshot_sample.o: tests/unit/version-1.flows
 
 -include $(UNIT_TEST_OBJECTS:.o=.d)

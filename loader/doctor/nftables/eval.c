@@ -11,7 +11,7 @@
 #include "doctor/nftables/match.h"
 
 /* As deep as the kernel lets jumps go. */
-#define DEEPEST 16
+#define MAX_JUMP_DEPTH 16
 
 /* A sample stands for many packets, so it may have several of these. */
 enum {
@@ -20,11 +20,11 @@ enum {
 	TRANSLATED = 0x04,
 	RETURNED = 0x08,
 	CONTINUED = 0x10,
-	UNFORESEEN = ACCEPTED | DROPPED | CONTINUED,
+	UNKNOWN_VERDICT = ACCEPTED | DROPPED | CONTINUED,
 };
-typedef uint8_t fates_t;
+typedef uint8_t verdicts_t;
 
-struct trial {
+struct eval {
 	struct ruleset *ruleset;
 	const struct sample *sample;
 	const struct nft_table *table;
@@ -33,12 +33,13 @@ struct trial {
 };
 
 struct verdict_map {
-	struct trial *trial;
-	fates_t fates;
+	struct eval *eval;
+	verdicts_t verdicts;
 };
 
 /* Returns 0 for an expression that is no such statement. */
-static fates_t statement_fates(const char *name, const struct nlattr *data)
+static verdicts_t statement_verdicts(const char *name,
+				     const struct nlattr *data)
 {
 	static const char *const translators[] = { "masq", "MASQUERADE", "SNAT",
 						   NULL };
@@ -55,40 +56,40 @@ static fates_t statement_fates(const char *name, const struct nlattr *data)
 		return TRANSLATED;
 	if (is_one_of(name, droppers))
 		return DROPPED;
-	return is_one_of(name, queues) ? UNFORESEEN : 0;
+	return is_one_of(name, queues) ? UNKNOWN_VERDICT : 0;
 }
 
-static fates_t replaced(fates_t fates, fates_t old, fates_t new)
+static verdicts_t replaced(verdicts_t verdicts, verdicts_t old, verdicts_t new)
 {
-	return fates & old ? (fates & ~old) | new : fates;
+	return verdicts & old ? (verdicts & ~old) | new : verdicts;
 }
 
 /* NOLINTBEGIN(misc-no-recursion): chains call chains, as far as DEEPEST. */
-static fates_t run_chain(struct trial *trial, const struct nft_chain *chain,
-			 const struct nft_rule **last);
+static verdicts_t run_chain(struct eval *eval, const struct nft_chain *chain,
+			    const struct nft_rule **last);
 
-static fates_t run_named_chain(struct trial *trial, const char *name)
+static verdicts_t run_named_chain(struct eval *eval, const char *name)
 {
 	const struct nft_chain *chain =
-		ruleset_chain(trial->ruleset, trial->table, name);
+		ruleset_chain(eval->ruleset, eval->table, name);
 	const struct nft_rule *last;
-	fates_t fates;
+	verdicts_t verdicts;
 
-	if (!chain || trial->depth == DEEPEST)
-		return UNFORESEEN;
-	trial->depth++;
-	fates = run_chain(trial, chain, &last);
-	trial->depth--;
-	return fates;
+	if (!chain || eval->depth == MAX_JUMP_DEPTH)
+		return UNKNOWN_VERDICT;
+	eval->depth++;
+	verdicts = run_chain(eval, chain, &last);
+	eval->depth--;
+	return verdicts;
 }
 
-static fates_t run_verdict(struct trial *trial, const struct nlattr *data)
+static verdicts_t run_verdict(struct eval *eval, const struct nlattr *data)
 {
 	const struct nlattr *verdict = nft_child(data, NFTA_DATA_VERDICT);
 	const char *chain = nft_text(verdict, NFTA_VERDICT_CHAIN);
 
 	if (!verdict)
-		return UNFORESEEN;
+		return UNKNOWN_VERDICT;
 	switch ((int32_t)nft_number(verdict, NFTA_VERDICT_CODE)) {
 	case NF_ACCEPT:
 		return ACCEPTED;
@@ -99,65 +100,66 @@ static fates_t run_verdict(struct trial *trial, const struct nlattr *data)
 	case NFT_CONTINUE:
 		return CONTINUED;
 	case NFT_JUMP:
-		return replaced(run_named_chain(trial, chain), RETURNED,
+		return replaced(run_named_chain(eval, chain), RETURNED,
 				CONTINUED);
 	case NFT_GOTO:
-		return run_named_chain(trial, chain);
+		return run_named_chain(eval, chain);
 	default:
-		return UNFORESEEN;
+		return UNKNOWN_VERDICT;
 	}
 }
 
-static void run_element(const struct nlattr *element, void *context)
+static void run_element(const struct nlattr *element, void *ctx)
 {
-	struct verdict_map *map = context;
+	struct verdict_map *map = ctx;
 
-	map->fates |=
-		run_verdict(map->trial, nft_child(element, NFTA_SET_ELEM_DATA));
+	map->verdicts |=
+		run_verdict(map->eval, nft_child(element, NFTA_SET_ELEM_DATA));
 }
 
-static fates_t run_verdict_map(struct trial *trial, struct matcher *matcher,
-			       const struct nlattr *data)
+static verdicts_t run_verdict_map(struct eval *eval, struct matcher *matcher,
+				  const struct nlattr *data)
 {
-	struct verdict_map map = { .trial = trial };
+	struct verdict_map map = { .eval = eval };
 	const enum match found = match_lookup(matcher, data, run_element, &map);
 
-	return map.fates | (found == MATCH_ALWAYS ? 0 : CONTINUED);
+	return map.verdicts | (found == MATCH_ALWAYS ? 0 : CONTINUED);
 }
 
 /* Returns 0 for an expression that does not end its rule. */
-static fates_t run_ending(struct trial *trial, struct matcher *matcher,
-			  const char *name, const struct nlattr *data)
+static verdicts_t run_ending(struct eval *eval, struct matcher *matcher,
+			     const char *name, const struct nlattr *data)
 {
 	if (strcmp(name, "immediate") == 0 &&
 	    nft_number(data, NFTA_IMMEDIATE_DREG) == NFT_REG_VERDICT)
-		return run_verdict(trial, nft_child(data, NFTA_IMMEDIATE_DATA));
+		return run_verdict(eval, nft_child(data, NFTA_IMMEDIATE_DATA));
 	if (strcmp(name, "lookup") == 0 &&
 	    nft_number(data, NFTA_LOOKUP_DREG) == NFT_REG_VERDICT)
-		return run_verdict_map(trial, matcher, data);
-	return statement_fates(name, data);
+		return run_verdict_map(eval, matcher, data);
+	return statement_verdicts(name, data);
 }
 
-static fates_t run_rule(struct trial *trial, const struct nft_rule *rule)
+static verdicts_t run_rule(struct eval *eval, const struct nft_rule *rule)
 {
-	struct matcher matcher = { .ruleset = trial->ruleset,
-				   .table = trial->table,
-				   .sample = trial->sample };
+	struct matcher matcher = { .ruleset = eval->ruleset,
+				   .table = eval->table,
+				   .sample = eval->sample };
 	const struct nlattr *expression;
-	fates_t missed = 0;
+	verdicts_t missed = 0;
 	int left;
 
 	nla_for_each_nested(expression, rule->expressions, left) {
 		const char *name = nft_text(expression, NFTA_EXPR_NAME);
 		const struct nlattr *data =
 			nft_child(expression, NFTA_EXPR_DATA);
-		const fates_t fates = run_ending(trial, &matcher, name, data);
+		const verdicts_t verdicts =
+			run_ending(eval, &matcher, name, data);
 		enum match match;
 
-		if (statement_fates(name, data) == TRANSLATED)
-			trial->translator = rule;
-		if (fates)
-			return fates | missed;
+		if (statement_verdicts(name, data) == TRANSLATED)
+			eval->translator = rule;
+		if (verdicts)
+			return verdicts | missed;
 		match = match_expression(&matcher, name, data);
 		if (match == MATCH_NEVER)
 			break;
@@ -168,64 +170,64 @@ static fates_t run_rule(struct trial *trial, const struct nft_rule *rule)
 }
 
 /* Sets `*last` to the rule that no packet gets past, or to NULL. */
-static fates_t run_chain(struct trial *trial, const struct nft_chain *chain,
-			 const struct nft_rule **last)
+static verdicts_t run_chain(struct eval *eval, const struct nft_chain *chain,
+			    const struct nft_rule **last)
 {
-	fates_t fates = 0;
+	verdicts_t verdicts = 0;
 
 	for (size_t i = 0; i < chain->rule_count; i++) {
-		*last = &trial->ruleset->rules.items[chain->first_rule + i];
-		fates = (fates & ~CONTINUED) | run_rule(trial, *last);
-		if (!(fates & CONTINUED))
-			return fates;
+		*last = &eval->ruleset->rules.items[chain->first_rule + i];
+		verdicts = (verdicts & ~CONTINUED) | run_rule(eval, *last);
+		if (!(verdicts & CONTINUED))
+			return verdicts;
 	}
 	*last = NULL;
-	return (fates & ~CONTINUED) | RETURNED;
+	return (verdicts & ~CONTINUED) | RETURNED;
 }
 /* NOLINTEND(misc-no-recursion) */
 
-static fates_t run_base_chain(struct trial *trial,
-			      const struct nft_chain *chain,
-			      const struct nft_rule **last)
+static verdicts_t run_base_chain(struct eval *eval,
+				 const struct nft_chain *chain,
+				 const struct nft_rule **last)
 {
-	trial->table = chain->table;
-	return replaced(run_chain(trial, chain, last), RETURNED,
+	eval->table = chain->table;
+	return replaced(run_chain(eval, chain, last), RETURNED,
 			chain->drops ? DROPPED : ACCEPTED);
 }
 
-bool trial_drops(struct ruleset *ruleset, const struct sample *sample,
-		 struct blame *blame)
+bool nft_eval_drops(struct ruleset *ruleset, const struct sample *sample,
+		    struct culprit *culprit)
 {
-	struct trial trial = { .ruleset = ruleset, .sample = sample };
+	struct eval eval = { .ruleset = ruleset, .sample = sample };
 
 	for_each_item(chain, ruleset->chains) {
 		const struct nft_rule *last;
 
 		if (chain->hook != NF_INET_FORWARD ||
-		    run_base_chain(&trial, chain, &last) != DROPPED)
+		    run_base_chain(&eval, chain, &last) != DROPPED)
 			continue;
-		*blame = (struct blame){ chain, last, true };
+		*culprit = (struct culprit){ chain, last, true };
 		return true;
 	}
 	return false;
 }
 
-bool trial_translates(struct ruleset *ruleset, const struct sample *sample,
-		      struct blame *blame)
+bool nft_eval_translates(struct ruleset *ruleset, const struct sample *sample,
+			 struct culprit *culprit)
 {
-	*blame = (struct blame){};
+	*culprit = (struct culprit){};
 	for_each_item(chain, ruleset->chains) {
-		struct trial trial = { .ruleset = ruleset, .sample = sample };
+		struct eval eval = { .ruleset = ruleset, .sample = sample };
 		const struct nft_rule *last;
-		fates_t fates;
+		verdicts_t verdicts;
 
-		if (chain->hook != NF_INET_POST_ROUTING || blame->certain)
+		if (chain->hook != NF_INET_POST_ROUTING || culprit->certain)
 			continue;
-		fates = run_base_chain(&trial, chain, &last);
-		if (trial.translator)
-			*blame = (struct blame){ trial.translator->chain,
-						 trial.translator,
-						 fates == TRANSLATED };
+		verdicts = run_base_chain(&eval, chain, &last);
+		if (eval.translator)
+			*culprit = (struct culprit){ eval.translator->chain,
+						     eval.translator,
+						     verdicts == TRANSLATED };
 	}
-	return blame->rule;
+	return culprit->rule;
 }

@@ -5,7 +5,7 @@
 #include "doctor/nftables/ruleset.h"
 #include "doctor/nftables/sample.h"
 
-struct blame {
+struct culprit {
 	const struct nft_chain *chain;
 	const struct nft_rule *rule; /* NULL for the chain's policy */
 	bool certain;
@@ -15,8 +15,8 @@ struct blame {
  * Whether a forward chain drops all that the sample stands for. The blame is on
  * that chain's own rule, though the rule may only jump.
  */
-bool trial_drops(struct ruleset *ruleset, const struct sample *sample,
-		 struct blame *blame);
+bool nft_eval_drops(struct ruleset *ruleset, const struct sample *sample,
+		    struct culprit *culprit);
 /* Whether a masquerade or SNAT rule may translate some of it. */
-bool trial_translates(struct ruleset *ruleset, const struct sample *sample,
-		      struct blame *blame);
+bool nft_eval_translates(struct ruleset *ruleset, const struct sample *sample,
+			 struct culprit *culprit);

@@ -191,7 +191,7 @@ static bool lies_after(const struct nlattr *element, const struct nlattr *other)
 
 /* The elements are the bounds of the intervals, in no order. */
 static enum match find_interval(const struct nft_set *set, struct bits bits,
-				element_visitor *visit, void *context)
+				element_visitor *visit, void *ctx)
 {
 	const struct nlattr *floor = NULL;
 	bool straddles = false;
@@ -209,17 +209,17 @@ static enum match find_interval(const struct nft_set *set, struct bits bits,
 		    (!floor || lies_after(*element, floor)))
 			floor = *element;
 		if (reached == MATCH_MAYBE && !ends_interval(*element))
-			visit(*element, context);
+			visit(*element, ctx);
 		straddles |= reached == MATCH_MAYBE;
 	}
 	if (!floor || ends_interval(floor))
 		return straddles ? MATCH_MAYBE : MATCH_NEVER;
-	visit(floor, context);
+	visit(floor, ctx);
 	return straddles ? MATCH_MAYBE : MATCH_ALWAYS;
 }
 
 static enum match find_key(const struct nft_set *set, struct bits bits,
-			   element_visitor *visit, void *context)
+			   element_visitor *visit, void *ctx)
 {
 	enum match best = MATCH_NEVER;
 
@@ -228,7 +228,7 @@ static enum match find_key(const struct nft_set *set, struct bits bits,
 			equals(bits, constant(*element, NFTA_SET_ELEM_KEY));
 
 		if (match != MATCH_NEVER)
-			visit(*element, context);
+			visit(*element, ctx);
 		if (match > best)
 			best = match;
 	}
@@ -236,7 +236,7 @@ static enum match find_key(const struct nft_set *set, struct bits bits,
 }
 
 enum match match_lookup(struct matcher *matcher, const struct nlattr *data,
-			element_visitor *visit, void *context)
+			element_visitor *visit, void *ctx)
 {
 	const struct bits key = registers(matcher, data, NFTA_LOOKUP_SREG);
 	const struct nft_set *set =
@@ -244,17 +244,17 @@ enum match match_lookup(struct matcher *matcher, const struct nlattr *data,
 			    nft_text(data, NFTA_LOOKUP_SET));
 
 	if (!set) {
-		visit(NULL, context);
+		visit(NULL, ctx);
 		return MATCH_MAYBE;
 	}
 	return (set->has_intervals ? find_interval : find_key)(set, key, visit,
-							       context);
+							       ctx);
 }
 
-static void ignore_element(const struct nlattr *element, void *context)
+static void ignore_element(const struct nlattr *element, void *ctx)
 {
 	(void)element;
-	(void)context;
+	(void)ctx;
 }
 
 static enum match run_lookup(struct matcher *matcher, const struct nlattr *data)

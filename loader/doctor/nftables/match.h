@@ -27,8 +27,8 @@ struct matcher {
 enum match match_expression(struct matcher *matcher, const char *name,
 			    const struct nlattr *data);
 
-typedef void element_visitor(const struct nlattr *element, void *context);
+typedef void element_visitor(const struct nlattr *element, void *ctx);
 
 /* Visits the elements that a lookup may find; with NULL, if they are unknown. */
 enum match match_lookup(struct matcher *matcher, const struct nlattr *data,
-			element_visitor *visit, void *context);
+			element_visitor *visit, void *ctx);

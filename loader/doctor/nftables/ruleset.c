@@ -183,9 +183,9 @@ static bool take_elements(const struct dump *dump, struct nlmsghdr *message)
 	return true;
 }
 
-static int take_message(struct nl_msg *message, void *context)
+static int take_message(struct nl_msg *message, void *ctx)
 {
-	struct dump *dump = context;
+	struct dump *dump = ctx;
 	const uint8_t family = family_of(nlmsg_hdr(message));
 	struct nl_msg **kept;
 

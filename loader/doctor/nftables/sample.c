@@ -60,14 +60,14 @@ static void load_word(struct bits to, uint32_t value, uint32_t mask)
 
 void sample_meta(const struct sample *sample, uint32_t key, struct bits to)
 {
-	const struct device *device =
+	const struct device *dev =
 		key == NFT_META_IIF || key == NFT_META_IIFNAME ? sample->in
 							       : sample->out;
 
 	if (key == NFT_META_IIF || key == NFT_META_OIF)
-		load_word(to, device->ifindex, UINT32_MAX);
+		load_word(to, dev->ifindex, UINT32_MAX);
 	else if (key == NFT_META_IIFNAME || key == NFT_META_OIFNAME)
-		load(to, device->name, NULL, sizeof(device->name));
+		load(to, dev->name, NULL, sizeof(dev->name));
 	else if (key == NFT_META_MARK)
 		load_word(to, sample->mark, sample->mark_mask);
 	else if (key == NFT_META_NFPROTO)

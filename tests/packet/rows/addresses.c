@@ -15,12 +15,12 @@ static void open_in_pool(struct flow *flow)
 {
 	const struct packet packet = opener(flow);
 	struct packet wanted;
-	struct trip trip;
+	struct trace trace;
 
-	travel(&trip, &packet);
-	flow->outside.addr = get32(trip.frame.bytes + ETH_HLEN + 12);
+	inject(&trace, &packet);
+	flow->outside.addr = get32(trace.frame.bytes + ETH_HLEN + 12);
 	wanted = sent_out(flow, packet);
-	trip_check(&trip, OPENING(flow, BY_KERNEL), SENT, &wanted);
+	trace_check(&trace, OPENING(flow, BY_KERNEL), SENT, &wanted);
 	assert_true(flow->outside.addr == POOL || flow->outside.addr == POOL2);
 }
 
@@ -35,7 +35,7 @@ ROW(pool_keeps_a_host_on_one_address, EACH_PROTOCOL | WITH(POOL))
 	open_in_pool(&neighbour);
 	assert_int_not_equal(neighbour.outside.addr, flow->outside.addr);
 	flow_answer(flow);
-	expect_exchange(flow, CARRIED);
+	expect_exchange(flow, OFFLOADED);
 	for (size_t i = 0; i < ARRAY_SIZE(protocols); i++) {
 		struct flow next = flow_toward(flow, S2, 53);
 
@@ -62,7 +62,7 @@ ROW(every_allotted_port_is_used_and_no_other, EACH_PROTOCOL | WITH(POOL))
 			assert_int_not_equal(taken[i], taken[earlier]);
 	}
 	flow_answer(&next);
-	expect_exchange(&next, CARRIED);
+	expect_exchange(&next, OFFLOADED);
 
 	next.inside.port++;
 	expect_refused(opener(&next), OPENING(flow, DROP_NO_PORT));
@@ -76,7 +76,7 @@ ROW(routers_own_packets_keep_out_of_the_pool, EACH_PROTOCOL | WITH(POOL))
 	const struct flow own = flow_between(flow->protocol, W, 50000, S1);
 
 	expect_forwarded(opener(&own), AT_EGRESS(OUT_ROUTER));
-	expect_kept(inward(&own), NO_FLOW(NONE));
+	expect_to_stack(inward(&own), NO_FLOW(NONE));
 }
 
 static void expect_routed_both_ways(uint8_t protocol, uint32_t host,
@@ -112,5 +112,5 @@ ROW(exemptions_open_no_other_way_in, EACH_PROTOCOL | WITH(EXCEPTIONS))
 
 	flow_establish(flow);
 	packet.to = flow->inside;
-	expect_dropped(packet, WAY(PASS_NO_FLOW, DROP_WAN_TO_LAN, NONE));
+	expect_dropped(packet, OUTCOMES(PASS_NO_FLOW, DROP_WAN_TO_LAN, NONE));
 }

@@ -5,7 +5,7 @@
 #include <bpf/libbpf.h>
 
 #include "datapath/hot.h"
-#include "entries.h"
+#include "map_edit.h"
 #include "row.h"
 
 static void fill_count(void *value)
@@ -58,15 +58,15 @@ static void assert_counted(const struct xnat_count *count, uint64_t before,
 
 ROW(totals_pass_4_gib, UDP | UDP6 | FULL)
 {
-	const enum xnat_outcome carried =
-		stage.path == PATH_XDP ? XNAT_BY_XDP : XNAT_BY_TC;
+	const enum xnat_outcome offloaded =
+		env.path == PATH_XDP ? XNAT_BY_XDP : XNAT_BY_TC;
 	struct counters totals;
 
 	flow_establish(flow);
 	entries_edit(MAP_COUNTERS, fill_count);
-	expect_exchange(flow, CARRIED);
+	expect_exchange(flow, OFFLOADED);
 	must(counters_read(&router.maps, &totals));
-	assert_counted(&totals.outcome[carried],
+	assert_counted(&totals.outcome[offloaded],
 		       (uint64_t)libbpf_num_possible_cpus() * UINT32_MAX, flow);
 }
 
@@ -76,44 +76,44 @@ ROW(flows_own_counts_pass_4_gib, UDP | UDP6 | FULL)
 
 	flow_establish(flow);
 	entries_edit(MAP_HALVES, fill_half);
-	places_edit(fill_hot);
+	hot_slots_edit(fill_hot);
 	before = flows_total();
 	assert_in_range(before.packets, 2ULL * UINT32_MAX, 4ULL * UINT32_MAX);
-	expect_exchange(flow, CARRIED);
+	expect_exchange(flow, OFFLOADED);
 	after = flows_total();
 	assert_counted(&after, before.packets, flow);
 }
 
-static uint32_t places_in_use;
+static uint32_t slots_in_use;
 static uint64_t hot_packets;
 
-static void note_place(void *value)
+static void count_slot(void *value)
 {
 	const struct xnat_hot *hot = value;
 
-	places_in_use += hot->key.pad;
+	slots_in_use += hot->key.pad;
 	hot_packets += hot->key.pad ? hot->half.packets : 0;
 }
 
-static void survey_places(void)
+static void count_hot_slots(void)
 {
-	places_in_use = 0;
+	slots_in_use = 0;
 	hot_packets = 0;
-	places_edit(note_place);
+	hot_slots_edit(count_slot);
 }
 
 ROW(new_flow_is_hot_until_it_ends, UDP | TCP | HOT)
 {
 	flow_establish(flow);
-	survey_places();
+	count_hot_slots();
 	assert_in_range(hot_packets, 2, UINT32_MAX);
-	assert_int_equal(places_in_use, XNAT_SIDES);
+	assert_int_equal(slots_in_use, XNAT_SIDES);
 	assert_int_equal(table_flush(&router.table, NULL, NULL), 1);
-	survey_places();
-	assert_int_equal(places_in_use, 0);
+	count_hot_slots();
+	assert_int_equal(slots_in_use, 0);
 }
 
-static uint32_t place_of_outward(const struct flow *flow)
+static uint32_t slot_of_outward(const struct flow *flow)
 {
 	const struct xnat_key key = {
 		.tuple = { htonl(flow->inside.addr), htonl(flow->remote.addr),
@@ -121,52 +121,52 @@ static uint32_t place_of_outward(const struct flow *flow)
 	};
 	struct hot_view view CLEANUP(hot_close) = hot_open(&router.maps);
 
-	return hot_place_of(&view, &key);
+	return hot_slot_of(&view, &key);
 }
 
-static uint16_t port_in_place(uint32_t place)
+static uint16_t port_in_slot(uint32_t slot)
 {
 	struct hot_view view CLEANUP(hot_close) = hot_open(&router.maps);
-	const struct xnat_hot hot = hot_read(&view, place);
+	const struct xnat_hot hot = hot_read(&view, slot);
 
 	return hot.key.pad ? ntohs(hot.key.tuple.sport) : 0;
 }
 
 /* Whether XDP or TC carries them follows the probes, and is no matter here. */
-static void send_for_a_lease(const struct flow *flow, uint64_t *sent)
+static void send_after_expiry(const struct flow *flow, uint64_t *sent)
 {
 	const struct packet packet = outward(flow),
 			    wanted = sent_out(flow, packet);
-	struct trip trip;
+	struct trace trace;
 
-	time_advance(PAST_LEASE);
+	time_advance(PAST_NEXTHOP);
 	for (int i = 0; i < 2; i++, (*sent)++) {
-		travel(&trip, &packet);
-		assert_true(trip_ended_as(&trip, SENT, &wanted));
+		inject(&trace, &packet);
+		assert_true(trace_ended_as(&trace, SENT, &wanted));
 	}
 }
 
-ROW(busy_flow_takes_the_place_of_an_idle_one_only, UDP | HOT)
+ROW(busy_flow_takes_the_hot_slot_of_an_idle_one_only, UDP | HOT)
 {
-	const uint32_t place = place_of_outward(flow);
+	const uint32_t slot = slot_of_outward(flow);
 	struct flow rival = *flow;
 	uint64_t sent;
 
 	do
 		rival.outside.port = ++rival.inside.port;
-	while (place_of_outward(&rival) != place);
+	while (slot_of_outward(&rival) != slot);
 	flow_establish(flow);
 	flow_establish(&rival);
 	sent = flows_total().packets;
 
 	for (int i = 0; i < 8; i++) {
-		send_for_a_lease(flow, &sent);
-		send_for_a_lease(&rival, &sent);
+		send_after_expiry(flow, &sent);
+		send_after_expiry(&rival, &sent);
 	}
-	assert_int_equal(port_in_place(place), flow->inside.port);
+	assert_int_equal(port_in_slot(slot), flow->inside.port);
 	for (int i = 0; i < 8; i++)
-		send_for_a_lease(&rival, &sent);
-	assert_int_equal(port_in_place(place), rival.inside.port);
-	send_for_a_lease(flow, &sent);
+		send_after_expiry(&rival, &sent);
+	assert_int_equal(port_in_slot(slot), rival.inside.port);
+	send_after_expiry(flow, &sent);
 	assert_int_equal(flows_total().packets, sent);
 }

@@ -8,9 +8,9 @@
 #define PIECES 3
 #define REPLAY_MS 2000
 
-#define HELD WAY(PASS_UNUSUAL, FRAGMENT_HELD, NONE)
+#define HELD OUTCOMES(PASS_UNUSUAL, FRAGMENT_HELD, NONE)
 /* To XDP, a fragment header is a protocol that no flow has. */
-#define CARRIED6 WAY(PASS_NO_FLOW, BY_TC, NONE)
+#define OFFLOADED6 OUTCOMES(PASS_NO_FLOW, BY_TC, NONE)
 
 /* A datagram as it is sent, and as it must arrive. */
 struct datagram {
@@ -20,7 +20,7 @@ struct datagram {
 
 static struct packet large(struct packet packet)
 {
-	packet.payload = MOST_PAYLOAD;
+	packet.payload = MAX_PAYLOAD;
 	return packet;
 }
 
@@ -46,80 +46,84 @@ static uint16_t piece_size(const struct datagram *datagram)
 
 static struct packet piece(const struct datagram *datagram, uint16_t n)
 {
-	return piece_of(datagram->sent, piece_size(datagram), n);
+	return fragment_of(datagram->sent, piece_size(datagram), n);
 }
 
-static void expect_piece(struct datagram *datagram, uint16_t n, struct way way)
+static void expect_piece(struct datagram *datagram, uint16_t n,
+			 struct hook_outcomes hooks)
 {
 	struct packet packet = piece(datagram, n);
-	struct trip trip;
+	struct trace trace;
 
-	travel(&trip, &packet);
+	inject(&trace, &packet);
 	if (datagram->id_is_open)
-		datagram->wanted.id = get16(trip.frame.bytes + ETH_HLEN + 4);
+		datagram->wanted.id = get16(trace.frame.bytes + ETH_HLEN + 4);
 	datagram->id_is_open = false;
-	packet = piece_of(datagram->wanted, piece_size(datagram), n);
-	trip_check(&trip, way, SENT, &packet);
+	packet = fragment_of(datagram->wanted, piece_size(datagram), n);
+	trace_check(&trace, hooks, SENT, &packet);
 }
 
-static void expect_in_order(struct datagram datagram, struct way way)
+static void expect_in_order(struct datagram datagram,
+			    struct hook_outcomes hooks)
 {
 	for (uint16_t n = 0; n < PIECES; n++)
-		expect_piece(&datagram, n, way);
+		expect_piece(&datagram, n, hooks);
 }
 
 static void expect_held(const struct datagram *datagram, uint16_t n)
 {
-	expect(piece(datagram, n), HELD, TAKEN, datagram->sent);
+	expect(piece(datagram, n), HELD, STOLEN, datagram->sent);
 }
 
 /* The first piece comes, and the first `count` are fed in again. */
 static void expect_replay(struct datagram datagram, uint16_t count,
-			  struct way way)
+			  struct hook_outcomes hooks)
 {
 	struct frame got, wanted;
-	struct way first = WAY(PASS_UNUSUAL, FRAGMENT_REPLAYED, NONE);
+	struct hook_outcomes first =
+		OUTCOMES(PASS_UNUSUAL, FRAGMENT_REPLAYED, NONE);
 
 	if (datagram.sent.ipv6)
 		first.xdp = XNAT_PASS_NO_FLOW;
-	expect(piece(&datagram, 0), first, TAKEN, datagram.sent);
+	expect(piece(&datagram, 0), first, STOLEN, datagram.sent);
 	for (uint16_t n = 0; n < count; n++) {
 		const struct packet packet = piece(&datagram, n);
 
 		frame_arriving(&wanted, &packet);
 		assert_true(replay_take(&got, REPLAY_MS));
 		assert_true(frames_match(&got, &wanted));
-		expect_piece(&datagram, n, way);
+		expect_piece(&datagram, n, hooks);
 	}
 	assert_false(replay_take(&got, 0));
 }
 
-static void expect_reversed(struct datagram datagram, struct way way)
+static void expect_reversed(struct datagram datagram,
+			    struct hook_outcomes hooks)
 {
 	for (uint16_t n = PIECES - 1; n; n--)
 		expect_held(&datagram, n);
-	expect_replay(datagram, PIECES, way);
+	expect_replay(datagram, PIECES, hooks);
 }
 
-ROW(fragments_in_order_are_carried, EACH_PROTOCOL)
+ROW(fragments_in_order_are_offloaded, EACH_PROTOCOL)
 {
 	flow_establish_moved(flow);
-	expect_in_order(going_out(flow), CARRIED_BY_TC);
-	expect_in_order(coming_in(flow), CARRIED_BY_TC);
+	expect_in_order(going_out(flow), OFFLOADED_BY_TC);
+	expect_in_order(coming_in(flow), OFFLOADED_BY_TC);
 }
 
 ROW(fragments_in_reverse_wait_for_the_first, EACH_PROTOCOL)
 {
 	flow_establish_moved(flow);
-	expect_reversed(going_out(flow), CARRIED_BY_TC);
-	expect_reversed(coming_in(flow), CARRIED_BY_TC);
+	expect_reversed(going_out(flow), OFFLOADED_BY_TC);
+	expect_reversed(coming_in(flow), OFFLOADED_BY_TC);
 }
 
-ROW(fragments_without_ports_are_carried, PORTLESS)
+ROW(fragments_without_ports_are_offloaded, PORTLESS)
 {
 	flow_establish(flow);
-	expect_in_order(going_out(flow), CARRIED_BY_TC);
-	expect_reversed(coming_in(flow), CARRIED_BY_TC);
+	expect_in_order(going_out(flow), OFFLOADED_BY_TC);
+	expect_reversed(coming_in(flow), OFFLOADED_BY_TC);
 }
 
 /* The first fragment opens the flow, and conntrack needs the others too. */
@@ -128,10 +132,10 @@ ROW(fragments_of_a_first_datagram_all_go_through_the_kernel, UDP | ECHO)
 	struct datagram first = going_out(flow);
 
 	expect_piece(&first, 0, UNUSUAL_NO_FLOW(BY_KERNEL));
-	expect_piece(&first, 1, UNUSUAL_JUDGED);
-	expect_piece(&first, 2, UNUSUAL_JUDGED);
-	expect_reversed(coming_in(flow), UNUSUAL_JUDGED);
-	expect_exchange(flow, CARRIED);
+	expect_piece(&first, 1, UNUSUAL_VIA_KERNEL);
+	expect_piece(&first, 2, UNUSUAL_VIA_KERNEL);
+	expect_reversed(coming_in(flow), UNUSUAL_VIA_KERNEL);
+	expect_exchange(flow, OFFLOADED);
 }
 
 ROW(fragments_are_translated_at_egress_alone, UDP)
@@ -147,9 +151,9 @@ ROW(fragments_reach_a_forward, UDP | WITH(RULES))
 	flow->inside = (struct endpoint){ C2, 80 };
 	flow->outside.port = 8080;
 	first = coming_in(flow);
-	expect_piece(&first, 0, WAY(PASS_UNUSUAL, UP_ADMITTED, BY_KERNEL));
-	expect_piece(&first, 1, UNUSUAL_JUDGED);
-	expect_piece(&first, 2, UNUSUAL_JUDGED);
+	expect_piece(&first, 0, OUTCOMES(PASS_UNUSUAL, UP_ADMITTED, BY_KERNEL));
+	expect_piece(&first, 1, UNUSUAL_VIA_KERNEL);
+	expect_piece(&first, 2, UNUSUAL_VIA_KERNEL);
 }
 
 ROW(duplicate_fragments_keep_their_datagrams_id, UDP)
@@ -160,7 +164,7 @@ ROW(duplicate_fragments_keep_their_datagrams_id, UDP)
 	flow_establish_moved(flow);
 	datagram = going_out(flow);
 	for (size_t i = 0; i < ARRAY_SIZE(order); i++)
-		expect_piece(&datagram, order[i], CARRIED_BY_TC);
+		expect_piece(&datagram, order[i], OFFLOADED_BY_TC);
 }
 
 /* RFC 7857 section 10. */
@@ -172,8 +176,8 @@ ROW(datagrams_of_two_hosts_with_one_id_do_not_mix, UDP)
 	flow_establish(flow);
 	flow_establish(&other);
 	for (uint16_t n = 0; n < PIECES; n++) {
-		expect_piece(&ours, n, CARRIED_BY_TC);
-		expect_piece(&theirs, n, CARRIED_BY_TC);
+		expect_piece(&ours, n, OFFLOADED_BY_TC);
+		expect_piece(&theirs, n, OFFLOADED_BY_TC);
 	}
 	assert_int_not_equal(ours.wanted.id, theirs.wanted.id);
 }
@@ -184,8 +188,8 @@ ROW(id_that_comes_again_does_not_follow_the_last_datagram, UDP)
 
 	flow_establish(flow);
 	flow_establish(&other);
-	expect_in_order(coming_in(flow), CARRIED_BY_TC);
-	expect_reversed(coming_in(&other), CARRIED_BY_TC);
+	expect_in_order(coming_in(flow), OFFLOADED_BY_TC);
+	expect_reversed(coming_in(&other), OFFLOADED_BY_TC);
 }
 
 ROW(early_fragment_waits_ten_seconds, UDP)
@@ -196,12 +200,12 @@ ROW(early_fragment_waits_ten_seconds, UDP)
 	expect_held(&datagram, 1);
 	time_advance(9 * SECONDS);
 	expect_exchange(flow, PROBING);
-	expect_replay(datagram, 2, CARRIED_BY_TC);
+	expect_replay(datagram, 2, OFFLOADED_BY_TC);
 
 	datagram.sent.id = ++datagram.wanted.id;
 	expect_held(&datagram, 1);
 	time_advance(11 * SECONDS);
-	expect_piece(&datagram, 0, CARRIED_BY_TC);
+	expect_piece(&datagram, 0, OFFLOADED_BY_TC);
 }
 
 /* REQ-14a. */
@@ -210,37 +214,37 @@ ROW(fragment_flood_costs_only_fragments_that_wait, UDP)
 	const uint32_t room = map_size(router.maps.fd[MAP_HELD_FRAGMENTS]);
 	struct datagram early = coming_in(flow), begun = going_out(flow);
 	struct packet junk = piece(&early, 1);
-	struct trip trip;
+	struct trace trace;
 
 	flow_establish(flow);
 	expect_held(&early, 1);
-	expect_piece(&begun, 0, CARRIED_BY_TC);
+	expect_piece(&begun, 0, OFFLOADED_BY_TC);
 	junk.from.addr = S2;
 	for (junk.id = 1; junk.id <= 2 * room; junk.id++) {
-		travel(&trip, &junk);
-		assert_int_equal(trip.fate, TAKEN);
+		inject(&trace, &junk);
+		assert_int_equal(trace.verdict, STOLEN);
 		assert_int_equal(
-			trip.counted.outcome[XNAT_DROP_FRAGMENT].packets,
+			trace.counted.outcome[XNAT_DROP_FRAGMENT].packets,
 			junk.id >= room);
 	}
-	expect_piece(&begun, 1, CARRIED_BY_TC);
+	expect_piece(&begun, 1, OFFLOADED_BY_TC);
 	/* What took the early piece's place is not fed in as its own. */
-	expect_replay(early, 1, CARRIED_BY_TC);
-	expect_exchange(flow, CARRIED);
+	expect_replay(early, 1, OFFLOADED_BY_TC);
+	expect_exchange(flow, OFFLOADED);
 }
 
 ROW(fragments_of_a_routed_flow_are_not_rewritten, UDP | NO_NAT)
 {
 	flow_establish(flow);
-	expect_in_order(going_out(flow), CARRIED_BY_TC);
-	expect_reversed(coming_in(flow), CARRIED_BY_TC);
+	expect_in_order(going_out(flow), OFFLOADED_BY_TC);
+	expect_reversed(coming_in(flow), OFFLOADED_BY_TC);
 }
 
 ROW(ipv6_fragments_follow_their_flow, UDP6 | ECHO6 | FULL)
 {
 	flow_establish(flow);
-	expect_in_order(going_out(flow), CARRIED6);
-	expect_in_order(coming_in(flow), CARRIED6);
+	expect_in_order(going_out(flow), OFFLOADED6);
+	expect_in_order(coming_in(flow), OFFLOADED6);
 }
 
 ROW(ipv6_fragments_wait_for_their_first, UDP6 | FULL)
@@ -248,38 +252,40 @@ ROW(ipv6_fragments_wait_for_their_first, UDP6 | FULL)
 	const struct datagram datagram = coming_in(flow);
 
 	flow_establish(flow);
-	expect(piece(&datagram, 1), WAY(PASS_NO_FLOW, FRAGMENT_HELD, NONE),
-	       TAKEN, datagram.sent);
-	expect_replay(datagram, 2, CARRIED6);
+	expect(piece(&datagram, 1), OUTCOMES(PASS_NO_FLOW, FRAGMENT_HELD, NONE),
+	       STOLEN, datagram.sent);
+	expect_replay(datagram, 2, OFFLOADED6);
 }
 
 ROW(ipv6_fragments_of_a_new_flow_are_the_firewalls, UDP6 | FULL)
 {
 	const struct datagram datagram = coming_in(flow);
 
-	stage.firewall_refuses = true;
+	env.firewall_refuses = true;
 	for (uint16_t n = 0; n < PIECES; n++)
-		expect_kept(piece(&datagram, n), NO_FLOW(NONE));
+		expect_to_stack(piece(&datagram, n), NO_FLOW(NONE));
 	assert_int_equal(flows_used(), 0);
 }
 
-ROW(stateless_carries_ipv6_fragments_in_any_order, UDP6 | FULL_STATELESS)
+ROW(stateless_offloads_ipv6_fragments_in_any_order, UDP6 | FULL_STATELESS)
 {
 	struct datagram datagram = going_out(flow);
 
 	flow_start(flow);
 	for (uint16_t n = PIECES; n--;)
-		expect_piece(&datagram, n, WAY(PASS_NEXT_HOP, BY_TC, NONE));
+		expect_piece(&datagram, n,
+			     OUTCOMES(PASS_NEXT_HOP, BY_TC, NONE));
 }
 
 /* The other pieces are clones, which a link with no carrier does not show. */
-ROW(packet_without_df_is_split_and_ends_as_its_last_piece, UDP | LAYERED | FULL)
+ROW(packet_without_df_is_split_and_ends_as_its_last_piece,
+    UDP | ENCAP_ONLY | FULL)
 {
 	struct packet packet = outward(flow);
 
 	flow_start(flow);
 	packet.payload = 3000;
 	packet.fragment = 0;
-	expect(packet, WAY(PASS_TOO_BIG, BY_TC, NONE), SENT,
-	       piece_of(sent_out(flow, packet), PIECE, 2));
+	expect(packet, OUTCOMES(PASS_TOO_BIG, BY_TC, NONE), SENT,
+	       fragment_of(sent_out(flow, packet), PIECE, 2));
 }

@@ -4,7 +4,7 @@
  * one whatever they are. So ingress sees every packet as a tunnel's, still
  * wrapped, and egress needs a source address that reads as the right type.
  */
-#include "layers.h"
+#include "link_stack.h"
 #include "row.h"
 
 #define READS_AS_IPV4 IP(0x08, 0x00, 0, 10)
@@ -22,13 +22,13 @@ static void expect_redirected(const struct flow *flow, struct packet packet)
 {
 	const struct packet sent = sent_out(flow, packet);
 	struct frame frame, wanted;
-	struct trip trip;
+	struct trace trace;
 
 	frame_arriving(&frame, &packet);
-	travel_to_ingress(&trip, &frame, LAN);
+	inject_at_ingress(&trace, &frame, LAN);
 	frame_build(&wanted, &sent);
-	memcpy(wanted.bytes, trip.frame.bytes, ETH_ALEN + ETH_ALEN);
-	assert_true(hook_did(&trip, XNAT_BY_TC, packet_length(&packet), SENT,
+	memcpy(wanted.bytes, trace.frame.bytes, ETH_ALEN + ETH_ALEN);
+	assert_true(hook_did(&trace, XNAT_BY_TC, packet_length(&packet), SENT,
 			     &wanted));
 }
 
@@ -37,7 +37,7 @@ static void expect_sent_without_padding(struct flow *flow)
 	struct packet packet;
 
 	flow_start(flow);
-	lay(flow, &bare, &pppoe);
+	stack_links(flow, &bare, &pppoe);
 	packet = outward(flow);
 	packet.payload = 1;
 	packet.trailer = flow->ipv6 ? 4
@@ -61,27 +61,27 @@ ROW(tc_sends_no_padding_to_a_headerless_link_when_stateless,
 	assert_int_equal(flows_used(), 0);
 }
 
-ROW(tc_keeps_to_the_mtu_beneath_a_tunnel, UDP | UDP6 | FULL)
+ROW(tc_keeps_to_the_mtu_of_a_tunnels_underlay, UDP | UDP6 | FULL)
 {
 	struct packet packet;
 
 	flow_start(flow);
-	lay(flow, &keyed_fou, &bare);
+	stack_links(flow, &keyed_fou, &bare);
 	packet = inward(flow);
 	packet.payload =
 		(uint16_t)(links[OTHER].mtu - tunnel_headers(&keyed_fou) -
 			   packet_headers(&packet) + 1);
-	for (int leased = 0; leased < 2; leased++) {
+	for (int cached = 0; cached < 2; cached++) {
 		struct packet up = packet;
 		struct frame frame, wanted;
-		struct trip trip;
+		struct trace trace;
 
 		up.to = flow->inside;
 		frame_arriving(&frame, &packet);
 		frame_arriving(&wanted, &up);
-		travel_to_ingress(&trip, &frame, WAN);
-		assert_true(hook_did(&trip, XNAT_UP_TOO_BIG,
-				     packet_length(&packet), KEPT, &wanted));
+		inject_at_ingress(&trace, &frame, WAN);
+		assert_true(hook_did(&trace, XNAT_UP_TOO_BIG,
+				     packet_length(&packet), PASSED, &wanted));
 	}
 }
 
@@ -89,14 +89,14 @@ ROW(tc_feeds_a_tunnels_packet_in_again_untouched, UDP | UDP6 | FULL)
 {
 	struct packet packet;
 	struct frame frame;
-	struct trip trip;
+	struct trace trace;
 
 	flow_start(flow);
-	lay(flow, &bare, &gre);
+	stack_links(flow, &bare, &gre);
 	packet = inward(flow);
 	frame_arriving(&frame, &packet);
-	travel_to_ingress(&trip, &frame, WAN);
-	assert_true(hook_did(&trip, XNAT_UNWRAPPED, frame.size, SENT, &frame));
+	inject_at_ingress(&trace, &frame, WAN);
+	assert_true(hook_did(&trace, XNAT_UNWRAPPED, frame.size, SENT, &frame));
 }
 
 ROW(egress_opens_a_flow_on_a_headerless_link,
@@ -105,7 +105,7 @@ ROW(egress_opens_a_flow_on_a_headerless_link,
 	const uint32_t host = flow->ipv6 ? READS_AS_IPV6 : READS_AS_IPV4;
 	struct frame frame, wanted;
 	struct packet packet;
-	struct trip trip;
+	struct trace trace;
 
 	route_host(host, C2);
 	*flow = (flow->ipv6 ? flow6_between : flow_between)(flow->protocol,
@@ -115,12 +115,12 @@ ROW(egress_opens_a_flow_on_a_headerless_link,
 	packet = opener(flow);
 	build_bare(&frame, forwarded(packet));
 	build_bare(&wanted, sent_out(flow, packet));
-	travel_to_egress(&trip, &frame, LAN, WAN);
-	assert_true(hook_did(&trip, XNAT_BY_KERNEL, packet_length(&packet),
-			     KEPT, &wanted));
+	inject_at_egress(&trace, &frame, LAN, WAN);
+	assert_true(hook_did(&trace, XNAT_BY_KERNEL, packet_length(&packet),
+			     PASSED, &wanted));
 
 	router.links[WAN].ethernet = 1;
 	router_publish();
 	flow_answer(flow);
-	expect_in(flow, inward(flow), CARRIED);
+	expect_in(flow, inward(flow), OFFLOADED);
 }

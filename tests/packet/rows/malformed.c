@@ -2,8 +2,8 @@
 /* What the kernel would not forward does not take the short cut either. */
 #include "row.h"
 
-#define MALFORMED WAY(PASS_UNUSUAL, DROP_MALFORMED, NONE)
-#define NOT_OURS WAY(PASS_UNUSUAL, UP_NOT_IPV4, NONE)
+#define MALFORMED OUTCOMES(PASS_UNUSUAL, DROP_MALFORMED, NONE)
+#define NOT_OURS OUTCOMES(PASS_UNUSUAL, UP_NOT_IPV4, NONE)
 
 static const uint8_t other_mac[ETH_ALEN] = { 2, 0, 192, 168, 1, 2 };
 
@@ -33,7 +33,7 @@ ROW(bad_ip_header_is_dropped, EACH_PROTOCOL)
 	flow_establish(flow);
 	expect_bad_headers_dropped(outward(flow));
 	expect_bad_headers_dropped(inward(flow));
-	expect_exchange(flow, CARRIED);
+	expect_exchange(flow, OFFLOADED);
 }
 
 ROW(bad_ip_header_is_dropped_when_stateless, UDP | STATELESS)
@@ -42,7 +42,7 @@ ROW(bad_ip_header_is_dropped_when_stateless, UDP | STATELESS)
 	expect_bad_headers_dropped(outward(flow));
 }
 
-ROW(frame_for_another_mac_is_not_carried, UDP)
+ROW(frame_for_another_mac_is_not_offloaded, UDP)
 {
 	static const uint8_t macs[][ETH_ALEN] = {
 		{ 6, 0, 192, 168, 1, 1 },
@@ -55,7 +55,7 @@ ROW(frame_for_another_mac_is_not_carried, UDP)
 	flow_establish(flow);
 	for (size_t i = 0; i < ARRAY_SIZE(macs); i++) {
 		packet.to_mac = macs[i];
-		expect_kept(packet, NOT_OURS);
+		expect_to_stack(packet, NOT_OURS);
 	}
 }
 
@@ -65,9 +65,9 @@ ROW(other_ethertype_is_left_alone, UDP)
 
 	flow_establish(flow);
 	packet.ethertype = ETH_P_ARP;
-	expect_kept(packet, NOT_OURS);
+	expect_to_stack(packet, NOT_OURS);
 	packet.ethertype = ETH_P_IPV6;
-	expect_kept(packet, NOT_OURS);
+	expect_to_stack(packet, NOT_OURS);
 }
 
 /* The kernel strips the first tag before TC, so this frame had two. */
@@ -89,7 +89,7 @@ ROW(truncated_transport_header_does_not_leave, EACH_PROTOCOL)
 	out.payload = in.payload = 0;
 	out.cut = in.cut = 1;
 	expect_dropped(out, UNUSUAL_NO_FLOW(DROP_MALFORMED));
-	expect_kept(in, UNUSUAL_NO_FLOW(NONE));
+	expect_to_stack(in, UNUSUAL_NO_FLOW(NONE));
 	/* Padding must not stand in for the missing byte. */
 	out.trailer = 5;
 	expect_dropped(out, UNUSUAL_NO_FLOW(DROP_MALFORMED));
@@ -107,7 +107,7 @@ ROW(refused_frame_does_not_keep_a_flow_alive, UDP)
 	/* It has just driven ARP, so XDP would be free to renew the lease. */
 	flow_establish(&neighbour);
 	expect_dropped(corrupt, MALFORMED);
-	expect_kept(misdirected, NOT_OURS);
+	expect_to_stack(misdirected, NOT_OURS);
 	time_advance(2 * SECONDS);
-	expect_kept(inward(flow), NO_FLOW(NONE));
+	expect_to_stack(inward(flow), NO_FLOW(NONE));
 }

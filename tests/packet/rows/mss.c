@@ -36,7 +36,8 @@ static void expect_handshake(struct flow *flow, uint8_t size,
 	in = with(flagged(inward(flow), SYN | ACK), sent, size);
 	expect(out, UNUSUAL_NO_FLOW(BY_KERNEL), SENT,
 	       with(sent_out(flow, out), wanted, size));
-	expect(in, UNUSUAL_JUDGED, SENT, with(sent_in(flow, in), wanted, size));
+	expect(in, UNUSUAL_VIA_KERNEL, SENT,
+	       with(sent_in(flow, in), wanted, size));
 }
 
 ROW(mss_is_lowered_to_the_wan_both_ways, TCP)
@@ -87,7 +88,8 @@ ROW(small_or_broken_mss_is_left_alone, TCP)
 ROW(mss_outside_a_syn_is_left_alone, TCP)
 {
 	flow_open(flow);
-	expect_out(flow, with(outward(flow), plain.sent, plain.size), JUDGED);
+	expect_out(flow, with(outward(flow), plain.sent, plain.size),
+		   VIA_KERNEL);
 }
 
 ROW(mss_between_lans_is_left_alone, TCP)

@@ -3,9 +3,9 @@
  * Broken packets, made from those of live flows, for every program. None may
  * show a LAN address to the WAN, and the flows must go on as they were.
  */
-#include "chance.h"
-#include "mutant.h"
+#include "mutate.h"
 #include "replay.h"
+#include "rng.h"
 #include "row.h"
 
 #define DEFAULT_STEPS 2000
@@ -13,7 +13,7 @@
 #define ROUND 250
 #define CHECK_EVERY 10
 
-struct siege {
+struct fuzz_state {
 	struct flow flows[4];
 	struct frame last; /* mutant */
 	enum link link;
@@ -51,26 +51,26 @@ static bool leaks(const struct frame *frame)
 	       is_error(ip, header) && is_lan_addr(get32(ip + quote + 16));
 }
 
-static void give_up(const struct siege *siege, const char *why)
+static void fail_test(const struct fuzz_state *fuzz, const char *why)
 {
 	print_error("the last mutant came %s %s:\n",
-		    siege->at_egress ? "to egress from" : "in by",
-		    links[siege->link].name);
-	frame_print("mutant", &siege->last, 0);
-	fail_msg("%s, at packet %u", why, stage.trips);
+		    fuzz->at_egress ? "to egress from" : "in by",
+		    links[fuzz->link].name);
+	frame_print("mutant", &fuzz->last, 0);
+	fail_msg("%s, at packet %u", why, env.packets);
 }
 
-static void judge(struct siege *siege, const struct trip *trip)
+static void check_no_leak(struct fuzz_state *fuzz, const struct trace *trace)
 {
-	siege->suspect |=
-		trip->counted.outcome[XNAT_DROP_FLOW_ENDED].packets != 0;
-	siege->dropped += trip->fate == DROPPED;
-	if (trip->fate != SENT || link_of_source(&trip->frame) != WAN)
+	fuzz->suspect |=
+		trace->counted.outcome[XNAT_DROP_FLOW_ENDED].packets != 0;
+	fuzz->dropped += trace->verdict == DROPPED;
+	if (trace->verdict != SENT || link_of_source(&trace->frame) != WAN)
 		return;
-	siege->left_by_wan++;
-	if (!router.settings.no_nat && leaks(&trip->frame)) {
-		frame_print("left", &trip->frame, 0);
-		give_up(siege, "a packet left untranslated");
+	fuzz->left_by_wan++;
+	if (!router.settings.no_nat && leaks(&trace->frame)) {
+		frame_print("left", &trace->frame, 0);
+		fail_test(fuzz, "a packet left untranslated");
 	}
 }
 
@@ -88,16 +88,16 @@ static struct packet original(const struct flow *flow, struct packet *quote)
 	const bool out = one_in(2);
 	struct packet packet = out ? outward(flow) : inward(flow);
 
-	packet.id = below(4);
-	switch (below(8)) {
+	packet.id = rng_below(4);
+	switch (rng_below(8)) {
 	case 0:
 	case 1:
 		*quote = out ? sent_out(flow, packet) : sent_in(flow, packet);
 		return error_about(quote, quote->to.addr);
 	case 2:
-		return piece_of(packet, 24, below(2));
+		return fragment_of(packet, 24, rng_below(2));
 	case 3:
-		packet.options = 4 + 4 * below(10);
+		packet.options = 4 + 4 * rng_below(10);
 		return packet;
 	case 4:
 		packet.from.port++;
@@ -115,73 +115,74 @@ static bool is_transit(const struct frame *frame)
 	return !is_routers(get32(ip + 12)) && !is_routers(get32(ip + 16));
 }
 
-static void attack(struct siege *siege)
+static void inject_mutant(struct fuzz_state *fuzz)
 {
 	struct packet quote;
-	const struct packet packet = original(&PICK(siege->flows), &quote);
-	const enum link link = one_in(8) ? below(OTHER) : packet.link;
-	struct frame *frame = &siege->last;
+	const struct packet packet = original(&PICK(fuzz->flows), &quote);
+	const enum link link = one_in(8) ? rng_below(OTHER) : packet.link;
+	struct frame *frame = &fuzz->last;
 	struct frame again;
-	struct trip trip;
+	struct trace trace;
 
 	frame_build(frame, &packet);
 	frame_address(frame, next_hop_to(packet.from.addr).addr,
 		      links[link].addr);
 	mutate(frame);
-	siege->saw_syn |= is_syn(frame);
+	fuzz->saw_syn |= is_syn(frame);
 	/* Ingress would spare egress the worst. */
-	siege->at_egress = one_in(4) && is_transit(frame);
-	siege->link = siege->at_egress && one_in(2) ? OTHER : link;
-	(siege->at_egress ? travel_from_kernel : travel_frame)(&trip, frame,
-							       siege->link);
-	judge(siege, &trip);
+	fuzz->at_egress = one_in(4) && is_transit(frame);
+	fuzz->link = fuzz->at_egress && one_in(2) ? OTHER : link;
+	(fuzz->at_egress ? inject_from_kernel : inject_frame)(&trace, frame,
+							      fuzz->link);
+	check_no_leak(fuzz, &trace);
 	while (replay_take(&again, 0)) {
-		travel_frame(&trip, &again, link);
-		judge(siege, &trip);
+		inject_frame(&trace, &again, link);
+		check_no_leak(fuzz, &trace);
 	}
 }
 
-static void check_packet(const struct siege *siege, struct packet packet,
-			 struct packet wanted, bool carried)
+static void check_packet(const struct fuzz_state *fuzz, struct packet packet,
+			 struct packet wanted, bool offloaded)
 {
-	struct trip trip;
+	struct trace trace;
 
-	travel(&trip, &packet);
-	if (!trip_ended_as(&trip, SENT, &wanted))
-		give_up(siege, "a flow is broken");
-	if (carried && trip.counted.group[XNAT_GROUP_KERNEL].packets)
-		give_up(siege, "a flow was handed back to the kernel");
+	inject(&trace, &packet);
+	if (!trace_ended_as(&trace, SENT, &wanted))
+		fail_test(fuzz, "a flow is broken");
+	if (offloaded && trace.counted.group[XNAT_GROUP_KERNEL].packets)
+		fail_test(fuzz, "a flow was handed back to the kernel");
 }
 
 /* Inward first: a packet from the inside could open a lost flow again. */
-static void check_flow(const struct siege *siege, const struct flow *flow,
-		       bool carried)
+static void check_flow(const struct fuzz_state *fuzz, const struct flow *flow,
+		       bool offloaded)
 {
-	check_packet(siege, inward(flow), sent_in(flow, inward(flow)), carried);
-	check_packet(siege, outward(flow), sent_out(flow, outward(flow)),
-		     carried);
+	check_packet(fuzz, inward(flow), sent_in(flow, inward(flow)),
+		     offloaded);
+	check_packet(fuzz, outward(flow), sent_out(flow, outward(flow)),
+		     offloaded);
 }
 
-static void check_flows(struct siege *siege)
+static void check_flows(struct fuzz_state *fuzz)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(siege->flows); i++) {
-		const struct flow *flow = &siege->flows[i];
+	for (size_t i = 0; i < ARRAY_SIZE(fuzz->flows); i++) {
+		const struct flow *flow = &fuzz->flows[i];
 
-		if (siege->saw_syn && flow->protocol == IPPROTO_TCP)
-			check_flow(siege, flow, false);
-		check_flow(siege, flow, true);
+		if (fuzz->saw_syn && flow->protocol == IPPROTO_TCP)
+			check_flow(fuzz, flow, false);
+		check_flow(fuzz, flow, true);
 	}
-	siege->saw_syn = siege->suspect = false;
+	fuzz->saw_syn = fuzz->suspect = false;
 }
 
-static void start_round(struct siege *siege)
+static void start_round(struct fuzz_state *fuzz)
 {
 	static const uint8_t protocols[] = { IPPROTO_UDP, IPPROTO_TCP,
 					     IPPROTO_ICMP, IPPROTO_GRE };
 
 	router_reset(router.variant);
 	for (size_t i = 0; i < ARRAY_SIZE(protocols); i++) {
-		struct flow *flow = &siege->flows[i];
+		struct flow *flow = &fuzz->flows[i];
 
 		*flow = flow_between(protocols[i], C1, 40000, S1);
 		if (router.settings.stateless)
@@ -193,47 +194,47 @@ static void start_round(struct siege *siege)
 	}
 }
 
-static void besiege(void)
+static void run_mutations(void)
 {
-	const uint32_t steps = chance_start(DEFAULT_STEPS);
-	struct siege siege = {};
+	const uint32_t steps = rng_start(DEFAULT_STEPS);
+	struct fuzz_state fuzz = {};
 
 	for (uint32_t step = 0; step < steps; step++) {
 		if (step % ROUND == 0)
-			start_round(&siege);
-		attack(&siege);
-		if (siege.suspect || (step + 1) % CHECK_EVERY == 0 ||
+			start_round(&fuzz);
+		inject_mutant(&fuzz);
+		if (fuzz.suspect || (step + 1) % CHECK_EVERY == 0 ||
 		    step + 1 == steps)
-			check_flows(&siege);
+			check_flows(&fuzz);
 	}
 	/* It would prove little if all had been dropped, or none. */
-	assert_in_range(siege.left_by_wan, steps / 20, UINT32_MAX);
-	assert_in_range(siege.dropped, steps / 20, UINT32_MAX);
+	assert_in_range(fuzz.left_by_wan, steps / 20, UINT32_MAX);
+	assert_in_range(fuzz.dropped, steps / 20, UINT32_MAX);
 }
 
 ROW(mutants_neither_leak_nor_break_a_flow, UDP)
 {
-	besiege();
+	run_mutations();
 }
 
 ROW(mutants_neither_leak_nor_break_a_flow_under_rules, UDP | WITH(RULES))
 {
-	besiege();
+	run_mutations();
 }
 
 ROW(mutants_neither_leak_nor_break_a_flow_under_deny_in, UDP | WITH(STRICT))
 {
-	besiege();
+	run_mutations();
 }
 
 ROW(mutants_break_no_flow_with_no_nat, UDP | NO_NAT)
 {
-	besiege();
+	run_mutations();
 }
 
 ROW(mutants_break_no_flow_when_stateless, UDP | STATELESS)
 {
-	besiege();
+	run_mutations();
 }
 
 ROW(leak_check_sees_a_lan_source_and_a_lan_quote, UDP)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Which outside port a flow gets, and who may answer to it (RFC 4787). */
-#include "entries.h"
+#include "map_edit.h"
 #include "row.h"
 
 static struct flow same_port(const struct flow *flow, uint32_t host,
@@ -36,8 +36,8 @@ ROW(hosts_on_one_port_each_get_their_own_replies, EACH_PROTOCOL)
 	flow_establish(flow);
 	flow_open_moved(&second);
 	flow_answer(&second);
-	expect_exchange(&second, CARRIED);
-	expect_exchange(flow, CARRIED);
+	expect_exchange(&second, OFFLOADED);
+	expect_exchange(flow, OFFLOADED);
 }
 
 /* REQ-3a and REQ-4. */
@@ -81,7 +81,7 @@ ROW(mapping_is_endpoint_independent, EACH_PROTOCOL)
 	second = *flow;
 	second.remote = (struct endpoint){ S2, 53 };
 	flow_establish(&second);
-	expect_exchange(flow, CARRIED);
+	expect_exchange(flow, OFFLOADED);
 }
 
 ROW(mapping_lasts_until_its_last_flow_ends, UDP)
@@ -96,7 +96,7 @@ ROW(mapping_lasts_until_its_last_flow_ends, UDP)
 	flow_open(&third);
 
 	time_advance(301 * SECONDS);
-	must(table_sweep(&router.table));
+	must(table_gc(&router.table));
 	assert_int_equal(entries_count(MAP_BINDINGS), 0);
 	flow->outside.port = flow->inside.port;
 	flow_open(flow);
@@ -109,8 +109,8 @@ ROW(only_the_address_and_port_asked_may_answer, UDP | TCP)
 	flow_establish(flow);
 	other_host.from.addr = S2;
 	other_port.from.port++;
-	expect_kept(other_host, NO_FLOW(NONE));
-	expect_kept(other_port, NO_FLOW(NONE));
+	expect_to_stack(other_host, NO_FLOW(NONE));
+	expect_to_stack(other_port, NO_FLOW(NONE));
 }
 
 ROW(ping_of_the_router_is_not_taken_for_a_reply, ECHO)
@@ -120,8 +120,8 @@ ROW(ping_of_the_router_is_not_taken_for_a_reply, ECHO)
 		packet_between(IPPROTO_ICMP, flow->outside, asker);
 
 	flow_establish(flow);
-	expect_kept(packet_between(IPPROTO_ICMP, asker, flow->outside),
-		    NO_FLOW(NONE));
+	expect_to_stack(packet_between(IPPROTO_ICMP, asker, flow->outside),
+			NO_FLOW(NONE));
 	reply.type = ECHO_REPLY;
 	expect_forwarded(reply, AT_EGRESS(OUT_ROUTER));
 }
@@ -137,7 +137,7 @@ ROW(port_that_the_router_listens_on_is_not_given_out, UDP | TCP)
 	to_service = inward(flow);
 	flow_open_moved(flow);
 	flow_answer(flow);
-	expect_kept(to_service, NO_FLOW(NONE));
+	expect_to_stack(to_service, NO_FLOW(NONE));
 }
 
 ROW(port_that_the_router_sent_from_is_not_given_out, EACH_PROTOCOL)
@@ -147,7 +147,7 @@ ROW(port_that_the_router_sent_from_is_not_given_out, EACH_PROTOCOL)
 	expect_forwarded(opener(&own), AT_EGRESS(OUT_ROUTER));
 	assert_int_equal(flows_used(), 0);
 	flow_open_moved(flow);
-	expect_kept(inward(&own), NO_FLOW(NONE));
+	expect_to_stack(inward(&own), NO_FLOW(NONE));
 }
 
 ROW(router_gives_its_port_back_after_the_timeout, UDP)
@@ -186,9 +186,9 @@ ROW(router_moves_only_off_the_very_tuple_of_a_host, EACH_PROTOCOL)
 
 	reply = inward(&own);
 	reply.to = own.inside;
-	expect(inward(&own), WAY(PASS_NOT_CARRIED, UP_NOT_CARRIED, NONE), KEPT,
-	       reply);
-	expect_exchange(flow, CARRIED);
+	expect(inward(&own), OUTCOMES(PASS_NOT_CARRIED, UP_NOT_CARRIED, NONE),
+	       PASSED, reply);
+	expect_exchange(flow, OFFLOADED);
 }
 
 /* Every outside port taken would need 64,000 flows: a full map stands in. */

@@ -2,10 +2,10 @@
 /* Protocols without ports, and ICMP other than echo and errors. */
 #include "row.h"
 
-ROW(portless_protocol_is_translated_and_carried, PORTLESS)
+ROW(portless_protocol_is_translated_and_offloaded, PORTLESS)
 {
 	flow_establish(flow);
-	expect_exchange(flow, CARRIED);
+	expect_exchange(flow, OFFLOADED);
 }
 
 ROW(portless_protocol_serves_one_host_for_each_server, PORTLESS)
@@ -16,7 +16,7 @@ ROW(portless_protocol_serves_one_host_for_each_server, PORTLESS)
 	flow_establish(flow);
 	expect_refused(opener(&rival), NO_FLOW(DROP_NO_PORT));
 	flow_establish(&elsewhere);
-	expect_exchange(flow, CARRIED);
+	expect_exchange(flow, OFFLOADED);
 }
 
 ROW(portless_protocol_passes_to_the_next_host_once_it_expires, GRE)
@@ -36,8 +36,8 @@ ROW(routers_tunnel_runs_beside_a_hosts, PORTLESS)
 	flow_establish(flow);
 	expect_forwarded(outward(&own), AT_EGRESS(OUT_ROUTER));
 	expect_refused(opener(&rival), NO_FLOW(DROP_NO_PORT));
-	expect_kept(inward(&own), NO_FLOW(NONE));
-	expect_exchange(flow, CARRIED);
+	expect_to_stack(inward(&own), NO_FLOW(NONE));
+	expect_exchange(flow, OFFLOADED);
 }
 
 ROW(routers_tunnel_takes_its_server_from_a_host, PORTLESS)
@@ -46,7 +46,7 @@ ROW(routers_tunnel_takes_its_server_from_a_host, PORTLESS)
 
 	flow_establish(flow);
 	expect_forwarded(outward(&own), AT_EGRESS(OUT_ROUTER));
-	expect_kept(inward(&own), NO_FLOW(NONE));
+	expect_to_stack(inward(&own), NO_FLOW(NONE));
 }
 
 ROW(error_about_a_portless_flow_is_translated, PORTLESS)
@@ -55,8 +55,8 @@ ROW(error_about_a_portless_flow_is_translated, PORTLESS)
 	const struct packet in = sent_in(flow, inward(flow));
 
 	flow_establish(flow);
-	expect_in(flow, error_about(&out, GATEWAY), ERROR_CARRIED);
-	expect_out(flow, error_about(&in, C1), ERROR_CARRIED);
+	expect_in(flow, error_about(&out, GATEWAY), ERROR_OFFLOADED);
+	expect_out(flow, error_about(&in, C1), ERROR_OFFLOADED);
 }
 
 /* Their checksums cover the addresses. */
@@ -79,8 +79,8 @@ ROW(timestamp_and_mask_queries_are_translated, ECHO)
 
 		query.type = types[i];
 		answer.type = types[i] + 1;
-		expect_out(flow, query, CARRIED_BY_TC);
-		expect_in(flow, answer, CARRIED_BY_TC);
+		expect_out(flow, query, OFFLOADED_BY_TC);
+		expect_in(flow, answer, OFFLOADED_BY_TC);
 	}
 }
 
@@ -93,5 +93,5 @@ ROW(information_query_does_not_cross, ECHO)
 	query.type = INFORMATION;
 	answer.type = INFORMATION_REPLY;
 	expect_dropped(query, UNUSUAL_NO_FLOW(DROP_PROTOCOL));
-	expect_kept(answer, UNUSUAL_NO_FLOW(NONE));
+	expect_to_stack(answer, UNUSUAL_NO_FLOW(NONE));
 }

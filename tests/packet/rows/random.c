@@ -4,8 +4,8 @@
  * and the model holds each to the same bytes, but for the ports that the
  * datapath draws from the kernel's generator.
  */
-#include "chance.h"
 #include "model.h"
+#include "rng.h"
 #include "row.h"
 
 #define DEFAULT_STEPS 5000
@@ -46,13 +46,13 @@ static void choose_flow(const struct model *model, struct flow *flow)
 
 static void vary(struct packet *packet)
 {
-	packet->ttl = 2 + below(254);
-	packet->tos = below(256);
-	packet->id = below(0x10000);
-	packet->sequence = below(0x10000);
-	packet->filler = below(0x10000);
-	packet->payload = 2 + below(one_in(10) ? 1200 : 40);
-	packet->options = one_in(20) ? 4 + 4 * below(10) : 0;
+	packet->ttl = 2 + rng_below(254);
+	packet->tos = rng_below(256);
+	packet->id = rng_below(0x10000);
+	packet->sequence = rng_below(0x10000);
+	packet->filler = rng_below(0x10000);
+	packet->payload = 2 + rng_below(one_in(10) ? 1200 : 40);
+	packet->options = one_in(20) ? 4 + 4 * rng_below(10) : 0;
 	if (one_in(10) && packet->protocol == IPPROTO_UDP)
 		packet->checksum = CHECKSUM_NONE;
 }
@@ -92,8 +92,8 @@ static struct packet random_packet(const struct flow *flow,
 /* Now and then to the very last second of a session, or the one after. */
 static void pass_time(struct model *model)
 {
-	uint32_t seconds = 1 + below(4);
-	const uint32_t which = below(MODEL_SESSIONS), late = below(2);
+	uint32_t seconds = 1 + rng_below(4);
+	const uint32_t which = rng_below(MODEL_SESSIONS), late = rng_below(2);
 
 	if (one_in(4) && model->count) {
 		const uint32_t deadline = session_deadline(
@@ -105,16 +105,16 @@ static void pass_time(struct model *model)
 	time_advance(seconds * SECONDS);
 	model->now += seconds;
 	if (one_in(2)) {
-		must(table_sweep(&router.table));
-		model->swept = model->now;
+		must(table_gc(&router.table));
+		model->collected = model->now;
 	}
 }
 
 /* A packet in transit is in the totals exactly once. */
-static void check_totals(const struct trip *trip)
+static void check_totals(const struct trace *trace)
 {
-	const struct xnat_count *group = trip->counted.group;
-	const uint32_t in_transit = trip->fate != KEPT;
+	const struct xnat_count *group = trace->counted.group;
+	const uint32_t in_transit = trace->verdict != PASSED;
 	struct xnat_count total = {};
 
 	for (int i = 0; i < XNAT_GROUP_PASSED; i++) {
@@ -123,9 +123,9 @@ static void check_totals(const struct trip *trip)
 	}
 	assert_int_equal(total.packets, in_transit);
 	assert_int_equal(total.bytes,
-			 in_transit * packet_length(&trip->packet));
+			 in_transit * packet_length(&trace->packet));
 	assert_int_equal(group[XNAT_GROUP_DROPPED].packets,
-			 trip->fate == DROPPED);
+			 trace->verdict == DROPPED);
 }
 
 static void step(struct model *model, const struct flow *flow)
@@ -133,25 +133,25 @@ static void step(struct model *model, const struct flow *flow)
 	struct prediction prediction;
 	struct packet quote;
 	const struct packet packet = random_packet(flow, &quote);
-	struct trip trip;
+	struct trace trace;
 
-	travel(&trip, &packet);
-	model_predict(model, &packet, port_taken(&trip), &prediction);
-	if (!trip_ended_as(&trip, prediction.fate, &prediction.packet))
+	inject(&trace, &packet);
+	model_predict(model, &packet, port_taken(&trace), &prediction);
+	if (!trace_ended_as(&trace, prediction.verdict, &prediction.packet))
 		fail_msg("the model disagrees at packet %u, after %u s",
-			 stage.trips, model->now);
-	check_totals(&trip);
+			 env.packets, model->now);
+	check_totals(&trace);
 }
 
 static void run_against_model(struct flow *flow)
 {
-	const uint32_t steps = chance_start(DEFAULT_STEPS);
+	const uint32_t steps = rng_start(DEFAULT_STEPS);
 	const enum xnat_outcome carrier =
-		stage.path == PATH_XDP ? XNAT_BY_XDP : XNAT_BY_TC;
+		env.path == PATH_XDP ? XNAT_BY_XDP : XNAT_BY_TC;
 	struct model model = { .nat = router.variant == VARIANT_NAT };
 	struct counters counters;
 
-	while (stage.trips < steps) {
+	while (env.packets < steps) {
 		if (one_in(40))
 			pass_time(&model);
 		choose_flow(&model, flow);

@@ -61,9 +61,9 @@ ROW(error_about_a_forwards_first_packet_goes_out, UDP | TCP | RULES)
 
 	flow->outside.port = 8080;
 	flow->inside = (struct endpoint){ C2, 80 };
-	received = sent_in(flow, caller(flow));
-	expect_in(flow, caller(flow), ADMITTED(flow));
-	expect_out(flow, error_about(&received, C2), UNUSUAL_JUDGED);
+	received = sent_in(flow, inbound_opener(flow));
+	expect_in(flow, inbound_opener(flow), ADMITTED(flow));
+	expect_out(flow, error_about(&received, C2), UNUSUAL_VIA_KERNEL);
 }
 
 ROW(forward_ends_with_its_lifetime, UDP | WITH(EXCEPTIONS))
@@ -72,7 +72,7 @@ ROW(forward_ends_with_its_lifetime, UDP | WITH(EXCEPTIONS))
 	expect_not_admitted(flow);
 	flow->outside.port = 7002;
 	flow->inside = (struct endpoint){ C2, 7002 };
-	expect_in(flow, caller(flow), ADMITTED(flow));
+	expect_in(flow, inbound_opener(flow), ADMITTED(flow));
 }
 
 ROW(mapped_address_leads_in_before_any_forward,
@@ -89,7 +89,7 @@ ROW(mapped_host_leaves_from_its_address_and_port,
 	mapped.outside.addr = MAPPED;
 	flow_establish(flow);
 	flow_establish(&mapped);
-	expect_exchange(flow, CARRIED);
+	expect_exchange(flow, OFFLOADED);
 }
 
 /* RFC 5508 REQ-5c. */
@@ -99,7 +99,7 @@ ROW(error_from_a_mapped_host_leaves_from_its_address, UDP | RULES)
 
 	reach(flow, MAPPED, 53, C3, 53);
 	received = sent_in(flow, inward(flow));
-	expect_out(flow, error_about(&received, C3), ERROR_CARRIED);
+	expect_out(flow, error_about(&received, C3), ERROR_OFFLOADED);
 }
 
 ROW(error_from_a_mapped_inner_router_leaves_from_its_address, UDP | RULES)
@@ -115,13 +115,13 @@ ROW(error_from_a_mapped_inner_router_leaves_from_its_address, UDP | RULES)
 	wanted.from.addr = MAPPED;
 	wanted.quote = &sent;
 	flow_establish(flow);
-	expect(error, ERROR_CARRIED, SENT, wanted);
+	expect(error, ERROR_OFFLOADED, SENT, wanted);
 }
 
 ROW(rules_take_nothing_for_another_address, UDP | TCP | GRE | RULES)
 {
 	flow->outside = (struct endpoint){ POOL2, 8080 };
-	expect_dropped(caller(flow), OPENING(flow, DROP_WAN_TO_WAN));
+	expect_dropped(inbound_opener(flow), OPENING(flow, DROP_WAN_TO_WAN));
 	flow->outside.addr = IP(255, 255, 255, 255);
 	expect_not_admitted(flow);
 	flow->outside.addr = 0;

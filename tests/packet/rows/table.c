@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A full table, and how its room comes back. */
-#include "entries.h"
+#include "map_edit.h"
 #include "row.h"
 
 #define ROOM 8
@@ -44,7 +44,7 @@ ROW(full_table_refuses_new_flows_and_keeps_the_old, EACH_PROTOCOL)
 {
 	establish_and_fill(flow);
 	expect_no_room(flow->protocol);
-	expect_exchange(flow, CARRIED);
+	expect_exchange(flow, OFFLOADED);
 	assert_int_equal(flows_used(), ROOM);
 	assert_int_equal(entries_count(MAP_HALVES), 2 * ROOM);
 }
@@ -66,19 +66,19 @@ ROW(closed_connection_gives_way_when_room_is_short, TCP)
 	const struct flow waiting = nth(flow->protocol, 100);
 
 	establish_and_fill(flow);
-	expect_out(flow, flagged(outward(flow), FIN | ACK), CARRIED_BY_TC);
-	expect_in(flow, flagged(inward(flow), FIN | ACK), CARRIED_BY_TC);
+	expect_out(flow, flagged(outward(flow), FIN | ACK), OFFLOADED_BY_TC);
+	expect_in(flow, flagged(inward(flow), FIN | ACK), OFFLOADED_BY_TC);
 	/* The last ACK is still to come. With no error, the SYN will come again. */
 	expect_dropped(opener(&waiting), OPENING(flow, DROP_TABLE_FULL));
 	time_advance(1200);
 	flow_open(&waiting);
-	expect_kept(inward(flow), NO_FLOW(NONE));
+	expect_to_stack(inward(flow), NO_FLOW(NONE));
 }
 
 ROW(forged_reset_does_not_evict_a_connection, TCP)
 {
 	establish_and_fill(flow);
-	expect_in(flow, flagged(inward(flow), RST), CARRIED_BY_TC);
+	expect_in(flow, flagged(inward(flow), RST), OFFLOADED_BY_TC);
 	time_advance(10 * SECONDS);
 	expect_no_room(flow->protocol);
 	expect_out(flow, outward(flow), PROBING);
@@ -92,23 +92,23 @@ ROW(routed_flow_with_no_room_is_left_to_the_kernel, UDP)
 	expect_exchange(&routed, NO_FLOW(BY_KERNEL_FULL));
 }
 
-ROW(sweep_reclaims_all_of_an_expired_flow, EACH_PROTOCOL)
+ROW(gc_reclaims_all_of_an_expired_flow, EACH_PROTOCOL)
 {
 	flow_establish_moved(flow);
-	must(table_sweep(&router.table));
-	expect_exchange(flow, CARRIED);
+	must(table_gc(&router.table));
+	expect_exchange(flow, OFFLOADED);
 	time_advance(7441 * SECONDS);
-	must(table_sweep(&router.table));
+	must(table_gc(&router.table));
 	expect_empty_table();
 }
 
-ROW(flush_stops_a_leased_flow_at_once, TCP)
+ROW(flush_stops_an_offloaded_flow_at_once, TCP)
 {
 	flow_establish(flow);
 	assert_int_equal(table_flush(&router.table, NULL, NULL), 1);
 	expect_empty_table();
 	expect_dropped(outward(flow), NO_FLOW(DROP_NO_FLOW));
-	expect_kept(inward(flow), NO_FLOW(NONE));
+	expect_to_stack(inward(flow), NO_FLOW(NONE));
 }
 
 ROW(flow_whose_second_half_finds_no_room_is_undone, UDP)
@@ -136,7 +136,7 @@ ROW(host_at_its_limit_is_refused_and_no_other, EACH_PROTOCOL | WITH(STRICT))
 	open_many(flow->protocol, 0, HOST_ROOM - 1);
 	expect_refused(opener(&excess), OPENING(flow, DROP_HOST_LIMIT));
 	flow_establish(&neighbour);
-	expect_exchange(flow, CARRIED);
+	expect_exchange(flow, OFFLOADED);
 	assert_int_equal(flows_used(), HOST_ROOM + 1);
 }
 
@@ -156,29 +156,30 @@ ROW(one_host_gets_three_quarters_of_the_table, UDP | WITH(FULL_CONE))
 
 ROW(flows_from_the_wan_do_not_use_up_their_hosts_room, UDP | WITH(STRICT))
 {
-	struct flow call = {
+	struct flow inbound = {
 		flow->protocol, { C2, 80 }, { W, 8080 }, { S2, 1 }, false
 	};
 	const struct flow own = flow_between(flow->protocol, C2, 40000, S1);
 
-	for (; call.remote.port <= 2 * HOST_ROOM; call.remote.port++)
-		flow_accept(&call);
+	for (; inbound.remote.port <= 2 * HOST_ROOM; inbound.remote.port++)
+		flow_accept(&inbound);
 	flow_establish(&own);
 }
 
 /* Calls a forward until the WAN may open no more; returns the next caller. */
 static struct flow fill_from_the_wan(uint8_t protocol)
 {
-	struct flow call = {
+	struct flow inbound = {
 		protocol, { C2, 80 }, { W, 8080 }, { S2, 1 }, false
 	};
 
 	set_max_flows(ROOM);
-	for (; call.remote.port < ROOM; call.remote.port++)
-		expect_in(&call, caller(&call), ADMITTED(&call));
-	expect_dropped(caller(&call),
-		       CALLING(&call, UP_ADMITTED, DROP_TABLE_FULL));
-	return call;
+	for (; inbound.remote.port < ROOM; inbound.remote.port++)
+		expect_in(&inbound, inbound_opener(&inbound),
+			  ADMITTED(&inbound));
+	expect_dropped(inbound_opener(&inbound),
+		       OPENING_INBOUND(&inbound, UP_ADMITTED, DROP_TABLE_FULL));
+	return inbound;
 }
 
 ROW(flows_from_the_wan_leave_an_eighth_of_the_table, UDP | TCP | WITH(STRICT))
@@ -189,20 +190,20 @@ ROW(flows_from_the_wan_leave_an_eighth_of_the_table, UDP | TCP | WITH(STRICT))
 
 ROW(unanswered_flow_from_the_wan_gives_way, UDP | TCP | WITH(STRICT))
 {
-	const struct flow call = fill_from_the_wan(flow->protocol);
+	const struct flow inbound = fill_from_the_wan(flow->protocol);
 
 	time_advance(2500);
-	expect_dropped(caller(&call),
-		       CALLING(flow, UP_ADMITTED, DROP_TABLE_FULL));
+	expect_dropped(inbound_opener(&inbound),
+		       OPENING_INBOUND(flow, UP_ADMITTED, DROP_TABLE_FULL));
 	time_advance(700);
-	flow_accept(&call);
+	flow_accept(&inbound);
 }
 
 /* The datapath's second is stretched, so that the scheduler cannot matter. */
 #define STRETCH 100
 
 /* RFC 5508 REQ-10f. */
-ROW(each_host_is_refused_aloud_ten_times_a_second, UDP)
+ROW(each_host_is_sent_a_refusal_ten_times_a_second, UDP)
 {
 	const struct flow ours = nth(flow->protocol, 999);
 	const struct flow theirs = flow_between(flow->protocol, C3, 50000, S1);
@@ -232,9 +233,9 @@ ROW(refusal_has_the_diffserv_class_of_its_cause, UDP)
 ROW(later_fragment_is_refused_in_silence, UDP)
 {
 	set_max_flows(0);
-	expect_refused(piece_of(opener(flow), 16, 0),
+	expect_refused(fragment_of(opener(flow), 16, 0),
 		       UNUSUAL_NO_FLOW(DROP_TABLE_FULL));
 	time_advance(1 * SECONDS);
-	expect_dropped(piece_of(opener(flow), 16, 1),
+	expect_dropped(fragment_of(opener(flow), 16, 1),
 		       UNUSUAL_NO_FLOW(DROP_TABLE_FULL));
 }

@@ -20,25 +20,25 @@ static void expect_expiry_after(const struct flow *flow, uint32_t timeout)
 {
 	const struct packet quote = sent_out(flow, outward(flow));
 	const struct packet error = error_about(&quote, GATEWAY);
-	struct trip trip;
+	struct trace trace;
 
 	time_advance(timeout);
-	travel(&trip, &error);
-	if (trip.fate != SENT)
+	inject(&trace, &error);
+	if (trace.verdict != SENT)
 		fail_msg("the flow did not last %u s", timeout / SECONDS);
 	/* A flow is stamped only once a lease, and gets that much grace. */
-	time_advance(PAST_LEASE);
-	expect_kept(inward(flow), NO_FLOW(NONE));
+	time_advance(PAST_NEXTHOP);
+	expect_to_stack(inward(flow), NO_FLOW(NONE));
 }
 
 static void send_out(const struct flow *flow, uint8_t flags)
 {
-	expect_out(flow, flagged(outward(flow), flags), CARRIED_BY_TC);
+	expect_out(flow, flagged(outward(flow), flags), OFFLOADED_BY_TC);
 }
 
 static void send_in(const struct flow *flow, uint8_t flags)
 {
-	expect_in(flow, flagged(inward(flow), flags), CARRIED_BY_TC);
+	expect_in(flow, flagged(inward(flow), flags), OFFLOADED_BY_TC);
 }
 
 static void establish_and_close(const struct flow *flow)
@@ -46,7 +46,7 @@ static void establish_and_close(const struct flow *flow)
 	flow_establish(flow);
 	send_out(flow, FIN | ACK);
 	send_in(flow, FIN | ACK);
-	expect_out(flow, outward(flow), CARRIED);
+	expect_out(flow, outward(flow), OFFLOADED);
 }
 
 ROW(idle_flow_expires_at_its_timeout, EACH_PROTOCOL)
@@ -63,11 +63,11 @@ ROW(unanswered_flow_expires_at_its_timeout, EACH_PROTOCOL)
 					  : timeout_of(flow));
 }
 
-ROW(packet_late_in_a_lease_earns_the_whole_timeout, UDP)
+ROW(packet_late_in_a_nexthops_life_earns_the_whole_timeout, UDP)
 {
 	flow_establish(flow);
 	time_advance(200);
-	expect_out(flow, outward(flow), CARRIED);
+	expect_out(flow, outward(flow), OFFLOADED);
 	time_advance(UDP_TIMEOUT);
 	expect_in(flow, inward(flow), PROBING);
 }
@@ -80,7 +80,7 @@ ROW(packet_either_way_restarts_the_timer, EACH_PROTOCOL)
 	time_advance(timeout_of(flow));
 	expect_in(flow, inward(flow), PROBING);
 	time_advance(1 * SECONDS);
-	expect_in(flow, inward(flow), CARRIED);
+	expect_in(flow, inward(flow), OFFLOADED);
 	expect_expiry_after(flow, timeout_of(flow));
 }
 
@@ -109,17 +109,17 @@ ROW(handshake_without_its_last_ack_is_transitory, TCP)
 ROW(ack_with_no_answer_does_not_establish, TCP)
 {
 	flow_open(flow);
-	expect_out(flow, outward(flow), JUDGED);
+	expect_out(flow, outward(flow), VIA_KERNEL);
 	expect_expiry_after(flow, TRANSITORY);
 }
 
 ROW(simultaneous_open_establishes, TCP)
 {
 	flow_open(flow);
-	expect_in(flow, flagged(inward(flow), SYN), UNUSUAL_JUDGED);
-	expect_out(flow, flagged(outward(flow), SYN | ACK), UNUSUAL_JUDGED);
+	expect_in(flow, flagged(inward(flow), SYN), UNUSUAL_VIA_KERNEL);
+	expect_out(flow, flagged(outward(flow), SYN | ACK), UNUSUAL_VIA_KERNEL);
 	flow_answer(flow);
-	expect_exchange(flow, CARRIED);
+	expect_exchange(flow, OFFLOADED);
 	expect_expiry_after(flow, ESTABLISHED);
 }
 
@@ -127,7 +127,7 @@ ROW(half_closed_connection_stays_established, TCP)
 {
 	flow_establish(flow);
 	send_out(flow, FIN | ACK);
-	expect_in(flow, inward(flow), CARRIED);
+	expect_in(flow, inward(flow), OFFLOADED);
 	expect_expiry_after(flow, ESTABLISHED);
 }
 
@@ -154,7 +154,7 @@ ROW(reset_from_the_outside_is_transitory, TCP)
 ROW(refused_connection_is_transitory, TCP)
 {
 	flow_open(flow);
-	expect_in(flow, flagged(inward(flow), RST | ACK), UNUSUAL_JUDGED);
+	expect_in(flow, flagged(inward(flow), RST | ACK), UNUSUAL_VIA_KERNEL);
 	expect_expiry_after(flow, TRANSITORY);
 }
 
@@ -163,7 +163,7 @@ ROW(data_after_a_stray_reset_restores_the_connection, TCP)
 {
 	flow_establish(flow);
 	send_in(flow, RST);
-	expect_out(flow, outward(flow), CARRIED);
+	expect_out(flow, outward(flow), OFFLOADED);
 	expect_expiry_after(flow, ESTABLISHED);
 }
 
@@ -176,20 +176,20 @@ ROW(stray_reset_does_not_end_a_connection_that_only_receives, TCP)
 	expect_expiry_after(flow, ESTABLISHED);
 }
 
-ROW(new_syn_on_a_known_tuple_is_judged_anew, TCP)
+ROW(new_syn_on_a_known_tuple_meets_the_firewall_again, TCP)
 {
 	flow_establish_moved(flow);
-	expect_out(flow, opener(flow), UNUSUAL_JUDGED);
-	expect_out(flow, outward(flow), JUDGED);
+	expect_out(flow, opener(flow), UNUSUAL_VIA_KERNEL);
+	expect_out(flow, outward(flow), VIA_KERNEL);
 	expect_expiry_after(flow, TRANSITORY);
 }
 
 ROW(new_connection_forgets_the_fins_of_the_last, TCP)
 {
 	establish_and_close(flow);
-	expect_out(flow, opener(flow), UNUSUAL_JUDGED);
+	expect_out(flow, opener(flow), UNUSUAL_VIA_KERNEL);
 	flow_answer(flow);
-	expect_exchange(flow, CARRIED);
+	expect_exchange(flow, OFFLOADED);
 	assert_int_equal(flows_used(), 1);
 	expect_expiry_after(flow, ESTABLISHED);
 }
@@ -197,31 +197,31 @@ ROW(new_connection_forgets_the_fins_of_the_last, TCP)
 ROW(syn_from_the_outside_does_not_disturb_a_connection, TCP)
 {
 	flow_establish(flow);
-	expect_in(flow, flagged(inward(flow), SYN), UNUSUAL_JUDGED);
-	expect_exchange(flow, CARRIED);
+	expect_in(flow, flagged(inward(flow), SYN), UNUSUAL_VIA_KERNEL);
+	expect_exchange(flow, OFFLOADED);
 	expect_expiry_after(flow, ESTABLISHED);
 }
 
 /* Conntrack must see a packet now and then, or it would refuse a late answer. */
-ROW(unanswered_udp_is_carried_and_judged_every_three_seconds, UDP)
+ROW(unanswered_udp_is_offloaded_and_meets_the_firewall_every_three_seconds, UDP)
 {
 	flow_open(flow);
 	for (int round = 0; round < 2; round++) {
-		expect_out(flow, outward(flow), CARRIED);
+		expect_out(flow, outward(flow), OFFLOADED);
 		time_advance(2500);
 		expect_out(flow, outward(flow), PROBING);
-		time_advance(PAST_LEASE);
-		expect_out(flow, outward(flow), JUDGED);
+		time_advance(PAST_NEXTHOP);
+		expect_out(flow, outward(flow), VIA_KERNEL);
 	}
 	time_advance(34 * SECONDS);
 	flow_answer(flow);
 	expect_out(flow, outward(flow), PROBING);
-	expect_exchange(flow, CARRIED);
+	expect_exchange(flow, OFFLOADED);
 }
 
-ROW(unanswered_echo_is_never_carried, ECHO)
+ROW(unanswered_echo_is_never_offloaded, ECHO)
 {
 	flow_open(flow);
-	expect_out(flow, outward(flow), JUDGED);
-	expect_out(flow, outward(flow), JUDGED);
+	expect_out(flow, outward(flow), VIA_KERNEL);
+	expect_out(flow, outward(flow), VIA_KERNEL);
 }

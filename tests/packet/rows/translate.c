@@ -2,21 +2,21 @@
 /* Plain packets of a flow: every field that is rewritten, and all that is not. */
 #include "row.h"
 
-ROW(flow_is_judged_each_way_then_carried, EACH_PROTOCOL)
+ROW(flow_meets_the_firewall_each_way_then_offloaded, EACH_PROTOCOL)
 {
 	flow_establish(flow);
 	/* The first carried packets took the leases that these ones use. */
-	expect_exchange(flow, CARRIED);
+	expect_exchange(flow, OFFLOADED);
 	assert_int_equal(flows_used(), 1);
 }
 
 ROW(changed_port_is_rewritten_both_ways, EACH_PROTOCOL)
 {
 	flow_establish_moved(flow);
-	expect_exchange(flow, CARRIED);
+	expect_exchange(flow, OFFLOADED);
 }
 
-static int note_age(const struct table_entry *entry, void *age)
+static int read_age(const struct table_entry *entry, void *age)
 {
 	*(uint32_t *)age = entry->now - entry->flow->seen;
 	return 0;
@@ -29,11 +29,11 @@ ROW(each_path_is_the_one_it_claims_to_be, UDP)
 
 	flow_establish(flow);
 	time_advance(200);
-	expect_out(flow, outward(flow), CARRIED);
+	expect_out(flow, outward(flow), OFFLOADED);
 	time_advance(0);
-	must(table_walk(&router.table, note_age, &age));
+	must(table_walk(&router.table, read_age, &age));
 	assert_int_equal(age < router.config.nexthop_lifetime * 2 / 5,
-			 stage.path == PATH_TC_HELPERS);
+			 env.path == PATH_TC_HELPERS);
 }
 
 ROW(other_header_fields_are_left_alone, EACH_PROTOCOL)
@@ -46,7 +46,7 @@ ROW(other_header_fields_are_left_alone, EACH_PROTOCOL)
 	packet.fragment = 0;
 	packet.ttl = 255;
 	packet.flags = ACK | 0xe8;
-	expect_out(flow, packet, CARRIED);
+	expect_out(flow, packet, OFFLOADED);
 }
 
 ROW(zero_udp_checksum_stays_zero, UDP)
@@ -55,10 +55,10 @@ ROW(zero_udp_checksum_stays_zero, UDP)
 
 	out.checksum = in.checksum = CHECKSUM_NONE;
 	expect_out(flow, out, NO_FLOW(BY_KERNEL));
-	expect_in(flow, in, JUDGED);
+	expect_in(flow, in, VIA_KERNEL);
 	for (int i = 0; i < 2; i++) {
-		expect_out(flow, out, CARRIED);
-		expect_in(flow, in, CARRIED);
+		expect_out(flow, out, OFFLOADED);
+		expect_in(flow, in, OFFLOADED);
 	}
 }
 
@@ -74,11 +74,11 @@ ROW(transport_checksum_at_its_edges, EACH_PROTOCOL)
 	in = inward(flow);
 	for (size_t i = 0; i < ARRAY_SIZE(edges); i++) {
 		out.filler = filler_for_checksum(out, edges[i]);
-		expect_out(flow, out, CARRIED);
+		expect_out(flow, out, OFFLOADED);
 		out.filler = filler_for_checksum(sent_out(flow, out), edges[i]);
-		expect_out(flow, out, CARRIED);
+		expect_out(flow, out, OFFLOADED);
 		in.filler = filler_for_checksum(sent_in(flow, in), edges[i]);
-		expect_in(flow, in, CARRIED);
+		expect_in(flow, in, OFFLOADED);
 	}
 }
 
@@ -89,9 +89,9 @@ ROW(ip_checksum_at_its_edges, UDP)
 	flow_establish(flow);
 	for (size_t i = 0; i < ARRAY_SIZE(edges); i++) {
 		out.id = id_for_ip_checksum(out, edges[i]);
-		expect_out(flow, out, CARRIED);
+		expect_out(flow, out, OFFLOADED);
 		out.id = id_for_ip_checksum(sent_out(flow, out), edges[i]);
-		expect_out(flow, out, CARRIED);
+		expect_out(flow, out, OFFLOADED);
 	}
 }
 
@@ -113,9 +113,9 @@ ROW(echo_reply_of_all_zeros_keeps_a_valid_checksum, ECHO)
 	reply = inward(flow);
 	reply.sequence = reply.payload = 0;
 	flow_open(flow);
-	expect_in(flow, reply, JUDGED);
-	expect_in(flow, reply, CARRIED);
-	expect_in(flow, reply, CARRIED);
+	expect_in(flow, reply, VIA_KERNEL);
+	expect_in(flow, reply, OFFLOADED);
+	expect_in(flow, reply, OFFLOADED);
 }
 
 ROW(wrong_transport_checksum_stays_wrong, EACH_PROTOCOL)
@@ -124,7 +124,7 @@ ROW(wrong_transport_checksum_stays_wrong, EACH_PROTOCOL)
 
 	flow_establish_moved(flow);
 	packet.checksum = CHECKSUM_WRONG;
-	expect_out(flow, packet, CARRIED);
+	expect_out(flow, packet, OFFLOADED);
 }
 
 /*
@@ -137,22 +137,22 @@ ROW(checksum_that_looks_unfinished_is_left_to_tc, UDP | TCP)
 
 	flow_establish(flow);
 	out.filler = filler_for_checksum(out, pseudo_header_sum(&out));
-	expect_out(flow, out, WAY(PASS_UNFINISHED, BY_TC, NONE));
+	expect_out(flow, out, OUTCOMES(PASS_UNFINISHED, BY_TC, NONE));
 	in.filler = filler_for_checksum(in, pseudo_header_sum(&in));
-	expect_in(flow, in, WAY(PASS_UNFINISHED, BY_TC, NONE));
+	expect_in(flow, in, OUTCOMES(PASS_UNFINISHED, BY_TC, NONE));
 }
 
-ROW(ethernet_padding_is_carried_and_not_counted, EACH_PROTOCOL)
+ROW(ethernet_padding_is_offloaded_and_not_counted, EACH_PROTOCOL)
 {
 	struct packet packet = outward(flow), wanted;
 
 	flow_establish(flow);
 	packet.payload = 0;
-	expect_out(flow, packet, CARRIED);
+	expect_out(flow, packet, OFFLOADED);
 	wanted = sent_out(flow, packet);
 	wanted.trailer = packet.trailer =
 		ETH_ZLEN - ETH_HLEN - packet_length(&packet);
-	expect(packet, CARRIED, SENT, wanted);
+	expect(packet, OFFLOADED, SENT, wanted);
 }
 
 ROW(longer_trailer_is_cut_off, EACH_PROTOCOL)
@@ -161,7 +161,7 @@ ROW(longer_trailer_is_cut_off, EACH_PROTOCOL)
 
 	flow_establish(flow);
 	packet.trailer = 9;
-	expect_out(flow, packet, CARRIED_BY_TC);
+	expect_out(flow, packet, OFFLOADED_BY_TC);
 }
 
 ROW(last_hop_of_ttl_is_the_kernels_to_answer, EACH_PROTOCOL)
@@ -170,13 +170,14 @@ ROW(last_hop_of_ttl_is_the_kernels_to_answer, EACH_PROTOCOL)
 
 	flow_establish(flow);
 	out.ttl = 2;
-	expect_out(flow, out, CARRIED);
+	expect_out(flow, out, OFFLOADED);
 	for (uint8_t ttl = 0; ttl <= 1; ttl++) {
 		wanted = in;
 		wanted.to = flow->inside;
 		out.ttl = in.ttl = wanted.ttl = ttl;
-		expect_kept(out, WAY(PASS_UNUSUAL, UP_TTL, NONE));
-		expect(in, WAY(PASS_UNUSUAL, UP_TTL, NONE), KEPT, wanted);
+		expect_to_stack(out, OUTCOMES(PASS_UNUSUAL, UP_TTL, NONE));
+		expect(in, OUTCOMES(PASS_UNUSUAL, UP_TTL, NONE), PASSED,
+		       wanted);
 	}
 }
 
@@ -186,21 +187,21 @@ ROW(packet_over_the_mtu_is_the_kernels_to_answer, EACH_PROTOCOL)
 
 	flow_establish(flow);
 	packet.payload = WAN_MTU - packet_headers(&packet);
-	expect_out(flow, packet, CARRIED);
+	expect_out(flow, packet, OFFLOADED);
 	packet.payload++;
-	expect_kept(packet, WAY(PASS_TOO_BIG, UP_TOO_BIG, NONE));
+	expect_to_stack(packet, OUTCOMES(PASS_TOO_BIG, UP_TOO_BIG, NONE));
 }
 
-ROW(train_of_segments_is_measured_by_the_segment, UDP | TCP)
+ROW(gso_packet_is_measured_by_the_segment, UDP | TCP)
 {
 	struct packet packet = outward(flow);
 
 	flow_establish(flow);
 	packet.payload = 3000;
 	packet.gso_size = WAN_MTU - packet_headers(&packet);
-	expect_out(flow, packet, WAY(PASS_TOO_BIG, BY_TC, NONE));
+	expect_out(flow, packet, OUTCOMES(PASS_TOO_BIG, BY_TC, NONE));
 	packet.gso_size++;
-	expect_kept(packet, WAY(PASS_TOO_BIG, UP_TOO_BIG, NONE));
+	expect_to_stack(packet, OUTCOMES(PASS_TOO_BIG, UP_TOO_BIG, NONE));
 }
 
 ROW(ip_options_are_translated_through_the_kernel, EACH_PROTOCOL)
@@ -212,7 +213,9 @@ ROW(ip_options_are_translated_through_the_kernel, EACH_PROTOCOL)
 	in = inward(flow);
 	for (uint8_t size = 4; size <= 40; size += 36) {
 		out.options = in.options = size;
-		expect_out(flow, out, WAY(PASS_UNUSUAL, UP_OPTIONS, BY_KERNEL));
-		expect_in(flow, in, WAY(PASS_UNUSUAL, UP_OPTIONS, BY_KERNEL));
+		expect_out(flow, out,
+			   OUTCOMES(PASS_UNUSUAL, UP_OPTIONS, BY_KERNEL));
+		expect_in(flow, in,
+			  OUTCOMES(PASS_UNUSUAL, UP_OPTIONS, BY_KERNEL));
 	}
 }

@@ -2,8 +2,8 @@
 /* The file that `save` writes, against a sample that was made without xnat. */
 #include <zlib.h>
 
-#include "saved_sample.h"
 #include "snapshot/stream.h"
+#include "snapshot_sample.h"
 #include "unit.h"
 
 /* Places in the sample, from the tables in docs/saving.md. */
@@ -139,13 +139,13 @@ TEST(every_machine_writes_the_samples_bytes)
 }
 
 /* One capture for each place, as the board is slow to make them. */
-static int changes_accepted(uint8_t *bytes, size_t place)
+static int changes_accepted(uint8_t *bytes, size_t offset)
 {
-	const uint8_t right = bytes[place];
+	const uint8_t right = bytes[offset];
 	int accepted = 0;
 
 	capture_start();
-	for (bytes[place]++; bytes[place] != right; bytes[place]++) {
+	for (bytes[offset]++; bytes[offset] != right; bytes[offset]++) {
 		struct reading reading = {
 			.stream = { fmemopen(bytes, SAMPLE_SIZE, "r"),
 				    .name = "f" },
@@ -164,9 +164,9 @@ TEST(every_change_of_a_saved_byte_is_refused)
 	uint8_t bytes[SAMPLE_SIZE];
 
 	memcpy(bytes, sample_bytes, sizeof(bytes));
-	for (size_t place = 0; place < sizeof(bytes); place++)
-		if (changes_accepted(bytes, place))
-			fail_msg("a change of byte %zu is accepted", place);
+	for (size_t offset = 0; offset < sizeof(bytes); offset++)
+		if (changes_accepted(bytes, offset))
+			fail_msg("a change of byte %zu is accepted", offset);
 	assert_string_equal(refusal_of(bytes, sizeof(bytes)), "");
 }
 
@@ -208,7 +208,7 @@ TEST(a_copy_of_saved_flows_is_bounded)
 }
 
 static const struct {
-	size_t place;
+	size_t offset;
 	uint8_t value;
 	const char *reason;
 } forgeries[] = {
@@ -265,14 +265,14 @@ static const struct {
 	{ END + 4, 5, "it has 6 flows, and claims 5" },
 };
 
-TEST(a_right_checksum_does_not_excuse_saved_nonsense)
+TEST(a_right_checksum_does_not_excuse_invalid_fields)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(forgeries); i++) {
 		uint8_t bytes[SAMPLE_SIZE];
 		__be32 crc;
 
 		memcpy(bytes, sample_bytes, sizeof(bytes));
-		bytes[forgeries[i].place] = forgeries[i].value;
+		bytes[forgeries[i].offset] = forgeries[i].value;
 		crc = htonl((uint32_t)crc32(0, bytes, CRC));
 		memcpy(bytes + CRC, &crc, sizeof(crc));
 		assert_contains(refusal_of(bytes, sizeof(bytes)),

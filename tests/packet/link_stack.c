@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "layers.h"
+#include "link_stack.h"
 
 #include <arpa/inet.h>
 
 #include <bpf/bpf.h>
 
-#include "ageing.h"
-#include "entries.h"
+#include "clock.h"
+#include "map_edit.h"
 #include "router.h"
 
 #define GRE_KEY_FLAG 0x2000
@@ -36,16 +36,16 @@ const struct stack *const stacks[] = {
 };
 /* clang-format on */
 
-static const struct stack *laid[LINKS];
+static const struct stack *stacked[LINKS];
 
-void layers_reset(void)
+void link_stacks_reset(void)
 {
-	memset(laid, 0, sizeof(laid));
+	memset(stacked, 0, sizeof(stacked));
 }
 
 const struct stack *stack_of(enum link link)
 {
-	return laid[link] ?: &bare;
+	return stacked[link] ?: &bare;
 }
 
 bool stack_is_ethernet(const struct stack *stack)
@@ -81,39 +81,40 @@ static void put(enum map map, const void *key, const void *value)
 	must(bpf_map_update_elem(router.maps.fd[map], key, value, BPF_NOEXIST));
 }
 
-static void add_gate(const struct stack *stack, enum link link,
-		     uint32_t station)
+static void add_rx_demux(const struct stack *stack, enum link link,
+			 uint32_t peer)
 {
 	struct xnat_rx_demux_key key = { .port = trunk.ifindex,
 					 .vlan = htons(stack->tag & VLAN_ID),
 					 .session = htons(stack->session) };
-	struct xnat_rx_demux gate = { .ifindex = links[link].ifindex,
-				      .size = (uint16_t)link_headers(stack) };
+	struct xnat_rx_demux demux = { .ifindex = links[link].ifindex,
+				       .size = (uint16_t)link_headers(stack) };
 
 	if (stack->session || stack->bridged)
-		mac_of(stack->session ? CONCENTRATOR : station, key.smac);
-	mac_of(links[link].addr, gate.mac);
-	put(MAP_RX_DEMUX, &key, &gate);
+		mac_of(stack->session ? CONCENTRATOR : peer, key.smac);
+	mac_of(links[link].addr, demux.mac);
+	put(MAP_RX_DEMUX, &key, &demux);
 }
 
-static void add_way(const struct stack *stack, enum link link, uint32_t station)
+static void add_tx_encap(const struct stack *stack, enum link link,
+			 uint32_t peer)
 {
 	struct xnat_tx_encap_key key = { .ifindex = links[link].ifindex };
-	struct xnat_tx_encap way = { .port = stack_port(stack, link),
-				     .tag = htons(stack->tag),
-				     .session = htons(stack->session),
-				     .size = link_headers(stack) };
+	struct xnat_tx_encap encap = { .port = stack_port(stack, link),
+				       .tag = htons(stack->tag),
+				       .session = htons(stack->session),
+				       .size = link_headers(stack) };
 
 	if (stack->bridged)
-		mac_of(station, key.dmac);
+		mac_of(peer, key.dmac);
 	if (stack->session) {
-		mac_of(CONCENTRATOR, way.dmac);
-		mac_of(links[link].addr, way.smac);
+		mac_of(CONCENTRATOR, encap.dmac);
+		mac_of(links[link].addr, encap.smac);
 	}
-	put(MAP_TX_ENCAP, &key, &way);
+	put(MAP_TX_ENCAP, &key, &encap);
 }
 
-static struct xnat_tunnel_params form_of(const struct stack *stack)
+static struct xnat_tunnel_params params_of(const struct stack *stack)
 {
 	uint8_t addresses[8];
 
@@ -140,7 +141,7 @@ static struct xnat_tunnel_params form_of(const struct stack *stack)
 
 static void add_tunnel(const struct stack *stack, enum link link)
 {
-	const struct xnat_tunnel tunnel = { .params = form_of(stack),
+	const struct xnat_tunnel tunnel = { .params = params_of(stack),
 					    .expires = time_past(),
 					    .next_id = 0xfffe };
 	const struct xnat_tunnel_key key = {
@@ -150,15 +151,15 @@ static void add_tunnel(const struct stack *stack, enum link link)
 		.port = htons(stack->fou ? FOU_PORT_IN : 0),
 		.flags = tunnel.params.flags,
 	};
-	const struct xnat_tunnel_demux gate = { links[link].ifindex,
-						tunnel.params.size };
+	const struct xnat_tunnel_demux demux = { links[link].ifindex,
+						 tunnel.params.size };
 
 	route_host(FAR_END, GUEST);
 	put(MAP_TUNNELS, &links[link].ifindex, &tunnel);
-	put(MAP_TUNNEL_IDS, &key, &gate);
+	put(MAP_TUNNEL_IDS, &key, &demux);
 }
 
-static enum xnat_tx_kind exit_of(const struct stack *stack)
+static enum xnat_tx_kind tx_kind_of(const struct stack *stack)
 {
 	if (stack->gre)
 		return XNAT_TX_TUNNEL;
@@ -167,15 +168,15 @@ static enum xnat_tx_kind exit_of(const struct stack *stack)
 	return is_on_trunk(stack) ? XNAT_TX_ENCAP : XNAT_TX_DIRECT;
 }
 
-static void lay_link(enum link link, const struct stack *stack, uint32_t host)
+static void stack_link(enum link link, const struct stack *stack, uint32_t host)
 {
-	const uint32_t station = stack->gre ? GUEST : next_hop_to(host).addr;
+	const uint32_t peer = stack->gre ? GUEST : next_hop_to(host).addr;
 	const enum link lower = stack->gre ? OTHER : link;
 	struct xnat_link *entry = &router.links[link];
 
-	laid[link] = stack;
+	stacked[link] = stack;
 	entry->ethernet = stack_is_ethernet(stack);
-	entry->xdp_egress = exit_of(stack);
+	entry->xdp_egress = tx_kind_of(stack);
 	entry->xdp_ingress = entry->xdp_egress == XNAT_TX_DIRECT
 				     ? XNAT_RX_DIRECT
 				     : XNAT_RX_LOWER;
@@ -185,30 +186,30 @@ static void lay_link(enum link link, const struct stack *stack, uint32_t host)
 	if (stack->gre)
 		add_tunnel(stack, link);
 	if (is_on_trunk(stack))
-		add_gate(stack, lower, station);
+		add_rx_demux(stack, lower, peer);
 	if (entry->xdp_egress != XNAT_TX_DIRECT)
-		add_way(stack, lower, station);
+		add_tx_encap(stack, lower, peer);
 }
 
 /* A half and a remembered route both begin with their hop. */
-static void revoke_hop(void *value)
+static void expire_nexthop(void *value)
 {
 	((struct xnat_nexthop *)value)->ingress = 0;
 }
 
-static void revoke_hot(void *value)
+static void expire_hot(void *value)
 {
-	revoke_hop(&((struct xnat_hot *)value)->half);
+	expire_nexthop(&((struct xnat_hot *)value)->half);
 }
 
-void leases_revoke(void)
+void nexthops_expire(void)
 {
-	places_edit(revoke_hot);
-	entries_edit(MAP_HALVES, revoke_hop);
-	entries_edit(MAP_ROUTES, revoke_hop);
+	hot_slots_edit(expire_hot);
+	entries_edit(MAP_HALVES, expire_nexthop);
+	entries_edit(MAP_ROUTES, expire_nexthop);
 }
 
-void layers_forget(void)
+void encap_maps_clear(void)
 {
 	entries_clear(MAP_ENCAP_CACHE);
 	entries_clear(MAP_RX_DEMUX);
@@ -219,26 +220,26 @@ void layers_forget(void)
 static void probe_with(struct packet packet)
 {
 	struct frame frame;
-	struct trip trip;
+	struct trace trace;
 
 	frame_arriving(&frame, &packet);
-	travel_to_ingress(&trip, &frame, packet.link);
-	assert_int_equal(trip.counted.outcome[XNAT_BY_TC].packets, 1);
-	leases_revoke();
+	inject_at_ingress(&trace, &frame, packet.link);
+	assert_int_equal(trace.counted.outcome[XNAT_BY_TC].packets, 1);
+	nexthops_expire();
 }
 
-void lay(const struct flow *flow, const struct stack *lan,
-	 const struct stack *wan)
+void stack_links(const struct flow *flow, const struct stack *lan,
+		 const struct stack *wan)
 {
 	assert_true(stack_is_ethernet(lan) || stack_is_ethernet(wan));
-	layers_forget();
+	encap_maps_clear();
 	entries_clear(MAP_TUNNELS);
 	entries_clear(MAP_TUNNEL_IDS);
-	lay_link(LAN, lan, flow->inside.addr);
-	lay_link(WAN, wan, flow->remote.addr);
+	stack_link(LAN, lan, flow->inside.addr);
+	stack_link(WAN, wan, flow->remote.addr);
 	router.config.monitor_valid_until = UINT32_MAX;
 	router_publish();
-	leases_revoke();
+	nexthops_expire();
 	if (!stack_is_ethernet(wan))
 		probe_with(outward(flow));
 	if (!stack_is_ethernet(lan))

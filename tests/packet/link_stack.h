@@ -43,10 +43,10 @@ extern const struct stack *const stacks[];
  * Puts these beneath LAN and WAN, of which one at most may lack an Ethernet
  * header, and ends all leases. Bridges know the stations of the started `flow`.
  */
-void lay(const struct flow *flow, const struct stack *lan,
-	 const struct stack *wan);
+void stack_links(const struct flow *flow, const struct stack *lan,
+		 const struct stack *wan);
 /* For a router that has been reset. */
-void layers_reset(void);
+void link_stacks_reset(void);
 const struct stack *stack_of(enum link link);
 bool stack_is_ethernet(const struct stack *stack);
 uint32_t stack_port(const struct stack *stack, enum link link);
@@ -55,5 +55,5 @@ uint32_t link_headers(const struct stack *stack);
 uint32_t tunnel_headers(const struct stack *stack);
 
 /* A bridge forgets its stations, or a link its gates and ways. */
-void layers_forget(void);
-void leases_revoke(void);
+void encap_maps_clear(void);
+void nexthops_expire(void);

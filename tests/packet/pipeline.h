@@ -22,45 +22,47 @@ enum path {
 	PATHS,
 };
 
-enum fate {
+enum verdict {
 	SENT,
 	DROPPED,
-	KEPT, /* by the kernel: to receive, answer, fragment or refuse */
-	TAKEN, /* by xnat: a fragment that waits, or is fed in again */
+	PASSED, /* by the kernel: to receive, answer, fragment or refuse */
+	STOLEN, /* by xnat: a fragment that waits, or is fed in again */
 	REFUSED, /* turned into an ICMP error for its sender */
 };
 
-struct trip {
+struct trace {
 	struct packet packet;
-	enum fate fate;
+	enum verdict verdict;
 	struct frame frame; /* as it was last seen */
 	struct counters counted;
 	uint32_t hook; /* the ifindex, on a trip to one hook alone */
 };
 
 /* The stage for trips. It is reset before each test. */
-extern struct stage {
+extern struct test_env {
 	enum path path;
-	bool layered; /* XDP is the object for links with layers */
+	bool encap; /* XDP is the object for links with layers */
 	bool firewall_refuses;
 	uint32_t firewall_mark; /* that it adds to what it forwards */
 	uint32_t mark; /* that the last packet had as it left ingress */
-	uint32_t trips;
-} stage;
+	uint32_t packets;
+} env;
 
 /* Fails the test if XDP changes a packet that it passes. */
-void travel(struct trip *trip, const struct packet *packet);
+void inject(struct trace *trace, const struct packet *packet);
 /* The same for any bytes, which `trip->packet` then does not describe. */
-void travel_frame(struct trip *trip, const struct frame *frame, enum link from);
+void inject_frame(struct trace *trace, const struct frame *frame,
+		  enum link from);
 /* Hands them to the egress that they are routed to, with no check on the way. */
-void travel_from_kernel(struct trip *trip, const struct frame *frame,
+void inject_from_kernel(struct trace *trace, const struct frame *frame,
 			enum link from);
 /* Shows a frame to XDP alone, on any port. What it passes is KEPT. */
-void travel_to_xdp(struct trip *trip, const struct frame *frame, uint32_t port);
+void inject_at_xdp(struct trace *trace, const struct frame *frame,
+		   uint32_t port);
 /* The same for one of a link's TC programs. What it passes is KEPT. */
-void travel_to_ingress(struct trip *trip, const struct frame *frame,
+void inject_at_ingress(struct trace *trace, const struct frame *frame,
 		       enum link link);
-void travel_to_egress(struct trip *trip, const struct frame *frame,
+void inject_at_egress(struct trace *trace, const struct frame *frame,
 		      enum link from, enum link to);
 /* The link that a frame says it leaves by. */
 enum link link_of_source(const struct frame *frame);

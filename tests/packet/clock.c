@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "ageing.h"
+#include "clock.h"
 
 #include <bpf/bpf.h>
 
@@ -7,13 +7,13 @@
 #include <xnat/pending.h>
 
 #include "datapath/clock.h"
-#include "entries.h"
+#include "map_edit.h"
+#include "pipeline.h"
 #include "router.h"
-#include "trip.h"
 
-#define HOLD_MS 50
+#define MAX_DRIFT_MS 50
 /* A protocol that no row sends. */
-#define SQUATTER 255
+#define FILLER_PROTOCOL 255
 
 /* The reading of the kernel's clock that stands for the present. */
 static uint32_t present;
@@ -54,19 +54,19 @@ static void move_flow(void *value)
 }
 
 /* A half and a remembered route both begin with their hop. */
-static void move_hop(void *value)
+static void move_nexthop(void *value)
 {
-	struct xnat_nexthop *hop = value;
+	struct xnat_nexthop *nexthop = value;
 
-	if (hop->ingress)
-		move(&hop->expires, router.config.nexthop_lifetime);
+	if (nexthop->ingress)
+		move(&nexthop->expires, router.config.nexthop_lifetime);
 }
 
 static void move_hot(void *value)
 {
 	struct xnat_hot *hot = value;
 
-	if (hot->key.protocol == SQUATTER)
+	if (hot->key.protocol == FILLER_PROTOCOL)
 		hot->half.nexthop.expires = latest;
 	else if (hot->key.protocol)
 		move(&hot->half.nexthop.expires,
@@ -76,29 +76,29 @@ static void move_hot(void *value)
 }
 
 /* The end of its lease is the high word. */
-static void move_memo(void *value)
+static void move_encap_cache(void *value)
 {
-	struct xnat_encap_cache *memo = value;
-	uint32_t end = (uint32_t)(memo->nexthop_stamp >> 32);
+	struct xnat_encap_cache *cache = value;
+	uint32_t end = (uint32_t)(cache->nexthop_stamp >> 32);
 
-	if (!memo->nexthop_stamp)
+	if (!cache->nexthop_stamp)
 		return;
 	move(&end, router.config.nexthop_lifetime);
-	memo->nexthop_stamp = (uint32_t)memo->nexthop_stamp | (uint64_t)end
-								      << 32;
+	cache->nexthop_stamp = (uint32_t)cache->nexthop_stamp | (uint64_t)end
+									<< 32;
 }
 
-static void squat(void *value)
+static void occupy(void *value)
 {
 	*(struct xnat_hot *)value = (struct xnat_hot){
-		.key = { .protocol = SQUATTER, .pad = 1 },
+		.key = { .protocol = FILLER_PROTOCOL, .pad = 1 },
 		.half.nexthop.expires = present,
 	};
 }
 
-void hot_places_fill(void)
+void hot_slots_fill(void)
 {
-	places_edit(squat);
+	hot_slots_edit(occupy);
 }
 
 static void move_tunnel(void *value)
@@ -125,7 +125,7 @@ static void move_datagram(void *value)
 	move(&((struct xnat_datagram *)value)->seen, 0);
 }
 
-static void move_note(void *value)
+static void move_pending_dnat(void *value)
 {
 	move(&((struct xnat_pending_dnat *)value)->seen, 0);
 }
@@ -140,12 +140,12 @@ static void set_long_ago(void *value)
 	*(uint32_t *)value = time_past();
 }
 
-static void move_hold(void *value)
+static void move_ref(void *value)
 {
-	struct xnat_ref *hold = value;
+	struct xnat_ref *ref = value;
 
-	if (hold->expires)
-		hold->expires += shift;
+	if (ref->expires)
+		ref->expires += shift;
 }
 
 static void move_table(void *value)
@@ -175,26 +175,26 @@ void time_advance(uint32_t ms)
 
 	shift = now - present - jiffies(ms);
 	latest = now;
-	places_edit(move_hot);
-	if (stage.layered)
-		entries_edit(MAP_ENCAP_CACHE, move_memo);
+	hot_slots_edit(move_hot);
+	if (env.encap)
+		entries_edit(MAP_ENCAP_CACHE, move_encap_cache);
 	entries_edit(MAP_FLOWS, move_flow);
-	entries_edit(MAP_HALVES, move_hop);
-	entries_edit(MAP_ROUTES, move_hop);
+	entries_edit(MAP_HALVES, move_nexthop);
+	entries_edit(MAP_ROUTES, move_nexthop);
 	entries_edit(MAP_TUNNELS, move_tunnel);
 	entries_edit(MAP_PROBES, move_probe);
 	entries_edit(MAP_OWN_PORTS, move_stamp);
 	entries_edit(MAP_REFUSALS, move_stamp);
 	entries_edit(MAP_DATAGRAMS, move_datagram);
-	entries_edit(MAP_PENDING_DNAT, move_note);
+	entries_edit(MAP_PENDING_DNAT, move_pending_dnat);
 	entries_edit(MAP_TABLE, move_table);
-	entries_edit(MAP_BINDINGS, move_hold);
-	entries_edit(MAP_PERMITS, move_hold);
+	entries_edit(MAP_BINDINGS, move_ref);
+	entries_edit(MAP_PERMITS, move_ref);
 	present = now;
 }
 
-void time_hold(void)
+void time_freeze(void)
 {
-	if (kernel_clock() - present > jiffies(HOLD_MS))
+	if (kernel_clock() - present > jiffies(MAX_DRIFT_MS))
 		time_advance(0);
 }

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What `restore` makes of clocks, and of interfaces' names. */
-#include "saved_sample.h"
 #include "snapshot/downtime.h"
 #include "snapshot/interfaces.h"
+#include "snapshot_sample.h"
 #include "unit.h"
 
 #define SOME_DAY UINT64_C(1767225600000)
@@ -71,9 +71,9 @@ TEST(saved_interfaces_go_by_name_and_then_by_role)
 		uint32_t found[3];
 
 		instance.settings = *parsed(routers[i].settings);
-		instance.roster.items = routers[i].links;
-		instance.roster.count = ARRAY_SIZE(routers[i].links);
-		places_find(&instance, &sample_head, found);
+		instance.iflist.items = routers[i].links;
+		instance.iflist.count = ARRAY_SIZE(routers[i].links);
+		saved_interfaces_match(&instance, &sample_head, found);
 		if (memcmp(found, routers[i].wanted, sizeof(found)) != 0)
 			fail_msg("router %zu has %u, %u and %u", i, found[0],
 				 found[1], found[2]);

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "mutant.h"
+#include "mutate.h"
 
-#include "chance.h"
+#include "rng.h"
 #include "variants.h"
 
-#define LEAST_FRAME (ETH_HLEN + IP_HEADER)
+#define MIN_FRAME (ETH_HLEN + IP_HEADER)
 /* Where an error with no IP options has its quote. */
 #define QUOTE (IP_HEADER + 8)
 
@@ -20,7 +20,7 @@ static uint8_t *somewhere(struct frame *frame, uint32_t size)
 	const uint32_t reach = (one_in(2) ? header : 2 * header + 8) + 20;
 	const uint32_t end = reach < ip_size(frame) ? reach : ip_size(frame);
 
-	return frame->bytes + ETH_HLEN + below(end / size) * size;
+	return frame->bytes + ETH_HLEN + rng_below(end / size) * size;
 }
 
 /* The packet's IP header, or now and then what may be a quoted one. */
@@ -35,14 +35,14 @@ static void flip_bit(struct frame *frame)
 {
 	uint8_t *at = somewhere(frame, 1);
 
-	*at ^= 1U << below(8);
+	*at ^= 1U << rng_below(8);
 }
 
 static void set_byte(struct frame *frame)
 {
 	uint8_t *at = somewhere(frame, 1);
 
-	*at = below(one_in(2) ? 20 : 256);
+	*at = rng_below(one_in(2) ? 20 : 256);
 }
 
 static void set_word(struct frame *frame)
@@ -59,7 +59,7 @@ static void set_address(struct frame *frame)
 					  S1, S2, MAPPED, 0,	 UINT32_MAX };
 	uint8_t *at = some_header(frame) + 12;
 
-	at += 4 * below(2);
+	at += 4 * rng_below(2);
 	put32(at, PICK(addrs));
 }
 
@@ -77,7 +77,7 @@ static void set_header_size(struct frame *frame)
 {
 	uint8_t *ip = some_header(frame);
 
-	ip[0] = 0x40 | below(16);
+	ip[0] = 0x40 | rng_below(16);
 }
 
 static void set_fragment(struct frame *frame)
@@ -93,18 +93,18 @@ static void set_fragment(struct frame *frame)
 
 static void cut_short(struct frame *frame)
 {
-	frame->size = LEAST_FRAME + below(frame->size - LEAST_FRAME + 1);
+	frame->size = MIN_FRAME + rng_below(frame->size - MIN_FRAME + 1);
 	if (!one_in(4))
 		put16(frame->bytes + ETH_HLEN + 2, ip_size(frame));
 }
 
-static void mend_checksum(struct frame *frame, uint32_t offset)
+static void fix_checksum(struct frame *frame, uint32_t offset)
 {
 	uint8_t *ip = frame->bytes + ETH_HLEN + offset;
 	const uint32_t size = (ip[0] & 0xfU) * 4;
 
 	if (size >= IP_HEADER && offset + size <= ip_size(frame))
-		ip_seal(ip, size);
+		ip_set_checksum(ip, size);
 }
 
 static void set_next_header(struct frame *frame)
@@ -120,7 +120,7 @@ static void set_next_header(struct frame *frame)
 
 static void cut_short6(struct frame *frame)
 {
-	const uint32_t payload = below(ip_size(frame) - IP6_HEADER + 1);
+	const uint32_t payload = rng_below(ip_size(frame) - IP6_HEADER + 1);
 
 	frame->size = ETH_HLEN + IP6_HEADER + payload;
 	if (!one_in(4))
@@ -134,7 +134,7 @@ static void mutate6(struct frame *frame)
 		set_word, set_next_header, cut_short6,
 	};
 
-	for (uint32_t left = 1 + below(2); left; left--)
+	for (uint32_t left = 1 + rng_below(2); left; left--)
 		PICK(mutations)(frame);
 }
 
@@ -146,14 +146,14 @@ static void mutate4(struct frame *frame)
 		set_header_size, set_fragment, cut_short,
 	};
 
-	for (uint32_t left = 1 + below(3); left; left--)
+	for (uint32_t left = 1 + rng_below(3); left; left--)
 		PICK(mutations)(frame);
 	/* Or nearly all would end at the first check. */
 	if (one_in(10))
 		return;
 	if (frame->bytes[ETH_HLEN + 9] == IPPROTO_ICMP)
-		mend_checksum(frame, QUOTE);
-	mend_checksum(frame, 0);
+		fix_checksum(frame, QUOTE);
+	fix_checksum(frame, 0);
 }
 
 void mutate(struct frame *frame)

@@ -3,25 +3,25 @@
  * Broken frames in every wrapping, and broken IPv6. Each is left untouched or
  * carried rightly, and the flow that it was made from goes on as it was.
  */
-#include "chance.h"
-#include "mutant.h"
+#include "encap.h"
+#include "mutate.h"
 #include "replay.h"
+#include "rng.h"
 #include "row.h"
-#include "wrapped.h"
 
 #define DEFAULT_STEPS 2000
 #define ROUND 25
 
-static void give_up(const struct frame *mutant, const char *why)
+static void fail_test(const struct frame *mutant, const char *why)
 {
 	frame_print("mutant", mutant, 0);
 	fail_msg("%s, at packet %u, with %s inside and %s outside", why,
-		 stage.trips, stack_of(LAN)->name, stack_of(WAN)->name);
+		 env.packets, stack_of(LAN)->name, stack_of(WAN)->name);
 }
 
 /* The bits of a byte of the wrapping that have no say in where it belongs. */
-static uint8_t free_bits(const struct wrapped *good, const struct stack *stack,
-			 uint32_t at)
+static uint8_t free_bits(const struct encap_frame *good,
+			 const struct stack *stack, uint32_t at)
 {
 	/* TOS, id, the flags before MF, TTL, and the checksum. */
 	static const uint8_t outer[IP_HEADER] = { 0,	0xff, 0,    0,
@@ -37,9 +37,9 @@ static uint8_t free_bits(const struct wrapped *good, const struct stack *stack,
 	return good->udp && at - good->udp < 2 ? 0xff : 0;
 }
 
-static bool wrapping_is_sound(const struct wrapped *good,
-			      const struct frame *mutant,
-			      const struct stack *stack)
+static bool encap_is_valid(const struct encap_frame *good,
+			   const struct frame *mutant,
+			   const struct stack *stack)
 {
 	const uint8_t *outer = mutant->bytes + good->outer;
 	const uint8_t ecn = outer[1] & ECN_FIELD;
@@ -53,25 +53,25 @@ static bool wrapping_is_sound(const struct wrapped *good,
 		(sum(0, outer, IP_HEADER) == 0xffff && ecn == NOT_ECT));
 }
 
-static void mutate_wrapping(struct wrapped *mutant)
+static void mutate_encap(struct encap_frame *mutant)
 {
 	uint8_t *bytes = mutant->frame.bytes;
 
 	if (one_in(10)) {
 		mutant->frame.size =
-			ETH_HLEN + below(mutant->frame.size - ETH_HLEN);
+			ETH_HLEN + rng_below(mutant->frame.size - ETH_HLEN);
 		return;
 	}
-	for (uint32_t left = 1 + below(2); left; left--) {
-		uint8_t *at = bytes + below(mutant->inner);
+	for (uint32_t left = 1 + rng_below(2); left; left--) {
+		uint8_t *at = bytes + rng_below(mutant->inner);
 
-		*at ^= one_in(4) ? below(256) : 1U << below(8);
+		*at ^= one_in(4) ? rng_below(256) : 1U << rng_below(8);
 	}
 	if (mutant->outer && !one_in(4))
-		ip_seal(bytes + mutant->outer, IP_HEADER);
+		ip_set_checksum(bytes + mutant->outer, IP_HEADER);
 }
 
-static bool header_is_sound(const struct frame *frame)
+static bool header_is_valid(const struct frame *frame)
 {
 	const uint8_t *ip = frame->bytes + ETH_HLEN;
 
@@ -112,7 +112,7 @@ static void translate(struct frame *frame, const struct packet *to)
 	put32(ip + 16, to->to.addr);
 	put16(ip + IP_HEADER, to->from.port);
 	put16(ip + IP_HEADER + 2, to->to.port);
-	ip_seal(ip, IP_HEADER);
+	ip_set_checksum(ip, IP_HEADER);
 	if (ip[9] == IPPROTO_UDP && !get16(checksum))
 		return;
 	put16(checksum, 0);
@@ -123,113 +123,115 @@ static void translate(struct frame *frame, const struct packet *to)
 }
 
 /* Whether `got` is `plain` sent on, but for padding, which has rows of its own. */
-static bool is_sent_rightly(const struct frame *got, struct frame plain,
-			    const struct packet *sent)
+static bool is_sent_correctly(const struct frame *got, struct frame plain,
+			      const struct packet *sent)
 {
 	struct frame trimmed = *got;
-	struct wrapped wanted;
+	struct encap_frame wanted;
 
 	frame_forward(&plain);
 	if (!router.settings.stateless && !sent->ipv6)
 		translate(&plain, sent);
-	wrap_leaving(&wanted, &plain, got);
+	encap_leaving(&wanted, &plain, got);
 	if (!wanted.outer && !wanted.pppoe && got->size > wanted.frame.size)
 		trimmed.size = wanted.frame.size;
 	return frames_match(&trimmed, &wanted.frame);
 }
 
 /* Returns whether XDP carried the mutant. */
-static bool try_wrapped(const struct flow *flow)
+static bool try_encap_mutant(const struct flow *flow)
 {
 	const bool out = one_in(2), inside = one_in(2);
 	const struct packet packet = out ? outward(flow) : inward(flow);
 	const struct packet sent =
 		out ? sent_out(flow, packet) : sent_in(flow, packet);
-	struct wrapped good, mutant;
+	struct encap_frame good, mutant;
 	struct frame plain;
-	struct trip trip;
+	struct trace trace;
 
 	frame_arriving(&plain, &packet);
 	if (inside)
 		mutate(&plain);
-	wrap_arriving(&good, &plain, packet.link);
+	encap_arriving(&good, &plain, packet.link);
 	mutant = good;
 	if (!inside)
-		mutate_wrapping(&mutant);
-	travel_to_xdp(&trip, &mutant.frame, mutant.port);
-	if (trip.fate == KEPT)
+		mutate_encap(&mutant);
+	inject_at_xdp(&trace, &mutant.frame, mutant.port);
+	if (trace.verdict == PASSED)
 		return false;
-	if (!wrapping_is_sound(&good, &mutant.frame, stack_of(packet.link)) ||
-	    !header_is_sound(&plain))
-		give_up(&mutant.frame, "a broken frame was not passed up");
+	if (!encap_is_valid(&good, &mutant.frame, stack_of(packet.link)) ||
+	    !header_is_valid(&plain))
+		fail_test(&mutant.frame, "a broken frame was not passed up");
 	if (!router.settings.stateless && !is_of_flow(&plain, &packet))
-		give_up(&mutant.frame, "a stranger was taken for the flow's");
-	if (trip.fate != SENT || !is_sent_rightly(&trip.frame, plain, &sent))
-		give_up(&mutant.frame, "a frame was carried wrongly");
+		fail_test(&mutant.frame, "a stranger was taken for the flow's");
+	if (trace.verdict != SENT ||
+	    !is_sent_correctly(&trace.frame, plain, &sent))
+		fail_test(&mutant.frame, "a frame was carried wrongly");
 	return true;
 }
 
-static void try_every_wrapping(struct flow *flow)
+static void try_every_encap(struct flow *flow)
 {
-	const uint32_t steps = chance_start(DEFAULT_STEPS);
+	const uint32_t steps = rng_start(DEFAULT_STEPS);
 	const struct stack *const *next = stacks;
-	uint32_t carried = 0;
+	uint32_t offloaded = 0;
 
 	/* So that no mutant becomes a packet of the rival for its port. */
 	flow->remote.port = 8443;
 	flow_start(flow);
 	for (uint32_t step = 0; step < steps; step++) {
 		if (step % ROUND == 0) {
-			lay(flow, one_in(2) ? &tagged_bridge : &bare, *next);
+			stack_links(flow, one_in(2) ? &tagged_bridge : &bare,
+				    *next);
 			next = next[1] ? next + 1 : stacks;
 		}
-		carried += try_wrapped(flow);
+		offloaded += try_encap_mutant(flow);
 		if (step % ROUND == ROUND - 1)
-			expect_wrapped_exchange(flow);
+			expect_encap_exchange(flow);
 	}
 	/* It would prove little if all had been carried, or none. */
-	assert_in_range(carried, steps / 20, steps - steps / 4);
+	assert_in_range(offloaded, steps / 20, steps - steps / 4);
 }
 
-ROW(wrapped_mutants_are_carried_rightly_or_not_at_all,
-    UDP | TCP | TCP6 | LAYERED | FULL)
+ROW(encap_mutants_are_offloaded_correctly_or_not_at_all,
+    UDP | TCP | TCP6 | ENCAP_ONLY | FULL)
 {
-	try_every_wrapping(flow);
+	try_every_encap(flow);
 }
 
-ROW(wrapped_mutants_are_routed_rightly_or_not_at_all,
-    UDP | UDP6 | LAYERED | FULL_STATELESS)
+ROW(encap_mutants_are_routed_correctly_or_not_at_all,
+    UDP | UDP6 | ENCAP_ONLY | FULL_STATELESS)
 {
-	try_every_wrapping(flow);
+	try_every_encap(flow);
 }
 
-ROW(both_xdp_objects_treat_plain_mutants_alike, TCP | UDP6 | LAYERED | FULL)
+ROW(both_xdp_objects_treat_plain_mutants_alike, TCP | UDP6 | ENCAP_ONLY | FULL)
 {
-	const uint32_t steps = chance_start(DEFAULT_STEPS);
-	uint32_t carried = 0;
+	const uint32_t steps = rng_start(DEFAULT_STEPS);
+	uint32_t offloaded = 0;
 
 	flow_start(flow);
 	for (uint32_t step = 0; step < steps; step++) {
 		const struct packet packet =
 			one_in(2) ? outward(flow) : inward(flow);
-		struct trip trips[2];
+		struct trace traces[2];
 		struct frame mutant;
 
 		frame_arriving(&mutant, &packet);
 		mutate(&mutant);
-		for (size_t i = 0; i < ARRAY_SIZE(trips); i++) {
-			stage.layered = i;
-			travel_to_xdp(&trips[i], &mutant,
+		for (size_t i = 0; i < ARRAY_SIZE(traces); i++) {
+			env.encap = i;
+			inject_at_xdp(&traces[i], &mutant,
 				      links[packet.link].ifindex);
 		}
-		if (trips[0].fate != trips[1].fate ||
-		    !frames_match(&trips[1].frame, &trips[0].frame) ||
-		    memcmp(&trips[0].counted, &trips[1].counted,
-			   sizeof(trips[0].counted)) != 0)
-			give_up(&mutant, "the two objects disagree");
-		carried += trips[0].fate == SENT;
+		if (traces[0].verdict != traces[1].verdict ||
+		    !frames_match(&traces[1].frame, &traces[0].frame) ||
+		    memcmp(&traces[0].counted, &traces[1].counted,
+			   sizeof(traces[0].counted)) != 0)
+			fail_test(&mutant, "the two objects disagree");
+		offloaded += traces[0].verdict == SENT;
 	}
-	assert_in_range(carried, steps / 20, steps - steps / 4);
+	assert_in_range(offloaded, steps / 20, steps - steps / 4);
 }
 
 /* An error may come from anywhere, but must go to an end and quote the flow's. */
@@ -258,25 +260,25 @@ static bool try_ipv6(const struct flow *flow, const struct frame *mutant,
 		     enum link link)
 {
 	struct frame wanted = *mutant;
-	struct trip trip;
+	struct trace trace;
 
-	travel_frame(&trip, mutant, link);
-	if (trip.fate == TAKEN)
+	inject_frame(&trace, mutant, link);
+	if (trace.verdict == STOLEN)
 		return false;
-	if (trip.fate == SENT) {
-		const struct next_hop hop = next_hop_to(
+	if (trace.verdict == SENT) {
+		const struct next_hop nexthop = next_hop_to(
 			link == LAN ? flow->remote.addr : flow->inside.addr);
 
-		if (!header_is_sound(mutant) ||
+		if (!header_is_valid(mutant) ||
 		    !concerns_flow(mutant, flow, link))
-			give_up(mutant, "a packet went round the firewall");
+			fail_test(mutant, "a packet went round the firewall");
 		frame_forward(&wanted);
-		frame_address(&wanted, links[hop.link].addr, hop.addr);
+		frame_address(&wanted, links[nexthop.link].addr, nexthop.addr);
 	}
-	if (trip.fate == DROPPED || !frames_match(&trip.frame, &wanted))
-		give_up(mutant,
-			"a packet was neither routed nor left as it was");
-	return trip.fate == SENT;
+	if (trace.verdict == DROPPED || !frames_match(&trace.frame, &wanted))
+		fail_test(mutant,
+			  "a packet was neither routed nor left as it was");
+	return trace.verdict == SENT;
 }
 
 static bool try_ipv6_mutant(const struct flow *flow)
@@ -285,32 +287,32 @@ static bool try_ipv6_mutant(const struct flow *flow)
 	const struct packet quote = out ? inward(flow) : outward(flow);
 	struct packet packet = out ? outward(flow) : inward(flow);
 	struct frame frame;
-	bool carried;
+	bool offloaded;
 
-	packet.id = (uint16_t)below(4);
+	packet.id = (uint16_t)rng_below(4);
 	if (one_in(4))
 		packet = error_about(&quote, quote.to.addr);
 	else if (one_in(3))
-		packet = piece_of(packet, 24, (uint16_t)below(2));
+		packet = fragment_of(packet, 24, (uint16_t)rng_below(2));
 	frame_arriving(&frame, &packet);
 	mutate(&frame);
-	carried = try_ipv6(flow, &frame, packet.link);
+	offloaded = try_ipv6(flow, &frame, packet.link);
 	while (replay_take(&frame, 0))
 		try_ipv6(flow, &frame, packet.link);
-	return carried;
+	return offloaded;
 }
 
 ROW(ipv6_mutants_neither_pass_the_firewall_nor_break_a_flow, UDP6 | FULL)
 {
-	const uint32_t steps = chance_start(DEFAULT_STEPS);
-	uint32_t carried = 0;
+	const uint32_t steps = rng_start(DEFAULT_STEPS);
+	uint32_t offloaded = 0;
 
 	flow_establish(flow);
-	stage.firewall_refuses = true;
+	env.firewall_refuses = true;
 	for (uint32_t step = 0; step < steps; step++) {
-		carried += try_ipv6_mutant(flow);
+		offloaded += try_ipv6_mutant(flow);
 		if (step % ROUND == ROUND - 1)
-			expect_exchange(flow, CARRIED);
+			expect_exchange(flow, OFFLOADED);
 	}
-	assert_in_range(carried, steps / 20, steps - steps / 4);
+	assert_in_range(offloaded, steps / 20, steps - steps / 4);
 }

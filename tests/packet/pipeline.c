@@ -1,22 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "trip.h"
+#include "pipeline.h"
 
 #include <bpf/bpf.h>
 #include <linux/pkt_cls.h>
 
-#include "ageing.h"
+#include "clock.h"
 #include "router.h"
 
 /* One segment that holds any packet. The fast path declines all GSO. */
 #define WHOLE_PACKET 0x8000
 
-struct stage stage;
+struct test_env env;
 
 static void address_leaving(struct frame *frame, uint32_t to)
 {
-	const struct next_hop hop = next_hop_to(to);
+	const struct next_hop nexthop = next_hop_to(to);
 
-	frame_address(frame, links[hop.link].addr, hop.addr);
+	frame_address(frame, links[nexthop.link].addr, nexthop.addr);
 }
 
 void frame_leaving(struct frame *frame, const struct packet *packet)
@@ -80,8 +80,8 @@ static int run_xdp(struct frame *frame, uint32_t port)
 	struct xdp_md context = { .data_end = frame->size,
 				  .ingress_ifindex = port };
 	const struct frame before = *frame;
-	const int action = run(stage.layered ? router.programs->layered.fd
-					     : router.programs->xdp.fd,
+	const int action = run(env.encap ? router.programs->encap.fd
+					 : router.programs->xdp.fd,
 			       frame, &context, sizeof(context));
 
 	if (action == XDP_REDIRECT || action == XDP_DROP)
@@ -97,38 +97,39 @@ enum link link_of_source(const struct frame *frame)
 	return next_hop_to(get32(frame->bytes + ETH_ALEN + 2)).link;
 }
 
-static int run_egress(struct trip *trip, struct __sk_buff *skb, enum link link)
+static int run_egress(struct trace *trace, struct __sk_buff *skb,
+		      enum link link)
 {
 	skb->ifindex = links[link].ifindex;
-	skb->gso_size = trip->packet.gso_size;
+	skb->gso_size = trace->packet.gso_size;
 	skb->wire_len = 0;
-	return run(router.programs->tc.egress_fd, &trip->frame, skb,
+	return run(router.programs->tc.egress_fd, &trace->frame, skb,
 		   sizeof(*skb));
 }
 
-static enum fate fate_of(int action)
+static enum verdict verdict_of(int action)
 {
 	if (action == TC_ACT_SHOT)
 		return DROPPED;
 	if (action == TC_ACT_STOLEN)
-		return TAKEN;
+		return STOLEN;
 	assert_int_equal(action, TC_ACT_UNSPEC);
 	return SENT;
 }
 
-static enum fate egress(struct trip *trip, struct __sk_buff *skb)
+static enum verdict egress(struct trace *trace, struct __sk_buff *skb)
 {
-	const enum link link = link_of_source(&trip->frame);
+	const enum link link = link_of_source(&trace->frame);
 	int action;
 
 	if (link == OTHER)
 		return SENT;
-	action = run_egress(trip, skb, link);
+	action = run_egress(trace, skb, link);
 	if (action != TC_ACT_REDIRECT)
-		return fate_of(action);
+		return verdict_of(action);
 	/* The error goes back the way that the packet came. */
-	assert_in_range(trip->packet.link, LAN, LAN2);
-	assert_int_equal(run_egress(trip, skb, trip->packet.link),
+	assert_in_range(trace->packet.link, LAN, LAN2);
+	assert_int_equal(run_egress(trace, skb, trace->packet.link),
 			 TC_ACT_UNSPEC);
 	return REFUSED;
 }
@@ -142,7 +143,7 @@ static bool is_routable(uint32_t addr)
 
 static bool is_global6(const uint8_t *address)
 {
-	return address[0] >> 5 == 1 && !is_routers(station_at(address));
+	return address[0] >> 5 == 1 && !is_routers(node_at(address));
 }
 
 static bool is_for_forwarding(const struct frame *frame)
@@ -166,7 +167,7 @@ static bool kernel_forwards(struct frame *frame, const struct packet *packet)
 				 : length;
 
 	if (packet->to_mac || packet->ethertype || !is_for_forwarding(frame) ||
-	    largest > links[next_hop_to(to).link].mtu || stage.firewall_refuses)
+	    largest > links[next_hop_to(to).link].mtu || env.firewall_refuses)
 		return false;
 	frame_forward(frame);
 	address_leaving(frame, to);
@@ -177,7 +178,7 @@ static bool kernel_forwards(struct frame *frame, const struct packet *packet)
  * A fragment takes the helpers anyway, and the kernel may get its clone. In a
  * train, an IPv6 length of 0 would mean more than 64 KiB.
  */
-static bool may_pose_as_train(const struct frame *frame)
+static bool may_pose_as_gso(const struct frame *frame)
 {
 	const uint8_t *ip = frame->bytes + ETH_HLEN;
 
@@ -190,84 +191,85 @@ static int run_ingress(struct frame *frame, struct __sk_buff *skb)
 {
 	int action;
 
-	if (stage.path == PATH_TC_HELPERS && !skb->gso_size &&
-	    may_pose_as_train(frame))
+	if (env.path == PATH_TC_HELPERS && !skb->gso_size &&
+	    may_pose_as_gso(frame))
 		skb->gso_size = WHOLE_PACKET;
 	action = run(router.programs->tc.ingress_fd, frame, skb, sizeof(*skb));
-	stage.mark = skb->mark;
+	env.mark = skb->mark;
 	return action;
 }
 
-static enum fate cross(struct trip *trip)
+static enum verdict run_all_hooks(struct trace *trace)
 {
-	const struct packet *packet = &trip->packet;
+	const struct packet *packet = &trace->packet;
 	struct __sk_buff skb = { .gso_size = packet->gso_size };
 	int action = TC_ACT_UNSPEC;
 
 	if (packet->link == ROUTER)
-		return egress(trip, &skb);
+		return egress(trace, &skb);
 	skb.ifindex = skb.ingress_ifindex = links[packet->link].ifindex;
 	if (packet->link != OTHER) {
 		const int verdict =
-			stage.path == PATH_XDP
-				? run_xdp(&trip->frame,
+			env.path == PATH_XDP
+				? run_xdp(&trace->frame,
 					  links[packet->link].ifindex)
 				: XDP_PASS;
 
 		if (verdict != XDP_PASS)
 			return verdict == XDP_DROP ? DROPPED : SENT;
-		action = run_ingress(&trip->frame, &skb);
+		action = run_ingress(&trace->frame, &skb);
 	}
 	if (action == TC_ACT_REDIRECT)
-		return egress(trip, &skb);
+		return egress(trace, &skb);
 	if (action != TC_ACT_UNSPEC)
-		return fate_of(action);
-	skb.mark |= stage.firewall_mark;
-	return kernel_forwards(&trip->frame, packet) ? egress(trip, &skb)
-						     : KEPT;
+		return verdict_of(action);
+	skb.mark |= env.firewall_mark;
+	return kernel_forwards(&trace->frame, packet) ? egress(trace, &skb)
+						      : PASSED;
 }
 
-static enum fate leave(struct trip *trip)
+static enum verdict run_from_kernel(struct trace *trace)
 {
 	struct __sk_buff skb = { .ingress_ifindex =
-					 links[trip->packet.link].ifindex };
+					 links[trace->packet.link].ifindex };
 
-	address_leaving(&trip->frame, get32(trip->frame.bytes + ETH_HLEN + 16));
-	return egress(trip, &skb);
+	address_leaving(&trace->frame,
+			get32(trace->frame.bytes + ETH_HLEN + 16));
+	return egress(trace, &skb);
 }
 
-static enum fate meet_xdp(struct trip *trip)
+static enum verdict run_xdp_only(struct trace *trace)
 {
-	const int verdict = run_xdp(&trip->frame, trip->hook);
+	const int verdict = run_xdp(&trace->frame, trace->hook);
 
 	if (verdict == XDP_PASS)
-		return KEPT;
+		return PASSED;
 	return verdict == XDP_DROP ? DROPPED : SENT;
 }
 
-static enum fate fate_at_hook(int action)
+static enum verdict verdict_at_hook(int action)
 {
 	if (action == TC_ACT_REDIRECT)
 		return SENT;
-	return action == TC_ACT_UNSPEC ? KEPT : fate_of(action);
+	return action == TC_ACT_UNSPEC ? PASSED : verdict_of(action);
 }
 
-static enum fate meet_ingress(struct trip *trip)
+static enum verdict run_ingress_only(struct trace *trace)
 {
-	struct __sk_buff skb = { .ifindex = trip->hook,
-				 .ingress_ifindex = trip->hook };
+	struct __sk_buff skb = { .ifindex = trace->hook,
+				 .ingress_ifindex = trace->hook };
 
-	return fate_at_hook(run_ingress(&trip->frame, &skb));
+	return verdict_at_hook(run_ingress(&trace->frame, &skb));
 }
 
-static enum fate meet_egress(struct trip *trip)
+static enum verdict run_egress_only(struct trace *trace)
 {
-	struct __sk_buff skb = { .ifindex = trip->hook,
+	struct __sk_buff skb = { .ifindex = trace->hook,
 				 .ingress_ifindex =
-					 links[trip->packet.link].ifindex };
+					 links[trace->packet.link].ifindex };
 
-	return fate_at_hook(run(router.programs->tc.egress_fd, &trip->frame,
-				&skb, sizeof(skb)));
+	return verdict_at_hook(run(router.programs->tc.egress_fd, &trace->frame,
+				   &skb, sizeof(skb)));
 }
 
 static void subtract(struct xnat_count *counts, const struct xnat_count *before,
@@ -279,59 +281,61 @@ static void subtract(struct xnat_count *counts, const struct xnat_count *before,
 	}
 }
 
-static void record(struct trip *trip, enum fate (*go)(struct trip *trip))
+static void record(struct trace *trace, enum verdict (*go)(struct trace *trace))
 {
 	struct counters before;
 
-	stage.trips++;
-	stage.mark = 0;
+	env.packets++;
+	env.mark = 0;
 	must(counters_read(&router.maps, &before));
-	time_hold();
-	trip->fate = go(trip);
-	must(counters_read(&router.maps, &trip->counted));
-	subtract(trip->counted.outcome, before.outcome,
+	time_freeze();
+	trace->verdict = go(trace);
+	must(counters_read(&router.maps, &trace->counted));
+	subtract(trace->counted.outcome, before.outcome,
 		 ARRAY_SIZE(before.outcome));
-	subtract(trip->counted.group, before.group, ARRAY_SIZE(before.group));
+	subtract(trace->counted.group, before.group, ARRAY_SIZE(before.group));
 }
 
-void travel(struct trip *trip, const struct packet *packet)
+void inject(struct trace *trace, const struct packet *packet)
 {
-	trip->packet = *packet;
-	frame_arriving(&trip->frame, packet);
-	record(trip, cross);
+	trace->packet = *packet;
+	frame_arriving(&trace->frame, packet);
+	record(trace, run_all_hooks);
 }
 
-void travel_frame(struct trip *trip, const struct frame *frame, enum link from)
+void inject_frame(struct trace *trace, const struct frame *frame,
+		  enum link from)
 {
-	*trip = (struct trip){ .packet.link = from, .frame = *frame };
-	record(trip, cross);
+	*trace = (struct trace){ .packet.link = from, .frame = *frame };
+	record(trace, run_all_hooks);
 }
 
-void travel_from_kernel(struct trip *trip, const struct frame *frame,
+void inject_from_kernel(struct trace *trace, const struct frame *frame,
 			enum link from)
 {
-	*trip = (struct trip){ .packet.link = from, .frame = *frame };
-	record(trip, leave);
+	*trace = (struct trace){ .packet.link = from, .frame = *frame };
+	record(trace, run_from_kernel);
 }
 
-void travel_to_xdp(struct trip *trip, const struct frame *frame, uint32_t port)
+void inject_at_xdp(struct trace *trace, const struct frame *frame,
+		   uint32_t port)
 {
-	*trip = (struct trip){ .hook = port, .frame = *frame };
-	record(trip, meet_xdp);
+	*trace = (struct trace){ .hook = port, .frame = *frame };
+	record(trace, run_xdp_only);
 }
 
-void travel_to_ingress(struct trip *trip, const struct frame *frame,
+void inject_at_ingress(struct trace *trace, const struct frame *frame,
 		       enum link link)
 {
-	*trip = (struct trip){ .hook = links[link].ifindex, .frame = *frame };
-	record(trip, meet_ingress);
+	*trace = (struct trace){ .hook = links[link].ifindex, .frame = *frame };
+	record(trace, run_ingress_only);
 }
 
-void travel_to_egress(struct trip *trip, const struct frame *frame,
+void inject_at_egress(struct trace *trace, const struct frame *frame,
 		      enum link from, enum link to)
 {
-	*trip = (struct trip){ .packet.link = from,
-			       .hook = links[to].ifindex,
-			       .frame = *frame };
-	record(trip, meet_egress);
+	*trace = (struct trace){ .packet.link = from,
+				 .hook = links[to].ifindex,
+				 .frame = *frame };
+	record(trace, run_egress_only);
 }

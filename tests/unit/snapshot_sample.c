@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "saved_sample.h"
+#include "snapshot_sample.h"
 
 #define C1 __bpf_constant_htonl(0xc0a8010a)
 #define C2 __bpf_constant_htonl(0xc0a8020a)

@@ -4,13 +4,13 @@
 
 #include "datapath/events.h"
 #include "datapath/hosts.h"
-#include "entries.h"
+#include "map_edit.h"
 #include "row.h"
 
 #define AUTO_READER struct event_reader CLEANUP(events_close)
 
 static struct xnat_event next_event(struct event_reader *reader,
-				    enum xnat_event_type happening,
+				    enum xnat_event_type type,
 				    const struct flow *flow)
 {
 	struct xnat_event event;
@@ -18,7 +18,7 @@ static struct xnat_event next_event(struct event_reader *reader,
 
 	assert_true(events_next(reader, &event, &lost));
 	assert_int_equal(lost, 0);
-	assert_int_equal(event.type, happening);
+	assert_int_equal(event.type, type);
 	assert_int_equal(ntohs(event.flow.key[XNAT_INSIDE].tuple.sport),
 			 flow->inside.port);
 	return event;
@@ -91,7 +91,7 @@ ROW(event_numbers_wrap, UDP | HOT)
 	assert_int_equal(lost, 0);
 }
 
-static void unbill(void *value)
+static void clear_sent(void *value)
 {
 	((struct xnat_total *)value)->sent.packets = 0;
 }
@@ -103,7 +103,7 @@ ROW(hosts_counts_fall_only_if_it_was_forgotten, UDP | HOT)
 	flow_establish(flow);
 	assert_int_equal(table_flush(&router.table, NULL, NULL), 1);
 	sent = only_host().total.sent.packets;
-	entries_edit(MAP_TOTALS, unbill);
+	entries_edit(MAP_TOTALS, clear_sent);
 	assert_int_equal(only_host().total.sent.packets, sent);
 
 	entries_clear(MAP_TOTALS);

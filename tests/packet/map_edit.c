@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "entries.h"
+#include "map_edit.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
@@ -25,7 +25,7 @@ static void entries_free(struct entries *entries)
 static struct entries entries_read(enum map map)
 {
 	struct entries all = { .fd = router.maps.fd[map] };
-	uint32_t size = sizeof(all.info), place;
+	uint32_t size = sizeof(all.info), slot;
 	int error;
 
 	must(bpf_obj_get_info_by_fd(all.fd, &all.info, &size));
@@ -39,7 +39,7 @@ static struct entries entries_read(enum map map)
 	all.count = all.info.max_entries;
 	all.keys = calloc(all.count, all.info.key_size);
 	all.values = calloc(all.count, all.stride);
-	error = bpf_map_lookup_batch(all.fd, NULL, &place, all.keys, all.values,
+	error = bpf_map_lookup_batch(all.fd, NULL, &slot, all.keys, all.values,
 				     &all.count, NULL);
 	must(error == -ENOENT ? 0 : error);
 	return all;
@@ -74,21 +74,21 @@ void entries_edit(enum map map, void (*edit)(void *value))
 					  &changed, NULL));
 }
 
-static void (*place_edit)(void *hot);
+static void (*slot_edit)(void *hot);
 
-static void edit_few(void *places)
+static void edit_small(void *slots)
 {
 	for (int i = 0; i < XNAT_SMALL_HOT; i++)
-		place_edit((struct xnat_hot *)places + i);
+		slot_edit((struct xnat_hot *)slots + i);
 }
 
-void places_edit(void (*edit)(void *hot))
+void hot_slots_edit(void (*edit)(void *hot))
 {
-	place_edit = edit;
+	slot_edit = edit;
 	if (router.maps.fd[MAP_HOT] >= 0)
 		entries_edit(MAP_HOT, edit);
 	else
-		entries_edit(MAP_SMALL_HOT, edit_few);
+		entries_edit(MAP_SMALL_HOT, edit_small);
 }
 
 void entries_clear(enum map map)

@@ -4,21 +4,21 @@
 
 #define KEEPING WITH(EXCEPTIONS)
 
-static void expect_never_carried(const struct flow *flow)
+static void expect_never_offloaded(const struct flow *flow)
 {
 	flow_open(flow);
-	expect_out(flow, outward(flow), JUDGED);
+	expect_out(flow, outward(flow), VIA_KERNEL);
 	flow_answer(flow);
-	expect_exchange(flow, JUDGED);
-	time_advance(PAST_LEASE);
-	expect_exchange(flow, JUDGED);
+	expect_exchange(flow, VIA_KERNEL);
+	time_advance(PAST_NEXTHOP);
+	expect_exchange(flow, VIA_KERNEL);
 }
 
 ROW(listed_host_stays_in_the_kernel, EACH_PROTOCOL | KEEPING)
 {
 	const struct flow kept = flow_between(flow->protocol, FAR, 40001, S1);
 
-	expect_never_carried(&kept);
+	expect_never_offloaded(&kept);
 	flow_establish(flow);
 }
 
@@ -29,8 +29,8 @@ ROW(listed_port_stays_in_the_kernel_at_either_end, UDP | KEEPING)
 	const struct flow beyond = flow_toward(flow, S1, 5062);
 	const struct flow tcp = flow_between(IPPROTO_TCP, C1, 5060, S1);
 
-	expect_never_carried(&from);
-	expect_never_carried(&to);
+	expect_never_offloaded(&from);
+	expect_never_offloaded(&to);
 	flow_establish(&beyond);
 	flow_establish(&tcp);
 }
@@ -39,11 +39,11 @@ ROW(mark_on_one_packet_keeps_its_flow_in_the_kernel, EACH_PROTOCOL | KEEPING)
 {
 	const struct flow other = flow_between(flow->protocol, C2, 40001, S1);
 
-	stage.firewall_mark = 0x1f;
+	env.firewall_mark = 0x1f;
 	flow_open(flow);
-	stage.firewall_mark = 0x30;
+	env.firewall_mark = 0x30;
 	flow_answer(flow);
-	expect_exchange(flow, JUDGED);
-	expect_exchange(flow, JUDGED);
+	expect_exchange(flow, VIA_KERNEL);
+	expect_exchange(flow, VIA_KERNEL);
 	flow_establish(&other);
 }

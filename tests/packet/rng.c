@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "chance.h"
+#include "rng.h"
 
 #include <time.h>
 
 /* Enough for any seed to reach what a test must be seen to reach. */
-#define LEAST_STEPS 500
+#define MIN_STEPS 500
 
 static uint64_t generator;
 
-uint32_t below(uint32_t limit)
+uint32_t rng_below(uint32_t limit)
 {
 	generator = generator * 6364136223846793005ULL + 1442695040888963407ULL;
 	return (uint32_t)((generator >> 32) * limit >> 32);
@@ -16,7 +16,7 @@ uint32_t below(uint32_t limit)
 
 bool one_in(uint32_t chances)
 {
-	return !below(chances);
+	return !rng_below(chances);
 }
 
 static uint32_t setting(const char *name, uint32_t otherwise)
@@ -42,12 +42,12 @@ static uint32_t seed(void)
 	return setting("XNAT_TEST_SEED", fresh);
 }
 
-uint32_t chance_start(uint32_t default_steps)
+uint32_t rng_start(uint32_t default_steps)
 {
 	const uint32_t steps = setting("XNAT_TEST_STEPS", default_steps);
 
 	print_message("XNAT_TEST_SEED=%u XNAT_TEST_STEPS=%u\n", seed(), steps);
-	assert_in_range(steps, LEAST_STEPS, UINT32_MAX);
+	assert_in_range(steps, MIN_STEPS, UINT32_MAX);
 	generator = seed();
 	return steps;
 }

@@ -7,9 +7,9 @@
 
 #include "test.h"
 
-#define PICK(array) (array)[below(ARRAY_SIZE(array))]
+#define PICK(array) (array)[rng_below(ARRAY_SIZE(array))]
 
 /* Seeds the generator, prints the seed, and returns how many steps to take. */
-uint32_t chance_start(uint32_t default_steps);
-uint32_t below(uint32_t limit);
+uint32_t rng_start(uint32_t default_steps);
+uint32_t rng_below(uint32_t limit);
 bool one_in(uint32_t chances);

@@ -4,7 +4,7 @@
  * the kernel's clock, so it is the stamps in the maps that move: forward as
  * real time passes, and back to make them older.
  *
- * A packet may still see the clock a little ahead, by HOLD_MS and whatever the
+ * A packet may still see the clock a little ahead, by MAX_DRIFT_MS and whatever the
  * scheduler adds, but never behind. So "has expired" can be tested to the
  * jiffy, while "has not" needs a margin of a few tenths of a second.
  */
@@ -14,13 +14,13 @@
 
 #define SECONDS 1000U
 /* Just over the half second for which a next hop is trusted. */
-#define PAST_LEASE 520U
+#define PAST_NEXTHOP 520U
 
 void time_start(void);
 /* Takes back the real time that has passed, if it is worth the trouble. */
-void time_hold(void);
+void time_freeze(void);
 void time_advance(uint32_t ms);
 /* A lease that ends at this stamp has run out. */
 uint32_t time_past(void);
 /* Gives every hot place to a stranger that stays busy. */
-void hot_places_fill(void);
+void hot_slots_fill(void);

@@ -2,7 +2,7 @@
 /* No leak, no way in, and the firewall counts. */
 #include <arpa/inet.h>
 
-#include "entries.h"
+#include "map_edit.h"
 #include "row.h"
 
 ROW(tcp_other_than_a_syn_opens_nothing, TCP)
@@ -25,9 +25,9 @@ ROW(echo_reply_opens_nothing, ECHO)
 	expect_dropped(packet, NO_FLOW(DROP_NO_FLOW));
 }
 
-ROW(unasked_packet_for_the_wan_address_is_the_routers, EACH_PROTOCOL)
+ROW(inbound_packet_for_the_wan_address_is_the_routers, EACH_PROTOCOL)
 {
-	expect_kept(inward(flow), NO_FLOW(NONE));
+	expect_to_stack(inward(flow), NO_FLOW(NONE));
 	assert_int_equal(flows_used(), 0);
 }
 
@@ -40,7 +40,7 @@ ROW(wan_cannot_address_the_lan, EACH_PROTOCOL)
 	for (size_t i = 0; i < ARRAY_SIZE(targets); i++) {
 		packet.to.addr = targets[i];
 		expect_dropped(packet,
-			       WAY(PASS_NO_FLOW, DROP_WAN_TO_LAN, NONE));
+			       OUTCOMES(PASS_NO_FLOW, DROP_WAN_TO_LAN, NONE));
 	}
 }
 
@@ -55,49 +55,52 @@ ROW(wan_cannot_use_the_router_as_a_relay, UDP)
 ROW(packet_on_the_wrong_side_is_not_the_flows, EACH_PROTOCOL)
 {
 	struct packet out = outward(flow), in = inward(flow);
-	struct trip trip;
+	struct trace trace;
 
 	flow_establish(flow);
 	out.link = WAN;
 	in.link = LAN;
-	expect_dropped(out, WAY(PASS_NOT_CARRIED, UP_NO_FLOW, DROP_WAN_TO_WAN));
+	expect_dropped(out,
+		       OUTCOMES(PASS_NOT_CARRIED, UP_NO_FLOW, DROP_WAN_TO_WAN));
 	/* It looks like a hairpin, but its tuple is the flow's. */
-	travel(&trip, &in);
-	assert_in_range(trip.fate, DROPPED, KEPT);
-	expect_exchange(flow, CARRIED);
+	inject(&trace, &in);
+	assert_in_range(trace.verdict, DROPPED, PASSED);
+	expect_exchange(flow, OFFLOADED);
 }
 
-ROW(packet_on_another_lan_is_the_firewalls_to_judge, EACH_PROTOCOL)
+ROW(packet_on_another_lan_meets_the_firewall, EACH_PROTOCOL)
 {
 	struct packet packet = outward(flow);
 
 	flow_establish(flow);
 	packet.link = LAN2;
-	stage.firewall_refuses = true;
-	expect_kept(packet, WAY(PASS_NOT_CARRIED, UP_NOT_CARRIED, NONE));
-	expect_exchange(flow, CARRIED);
+	env.firewall_refuses = true;
+	expect_to_stack(packet,
+			OUTCOMES(PASS_NOT_CARRIED, UP_NOT_CARRIED, NONE));
+	expect_exchange(flow, OFFLOADED);
 }
 
 ROW(flow_that_the_firewall_refuses_is_not_opened, EACH_PROTOCOL)
 {
-	stage.firewall_refuses = true;
-	expect_kept(opener(flow), OPENING(flow, NONE));
-	expect_kept(opener(flow), OPENING(flow, NONE));
+	env.firewall_refuses = true;
+	expect_to_stack(opener(flow), OPENING(flow, NONE));
+	expect_to_stack(opener(flow), OPENING(flow, NONE));
 	assert_int_equal(flows_used(), 0);
 }
 
-ROW(answer_that_the_firewall_refuses_is_never_carried, EACH_PROTOCOL)
+ROW(answer_that_the_firewall_refuses_is_never_offloaded, EACH_PROTOCOL)
 {
 	struct packet translated = inward(flow);
 
 	translated.to = flow->inside;
 	flow_open(flow);
-	stage.firewall_refuses = true;
+	env.firewall_refuses = true;
 	for (int i = 0; i < 2; i++)
 		expect(inward(flow),
-		       WAY(PASS_NOT_CARRIED, UP_NOT_CARRIED, NONE), KEPT,
+		       OUTCOMES(PASS_NOT_CARRIED, UP_NOT_CARRIED, NONE), PASSED,
 		       translated);
-	expect_kept(outward(flow), WAY(PASS_NOT_CARRIED, UP_NOT_CARRIED, NONE));
+	expect_to_stack(outward(flow),
+			OUTCOMES(PASS_NOT_CARRIED, UP_NOT_CARRIED, NONE));
 }
 
 ROW(broadcast_and_multicast_are_left_to_the_kernel, UDP)
@@ -105,9 +108,9 @@ ROW(broadcast_and_multicast_are_left_to_the_kernel, UDP)
 	struct packet in = inward(flow), own = outward(flow);
 
 	in.to.addr = IP(255, 255, 255, 255);
-	expect_kept(in, NO_FLOW(NONE));
+	expect_to_stack(in, NO_FLOW(NONE));
 	in.to.addr = IP(224, 0, 0, 251);
-	expect_kept(in, NO_FLOW(NONE));
+	expect_to_stack(in, NO_FLOW(NONE));
 
 	/* A DHCP client's first words. */
 	own.link = ROUTER;
@@ -130,7 +133,7 @@ ROW(host_behind_a_foreign_interface_is_translated, UDP)
 	for (int i = 0; i < 2; i++) {
 		expect_out(flow, outward(flow), AT_EGRESS(BY_KERNEL));
 		expect_in(flow, inward(flow),
-			  WAY(PASS_NOT_CARRIED, BY_KERNEL, NONE));
+			  OUTCOMES(PASS_NOT_CARRIED, BY_KERNEL, NONE));
 	}
 }
 
@@ -138,7 +141,7 @@ static void set_wan_address(uint32_t addr)
 {
 	router.links[WAN].addr = htonl(addr);
 	router_publish();
-	time_advance(PAST_LEASE);
+	time_advance(PAST_NEXTHOP);
 }
 
 ROW(nothing_leaves_a_wan_with_no_address, UDP)
@@ -149,9 +152,9 @@ ROW(nothing_leaves_a_wan_with_no_address, UDP)
 	set_wan_address(0);
 	expect_dropped(opener(&fresh), NO_FLOW(DROP_NO_ADDRESS));
 	expect_dropped(outward(flow),
-		       WAY(PASS_NEXT_HOP, DROP_NO_ADDRESS, NONE));
+		       OUTCOMES(PASS_NEXT_HOP, DROP_NO_ADDRESS, NONE));
 	set_wan_address(W);
-	expect_exchange(flow, CARRIED);
+	expect_exchange(flow, OFFLOADED);
 }
 
 ROW(flow_ends_with_its_address_and_opens_on_the_new, UDP)
@@ -160,7 +163,7 @@ ROW(flow_ends_with_its_address_and_opens_on_the_new, UDP)
 	flow->outside.addr = W + 1;
 	set_wan_address(W + 1);
 	expect_dropped(outward(flow),
-		       WAY(PASS_NEXT_HOP, UP_NO_ROUTE, DROP_FLOW_ENDED));
+		       OUTCOMES(PASS_NEXT_HOP, UP_NO_ROUTE, DROP_FLOW_ENDED));
 	time_advance(120);
 	flow_open(flow);
 }
@@ -176,6 +179,6 @@ ROW(unknown_interface_is_shut_while_a_wan_is_missing, UDP)
 	expect_forwarded(inward(&guest), AT_EGRESS(BY_KERNEL));
 	entries_clear(MAP_OTHERS);
 	expect_dropped(outward(&guest),
-		       WAY(PASS_NO_FLOW, DROP_WAN_MISSING, NONE));
+		       OUTCOMES(PASS_NO_FLOW, DROP_WAN_MISSING, NONE));
 	expect_dropped(inward(&guest), AT_EGRESS(DROP_WAN_MISSING));
 }
