@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Attaching and detaching the TC and XDP programs. */
 #include "apply/attach.h"
 
 #include <bpf/libbpf.h>
@@ -46,7 +47,7 @@ int attach_tc(const struct instance *instance, struct xnat_attachment *iface,
 struct xdp_loader {
 	struct bpf_object *object;
 	struct xdp_program *program;
-	/* The same, loaded to take the place of one that is attached alone. */
+	/* A second copy, to replace a program that is attached without a dispatcher. */
 	struct bpf_object *replacement;
 };
 
@@ -113,7 +114,7 @@ static int replace_xdp(const struct instance *instance,
 	return error;
 }
 
-/* Returns a reported error, or the errno of a refusal for the caller to judge. */
+/* Returns a negative errno, reported; or the kernel's refusal as a positive one. */
 static int attach_xdp(const struct instance *instance,
 		      struct xdp_loader *loader, struct xnat_attachment *iface,
 		      struct device *dev)
@@ -127,7 +128,7 @@ static int attach_xdp(const struct instance *instance,
 	if (state.id && state.alone && state.mode == iface->mode)
 		return replace_xdp(instance, loader, iface, dev, &state);
 	iface->xdp_id = 0;
-	/* TC carries the packets in between. */
+	/* TC forwards the packets in between. */
 	error = xdp_detach(dev);
 	if (error || iface->mode == XNAT_MODE_TC)
 		return error;
@@ -187,7 +188,7 @@ static void stop_tag_stripping(struct instance *instance,
 	}
 }
 
-/* Returns 1 if `auto` has had to turn from native XDP, and must start again. */
+/* Returns 1 if `auto` has fallen back to generic XDP, and must start again. */
 static int attach_xdp_pass(struct instance *instance, struct xdp_loader *loader,
 			   const struct network *net)
 {
@@ -249,7 +250,7 @@ int detach(const struct device *dev, const struct xnat_attachment *was,
 {
 	const int changes =
 		(was ? was->changes : 0) & ~(kept ? kept->changes : 0);
-	/* Before XDP goes, which may take a veth's NAPI along. */
+	/* First, because a veth may lose its NAPI when XDP is detached. */
 	const int nic_error = nic_restore(dev, (uint8_t)changes);
 	int error = kept ? 0 : xdp_detach(dev);
 
@@ -266,7 +267,7 @@ int detach_all(const struct instance *from, const struct instance *kept,
 {
 	int first_error = 0;
 
-	/* Every device, as a load that was killed may have left its record short. */
+	/* Every device, as a load that was killed may not have recorded them all. */
 	for_each_item(dev, net->devices) {
 		const int error = detach(
 			dev, instance_iface(from, dev->ifindex),

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Putting the programs on the interfaces that the record names. Each step does
- * only what is not yet so, and thus serves to load, to undo and to follow.
+ * Attaching the programs to an instance's interfaces. Each step is idempotent,
+ * so loading, rolling back and reconciling all use the same ones.
  */
 #pragma once
 
@@ -16,7 +16,7 @@ int attach_tc(const struct instance *instance, struct xnat_attachment *iface,
 /* Attaches XDP in the planned modes, or in generic mode where `auto` must. */
 int attach_xdp_all(struct instance *instance, const struct network *net);
 
-/* For a running instance: only where it has not been, and in whatever mode works. */
+/* For the monitor: attaches where XDP is missing, in the best mode that works. */
 void attach_xdp_missing(struct instance *instance, const struct network *net);
 
 /* Undoes what was done for `was` and is not needed for `kept`; either may be NULL. */

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Copying flows from the running table into its replacement. */
 #include "apply/handover.h"
 
 #include <bpf/bpf.h>
@@ -11,7 +12,7 @@
 #include "kernel/xdp.h"
 #include "util/report.h"
 
-/* With more time left, a flow can spare the moment by which its copy is older. */
+/* A flow this far from expiry is not copied again just for a newer timestamp. */
 #define FAR_EXPIRY_SECONDS 20
 
 static uint32_t table_id(const struct instance *instance)
@@ -72,7 +73,7 @@ static bool overwrite_copy(const struct maps *maps,
 	    map_read(maps, MAP_FLOWS, half.flow, &copy) ||
 	    memcmp(copy.key, flow->key, sizeof(copy.key)) != 0)
 		return false;
-	/* They say what it holds in its own table. */
+	/* The flags say which port and host references it holds in its own table. */
 	fresh.flags = copy.flags;
 	return !map_write(maps, MAP_FLOWS, half.flow, &fresh);
 }

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * Moving the flows into a new table while packets pass. Two tables must never
- * give out ports at once, so no flow opens from the last look at the old table
- * until every filter has the new one. Most of the copying is done before that.
+ * allocate ports at once, so new flows are paused from the last walk of the old
+ * table until every filter uses the new one. Most are copied before the pause.
  */
 #pragma once
 
@@ -25,6 +25,6 @@ int handover_pause(struct handover *handover);
 void handover_resume(struct handover *handover);
 /* Once the old programs are gone. */
 void handover_finish(struct handover *handover);
-/* Once they are back, after a failure. */
+/* After a failure, once the old programs are attached again. */
 void handover_revert(struct handover *handover);
 void handover_close(struct handover *handover);

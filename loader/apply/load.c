@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* The steps of a load: plan, prepare, attach, commit, or roll back. */
 #include "apply/load.h"
 
 #include "apply/attach.h"
@@ -63,7 +64,7 @@ static int prepare_maps(struct instance *next, const struct instance *old,
 		error = maps_share(&next->maps, &old->maps, !replace_table);
 	if (error)
 		return error;
-	/* A table that is kept keeps its hot places, if it has any. */
+	/* A table that is kept keeps its hot slots, if it has any. */
 	if (next->maps.fd[MAP_HOT] >= 0 || next->maps.fd[MAP_SMALL_HOT] >= 0)
 		sizes.profile.hot_slots = maps_profile(&next->maps).hot_slots;
 	next->table.control_fd = control_load(&next->maps, &sizes);
@@ -86,7 +87,7 @@ static int prepare_programs(struct instance *next)
 	program_info_by_fd(next->programs.egress_fd, &egress);
 	next->record.ingress_id = ingress.id;
 	next->record.egress_id = egress.id;
-	/* One that is interpreted does not fit once the JIT is on. */
+	/* An interpreted program must be replaced once the JIT is on. */
 	digest = xdp_digest(&next->maps, &prog) + egress.jited;
 	/* Replacing native XDP may reset a NIC, so one that still fits is kept. */
 	if (digest != next->record.xdp_build)
@@ -154,8 +155,8 @@ static struct xnat_attachment *first_of_role(const struct instance *instance,
 }
 
 /*
- * The point at which this becomes the instance that commands find. One program
- * is attached before it, so the record never names any that a kill would free.
+ * From here on, other commands find this instance. One program is attached
+ * first, so the record never names programs that a kill would free.
  */
 static int commit(struct instance *instance, const struct network *net)
 {
@@ -179,7 +180,7 @@ static int publish_all(const struct instance *instance,
 	return result < 0 ? result : 0;
 }
 
-/* WANs come first, so that they are guarded before anything is sent to them. */
+/* WANs come first, so that they translate before anything is sent to them. */
 static int attach_filters(struct instance *instance, const struct network *net)
 {
 	return commit(instance, net)
@@ -239,7 +240,10 @@ static void finish_takeover(struct handover *handover)
 		return;
 	publish_prune(next);
 	handover_finish(handover);
-	/* The killed load may have stored the default, and not ended what that bars. */
+	/*
+	 * A killed load may have stored the default filtering without ending
+	 * the flows that it forbids.
+	 */
 	if (old->interrupted &&
 	    old->settings.filtering == XNAT_FILTER_ADDRESS_PORT &&
 	    next->settings.filtering == XNAT_FILTER_ADDRESS_PORT)
@@ -258,7 +262,7 @@ static int plan(struct instance *next, struct instance *old,
 		return error;
 	begin_record(next, old);
 	modes_plan(&next->iflist, next->settings.mode, net);
-	/* The programs are all that holds an instance, or leads to it. */
+	/* Only attached programs keep an instance alive, and let commands find it. */
 	for_each_link(iface, next)
 		if (iface->ifindex)
 			return 0;
@@ -267,7 +271,7 @@ static int plan(struct instance *next, struct instance *old,
 		"none of the interfaces is there; xnat needs one to start on");
 }
 
-/* A NIC that will not do fails the owner's load, but never the monitor's. */
+/* With `strict`, as for `xnat load`, a NIC that cannot be tuned is an error. */
 static int attach_with_nics(struct handover *handover, bool strict)
 {
 	struct instance *next = handover->next;

@@ -1,18 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* Starting an instance, or replacing the running one. */
 #pragma once
 
 #include "state/instance.h"
 
 /*
- * Makes `next`, which has only its settings, the running instance, in place of
- * `old` if that is loaded. On failure everything is as it was. The caller has
- * the turn, by `lock_fd`.
+ * Makes `next`, which has only its settings, the running instance. It replaces
+ * `old` if that is loaded. A failure changes nothing. The caller holds the
+ * lock, as `lock_fd`.
  */
 int apply_load(struct instance *next, struct instance *old, struct network *net,
 	       int lock_fd);
 
 /*
- * For the monitor: replaces the instance by the same, with at least this shape.
- * That also mends what a killed load has left.
+ * For the monitor: loads the same settings again, with at least this profile.
+ * That also repairs what a killed load has left.
  */
 int apply_reload(struct instance **instance, const struct profile *min);

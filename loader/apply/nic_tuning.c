@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Turning threaded NAPI and RPS on and off. */
 #include "apply/nic_tuning.h"
 
 #include "kernel/napi.h"
@@ -102,7 +103,7 @@ static int for_each_nic(struct instance *instance, const struct network *net,
 			nic, iflist_find(&instance->iflist, nic->dev->ifindex),
 			&instance->settings);
 
-		/* The others would only say the same of /sys. */
+		/* /sys is unusable, so the others would fail in the same way. */
 		if (error == -EXDEV || error == -EROFS)
 			return error;
 		first_error = first_error ?: error;

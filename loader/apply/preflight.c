@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Checking that xnat can attach to the named interfaces. */
 #include "apply/preflight.h"
 
 #include <arpa/inet.h>

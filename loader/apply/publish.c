@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Writing the maps of links, addresses and settings. */
 #include "apply/publish.h"
 
 #include "apply/publish_lower.h"
@@ -9,7 +10,7 @@
 #include "state/lock.h"
 #include "topology/modes.h"
 
-/* Three of the monitor's rounds. */
+/* Three of the monitor's ticks. */
 #define HEARTBEAT_SECONDS 15
 
 struct publisher {
@@ -149,8 +150,9 @@ static bool is_link(const void *ifindex, const void *instance)
 }
 
 /*
- * An interface that appears while a WAN is missing may yet be renamed to it,
- * and so stays a stranger. So does one for which the map has no room.
+ * An interface that appears while a WAN is missing may yet be renamed to it, so
+ * it stays unlisted and nothing is forwarded to it. So does one for which the
+ * map has no room.
  */
 static void publish_others(const struct publisher *publisher,
 			   bool wan_is_missing)

@@ -14,5 +14,5 @@ int publish(const struct instance *instance, const struct network *net,
 /* Forgets interfaces that are no longer the instance's, once they are detached. */
 void publish_prune(const struct instance *instance);
 
-/* Vouches for what was published of ports, for another few seconds. */
+/* Tells XDP that the maps of lower devices are valid for a few more seconds. */
 void publish_heartbeat(const struct instance *instance);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Writing the rx_demux, tx_encap and PPPoE session maps. */
 #include "apply/publish_lower.h"
 
 #include <arpa/inet.h>
@@ -61,7 +62,7 @@ static void set_kinds(const struct path *path, void *ctx)
 		return;
 	}
 	link->xdp_egress = XNAT_TX_TUNNEL;
-	/* A plain port needs no gate, so the lack of one cannot bar it. */
+	/* A plain port needs no rx_demux entry, so omitting one cannot block it. */
 	if (path_is_plain(path) &&
 	    !path_can_receive(kinds->instance, kinds->net, path))
 		link->xdp_ingress = XNAT_RX_NONE;
@@ -138,8 +139,8 @@ static bool is_on_path(const struct fdb_entry *station, const struct path *path)
 }
 
 /*
- * A host that the bridge has not seen on a port has no gate there. Its frames
- * then reach the bridge, which learns where it has moved.
+ * A host that the bridge has not seen on a port gets no rx_demux entry there.
+ * Its frames then reach the bridge, which learns where it has moved.
  */
 static void add_path(const struct path *path, void *ctx)
 {

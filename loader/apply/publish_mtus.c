@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Writing the map of route MTUs. */
 #include "apply/publish_mtus.h"
 
 #include <bpf/bpf.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Writing the maps of GRE tunnels. */
 #include "apply/publish_tunnels.h"
 
 #include <netinet/ip.h>

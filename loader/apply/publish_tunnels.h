@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* Telling the datapath about GRE tunnels. */
 #pragma once
 
 #include "state/instance.h"

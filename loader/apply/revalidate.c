@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Deciding whether a flow would still be opened as it is. */
 #include "apply/revalidate.h"
 
 static int compare_addresses(const void *a, const void *b)
@@ -112,7 +113,7 @@ static bool translation_is_valid(const struct revalidation *rv,
 	}
 }
 
-/* Conntrack has forgotten a carried flow, so it cannot simply be handed back. */
+/* Conntrack has forgotten an offloaded flow, so it must end to get back there. */
 static bool must_return_to_kernel(const struct revalidation *rv,
 				  const struct xnat_flow *flow)
 {
@@ -204,7 +205,7 @@ static bool is_rule_address(const struct revalidation *rv, __be32 addr)
 	return false;
 }
 
-/* Such a flow may leave by any WAN, so only the settings can make it one. */
+/* A flow with a fixed address may leave by any WAN, so only settings grant one. */
 static bool has_fixed_address(const struct revalidation *rv,
 			      const struct xnat_flow *flow)
 {

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* Checking existing flows against changed settings and addresses. */
 #pragma once
 
 #include "state/instance.h"
@@ -13,13 +14,13 @@ struct revalidation {
 	bool stricter_filtering;
 };
 
-/* `before` is the filtering that the flows to be judged were let in by. */
+/* `before` is the filtering under which the existing flows were admitted. */
 void revalidation_open(struct revalidation *rv, const struct instance *instance,
 		       enum xnat_filtering before);
 void revalidation_close(struct revalidation *rv);
 /*
- * Judges a flow from another table, and sets its XNAT_FIXED_ADDR anew. If the
- * flow's own WAN has an address, no other WAN is waited for on its behalf.
+ * Checks a flow from another table, and recomputes its XNAT_FIXED_ADDR. If its
+ * own WAN has an address, another WAN that lacks one does not keep it valid.
  */
 bool revalidate_saved_flow(const struct revalidation *rv,
 			   struct xnat_flow *flow, bool wan_has_address);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Starting and stopping the monitor. */
+/* Forking the monitor, and killing it. */
 #include "apply/spawn.h"
 
 #include <fcntl.h>
@@ -13,7 +13,7 @@
 #define STOP_POLL_US 2000
 #define STOP_POLLS 1000
 
-/* It changes things only when it has the turn, so it can end at any moment. */
+/* It changes things only under the lock, which we hold, so it is safe to kill. */
 void monitor_stop(int lock_fd)
 {
 	const pid_t pid = lock_monitor_pid(lock_fd);
@@ -69,7 +69,10 @@ static int monitor_start(void)
 void monitor_restart(int lock_fd)
 {
 	monitor_stop(lock_fd);
-	/* One that is left, or that a killed load was starting, sees the new stamp. */
+	/*
+	 * A monitor that survives, or that a killed load was starting, sees the
+	 * new serial.
+	 */
 	if (!lock_is_service() && !lock_monitor_pid(lock_fd) &&
 	    monitor_start() && !lock_monitor_pid(lock_fd))
 		warn("cannot start the monitor, so changes of address are not followed; 'xnat monitor' shows why");

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Turning on forwarding and the JIT, and restoring the old values. */
 #include "apply/sysctls.h"
 
 #include "kernel/sysctl.h"
@@ -49,7 +50,7 @@ int sysctls_enable_jit(struct xnat_instance *record)
 	return turn_on(JIT);
 }
 
-/* Remembers a setting that turning ip_forward off again would not leave as is. */
+/* Saves a value that turning ip_forward off again would not restore. */
 static int save_unless(struct xnat_instance *record, const char *dev,
 		       const char *name, int32_t left_as)
 {

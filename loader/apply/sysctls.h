@@ -8,7 +8,7 @@
 int sysctls_enable_jit(struct xnat_instance *record);
 int sysctls_enable_forwarding(struct instance *instance,
 			      const struct network *net);
-/* The part of that which tunnels need, for those that come later. */
+/* Only the sysctls that tunnels need, for tunnels that appear later. */
 int sysctls_enable_for_tunnels(struct instance *instance,
 			       const struct network *net);
 /* Puts back, newest first, all but the first `keep` values. */

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* The steps of an unload: restore the sysctls, unpin and detach. */
 #include "apply/unload.h"
 
 #include "apply/attach.h"

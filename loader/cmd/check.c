@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* xnat check: validates a config file. */
 #include "cmd/verbs.h"
 #include "config/file.h"
 #include "output/json.h"

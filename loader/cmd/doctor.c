@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* xnat doctor: runs every check, and prints the findings. */
 #include "cmd/verbs.h"
 #include "doctor/doctor.h"
 #include "kernel/privilege.h"
@@ -94,6 +95,6 @@ int verb_doctor(const struct command *command)
 		return error;
 	(command->json ? findings_print_json
 		       : findings_print)(&doctor.findings);
-	/* The findings are its report. */
+	/* The findings have reported the error already. */
 	return doctor.findings.counts[SEVERITY_FAULT] ? -EUCLEAN : 0;
 }

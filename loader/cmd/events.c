@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* xnat events: prints flows as they open and close. */
 #include <poll.h>
 #include <time.h>
 
@@ -136,7 +137,7 @@ static int find_maps(struct maps *maps, struct xnat_instance *record)
 	return maps_share(maps, &instance->maps, false);
 }
 
-/* Another command may keep an unloaded program alive, so the record is asked too. */
+/* Another command may keep an unloaded program alive, so check the record too. */
 static int check_instance(const struct maps *maps, struct xnat_instance *known)
 {
 	struct maps present CLEANUP(maps_close);
@@ -160,7 +161,7 @@ static int check_instance(const struct maps *maps, struct xnat_instance *known)
 	return error;
 }
 
-/* Also ends with the reader of a pipe, which a quiet router would not notice. */
+/* Returns false once a pipe's reader is gone, even if there is nothing to print. */
 static bool rest(int milliseconds)
 {
 	struct pollfd output = { .fd = STDOUT_FILENO };

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* xnat flows: lists the live flows. */
 #include "cmd/verbs.h"
 #include "datapath/clock.h"
 #include "output/flow.h"

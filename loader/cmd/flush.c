@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* xnat flush: ends the flows that match a filter. */
 #include "cmd/verbs.h"
 #include "output/json.h"
 #include "state/instance.h"
 #include "state/lock.h"
 
-/* With the turn, or a load could be copying the flows to another table. */
+/* Under the lock, or a load could be copying the flows to another table. */
 static int flush(const struct filter *filter)
 {
 	AUTO_CLOSE int lock_fd = lock_for_change();

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* xnat forward: lists, adds and deletes port forwards. */
 #include "apply/load.h"
 #include "cmd/verbs.h"
 #include "config/rules.h"

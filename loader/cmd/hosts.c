@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* xnat hosts: prints each inside host's totals. */
 #include "cmd/verbs.h"
 #include "datapath/hosts.h"
 #include "output/json.h"

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* xnat load: applies the settings, and describes the result. */
 #include "apply/load.h"
 #include "apply/preflight.h"
 #include "cmd/verbs.h"
@@ -15,7 +16,7 @@ static void print_sysctls(const struct instance *next,
 	     i < next->record.sysctl_count; i++) {
 		const struct xnat_sysctl *saved = &next->record.sysctls[i];
 
-		/* The others were only noted, for `unload`. */
+		/* The others were only saved, for `unload` to restore. */
 		if (!saved->value && !strstr(saved->path, "redirects"))
 			printf("turned on /proc/sys/net/%s until 'xnat unload'\n",
 			       saved->path);
@@ -92,7 +93,7 @@ int load_and_report(const struct command *command, int lock_fd)
 	/* A console that is stopped would otherwise hold up the monitor. */
 	if (!lock_is_service())
 		lock_release(lock_fd);
-	/* The load stands, even if it cannot be described. */
+	/* The load has succeeded, even if it cannot be described. */
 	print_result(command, next, old, lock_fd);
 	return 0;
 }

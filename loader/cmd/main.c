@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* The table of verbs, which drives dispatch and the help. */
 #include <fcntl.h>
 
 #include <xnat/instance.h>
@@ -144,7 +145,7 @@ static int dispatch(int argc, char **argv)
 		suggestion.typed, suggestion.nearest);
 }
 
-/* Or the next file that is opened would get what is printed. */
+/* If one were closed, the next file that is opened would get the output. */
 static void fill_standard_streams(void)
 {
 	int fd;

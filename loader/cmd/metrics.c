@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* xnat metrics: prints the counters in Prometheus's format. */
 #include "cmd/verbs.h"
 #include "datapath/counters.h"
 #include "datapath/events.h"
@@ -10,7 +11,7 @@
 
 #define LABELS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
-/* Each counter of traffic has a family for each. */
+/* Each traffic counter has one metric family per unit. */
 enum unit {
 	PACKETS,
 	BYTES,
@@ -154,7 +155,7 @@ int verb_metrics(const struct command *command)
 		return fail(
 			-EUSAGE,
 			"metrics has only Prometheus's format; status, stats and hosts have the same as JSON");
-	/* All is read first, so that a failure prints no half of the text. */
+	/* Read everything first, so that a failure prints no partial output. */
 	error = instance_require(&instance, &net)
 			?: instance_open_table(instance)
 			?: table_gc(&instance->table)

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* xnat restore: enters the flows of a saved file. */
 #include <inttypes.h>
 
 #include "cmd/verbs.h"
@@ -76,7 +77,7 @@ static int enter_flow(struct saved_flow *saved, void *ctx)
 	return 0;
 }
 
-/* Until they are reclaimed, flows that have ended would pass for live ones. */
+/* Until they are reclaimed, ended flows would conflict with restored ones. */
 static int clear_ended(const struct table *table)
 {
 	struct xnat_table state;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* xnat run: loads, and stays in the foreground as the monitor. */
 #include "cmd/verbs.h"
 #include "monitor/service.h"
 #include "state/lock.h"
@@ -15,7 +16,7 @@ int verb_run(const struct command *command)
 	lock_fd = lock_for_change();
 	if (lock_fd < 0)
 		return lock_fd;
-	/* The turn lasts until the monitor has had its first look. */
+	/* The lock is held until the monitor has reconciled once. */
 	return lock_as_service(lock_fd)
 		       ?: service_begin(lock_fd)
 		       ?: load_and_report(command, lock_fd)

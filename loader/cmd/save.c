@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* xnat save: writes the live flows to a file. */
 #include "cmd/verbs.h"
 #include "datapath/clock.h"
 #include "output/json.h"
@@ -12,8 +13,8 @@ struct saving {
 	const struct instance *instance;
 	struct snapshot_writer writer;
 	struct saved_head head;
-	uint16_t
-		*numbers; /* in the head, for each of the roster's interfaces */
+	uint16_t *
+		numbers; /* in the head, for each of the interface list's interfaces */
 	uint32_t began; /* the head's time, in jiffies */
 	uint32_t hz;
 	uint32_t invalid;
@@ -75,7 +76,7 @@ static int save_flow(const struct table_entry *entry, void *ctx)
 				    .addresses = entry->addresses,
 				    .idle_ms = idle_ms(saving, entry) };
 
-	/* The router's own sockets go neither through a reboot nor to a standby. */
+	/* The router's own sockets survive neither a reboot nor a failover. */
 	if (saved.flow.kind == XNAT_ROUTER)
 		return 0;
 	for (int side = 0; side < XNAT_SIDES; side++) {

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* xnat showconf: prints the running settings. */
 #include "cmd/verbs.h"
 #include "config/schema.h"
 #include "output/json.h"

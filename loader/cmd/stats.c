@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* xnat stats: prints the packet counters. */
 #include "cmd/verbs.h"
 #include "datapath/counters.h"
 #include "output/json.h"

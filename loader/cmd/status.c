@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* xnat status: describes the running instance. */
 #include "cmd/verbs.h"
 #include "output/status.h"
 #include "state/lock.h"

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* xnat top: shows the busiest hosts and flows. */
 #include "cmd/verbs.h"
 #include "datapath/clock.h"
 #include "output/flow.h"
@@ -8,9 +9,9 @@
 
 #define USUAL_INTERVAL_MS 2000
 #define FIRST_INTERVAL_MS 1000
-/* A large table on a slow machine is looked at less often. */
+/* Sleep this many times as long as a sample took, to spare a slow machine. */
 #define REST_PER_WORK 3
-/* Of the screen, all but those of hosts and flows. */
+/* The rows of the screen that list neither hosts nor flows. */
 #define OTHER_ROWS 9
 #define UNSEEN_ROWS (OTHER_ROWS + 30)
 
@@ -202,7 +203,7 @@ static int sample(struct top *top)
 	return error;
 }
 
-/* Finds the instance, and takes the look that the first view starts from. */
+/* Finds the instance, and takes the sample that the first view starts from. */
 static int start(struct top *top)
 {
 	free_instance(&top->instance);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* xnat unload: removes xnat, and restores what load changed. */
 #include "apply/unload.h"
 #include "cmd/verbs.h"
 #include "output/json.h"

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Each returns 0 or a negative errno that has been reported. */
+/* The verbs. Each returns 0, or a negative errno that has been reported. */
 #pragma once
 
 #include "config/command.h"

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Parsing options, and merging them with the config file. */
 #include "config/command.h"
 
 #include <getopt.h>

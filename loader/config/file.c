@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Reading and writing the config file's format. */
 #include "config/file.h"
 
 #include <ctype.h>
@@ -77,8 +78,8 @@ static bool check_line(const struct parser *parser, const char *start,
 }
 
 /*
- * Feeds inih, which would take an indented line for a continuation and cut a
- * long one in silence. A name alone gets an empty value.
+ * Feeds inih, which would treat an indented line as a continuation and silently
+ * truncate a long one. A name alone gets an empty value.
  */
 static char *read_line(char *buffer, int size, void *ctx)
 {

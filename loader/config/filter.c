@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Parsing --host, and matching flows against a filter. */
 #include "config/filter.h"
 
 #include <arpa/inet.h>

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Choosing flows for `flows` and `flush`. */
+/* Selecting flows by --host, --port and --protocol. */
 #pragma once
 
 #include "config/words.h"

@@ -26,7 +26,7 @@ enum xnat_role settings_role_of(const struct settings *settings,
 
 		if (strcmp(given->name, name) == 0)
 			return given->role;
-		/* Where patterns of both roles fit, the guarded one is safe. */
+		/* If patterns of both roles match, WAN is the safe choice. */
 		if (given->role > role && is_pattern(given->name) &&
 		    !fnmatch(given->name, name, FNM_NOESCAPE))
 			role = given->role;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Parsing and printing lists of addresses, ports and matches. */
 #include "config/lists.h"
 
 #include <arpa/inet.h>
@@ -239,14 +240,14 @@ static bool parse_kept(const struct list *list, const char *text,
 {
 	static const char mark[] = "mark:";
 	struct xnat_match match = { .last = UINT16_MAX };
-	bool sound;
+	bool valid;
 
 	if (!strncasecmp(text, mark, strlen(mark)))
-		sound = read_match_mark(text + strlen(mark), &match, problem);
+		valid = read_match_mark(text + strlen(mark), &match, problem);
 	else if (!strchr(text, ':') && strchr(text, '.'))
-		sound = read_prefix(text, &match.host, problem);
+		valid = read_prefix(text, &match.host, problem);
 	else if (!text[strspn(text, "0123456789-")])
-		sound = read_match_ports(text, &match, problem);
+		valid = read_match_ports(text, &match, problem);
 	else if (strchr(text, ':') ||
 		 read_protocol(text, &match.protocol, problem))
 		return parse_service(list, text, problem);
@@ -255,7 +256,7 @@ static bool parse_kept(const struct list *list, const char *text,
 			problem,
 			"'%s' is not an address, a port, a protocol or a mark, like 192.168.1.5, 5060, tcp:80 or mark:0x10",
 			text);
-	return sound && append(list, &match, sizeof(match), problem);
+	return valid && append(list, &match, sizeof(match), problem);
 }
 
 static struct word match_word(const void *items, uint32_t index)

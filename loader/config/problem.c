@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Formatting the reason why text was refused. */
 #include "config/problem.h"
 
 #include <stdarg.h>

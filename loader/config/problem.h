@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Why text was refused, for the caller to put its place in front of. */
+/* Why text was refused. The caller adds the file and line, or the flag. */
 #pragma once
 
 #include "util/util.h"

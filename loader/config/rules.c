@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Parsing, printing and comparing forwards and mappings. */
 #include "config/rules.h"
 
 #include <netinet/in.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* One row for each setting: its name, type, limits and help. */
 #include "config/schema.h"
 
 #include <stddef.h>

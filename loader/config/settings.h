@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The settings: one table drives the flags, the file, the help and showconf. */
+/* The settings, as parsed from the flags and the config file. */
 #pragma once
 
 #include <xnat/instance.h>
 
 #include "config/words.h"
 
-/* The last place is for default-host. */
+/* The last slot is for default-host. */
 #define MAX_RULES (XNAT_MAX_RULES - 1)
 
 struct interface {
@@ -14,7 +14,7 @@ struct interface {
 	enum xnat_role role;
 };
 
-/* Of interfaces; any may be a pattern. */
+/* Interface names; any may be a pattern. */
 struct name_list {
 	char names[XNAT_MAX_LINKS][XNAT_NAME_SIZE];
 	uint32_t count;

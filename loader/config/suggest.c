@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Finding the nearest name by edit distance. */
 #include "config/suggest.h"
 
 #include <ctype.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Settings that are each sound, but do not go together. */
+/* Finding settings that are each valid, but conflict. */
 #include "config/rules.h"
 #include "config/schema.h"
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Parsing and printing the settings that have a single value. */
 #include "config/values.h"
 
 #include <strings.h>

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The kinds of single value that a setting may have. */
+/* How a setting is described, and the types of single values. */
 #pragma once
 
 #include "config/settings.h"

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Parsing and printing numbers, times, ports and addresses. */
 #include "config/words.h"
 
 #include <arpa/inet.h>

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The words that values are made of. A reader takes the whole of its text, or
- * says why not. A printer's text reads back the same.
+ * The tokens of which values are made. A `word` is a short string, passed by
+ * value. read_*() parses all of its text or says why not; *_word() prints text
+ * that parses back to the same value.
  */
 #pragma once
 
@@ -23,7 +24,7 @@ struct port_range {
 	uint16_t first, last;
 };
 
-/* Refuses text that fills a word, since it would be cut or has been. */
+/* Refuses text that fills a word's buffer, as it may have been truncated. */
 bool fits_word(const char *text, struct problem *problem);
 /* Takes a list's next word, where commas or spaces separate them. */
 bool next_word(const char **list, struct word *word);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Reading clocks, and converting timeouts to jiffies. */
 #include "datapath/clock.h"
 
 /* A changed route is followed within this. */
@@ -68,7 +69,7 @@ void config_set_times(struct xnat_config *config,
 	config->probe_interval = PROBE_INTERVAL_MS * hz / 1000;
 	config->conntrack_interval = CONNTRACK_INTERVAL_MS * hz / 1000;
 	for (int timer = 0; timer < XNAT_TIMERS; timer++) {
-		/* A flow's last packet may be a lease later than its stamp. */
+		/* A flow's timestamp is updated only when its next hop expires. */
 		config->lifetime[timer] =
 			seconds[timer] * hz + config->nexthop_lifetime;
 		config->short_lifetime[timer] = config->lifetime[timer];

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Reading the per-CPU outcome counters. */
 #include "datapath/counters.h"
 
 #include <bpf/libbpf.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Reading flow events from the memory-mapped ring. */
 #include "datapath/events.h"
 
 #include <sys/mman.h>
@@ -42,7 +43,7 @@ void events_close(struct event_reader *reader)
 	reader->ring = NULL;
 }
 
-/* A writer spoils the number first and sets it last. */
+/* A writer invalidates the number first and sets it last, as in a seqlock. */
 static bool copy_whole(const struct event_reader *reader, uint32_t number,
 		       struct xnat_event *event)
 {

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Adding up each host's traffic from its open and closed flows. */
 #include "datapath/hosts.h"
 
 #include <arpa/inet.h>

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What each inside host has carried, in closed flows and open ones together. */
+/* Each inside host's traffic, in closed and open flows together. */
 #pragma once
 
 #include <xnat/history.h>

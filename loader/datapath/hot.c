@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Sizing and reading the cache of hot halves. */
 #include "datapath/hot.h"
 
 #include <sys/mman.h>

@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The hot places from outside, whichever of their two maps an instance has. */
+/* The cache of hot halves, which is xnat_hot or a small array in xnat.bss. */
 #pragma once
 
 #include <xnat/flow.h>
 
 #include "datapath/maps.h"
 
-/* The size of xnat_hot for such a table and machine; 0 where the few must do. */
+/* The size of xnat_hot for this table and machine; 0 to use the small array. */
 uint32_t hot_slots_for(uint32_t max_flows, uint32_t affordable_flows);
-/* What leaves an index into so many places, or 0 for none. */
+/* The shift that turns a hash into an index of so many slots; 0 for none. */
 uint32_t hot_shift(uint32_t slots);
 
 struct hot_view {

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Updating a hash map to match a list of entries. */
 #include "datapath/map_sync.h"
 
 #include <bpf/bpf.h>
 
 #include <xnat/links.h>
 
-/* The largest of their kinds. */
+/* Large enough for the key and value of any map that is synced. */
 struct sync_entry {
 	struct xnat_rx_demux_key key;
 	struct xnat_tunnel value;

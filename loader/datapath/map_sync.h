@@ -21,7 +21,7 @@ struct sync {
 		.key_size = sizeof(key_type), .value_size = sizeof(value_type) \
 	}
 
-/* The first of a key counts, and the first to come get what room there is. */
+/* The first entry for a key wins, and the earliest win if the map is too small. */
 void sync_add(struct sync *sync, const void *key, const void *value);
-/* Also frees the list. A map that the instance lacks is left so. */
+/* Also frees the list. Does nothing to a map that the instance lacks. */
 void sync_commit(struct sync *sync);

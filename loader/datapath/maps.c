@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Opening, sharing, reading and writing an instance's maps. */
 #include "datapath/maps.h"
 
 #include <fcntl.h>

@@ -18,10 +18,10 @@ void maps_close(struct maps *maps);
 struct bpf_map_info map_info(int fd);
 uint32_t map_id(int fd);
 uint32_t map_size(int fd);
-/* Whether it has these many entries, of those sizes. */
+/* Whether it has this many entries, with these key and value sizes. */
 bool map_has_sizes(int fd, uint32_t entries, uint32_t key_size,
 		   uint32_t value_size);
-/* As the maps were made for. */
+/* The profile that the maps were created for. */
 struct profile maps_profile(const struct maps *maps);
 
 /* Opens those of a program's maps that are xnat's. */
@@ -37,6 +37,6 @@ int maps_bind(const struct maps *maps, int program_fd);
 int map_read(const struct maps *maps, enum map map, uint32_t key, void *value);
 int map_write(const struct maps *maps, enum map map, uint32_t key,
 	      const void *value);
-/* Deletes each key, of up to 32 bytes, that `keep` turns down. */
+/* Deletes each key, of up to 32 bytes, for which `keep` returns false. */
 void map_prune(const struct maps *maps, enum map map,
 	       bool (*keep)(const void *key, const void *ctx), const void *ctx);

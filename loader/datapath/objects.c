@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Configuring and loading the embedded BPF objects. */
 #include "datapath/objects.h"
 
 #include <fcntl.h>
@@ -161,7 +162,7 @@ int object_open(struct bpf_object **object, enum object which,
 		       ?: configure_object(*object, maps, prog, &profile);
 }
 
-/* The youngest that the programs call, and those that a config can leave out. */
+/* The newest that the programs call, and those that a kernel config can omit. */
 static const struct {
 	enum bpf_func_id id;
 	const char *name;

@@ -17,7 +17,7 @@ enum object {
 	OBJECT_PAUSE,
 };
 
-/* Opens an object that will use `maps`, and load what `prog` needs. */
+/* Opens an object that will use `maps`, and load the programs that `prog` needs. */
 int object_open(struct bpf_object **object, enum object which,
 		const struct maps *maps, const struct prog_config *prog);
 int object_set_section(struct bpf_object *object, const char *name,
@@ -32,8 +32,8 @@ const char *xdp_program_name(bool stateless);
 uint32_t xdp_digest(const struct maps *maps, const struct prog_config *prog);
 
 /*
- * Loads the control program, and makes whichever of `maps` are missing or do
- * not suit `sizes`. With no `sizes`, any suits. Returns the program's descriptor.
+ * Loads the control program, and creates those of `maps` that are missing or do
+ * not fit `sizes`. With no `sizes`, any fits. Returns the program's descriptor.
  */
 int control_load(struct maps *maps, const struct map_sizes *sizes);
 

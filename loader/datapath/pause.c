@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Loading the program that pauses new flows during a handover. */
 #include "datapath/pause.h"
 
 #include <sys/syscall.h>

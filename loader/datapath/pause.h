@@ -4,7 +4,7 @@
 
 #include "datapath/maps.h"
 
-/* Returns its descriptor. It lapses by itself after a few seconds. */
+/* Returns its descriptor. It stops pausing by itself after a few seconds. */
 int pause_load(const struct maps *maps, uint32_t offload_tag);
-/* Returns once the packets that came before it have left the programs behind. */
+/* Waits until every program run that began before the pause has finished. */
 void pause_synchronize(void);

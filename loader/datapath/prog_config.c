@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Turning the settings into the programs' load-time constants. */
 #include "datapath/prog_config.h"
 
 #define HIGH_PORTS (65536 - 1024)
-/* With fewer, to hold some back from a host would cost more than it saved. */
+/* With fewer ports, reserving some from a host would cost more than it saved. */
 #define MIN_PORTS_TO_RESERVE 4096
 
 uint32_t rule_ticks(uint32_t seconds)
@@ -41,7 +42,7 @@ static void add_rules(struct prog_config *prog, const struct settings *settings,
 		add_rule(prog, &default_host, since);
 }
 
-/* Readies spans for a binary search, and returns how many values they hold. */
+/* Readies ranges for a binary search, and returns how many values they hold. */
 static uint32_t finish_ranges(struct xnat_range *ranges, uint32_t length,
 			      uint32_t room)
 {

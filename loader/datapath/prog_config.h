@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The settings in the form that is fixed into a program when it is loaded. */
+/* The settings as the constants that a program is loaded with. */
 #pragma once
 
 #include "config/settings.h"

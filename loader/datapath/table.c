@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Walking, flushing and copying the flow table. */
 #include "datapath/table.h"
 
 #include <bpf/bpf.h>
@@ -120,7 +121,7 @@ int table_gc(const struct table *table)
 	struct xnat_request request = { .operation = XNAT_GC };
 	int error;
 
-	/* Only its own programs can release what such a flow holds. */
+	/* Only layout 1's own programs can release what its flows hold. */
 	if (table->maps->layout == 1)
 		return 0;
 	do
@@ -165,7 +166,10 @@ int table_flush(const struct table *table, flow_test *test, const void *ctx)
 	return error ? error : flush.count;
 }
 
-/* In this order, counts that move from the place to the hash are never read twice. */
+/*
+ * In this order, counts that move from the hot slot to the hash are never read
+ * twice.
+ */
 struct xnat_count table_count(const struct table_entry *entry,
 			      enum xnat_side side)
 {
@@ -226,7 +230,10 @@ int table_copy(const struct table *to, const struct table *from)
 	struct xnat_table state;
 	int error = table_state(to, &state);
 
-	/* Spent flows are closed here or never; those already copied, not here. */
+	/*
+	 * Expired flows get their close event now or never, but copied ones
+	 * must not.
+	 */
 	if (!error && !state.high_water)
 		error = table_gc(from);
 	return error ?: table_walk(from, adopt, &target);

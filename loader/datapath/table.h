@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The flow table from outside: walking it, and asking the control program. */
+/* The flow table from user space: reading it, and running the control program. */
 #pragma once
 
 #include <xnat/config.h>
@@ -34,7 +34,7 @@ int table_state(const struct table *table, struct xnat_table *state);
 int table_walk(const struct table *table, table_visitor *visit, void *ctx);
 /* The same, and those that have ended and are yet to be reclaimed. */
 int table_walk_all(const struct table *table, table_visitor *visit, void *ctx);
-/* What one direction of a flow has carried. */
+/* The packets and bytes of one direction of a flow. */
 struct xnat_count table_count(const struct table_entry *entry,
 			      enum xnat_side side);
 
@@ -49,11 +49,11 @@ static inline void table_counts(const struct table_entry *entry,
 int table_now(const struct table *table, uint32_t *now);
 /* Reclaims every flow whose time has come. */
 int table_gc(const struct table *table);
-/* Ends and reclaims the flows that `test` picks, or all. Returns how many. */
+/* Ends and reclaims the flows that `test` selects, or all. Returns how many. */
 int table_flush(const struct table *table, flow_test *test, const void *ctx);
 /*
- * Adopts or revives a flow on its own ports, unless it is there already. Returns
- * XNAT_CONTINUE, the outcome that refused it, or a negative errno.
+ * Adopts or restores a flow on its own ports, unless it is there already.
+ * Returns XNAT_CONTINUE, the outcome that refused it, or a negative errno.
  */
 int table_enter(const struct table *table, enum xnat_operation operation,
 		const struct xnat_flow *flow,

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Converting the maps of older layouts. */
 #include "datapath/upgrade.h"
 
 #include <bpf/bpf.h>
@@ -13,7 +14,7 @@ void maps_set_layout(struct maps *maps, uint32_t layout)
 	close_fd(&maps->fd[MAP_BINDINGS]);
 }
 
-/* Its last four bytes were a flag for XNAT_FOREIGN, where `kept` is, and zeros. */
+/* Layout 1 had a flag for XNAT_FOREIGN at `keep_in_kernel`, and zeros after it. */
 void flow_upgrade(struct xnat_flow *flow)
 {
 	const bool from_wan = flow->end[XNAT_INSIDE].role == XNAT_WAN;

@@ -4,7 +4,7 @@
  * they hold into new ones.
  *
  * Layout 1 has other flags in a flow, and other bindings and own ports.
- * Layout 2 has no hot places. Layout 3 has no events and no hosts' totals.
+ * Layout 2 has no hot slots. Layout 3 has no events and no hosts' totals.
  */
 #pragma once
 

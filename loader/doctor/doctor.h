@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What the checks look at. None of them changes anything. */
+/* The checks, and the state that they read. None of them changes anything. */
 #pragma once
 
 #include "doctor/environment.h"
@@ -16,7 +16,7 @@ struct doctor {
 	struct environment env;
 	/* Those that exist. If xnat is not loaded, they are guessed. */
 	VECTOR(const struct device *) lans, wans;
-	bool swapped; /* so what follows from the roles is not worth saying */
+	bool swapped; /* so findings that depend on the roles are skipped */
 	struct findings findings;
 };
 

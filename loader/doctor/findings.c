@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Collecting findings, and the strings that they point to. */
 #include "doctor/findings.h"
 
 #include <ctype.h>
 #include <stdarg.h>
-#include <stdio.h>
 
 void findings_add(struct findings *findings, struct finding finding)
 {

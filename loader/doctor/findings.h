@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What `doctor` has to say. */
+/* The faults and notes that the checks produce. */
 #pragma once
 
 #include "util/util.h"

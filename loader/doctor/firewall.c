@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Whether netfilter lets through what xnat passes up. Counters could not tell
- * that from what a firewall is there to drop, so the rules are tried on samples.
+ * Whether netfilter accepts what xnat passes to it. Counters cannot tell wrong
+ * drops from intended ones, so the rules are evaluated on sample packets.
  */
 #include "doctor/firewall_remedy.h"
 

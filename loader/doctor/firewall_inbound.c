@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Whether the forward chains pass what xnat lets in unasked. */
+/* Whether the forward chains accept the inbound flows that xnat admits. */
 #include <netinet/in.h>
 
 #include "doctor/firewall_remedy.h"

@@ -6,12 +6,12 @@
 #include "kernel/routes.h"
 #include "util/report.h"
 
-/* How a LAN's new connections fare. */
+/* What the firewall does with a LAN's new connections. */
 struct lan_result {
 	bool is_lan;
 	const struct device *wan; /* one that they get out by, or NULL */
-	struct xnat_prefix hosts; /* that do */
-	struct culprit culprit; /* for the first that do not */
+	struct xnat_prefix hosts; /* that get out */
+	struct culprit culprit; /* the rule that drops the first that do not */
 };
 
 struct outbound_probe {
@@ -77,7 +77,7 @@ static int probe_lans(struct outbound_probe *probe)
 		       : routes_walk(false, try_route, probe);
 }
 
-/* A rule that shuts one LAN in, while another gets out, is probably meant. */
+/* A rule that blocks one LAN, while another gets out, is probably intended. */
 static void report_drop(const struct outbound_probe *probe,
 			const struct device *lan, const struct culprit *culprit)
 {

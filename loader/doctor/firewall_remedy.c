@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Writing the nft or iptables command that fixes a rule. */
 #include "doctor/firewall_remedy.h"
 
 static const char *name_chain(struct doctor *doctor,

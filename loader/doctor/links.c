@@ -20,7 +20,7 @@ static void report_missing(struct doctor *doctor, const char *name,
 		       "Start what makes it, such as pppd; xnat takes it up when it appears. If it has another name ('ip link' lists them), load with that.");
 }
 
-/* A LAN may have one host, which is switched off; and matches come and go. */
+/* Not always a fault: a LAN's only host may be off, and pattern matches come and go. */
 static void check_link(struct doctor *doctor,
 		       const struct xnat_attachment *iface,
 		       const struct device *dev)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Why native XDP does not carry everything. None of it is a fault. */
+/* Why some traffic is not offloaded to native XDP. None of it is a fault. */
 #include "doctor/doctor.h"
 
 #include "kernel/driver.h"
@@ -126,7 +126,7 @@ static void check_slow_paths(struct doctor *doctor,
 void doctor_check_speed(struct doctor *doctor)
 {
 	check_mode_setting(doctor);
-	/* Ports with another reason only follow these. */
+	/* Ports with another reason are generic only because of these. */
 	check_generic(doctor, REASON_DRIVER);
 	check_generic(doctor, REASON_NATIVE_REFUSED);
 	check_generic(doctor, REASON_VETH_PEER);

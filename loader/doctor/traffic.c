@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * What the counters say. They never go back, so a count that is still growing is
+ * Checks of the counters. They never reset, so a count that is still growing is
  * a fault, and one that has stopped is a note.
  */
 #include "doctor/doctor.h"
@@ -127,7 +127,7 @@ static bool is_crowded(uint32_t used, uint32_t max)
 	return max && used >= max - max / 8;
 }
 
-/* Expired flows are left out by counting, as a sweep would change the table. */
+/* Counts the live flows, because garbage collection would change the table. */
 static int count_live_flows(struct doctor *doctor, uint32_t *live)
 {
 	const struct xnat_table *table = &doctor->summary.table;
@@ -179,7 +179,7 @@ static const char *refusals(struct doctor *doctor, const struct watch *watch,
 					    : "but none is now");
 }
 
-/* Not the limit that is in force, if the table has never had so many flows. */
+/* If the table has never had that many flows, the drops were under an older limit. */
 static bool host_may_have_met_limit(const struct doctor *doctor)
 {
 	const uint32_t peak = doctor->summary.table.high_water;

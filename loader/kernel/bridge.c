@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Reading bridges' forwarding databases and VLANs over netlink. */
 #include "kernel/bridge.h"
 
 #include <netinet/in.h>
@@ -77,7 +78,7 @@ static int dump(struct nl_msg *request, nl_recvmsg_msg_cb_t take,
 	const int error = netlink_ask(socket, request, take, net);
 
 	free_message(&request);
-	/* A change that interrupts the list also brings another look. */
+	/* A change that interrupts the dump also makes the monitor read it again. */
 	if (error < 0 && error != -NLE_DUMP_INTR)
 		return fail(-EIO, "cannot read the bridges: %s",
 			    nl_geterror(error));

@@ -48,7 +48,7 @@ static bool is_foreign_protocol(const struct nlattr *protocol)
 	return protocol && attribute_value(protocol) != htons(ETH_P_8021Q);
 }
 
-/* A packet that takes the short cut has priority 0. */
+/* An offloaded packet has priority 0. */
 static void read_vlan(struct device *dev, struct nlattr *data)
 {
 	struct nlattr *field[IFLA_VLAN_MAX + 1] = {}, *entry;
@@ -158,7 +158,7 @@ static void read_device(struct device *dev, struct nlmsghdr *message)
 	dev->xdp_id = attribute_value(xdp[IFLA_XDP_PROG_ID]);
 
 	read_kind(dev, field[IFLA_LINKINFO]);
-	/* What lies beneath it is in another namespace. */
+	/* Its lower device is in another namespace. */
 	if (field[IFLA_LINK_NETNSID])
 		dev->gre.unusual = true;
 	else if (dev->kind == KIND_VLAN)

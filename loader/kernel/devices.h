@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* A network interface, as rtnetlink describes it. */
 #pragma once
 
 #include <xnat/instance.h>
@@ -26,7 +27,7 @@ struct gre {
 	uint8_t ttl, tos;
 	bool discovers_mtu, ignores_df;
 	bool unusual; /* has an option that only the kernel knows */
-	/* These are details, from the route to `remote`. */
+	/* Set by discover(), from the route to `remote`. */
 	uint32_t underlay;
 	__be32 source;
 };
@@ -53,7 +54,7 @@ struct device {
 	bool has_xdp;
 	bool has_clsact;
 	bool has_plain_ingress;
-	/* These are details. */
+	/* Set by discover(). */
 	bool diverts; /* a filter, such as a redirect to an ifb, takes its input */
 	struct xnat_session session;
 };

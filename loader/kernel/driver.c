@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Asking about a driver, through the netdev family and ethtool. */
 #include "kernel/driver.h"
 
 #include <sys/ioctl.h>
@@ -108,7 +109,7 @@ int driver_event_group(void)
 		      : -1;
 }
 
-/* A veth's peer decides for it, from out of sight. */
+/* On a veth that depends on the peer, which cannot be seen from here. */
 bool driver_may_strip_tags(const struct device *dev)
 {
 	struct ethtool_value flags = { .cmd = ETHTOOL_GFLAGS };

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * What an interface's driver can do for native XDP. A native redirect to one
- * that cannot send such frames drops them without a word.
+ * What an interface's driver can do for native XDP. A native redirect to a
+ * driver that lacks ndo_xdp_xmit drops the frame silently.
  */
 #pragma once
 
@@ -20,7 +20,7 @@ struct driver {
 };
 
 void driver_query(const struct device *dev, struct driver *driver);
-/* The kernel's own, in whose place xnat has one with native XDP. */
+/* Whether it is the in-tree natsemi, which xnat's patched one can replace. */
 bool driver_is_stock_natsemi(const struct device *dev);
 
 /* The generic netlink group that tells of changes to the above, or -1. */

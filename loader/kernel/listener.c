@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Waiting for netlink notifications. */
 #include "kernel/listener.h"
 
 #include <poll.h>

@@ -19,7 +19,7 @@ struct listener {
 };
 
 struct changes {
-	bool links; /* or anything else that a survey reads, but for routes */
+	bool links; /* or anything else that discover() reads, except routes */
 	bool lost_filters; /* a filter or a qdisc was deleted */
 	bool routes;
 	bool route_mtus;
@@ -32,5 +32,5 @@ void listener_close(struct listener *listener);
 struct changes listener_wait(const struct listener *listener, int wake_fd,
 			     int timeout_ms);
 
-/* Of what changes with no event: PPPoE's sessions, and FOU's ports if asked. */
+/* A digest of what changes with no event: PPPoE sessions, and FOU ports if asked. */
 uint32_t silent_state_digest(bool with_fou);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Reading and setting threaded NAPI and RPS in sysfs. */
 #include "kernel/napi.h"
 
 #include <fcntl.h>

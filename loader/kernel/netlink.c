@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Sending netlink requests, and reading notifications. */
 #include "kernel/netlink.h"
 
 #include <netlink/genl/ctrl.h>

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The few libnl chores that every user of netlink here shares. */
+/* Helpers over libnl. */
 #pragma once
 
 #include <netlink/cache.h>

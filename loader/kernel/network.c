@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Reading and searching the interfaces, qdiscs and addresses. */
 #include "kernel/network.h"
 
 #include <netinet/in.h>

@@ -15,7 +15,7 @@ struct address {
 	bool global;
 };
 
-/* A host that a bridge knows the port of. */
+/* An entry of a bridge's forwarding database. */
 struct fdb_entry {
 	uint32_t port;
 	uint16_t vlan;
@@ -33,7 +33,7 @@ struct network {
 	struct device_list devices; /* in order of ifindex */
 	VECTOR(struct address)
 	addresses; /* each interface's primary ones first */
-	/* These are details, which only a survey reads. */
+	/* Set by discover(). */
 	VECTOR(struct fdb_entry) fdb;
 	VECTOR(struct membership) memberships;
 	__be16 fou_ports[MAX_FOU_PORTS]; /* that take GRE; 0 where unused */

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Finding the PPPoE session of a PPP interface with a probe. */
 #include "kernel/pppoe.h"
 
 #include <netinet/ether.h>

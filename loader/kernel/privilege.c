@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Checking and dropping capabilities. */
 #include "kernel/privilege.h"
 
 #include <sys/prctl.h>

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* The capabilities that xnat needs. */
 #pragma once
 
 /* Fails, with the remedy, unless this process may manage BPF and the network. */

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Reading bpf_prog_info. */
 #include "kernel/program.h"
 
 #include <bpf/bpf.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Listing and looking up routes over netlink. */
 #include "kernel/routes.h"
 
 #include <netlink/route/route.h>
@@ -64,7 +65,7 @@ static int walk_family(uint8_t family, route_visitor *visit, void *ctx)
 	struct walk walk = { .visit = visit, .ctx = ctx };
 	const int result = netlink_ask(socket, request, visit_message, &walk);
 
-	/* A change that interrupts the list also brings another look. */
+	/* A change that interrupts the dump also makes the monitor read it again. */
 	if (result < 0 && result != -NLE_DUMP_INTR)
 		return fail(-EIO, "cannot list the routes: %s",
 			    nl_geterror(result));

@@ -32,5 +32,5 @@ struct route_changes {
 	bool gateway; /* a default route */
 };
 
-/* Reads the events that wait. If any were lost, all is news. */
+/* Reads the pending events. If any were lost, everything counts as changed. */
 struct route_changes route_events_read(struct nl_sock *socket);

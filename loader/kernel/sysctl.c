@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Reading and writing files under /proc/sys/net. */
 #include "kernel/sysctl.h"
 
 #include <fcntl.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Adding, finding and removing TC filters. */
 #include "kernel/tc.h"
 
 #include <bpf/libbpf.h>

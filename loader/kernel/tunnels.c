@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Reading a tunnel's route, the FOU ports and IPsec's policy count. */
 #include "kernel/tunnels.h"
 
 #include <netinet/in.h>

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What decides the fate of a GRE tunnel's outer packets. */
+/* The kernel state that affects a GRE tunnel's outer packets. */
 #pragma once
 
 #include "kernel/netlink.h"

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Attaching, replacing and detaching XDP programs. */
 #include "kernel/xdp.h"
 
 #include <bpf/bpf.h>
@@ -12,7 +13,7 @@ DEFINE_CLEANUP(close_hook, struct xdp_multiprog, xdp_multiprog__close)
 
 static struct xdp_multiprog *open_hook(const struct device *dev)
 {
-	/* Each question lists every interface, and there may be thousands. */
+	/* Each libxdp query lists every interface, and there may be thousands. */
 	struct xdp_multiprog *hook =
 		dev->has_xdp
 			? xdp_multiprog__get_from_ifindex((int)dev->ifindex)

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* The monitor's event loop. */
 #include "monitor/monitor.h"
 
 #include <signal.h>
@@ -19,18 +20,18 @@
 #include "state/undo_log.h"
 #include "util/report.h"
 
-/* Flows expire without it; the sweep frees their ports sooner. */
+/* Flows expire without it; collecting them each tick frees their ports sooner. */
 #define TICK_MS 5000
 /* With every interface gone, only this process keeps the namespace alive. */
 #define ORPHAN_SECONDS 10
-/* Between tries at a larger shape, if memory was short. */
+/* Between attempts to reload with a larger profile, if memory was short. */
 #define RELOAD_RETRY_SECONDS 60
-/* The least time between two looks at a network that keeps changing. */
+/* The least time between two reconciliations, if the network keeps changing. */
 #define MIN_BACKOFF_MS 20
 #define MAX_BACKOFF_MS 500
 #define RETRY_MS 400
 
-/* How a turn ends, unless with an error. */
+/* How a step ends, unless with an error. */
 enum {
 	KEEP_RUNNING,
 	FINISHED,
@@ -50,7 +51,7 @@ struct monitor {
 	uint32_t last_attached;
 	uint32_t next_reload;
 	uint32_t silent_state_digest;
-	/* These stay set until a look succeeds. */
+	/* These stay set until reconciling succeeds. */
 	bool network_is_stale;
 	bool mtus_are_stale;
 };
@@ -87,9 +88,9 @@ static bool tick_is_due(const struct monitor *monitor)
 }
 
 /*
- * An event means a fresh look at everything, so lost ones do not matter. Routes
- * are many and change often: but for default routes, they count only for MTUs,
- * and beneath tunnels.
+ * Any event leads to reading everything again, so lost events do not matter.
+ * Routes are many and change often: except for default routes, they matter only
+ * for MTUs and for tunnels.
  */
 static void wait_for_change(struct monitor *monitor)
 {
@@ -189,7 +190,7 @@ static bool is_replaced(struct monitor *monitor)
 	       instance->record.generation != monitor->generation;
 }
 
-/* Until that succeeds it follows the network still, if it has the programs to. */
+/* Until the reload succeeds it goes on reconciling, if the programs still exist. */
 static int repair_killed_load(struct monitor *monitor)
 {
 	const struct tc_programs programs = monitor->instance->programs;
@@ -230,7 +231,7 @@ static void collect_garbage(struct monitor *monitor)
 		table_gc(&monitor->instance->table);
 }
 
-/* The caller has the turn. */
+/* The caller holds the lock. */
 static int find_instance(struct monitor *monitor)
 {
 	if (monitor->instance)
@@ -253,7 +254,7 @@ static int open_as_service(struct monitor *monitor)
 	return error;
 }
 
-/* The load that starts it has the turn, and waits for the line. */
+/* The load that starts it holds the lock, and waits for the line on stdout. */
 static int open_in_background(struct monitor *monitor)
 {
 	int error = instance_require(&monitor->instance, NULL);
@@ -272,13 +273,13 @@ static int open_in_background(struct monitor *monitor)
 	return 0;
 }
 
-/* As long as it has worked, so that a restless network leaves the CPU to others. */
+/* Sleeps as long as it has worked, so that a flapping network cannot hog the CPU. */
 static void back_off(uint32_t worked_ms)
 {
 	usleep(1000 * MAX(MIN(worked_ms, MAX_BACKOFF_MS), MIN_BACKOFF_MS));
 }
 
-/* The turn is kept while the instance is found anew, across an exec too. */
+/* The lock is held while the instance is found again, even across an exec. */
 static int step_locked(struct monitor *monitor)
 {
 	int result = lock_acquire(monitor->lock_fd) ?: step(monitor);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Applying one change of the network to the running instance. */
 #include "monitor/reconcile.h"
 
 #include "apply/attach.h"
@@ -45,9 +46,9 @@ static void detach_removed(const struct instance *instance,
 }
 
 /*
- * The datapath must know a link before its programs run, but must not take a
- * WAN for guarded until they do. So the programs come first: without its link,
- * the WAN is still a stranger that nothing is sent to.
+ * Attaches before the link is published. The datapath must not treat a WAN as
+ * translating until its programs run; while the WAN is missing from xnat_links,
+ * nothing is forwarded to it.
  */
 static void reconcile_link(struct instance *instance,
 			   struct xnat_attachment *iface,

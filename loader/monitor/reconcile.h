@@ -1,19 +1,20 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* Keeping the instance in step with the network. */
 #pragma once
 
 #include "state/instance.h"
 
-/* What a look at the network leaves for the monitor to do. */
+/* What one reconciliation leaves for the event loop to do. */
 struct reconcile_state {
 	struct profile profile; /* that the instance should have */
-	bool needs_reload; /* it has less */
-	bool retry_soon; /* look again soon */
+	bool needs_reload; /* its maps or programs lack part of that */
+	bool retry_soon; /* a PPPoE session may yet be found */
 	bool has_fou;
-	bool lost_filters; /* set by the monitor: the next look checks them all */
+	bool lost_filters; /* set by the loop: check every filter next time */
 };
 
 /*
- * Brings the instance up to date with the network: attaches to interfaces that
- * are new, and publishes what it finds. The caller has the turn.
+ * Attaches to new interfaces, detaches from former ones, and updates the maps.
+ * The caller holds the lock.
  */
 int reconcile(struct instance *instance, struct reconcile_state *pending);

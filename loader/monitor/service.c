@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Re-executing, reloading and notifying systemd, for `xnat run`. */
 #include "monitor/service.h"
 
 #include <fcntl.h>
@@ -124,7 +125,7 @@ bool service_is_inherited(void)
 	return inherited_lock() >= 0;
 }
 
-/* The signals have been blocked since `run` took its turn, so none is lost. */
+/* The signals have been blocked since `run` took the lock, so none is lost. */
 int service_resume(int *lock_fd, int *signal_fd)
 {
 	const sigset_t set = ending_signals();

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The process of `xnat run`, as its supervisor sees it. It executes the binary
- * anew for each instance, which sheds memory and takes up a newer release. What
- * it needs passes in the environment, so the names there must stay as they are.
+ * The process of `xnat run`, as its supervisor sees it. It re-executes the
+ * binary for each new instance, which frees memory and picks up a newer
+ * release. Its state passes in the environment, so those names must never
+ * change.
  */
 #pragma once
 

@@ -5,7 +5,7 @@
 #include "output/json.h"
 #include "output/text.h"
 
-/* Of one id, as text: a thousand tunnels may have one fault. */
+/* The text shows only so many of one id: a thousand tunnels may share a fault. */
 #define MAX_ALIKE 3
 #define INDENT 4
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Formatting a flow as text and as JSON. */
 #include "output/flow.h"
 
 #include <arpa/inet.h>

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A flow in words, for the verbs that show flows. */
+/* Describing a flow, for the verbs that show flows. */
 #pragma once
 
 #include "output/json.h"
@@ -12,7 +12,7 @@ struct flow_words {
 struct flow_words flow_words(const struct xnat_flow *flow,
 			     const struct xnat_addresses6 *addresses);
 const char *flow_state(const struct xnat_flow *flow);
-/* The fastest layer that the flow is open to. */
+/* The fastest path that the flow can take: "xdp", "tc" or "kernel". */
 const char *flow_carrier(const struct instance *instance,
 			 const struct xnat_flow *flow);
 /* Puts the members that say which flow it is. */

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Helpers over json-c. */
 #include "output/json.h"
 
 #include <ctype.h>

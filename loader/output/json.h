@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What the verbs' output has in common. */
+/* Building and printing JSON. */
 #pragma once
 
 #include <json.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Dropping rows until the rest fit on one screen. */
 #include "output/screen.h"
 
 #include <stdarg.h>

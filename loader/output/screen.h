@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Rows of text, of which the least important give way until all fit a screen. */
+/* Rows of text, of which the least important are dropped to fit a screen. */
 #pragma once
 
 #include "util/util.h"
 
-/* Those that come later here give way first, and within a rank the last row. */
+/* Later ranks are dropped first, and within a rank the last row. */
 enum rank {
 	RANK_ALWAYS,
 	RANK_WAN_FAULT,
@@ -31,7 +31,7 @@ struct row {
 	enum subject subject;
 	size_t similar; /* how many more it stands for */
 	bool indented;
-	char *text; /* NULL once it has given way */
+	char *text; /* NULL once it has been dropped */
 };
 
 struct screen {
@@ -43,5 +43,5 @@ struct screen {
 /* A row for which there is no memory is counted as left out. */
 PRINTF(3, 4)
 void screen_add(struct screen *screen, struct row row, const char *format, ...);
-/* And frees it. */
+/* Prints the rows, and frees them. */
 void screen_print(struct screen *screen);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* The status as JSON. */
 #include "output/json.h"
 #include "output/status.h"
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* The status as text. */
 #include "output/screen.h"
 #include "output/status.h"
 
@@ -36,7 +37,7 @@ static enum rank rank_of_note(const struct interface_summary *interface,
 						  : RANK_LAN_SLOW_PATH;
 }
 
-/* It is at least that of any row beneath it, which would be orphaned otherwise. */
+/* An interface ranks at least as high as its detail rows, or they would be orphaned. */
 static enum rank rank_of(const struct interface_summary *interface,
 			 bool is_main)
 {

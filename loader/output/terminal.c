@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Redrawing the terminal, and waiting for a key or a signal. */
 #include "output/terminal.h"
 
 #include <poll.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Wrapping lines, and rounding numbers. */
 #include "output/text.h"
 
 #include <ctype.h>

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Text that is broken into lines for a serial console. */
+/* Text for a terminal or a serial console. */
 #pragma once
 
 #include "config/words.h"

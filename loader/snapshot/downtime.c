@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Estimating how long ago a file was saved. */
 #include "snapshot/downtime.h"
 
 #include <time.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Matching saved interfaces to running ones, by name and then by role. */
 #include "snapshot/interfaces.h"
 
 static bool is_same_interface(const struct xnat_attachment *link,

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Validating a saved file, and then reading it again. */
 #include "snapshot/reader.h"
 
 #include <limits.h>

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A file of saved flows that was found sound, and can be read again. */
+/* Reading a file of saved flows, which is validated in full first. */
 #pragma once
 
 #include "snapshot/stream.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Every later release reads what this writes: see docs/saving.md. */
+/* The encoding of records. Every later release must read it: see docs/saving.md. */
 #include "snapshot/record.h"
 
 #include <ctype.h>

@@ -7,7 +7,7 @@
 
 #include "util/util.h"
 
-/* An end that the kernel had agreed to, on an interface that has since gone. */
+/* An offloaded end, on an interface that has since gone. */
 #define SAVED_GONE 0xffff
 #define SAVED_MAX_INTERFACES (SAVED_GONE - 1)
 
@@ -30,7 +30,7 @@ struct saved_head {
 struct saved_flow {
 	/*
 	 * An end's `ifindex` is 0, SAVED_GONE, or 1 + an index into the head's
-	 * interfaces. `seen`, `judged` and `life` mean nothing.
+	 * interfaces. `seen`, `kernel_seen` and `state` are unused.
 	 */
 	struct xnat_flow flow;
 	struct xnat_addresses6 addresses;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Adapting a saved flow to this instance, and entering it. */
 #include "snapshot/restore.h"
 
 #include <bpf/bpf.h>
@@ -14,7 +15,7 @@ static void inspect_link(struct restorer *restorer, size_t index,
 
 	map_read(&restorer->instance->maps, MAP_LINKS, ifindex,
 		 &restorer->links[index]);
-	/* One that only a pattern waits for is on no list. */
+	/* A WAN that only a pattern names is not in the interface list yet. */
 	if (role == XNAT_WAN && ifindex == XNAT_NO_IFINDEX)
 		restorer->revalidation.wan_lacks_address = true;
 }
@@ -58,15 +59,15 @@ static bool set_times(const struct restorer *restorer, struct saved_flow *saved)
 			      config->second / 1000;
 
 	saved->flow.seen = restorer->now - (uint32_t)idle;
-	/* Unanswered UDP is to show itself to the new conntrack at once. */
+	/* The next packet of unanswered UDP must go through the new conntrack. */
 	saved->flow.kernel_seen =
 		restorer->now - config->conntrack_interval - 1;
 	return idle <= config->lifetime[saved->flow.timer];
 }
 
 /*
- * An end with an ifindex that nothing has still counts as agreed to, and the
- * datapath moves it to wherever its route leads, as after a redial.
+ * An end whose ifindex no interface has still counts as offloaded. The datapath
+ * moves it to wherever its route leads, as after a redial.
  */
 static bool set_ifindex(const struct restorer *restorer,
 			struct xnat_flow_end *end)
@@ -133,7 +134,7 @@ enum restore_result restorer_prepare(const struct restorer *restorer,
 		return RESTORE_EXPIRED;
 	if (!set_ifindex(restorer, inside) || !set_ifindex(restorer, outside))
 		return RESTORE_NO_INTERFACE;
-	/* The short cut would go round a filter, or an IPsec policy. */
+	/* Offloading would bypass a filter, or an IPsec policy. */
 	if (from.offload != XNAT_OFFLOAD_ALL || to.offload != XNAT_OFFLOAD_ALL)
 		inside->ifindex = outside->ifindex = 0;
 	if (!revalidate_saved_flow(&restorer->revalidation, flow, to.addr != 0))

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Making a saved flow one of the running instance's, or saying why not. */
+/* Restoring one saved flow into the running instance, or saying why not. */
 #pragma once
 
 #include "apply/revalidate.h"
@@ -36,5 +36,5 @@ void restorer_close(struct restorer *restorer);
 /* Changes nothing but `saved`, which RESTORE_DONE leaves ready to be entered. */
 enum restore_result restorer_prepare(const struct restorer *restorer,
 				     struct saved_flow *saved);
-/* Prepares and enters it. Returns its fate, or a negative errno. */
+/* Prepares and enters it. Returns an enum restore_result, or a negative errno. */
 int restorer_enter(const struct restorer *restorer, struct saved_flow *saved);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* The file's framing: magic number, version, records and checksum. */
 #include "snapshot/stream.h"
 
 #include <zlib.h>

@@ -22,6 +22,6 @@ int saved_write_flow(struct saved_stream *stream,
 int saved_write_end(struct saved_stream *stream);
 
 int saved_read_head(struct saved_stream *stream, struct saved_head *head);
-/* Returns 1 for a flow. Only 0, at the end, says that the file was sound. */
+/* Returns 1 for a flow. Only 0, at the end, says that the file was valid. */
 int saved_read_flow(struct saved_stream *stream, const struct saved_head *head,
 		    struct saved_flow *saved);

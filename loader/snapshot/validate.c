@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The datapath trusts its table, so a checksum is not enough to get in. */
+/* The datapath trusts its table, so each field is checked, not only the checksum. */
 #include "snapshot/validate.h"
 
 static bool is_inbound(const struct xnat_flow *flow)

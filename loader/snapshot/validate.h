@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* Checking that a saved flow is self-consistent. */
 #pragma once
 
 #include "snapshot/record.h"

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Writing to a temporary file, and renaming it into place. */
 #include "snapshot/writer.h"
 
 #include <fcntl.h>
@@ -43,7 +44,7 @@ static int check_replaceable(const struct snapshot_writer *writer,
 					    : "not a regular file");
 }
 
-/* So that no draft is left behind. */
+/* So that no temporary file is left behind. */
 static void hold_interrupts(void)
 {
 	const sigset_t set = ending_signals();

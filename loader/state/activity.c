@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Computing rates, and ranking hosts and flows, for `top`. */
 #include "state/activity.h"
 
 #include <zlib.h>
@@ -39,7 +40,7 @@ static struct slot_baseline *slot_at(struct baseline *baseline, uint32_t index)
 	return &baseline->slots.items[index];
 }
 
-/* A flow is stamped once a lease, which is under a second. */
+/* A busy flow is stamped each time its next hop expires, in under a second. */
 static bool has_been_idle(const struct sampler *sampler,
 			  const struct table_entry *entry)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What has moved between two looks at an instance. */
+/* The traffic between two samples of an instance. */
 #pragma once
 
 #include "config/filter.h"
@@ -15,7 +15,7 @@ struct busy_flow {
 	uint64_t bytes[XNAT_SIDES];
 };
 
-/* Counts in here are since the look before. */
+/* These counts are since the previous sample. */
 struct activity {
 	uint32_t milliseconds;
 	uint64_t opened;
@@ -28,7 +28,7 @@ struct activity {
 
 struct slot_baseline;
 
-/* What the next look is compared with. */
+/* What the next sample is compared with. */
 struct baseline {
 	uint32_t milliseconds;
 	uint32_t jiffies;
@@ -37,7 +37,7 @@ struct baseline {
 	VECTOR(struct slot_baseline) slots;
 };
 
-/* Fills `activity`, and moves the baseline on. The filter picks hosts and flows. */
+/* Fills `activity`, and moves the baseline on. The filter selects hosts and flows. */
 int activity_sample(struct activity *activity, struct baseline *baseline,
 		    const struct instance *instance,
 		    const struct filter *filter);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Finding the running instance through its attached programs. */
 #include "state/instance.h"
 
 #include <bpf/bpf.h>
@@ -58,7 +59,7 @@ static bool is_of_this_namespace(const struct program_info *program)
 	return !config.netns || config.netns == namespace_id();
 }
 
-/* XDP is asked last: it is alone only if someone has removed every filter. */
+/* XDP is tried last: it is needed only if someone has removed every filter. */
 static bool find_program(const struct network *net,
 			 struct program_info *program)
 {

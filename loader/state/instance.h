@@ -11,7 +11,7 @@
 struct instance {
 	bool loaded;
 	bool interrupted; /* after undo_log_merge: a command was killed */
-	bool leaves_forwarding; /* off, if the owner has turned it off since `load` */
+	bool leaves_forwarding; /* do not turn it on again, if it was turned off after `load` */
 	struct xnat_instance record;
 	struct iflist iflist;
 	struct xnat_settings stored;
@@ -28,11 +28,11 @@ void instance_free(struct instance *instance);
 DEFINE_CLEANUP(free_instance, struct instance, instance_free)
 #define AUTO_INSTANCE CLEANUP(free_instance)
 
-/* Looks through the attached programs. Finding none is no error. */
+/* Searches the attached programs. Finding none is no error. `net` may be NULL. */
 int instance_find(struct instance **found, struct network *net);
 /* The same for a verb that needs one, after checking privileges. */
 int instance_require(struct instance **instance, struct network *net);
-/* The same for the holder of the turn, who leaves no lock file if there is none. */
+/* The same under the lock. If xnat is not loaded, it removes the lock file. */
 int instance_require_locked(struct instance **instance, struct network *net,
 			    int lock_fd);
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Byte-range locks on the namespace's file in /run/xnat. */
 #include "state/lock.h"
 
 #include <fcntl.h>
@@ -11,7 +12,7 @@
 #define NOTICE_SECONDS 10
 #define LOCK_DIRECTORY "/run/xnat"
 #define TAKEOVER_POLL_US 20000
-/* Two of a monitor's rounds. */
+/* Two of the monitor's ticks. */
 #define TAKEOVER_POLLS 500
 
 /* The byte that each lock covers. */
@@ -124,7 +125,7 @@ static int open_and_acquire(void)
 		const int fd = lock_open();
 		const int error = fd < 0 ? fd : acquire_with_notice(fd);
 
-		/* The process that had the turn may have removed the file. */
+		/* The previous holder may have removed the file. */
 		if (!error && !lock_is_removed(fd))
 			return fd;
 		if (fd >= 0)
@@ -188,7 +189,10 @@ bool lock_has_service(int fd)
 	return holder_of(fd, SERVICE);
 }
 
-/* One that cannot be signalled from here needs a turn to learn that it must end. */
+/*
+ * A monitor that cannot be signalled from here needs the lock to see that it
+ * must end.
+ */
 int lock_replace_monitor(int fd)
 {
 	if (holder_of(fd, MONITOR))

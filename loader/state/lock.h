@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * One file for each network namespace orders those who change the instance,
- * and tells who its monitor is. The kernel drops a dead process's locks.
+ * The lock file of a network namespace. It serialises changes to the instance,
+ * and identifies the monitor. The kernel drops a dead process's locks.
  */
 #pragma once
 
@@ -20,17 +20,17 @@ struct run_path {
 struct run_path run_path_of(const char *suffix);
 
 /*
- * Checks privileges, waits for the turn, and returns the file's descriptor.
- * From then on an interrupt or a hangup cannot leave a change half made.
+ * Checks privileges, waits for the lock, and returns the file's descriptor. It
+ * blocks signals, so that an interrupt cannot leave a change half made.
  */
 int lock_for_change(void);
 int lock_acquire(int fd);
 void lock_release(int fd);
-/* For the holder of the turn, when no instance is left. */
+/* Call it under the lock, when no instance is left. */
 void lock_remove(void);
 bool lock_is_removed(int fd);
 
-/* Each load leaves another stamp, even one that has not found the old instance. */
+/* Each load raises the serial, even one that has not found the old instance. */
 void lock_bump_serial(int fd);
 uint32_t lock_read_serial(int fd);
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Pinning and unpinning the maps. */
 #include "state/pins.h"
 
 #include <sys/stat.h>
@@ -66,7 +67,7 @@ static bool is_in_use(const char *directory)
 	       !program_info_by_id(record.egress_id, &program);
 }
 
-/* The record says whose the others are, so it is pinned first and removed last. */
+/* xnat_instance identifies the pins' owner, so it is pinned first and removed last. */
 static enum map nth_pin(int index)
 {
 	return (MAP_INSTANCE + index) % MAP_COUNT;

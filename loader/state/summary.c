@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Gathering each interface's mode, ports and problems. */
 #include "state/summary.h"
 
 #include <net/if_arp.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Appending to the undo log, and reading back a killed command's. */
 #include "state/undo_log.h"
 
 #include <fcntl.h>
@@ -6,7 +7,7 @@
 
 #include "state/lock.h"
 
-/* Releases read each other's. Fields that are zero say nothing. */
+/* Other releases read this format and file name. Zero fields are unused. */
 struct entry {
 	uint64_t cookie;
 	uint32_t ifindex;
@@ -19,7 +20,7 @@ XNAT_ASSERT_SIZE(struct entry, 80);
 
 static int log_fd = -1;
 
-/* A later namespace may get the same inode, and so the file, but never this. */
+/* A later namespace may reuse the inode, and so the file, but never the cookie. */
 static uint64_t namespace_cookie(void)
 {
 	static uint64_t cookie;
@@ -85,7 +86,7 @@ int undo_log_merge(struct instance *instance)
 
 	instance->interrupted = false;
 	while (!error && read_entry(fd, &entry)) {
-		/* The kill may have come while the roster was being written. */
+		/* The kill may have come while the interface list was being written. */
 		if (!instance->interrupted)
 			iflist_sort(&instance->iflist);
 		instance->interrupted = true;

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * What a command is about to change, written down first. The record cannot serve:
- * it lasts only while a program is attached, and names only the present
- * interfaces. The file is there from a change's start to its end, so one that the
- * holder of the turn finds is of a command that was killed.
+ * The undo log: each change is written here before it is made. The instance's
+ * record cannot serve, as it lasts only while a program is attached and names
+ * only the present interfaces. The file exists only during a change, so one
+ * that is found under the lock belongs to a command that was killed.
  */
 #pragma once
 
@@ -20,7 +20,7 @@ enum intent undo_log_intent(void);
 /* Adds that command's changes to those of `instance`, which need not be loaded. */
 int undo_log_merge(struct instance *instance);
 
-/* A full /run does not stop a change: it only cannot be killed safely then. */
+/* A full /run does not stop a change, but a kill then cannot be undone. */
 void undo_log_begin(enum intent intent, const struct iflist *iflist);
 /* These do nothing outside a change. */
 void undo_log_device(uint32_t ifindex, uint8_t changes);

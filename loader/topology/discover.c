@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Building the interface list, and reading the details of its devices. */
 #include "topology/discover.h"
 
 #include "kernel/bridge.h"

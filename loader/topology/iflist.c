@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Searching, reading and writing the interface list. */
 #include "topology/iflist.h"
 
 #include "topology/reasons.h"

@@ -6,7 +6,7 @@
 
 #include "datapath/maps.h"
 
-/* First those that the owner named; then those found, in order of ifindex. */
+/* First the named interfaces; then the discovered ones, in order of ifindex. */
 struct iflist {
 	struct xnat_attachment *items;
 	size_t count;
@@ -16,7 +16,7 @@ struct iflist {
 void iflist_free(struct iflist *iflist);
 struct xnat_attachment *iflist_find(const struct iflist *iflist,
 				    uint32_t ifindex);
-/* Whether xnat came upon it, as a port or by a pattern. */
+/* Whether it was discovered, as a port or by a pattern, and not named. */
 bool iflist_is_discovered(const struct iflist *iflist,
 			  const struct xnat_attachment *iface);
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Choosing native XDP, generic XDP or TC for each interface. */
 #include "topology/modes.h"
 
 #include <sys/utsname.h>
@@ -99,7 +100,7 @@ void modes_fall_back_to_generic(struct iflist *iflist,
 	}
 }
 
-/* Hardware may admit to sending XDP frames only once it runs a program. */
+/* A driver may report ndo_xdp_xmit only once it runs a program. */
 static enum mode_reason check_driver(const struct device *dev)
 {
 	struct driver driver;
@@ -198,7 +199,7 @@ static bool is_unplanned(const struct xnat_attachment *iface)
 	       iface->reason == REASON_NOT_ETHERNET;
 }
 
-/* A newcomer changes no other port's mode, as that may reset a NIC. */
+/* A new port changes no other port's mode, as that may reset a NIC. */
 void modes_update(struct iflist *iflist, enum xnat_mode requested,
 		  const struct network *net)
 {
@@ -222,7 +223,7 @@ void modes_update(struct iflist *iflist, enum xnat_mode requested,
 	}
 }
 
-/* Where the kernel cannot tell, an owner who asked for native is believed. */
+/* Where the kernel cannot tell, `--mode native` is trusted. */
 bool supports_xdp_xmit(enum xnat_mode requested, const struct device *dev)
 {
 	struct driver driver;

@@ -19,7 +19,7 @@ void modes_plan(struct iflist *iflist, enum xnat_mode requested,
 /* The same for a running instance, which keeps the modes that it has. */
 void modes_update(struct iflist *iflist, enum xnat_mode requested,
 		  const struct network *net);
-/* For `auto`: turns to generic XDP because of `culprit`. */
+/* For `auto`: moves every native interface to generic XDP because of `culprit`. */
 void modes_fall_back_to_generic(struct iflist *iflist,
 				const struct xnat_attachment *culprit,
 				enum mode_reason reason);

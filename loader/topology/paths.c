@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Walking from an interface down to its ports. */
 #include "topology/paths.h"
 
 #include "kernel/bridge.h"

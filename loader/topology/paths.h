@@ -9,16 +9,17 @@
 
 struct path {
 	const struct device *port;
-	const struct device *mac_owner; /* whose MAC the frames bear */
+	const struct device *mac_owner; /* whose MAC address the frames have */
 	const struct device *bridged; /* the bridge's port on the way, if any */
 	const struct device
 		*shaped; /* one on the way whose qdisc XDP would skip */
-	const struct device *diverted; /* one whose ingress filter it would */
+	const struct device
+		*diverted; /* one whose ingress filter XDP would skip */
 	const struct xnat_session *session;
 	uint16_t tag; /* on the wire, with its priority; or 0 */
-	uint16_t bridge_vlan; /* that the bridge files its stations under */
+	uint16_t bridge_vlan; /* the VLAN of the bridge's FDB entries */
 	bool closed; /* something on the way is down or blocked */
-	bool one_way; /* what comes in so framed is another VLAN's */
+	bool one_way; /* incoming frames of this form go to another VLAN */
 };
 
 typedef void path_visitor(const struct path *path, void *ctx);

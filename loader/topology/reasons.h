@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
+/* The reasons for an interface's mode. */
 #pragma once
 
 /* Why an interface has its mode. Stored, so a new reason goes at the end. */

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Printing diagnostics to stderr or syslog. */
 #include "util/report.h"
 
 #include <ctype.h>

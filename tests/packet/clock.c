@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Simulating time by shifting the timestamps in the maps. */
 #include "clock.h"
 
 #include <bpf/bpf.h>
@@ -53,7 +54,7 @@ static void move_flow(void *value)
 	}
 }
 
-/* A half and a remembered route both begin with their hop. */
+/* A half and a remembered route both begin with their next hop. */
 static void move_nexthop(void *value)
 {
 	struct xnat_nexthop *nexthop = value;
@@ -75,7 +76,7 @@ static void move_hot(void *value)
 		move(&hot->claimed, 0);
 }
 
-/* The end of its lease is the high word. */
+/* Its next hop's expiry is the high word. */
 static void move_encap_cache(void *value)
 {
 	struct xnat_encap_cache *cache = value;

@@ -20,7 +20,7 @@ void time_start(void);
 /* Takes back the real time that has passed, if it is worth the trouble. */
 void time_freeze(void);
 void time_advance(uint32_t ms);
-/* A lease that ends at this stamp has run out. */
+/* A next hop that expires at this time has expired. */
 uint32_t time_past(void);
-/* Gives every hot place to a stranger that stays busy. */
+/* Fills every hot slot with another flow that stays busy. */
 void hot_slots_fill(void);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Building VLAN, PPPoE and GRE headers, and checking XDP against them. */
 #include "encap.h"
 
 #include <linux/ppp_defs.h>
@@ -91,7 +92,7 @@ static void encapsulate(struct encap_frame *encap, const struct frame *plain,
 	write_link(encap, stack, stack->gre ? ETH_P_IP : type);
 }
 
-/* For a link with no Ethernet header: the stations at the ends of its wire. */
+/* For a link with no Ethernet header: the nodes at the ends of its wire. */
 static uint32_t near_node(enum link link)
 {
 	return links[stack_of(link)->gre ? OTHER : link].addr;

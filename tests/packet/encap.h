@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Frames as they are on the port beneath a link, built from scratch. */
+/* Frames as they are on the port under a link, built from scratch. */
 #pragma once
 
 #include "link_stack.h"
@@ -21,7 +21,7 @@ struct encap_frame {
 	uint32_t pppoe, outer, udp, gre, inner;
 };
 
-/* Both take an Ethernet frame, and wrap all that follows its header. */
+/* Both take an Ethernet frame, and encapsulate all that follows its header. */
 void encap_arriving(struct encap_frame *encap, const struct frame *plain,
 		    enum link link);
 /* What is the sender's to choose, an id or a port, is taken from `sent`. */
@@ -29,7 +29,7 @@ void encap_leaving(struct encap_frame *encap, const struct frame *plain,
 		   const struct frame *sent);
 struct encap_frame arriving(struct packet packet);
 
-/* Sets a word, and mends the checksum of the tunnel's header. */
+/* Sets a word, and fixes the checksum of the tunnel's header. */
 struct encap_frame with_word(struct encap_frame encap, uint32_t at,
 			     uint32_t word);
 struct encap_frame with_added(struct encap_frame encap, uint32_t at,
@@ -37,7 +37,7 @@ struct encap_frame with_added(struct encap_frame encap, uint32_t at,
 /* Makes room for zeros, and changes no length. */
 void frame_insert(struct frame *frame, uint32_t at, uint32_t size);
 
-/* XDP carries it, as `wanted`. Returns what it sent. */
+/* XDP forwards it, as `wanted`. Returns what it sent. */
 #define expect_offloaded(...) check_offloaded(__FILE__, __LINE__, __VA_ARGS__)
 struct encap_frame check_offloaded(const char *file, int line,
 				   struct encap_frame encap,

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Comparing a packet's verdict, bytes and counters with the expected ones. */
 #include "expect.h"
 
 static const char *const verdict_names[] = { "sent", "dropped",
@@ -35,7 +36,7 @@ bool trace_ended_as(const struct trace *trace, enum verdict verdict,
 	return frames_match(&trace->frame, &frame);
 }
 
-/* A train of segments counts as what it will be on the wire. */
+/* A GSO packet counts as its segments will on the wire. */
 static struct xnat_count wire_count(const struct packet *packet)
 {
 	const uint32_t size = packet->gso_size;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Sending one packet, and checking its fate, every byte and every counter. */
+/* Sending one packet, and checking its verdict, every byte and every counter. */
 #pragma once
 
 #include "pipeline.h"
@@ -35,7 +35,7 @@ bool trace_ended_as(const struct trace *trace, enum verdict verdict,
 void trace_check(const struct trace *trace, struct hook_outcomes hooks,
 		 enum verdict verdict, const struct packet *wanted);
 
-/* For a trip to one hook, which counts `bytes` under `outcome` and nothing else. */
+/* For a run of one hook, which counts `bytes` under `outcome` and nothing else. */
 bool hook_did(const struct trace *trace, enum xnat_outcome outcome,
 	      uint32_t bytes, enum verdict verdict, const struct frame *wanted);
 

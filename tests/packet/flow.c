@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Opening, answering and establishing flows. */
 #include "flow.h"
 
 #include "clock.h"

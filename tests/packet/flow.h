@@ -24,7 +24,7 @@ struct flow flow6_between(uint8_t protocol, uint32_t host, uint16_t port,
 struct packet outward(const struct flow *flow);
 struct packet inward(const struct flow *flow);
 struct packet flagged(struct packet packet, uint8_t flags);
-/* The first packet of a flow, and its way to the outcome `egress`. */
+/* The first packet of a flow, and its outcomes, which end in `egress`. */
 struct packet opener(const struct flow *flow);
 #define OPENING(flow, egress)                                      \
 	((flow)->protocol == IPPROTO_TCP ? UNUSUAL_NO_FLOW(egress) \
@@ -36,7 +36,7 @@ struct packet inbound_opener(const struct flow *flow);
 		 ? OUTCOMES(PASS_UNUSUAL, ingress, egress) \
 		 : OUTCOMES(PASS_NO_FLOW, ingress, egress))
 #define ADMITTED(flow) OPENING_INBOUND(flow, UP_ADMITTED, BY_KERNEL)
-/* The way of the first answer. */
+/* The outcomes of the first answer. */
 #define ANSWERING(flow) \
 	((flow)->protocol == IPPROTO_TCP ? UNUSUAL_VIA_KERNEL : VIA_KERNEL)
 
@@ -52,7 +52,7 @@ void expect_in(const struct flow *flow, struct packet packet,
 /* Plain data, out and then in. */
 void expect_exchange(const struct flow *flow, struct hook_outcomes hooks);
 
-/* The source port, or echo identifier, that a trip's packet left with. */
+/* The source port, or echo identifier, that a trace's packet left with. */
 uint16_t port_taken(const struct trace *trace);
 
 void flow_open(const struct flow *flow);
@@ -61,13 +61,13 @@ void flow_open_anywhere(struct flow *flow);
 /* Opens a flow that cannot keep its port, and notes the one that it gets. */
 void flow_open_moved(struct flow *flow);
 void flow_answer(const struct flow *flow);
-/* Opens and answers it, and sees it carried both ways. */
+/* Opens and answers it, and sees it offloaded both ways. */
 void flow_establish(const struct flow *flow);
 /* The same, after C2 has taken its port, so that ports are rewritten too. */
 void flow_establish_moved(struct flow *flow);
-/* Sees it carried both ways, rewritten as far as the settings rewrite any. */
+/* Sees it offloaded both ways, rewritten as far as the settings rewrite any. */
 void flow_start(struct flow *flow);
-/* Opens it from the outside, answers it, and sees it carried both ways. */
+/* Opens it from the outside, answers it, and sees it offloaded both ways. */
 void flow_accept(const struct flow *flow);
 /* Its first packet from the outside is left to the router, and opens nothing. */
 void expect_not_admitted(const struct flow *flow);

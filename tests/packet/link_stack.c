@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Filling the encapsulation maps as the monitor would. */
 #include "link_stack.h"
 
 #include <arpa/inet.h>
@@ -191,7 +192,7 @@ static void stack_link(enum link link, const struct stack *stack, uint32_t host)
 		add_tx_encap(stack, lower, peer);
 }
 
-/* A half and a remembered route both begin with their hop. */
+/* A half and a remembered route both begin with their next hop. */
 static void expire_nexthop(void *value)
 {
 	((struct xnat_nexthop *)value)->ingress = 0;

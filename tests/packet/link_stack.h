@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Links with layers. The veths stand for the logical interfaces, and the maps
+ * Stacked links. The veths stand for the logical interfaces, and the maps
  * are written as the monitor would write them:
  *
  *   LAN, WAN -- [GRE -- OTHER] -- [PPPoE] -- [VLAN] -- [bridge] -- trunk
@@ -40,8 +40,9 @@ extern const struct stack bare, bridge, vlan, tagged_bridge, pppoe, vlan_pppoe,
 extern const struct stack *const stacks[];
 
 /*
- * Puts these beneath LAN and WAN, of which one at most may lack an Ethernet
- * header, and ends all leases. Bridges know the stations of the started `flow`.
+ * Stacks LAN and WAN on these, of which one at most may lack an Ethernet
+ * header, and expires all next hops. Bridges know the hosts of the started
+ * `flow`.
  */
 void stack_links(const struct flow *flow, const struct stack *lan,
 		 const struct stack *wan);
@@ -54,6 +55,6 @@ uint32_t stack_port(const struct stack *stack, enum link link);
 uint32_t link_headers(const struct stack *stack);
 uint32_t tunnel_headers(const struct stack *stack);
 
-/* A bridge forgets its stations, or a link its gates and ways. */
+/* Empties rx_demux and tx_encap, as when a bridge forgets its hosts. */
 void encap_maps_clear(void);
 void nexthops_expire(void);

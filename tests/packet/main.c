@@ -75,7 +75,10 @@ void row_add(const struct row *row)
 			test_add(row, i, path, false, false);
 		if (full)
 			test_add(row, i, PATH_XDP, true, false);
-		/* With no hot place, which only these have a way of their own for. */
+		/*
+		 * With no hot slot. Only these protocols have a fast path that
+		 * uses one.
+		 */
 		if (protocols[i].trait & (UDP | TCP) && !(row->traits & HOT))
 			test_add(row, i, PATH_XDP, row->traits & ENCAP_ONLY,
 				 true);

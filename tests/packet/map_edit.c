@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Editing, clearing and filling maps by batch operations. */
 #include "map_edit.h"
 
 #include <bpf/bpf.h>

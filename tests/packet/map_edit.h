@@ -6,7 +6,7 @@
 
 /* Calls `edit` on each value, for each CPU, and stores those that changed. */
 void entries_edit(enum map map, void (*edit)(void *value));
-/* The same for each hot place, in either of their maps. */
+/* The same for each hot slot, in either of their maps. */
 void hot_slots_edit(void (*edit)(void *hot));
 void entries_clear(enum map map);
 uint32_t entries_count(enum map map);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* The reference NAT that random traffic is compared with. */
 #include "model.h"
 
 uint32_t session_deadline(const struct session *session)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * A plain NAT, as RFC 4787, 5382, 5508 and 7857 describe one: a list of
- * sessions, with no leases, halves or short cuts. Time is in whole seconds.
+ * sessions, with no caches, halves or fast paths. Time is in whole seconds.
  */
 #pragma once
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Random changes to the headers of a frame. */
 #include "mutate.h"
 
 #include "rng.h"

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Building the test namespace's veths, addresses and routes. */
 #include "network.h"
 
 #include <arpa/inet.h>

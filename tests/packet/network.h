@@ -8,7 +8,7 @@
  *   C3 -------- LAN2 192.168.2.1 -+- 172.17.0.1 OTHER -- GUEST
  *                                                 (not xnat's)
  *
- * Each station has an IPv6 address too, and goes by its IPv4 one in both.
+ * Each node has an IPv6 address too, and goes by its IPv4 one in both.
  */
 #pragma once
 
@@ -56,7 +56,7 @@ struct next_hop {
 };
 
 extern struct link_info links[LINKS];
-/* The port beneath every link that a test gives layers to. */
+/* The port under every link that a test stacks. */
 extern struct link_info trunk;
 
 /* Says why, if there is no empty namespace to build in. */
@@ -65,11 +65,11 @@ void network_destroy(void);
 /* Undoes a test's changes to the routes, and closes its services. */
 void network_reset(void);
 
-/* Every station's MAC is made of its address. */
+/* Every node's MAC is made of its address. */
 void mac_of(uint32_t addr, uint8_t mac[ETH_ALEN]);
-/* 2001:db8, the station's IPv4 address, and an interface id that all share. */
+/* 2001:db8, the node's IPv4 address, and an interface id that all share. */
 void address6_of(uint32_t addr, uint8_t address[ADDRESS6_SIZE]);
-/* The station whose /64 has the address, or else S1. */
+/* The node whose /64 has the address, or else S1. */
 uint32_t node_at(const uint8_t address[ADDRESS6_SIZE]);
 /* Fails the test, with the remedy, if the links cannot forward IPv6. */
 void network_need_ipv6(void);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Building frames and their checksums from a description. */
 #include "packet.h"
 
 #define IP_OPTION_NOP 1

@@ -87,9 +87,9 @@ struct packet {
 	bool ipv6;
 	uint8_t options_type;
 	uint32_t label;
-	const uint8_t *from6, *to6; /* in place of the stations' addresses */
+	const uint8_t *from6, *to6; /* in place of the nodes' addresses */
 
-	/* Flaws. Each is absent when 0. */
+	/* Defects. Each is absent when 0. */
 	const uint8_t *to_mac;
 	uint16_t ethertype;
 	uint8_t version_ihl;

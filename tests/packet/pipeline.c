@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Running a frame through the programs with BPF_PROG_TEST_RUN. */
 #include "pipeline.h"
 
 #include <bpf/bpf.h>
@@ -175,8 +176,8 @@ static bool kernel_forwards(struct frame *frame, const struct packet *packet)
 }
 
 /*
- * A fragment takes the helpers anyway, and the kernel may get its clone. In a
- * train, an IPv6 length of 0 would mean more than 64 KiB.
+ * A fragment takes the helpers anyway, and the kernel may get its clone. With
+ * GSO, an IPv6 length of 0 would mean more than 64 KiB.
  */
 static bool may_pose_as_gso(const struct frame *frame)
 {

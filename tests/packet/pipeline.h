@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * A packet's trip through the hooks, with the kernel's part played between:
+ * A packet's path through the hooks, with the kernel's part played between:
  *
  *   XDP -> TC ingress -> route, TTL, MACs -> TC egress
  *
@@ -14,7 +14,7 @@
 #include "datapath/counters.h"
 #include "packet.h"
 
-/* The three pieces of code that can rewrite a carried packet. */
+/* The three pieces of code that can rewrite an offloaded packet. */
 enum path {
 	PATH_XDP, /* with TC behind it */
 	PATH_TC_FAST,
@@ -35,13 +35,13 @@ struct trace {
 	enum verdict verdict;
 	struct frame frame; /* as it was last seen */
 	struct counters counted;
-	uint32_t hook; /* the ifindex, on a trip to one hook alone */
+	uint32_t hook; /* the ifindex, when only one hook runs */
 };
 
-/* The stage for trips. It is reset before each test. */
+/* The conditions that packets run under. They are reset before each test. */
 extern struct test_env {
 	enum path path;
-	bool encap; /* XDP is the object for links with layers */
+	bool encap; /* XDP is the xdp_encap object */
 	bool firewall_refuses;
 	uint32_t firewall_mark; /* that it adds to what it forwards */
 	uint32_t mark; /* that the last packet had as it left ingress */
@@ -50,16 +50,16 @@ extern struct test_env {
 
 /* Fails the test if XDP changes a packet that it passes. */
 void inject(struct trace *trace, const struct packet *packet);
-/* The same for any bytes, which `trip->packet` then does not describe. */
+/* The same for any bytes, which `trace->packet` then does not describe. */
 void inject_frame(struct trace *trace, const struct frame *frame,
 		  enum link from);
 /* Hands them to the egress that they are routed to, with no check on the way. */
 void inject_from_kernel(struct trace *trace, const struct frame *frame,
 			enum link from);
-/* Shows a frame to XDP alone, on any port. What it passes is KEPT. */
+/* Shows a frame to XDP alone, on any port. What it passes is PASSED. */
 void inject_at_xdp(struct trace *trace, const struct frame *frame,
 		   uint32_t port);
-/* The same for one of a link's TC programs. What it passes is KEPT. */
+/* The same for one of a link's TC programs. What it passes is PASSED. */
 void inject_at_ingress(struct trace *trace, const struct frame *frame,
 		       enum link link);
 void inject_at_egress(struct trace *trace, const struct frame *frame,

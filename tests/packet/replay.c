@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Capturing reinjected fragments on a packet socket. */
 #include "replay.h"
 
 #include <arpa/inet.h>

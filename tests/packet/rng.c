@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* A seeded random number generator. */
 #include "rng.h"
 
 #include <time.h>

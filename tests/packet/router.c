@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Loading the programs, and resetting their maps between tests. */
 #include "router.h"
 
 #include <arpa/inet.h>
@@ -13,7 +14,7 @@
 /* Rules expire by a clock that tests cannot move, so they start this old. */
 #define RULES_AGE 3
 
-/* A 32-bit machine tests the few hot places that a board has. */
+/* A 32-bit machine tests the few hot slots that a board has. */
 #define HOT_PLACES (UINTPTR_MAX > UINT32_MAX ? 1024 : 0)
 
 struct router router;

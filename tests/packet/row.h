@@ -1,18 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * A row is a named story, told on an empty router once for each path and for
+ * A row is a named test, run on an empty router once for each path and for
  * each protocol that it names:
  *
  *	ROW(data_is_carried, UDP | TCP)
  *	{
  *		flow_establish(flow);
- *		expect_out(flow, outward(flow), CARRIED);
+ *		expect_out(flow, outward(flow), OFFLOADED);
  *	}
  *
  * `flow` is C1:40000 to S1:443 in that protocol, not yet opened. For other
  * settings, add a variant to the protocols: `UDP | WITH(POOL)`. A full
- * variant has a fourth path, by the XDP object for links with layers. TCP
- * and UDP also take a cold one, where strangers hold every hot place.
+ * variant has a fourth path, by the XDP object for stacked links. TCP
+ * and UDP also take a cold one, where other flows hold every hot slot.
  */
 #pragma once
 

@@ -10,5 +10,5 @@
 
 #include <cmocka.h>
 
-/* For the calls that set a test's stage, and return a negative errno. */
+/* For setup calls that return a negative errno. */
 #define must(call) assert_return_code(call, errno)

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* The config file of each variant. */
 #include "variants.h"
 
 #include "config/file.h"

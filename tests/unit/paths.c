@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Finding the ports beneath an interface, in networks made by hand. */
+/* Finding the ports under an interface, in synthetic networks. */
 #include "topology/paths.h"
 
 #include <net/if_arp.h>

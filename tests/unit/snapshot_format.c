@@ -6,7 +6,7 @@
 #include "snapshot_sample.h"
 #include "unit.h"
 
-/* Places in the sample, from the tables in docs/saving.md. */
+/* Offsets in the sample, from the tables in docs/saving.md. */
 enum {
 	VERSION = 8,
 	TIME = 10,
@@ -138,7 +138,7 @@ TEST(every_machine_writes_the_samples_bytes)
 	assert_memory_equal(bytes, sample_bytes, SAMPLE_SIZE);
 }
 
-/* One capture for each place, as the board is slow to make them. */
+/* One capture for each offset, as the board is slow to make them. */
 static int changes_accepted(uint8_t *bytes, size_t offset)
 {
 	const uint8_t right = bytes[offset];

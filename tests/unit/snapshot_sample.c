@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* The flows that version-1.flows holds. */
 #include "snapshot_sample.h"
 
 #define C1 __bpf_constant_htonl(0xc0a8010a)

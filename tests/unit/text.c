@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Helpers that give settings as text, and judge what is printed or refused. */
+/* Helpers that give settings as text, and check what is printed or refused. */
 #include <sys/mman.h>
 
 #include "config/file.h"

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Running a sample packet through chains, jumps and verdicts. */
 #include "doctor/nftables/eval.h"
 
 #include <netinet/in.h>

@@ -12,8 +12,8 @@ struct culprit {
 };
 
 /*
- * Whether a forward chain drops all that the sample stands for. The blame is on
- * that chain's own rule, though the rule may only jump.
+ * Whether a forward chain drops every packet that the sample stands for. The
+ * culprit is that chain's own rule, even if the rule only jumps.
  */
 bool nft_eval_drops(struct ruleset *ruleset, const struct sample *sample,
 		    struct culprit *culprit);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Evaluating the expressions of one rule. */
 #include "doctor/nftables/match.h"
 
 #include <netinet/in.h>

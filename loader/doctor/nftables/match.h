@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A rule's loads and tests, run on a sample. What is not known may go either way. */
+/* Matching a rule against a sample. A test of unknown bits gives MATCH_MAYBE. */
 #pragma once
 
 #include <linux/netfilter/nf_tables.h>
@@ -7,7 +7,7 @@
 #include "doctor/nftables/ruleset.h"
 #include "doctor/nftables/sample.h"
 
-/* In this order, so that the least of a rule's tests is the rule's. */
+/* Ordered so that a rule's result is the minimum of its tests' results. */
 enum match {
 	MATCH_NEVER,
 	MATCH_MAYBE,

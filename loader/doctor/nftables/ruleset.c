@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* Reading tables, chains, rules and sets over netlink. */
 #include "doctor/nftables/ruleset.h"
 
 #include <arpa/inet.h>

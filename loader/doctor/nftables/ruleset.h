@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The nftables rules that IPv4 meets, those of iptables-nft among them. */
+/* The nftables rules that apply to IPv4, including those of iptables-nft. */
 #pragma once
 
 #include "kernel/netlink.h"

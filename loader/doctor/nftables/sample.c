@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* What meta, payload and ct expressions load from a sample. */
 #include "doctor/nftables/sample.h"
 
 #include <netinet/in.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Counts go past 32 bits, and follow a half in and out of its hot place. */
+/* Counts go past 32 bits, and follow a half in and out of its hot slot. */
 #include <arpa/inet.h>
 
 #include <bpf/libbpf.h>
@@ -132,7 +132,7 @@ static uint16_t port_in_slot(uint32_t slot)
 	return hot.key.pad ? ntohs(hot.key.tuple.sport) : 0;
 }
 
-/* Whether XDP or TC carries them follows the probes, and is no matter here. */
+/* The probes decide whether XDP or TC forwards them, and either will do. */
 static void send_after_expiry(const struct flow *flow, uint64_t *sent)
 {
 	const struct packet packet = outward(flow),

@@ -11,7 +11,7 @@
 #define SENDER_END (2 * ETH_ALEN - 2)
 #define RECEIVER_END (ETH_ALEN - 2)
 
-/* The first exchange takes the leases, and the second uses them. */
+/* The first exchange caches the next hops, and the second uses them. */
 static void expect_offloaded_over(const struct flow *flow,
 				  const struct stack *lan,
 				  const struct stack *wan)
@@ -112,7 +112,7 @@ ROW(padding_is_never_sent_as_data, UDP | ECHO | ENCAP_ONLY | FULL)
 			continue;
 		stack_links(flow, &tagged_bridge, *each);
 		expect_offloaded(padded(out), sent_out(flow, out));
-		/* The far end may have wrapped the padding that it was sent. */
+		/* The far end may have encapsulated the padding that it was sent. */
 		in.trailer = 5;
 		expect_encap_in(flow, in);
 		in.trailer = 0;
@@ -140,7 +140,7 @@ ROW(padding_stays_on_ethernet, UDP | ENCAP_ONLY | FULL)
 	}
 }
 
-/* With a lease and without. */
+/* With a cached next hop and without. */
 static void expect_only_its_own_mac(struct flow *flow)
 {
 	flow_start(flow);
@@ -224,7 +224,7 @@ ROW(bridge_offloads_only_for_hosts_in_its_fdb, BOTH | FULL)
 	moved.port = links[OTHER].ifindex;
 	expect_passed(moved, PASS_NOT_CARRIED);
 
-	/* At once, whatever is left of the leases. */
+	/* At once, whatever is left of the cached next hops. */
 	encap_maps_clear();
 	expect_passed(arriving(outward(flow)), PASS_NOT_CARRIED);
 	expect_passed(arriving(inward(flow)), PASS_NO_WAY);

@@ -53,7 +53,7 @@ ROW(errors_about_a_new_flow_go_through_the_kernel, EACH_PROTOCOL)
 	flow_open_moved(flow);
 	make_errors(&errors, flow);
 	expect_delivered(&errors, flow, UNUSUAL_VIA_KERNEL);
-	/* An error is no answer: the first real one is still judged. */
+	/* An error is no answer: the first real one still goes through the kernel. */
 	flow_answer(flow);
 }
 

@@ -56,7 +56,7 @@ ROW(refused_packets_do_not_keep_a_port_open, UDP | WITH(BY_ADDRESS))
 	expect_not_admitted(flow);
 }
 
-/* Nothing sweeps the table here, as on a router whose monitor has died. */
+/* Nothing garbage-collects the table here, as on a router whose monitor has died. */
 ROW(expired_mapping_admits_no_one, UDP | WITH(FULL_CONE))
 {
 	const struct flow other_peer = flow_toward(flow, S2, 443);
@@ -97,7 +97,7 @@ ROW(offloaded_packets_keep_a_port_open, UDP | WITH(FULL_CONE))
 
 	flow_establish(flow);
 	time_advance(200 * SECONDS);
-	/* It drives ARP, so XDP is free to renew the lease. */
+	/* It drives ARP, so XDP is free to renew the next hop. */
 	flow_establish(&neighbour);
 	expect_exchange(flow, OFFLOADED);
 	time_advance(200 * SECONDS);

@@ -2,7 +2,7 @@
 /*
  * TC on links with no Ethernet header. A test run takes the first 14 bytes for
  * one whatever they are. So ingress sees every packet as a tunnel's, still
- * wrapped, and egress needs a source address that reads as the right type.
+ * encapsulated, and egress needs a source address that reads as the right type.
  */
 #include "link_stack.h"
 #include "row.h"
@@ -43,7 +43,7 @@ static void expect_sent_without_padding(struct flow *flow)
 	packet.trailer = flow->ipv6 ? 4
 				    : (uint16_t)(ETH_ZLEN - ETH_HLEN -
 						 packet_length(&packet));
-	/* Without a lease, and then with one. */
+	/* Without a cached next hop, and then with one. */
 	expect_redirected(flow, packet);
 	expect_redirected(flow, packet);
 	expect_redirected(flow, outward(flow));

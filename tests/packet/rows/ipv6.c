@@ -164,7 +164,7 @@ static void expect_extensions_kept(struct flow *flow,
 	packet.options = 8;
 	for (size_t i = 0; i < ARRAY_SIZE(types); i++) {
 		packet.options_type = types[i];
-		/* A packet that the kernel forwards must not open a short cut. */
+		/* A packet that the kernel forwards must not be offloaded. */
 		for (int n = 0; n < 2; n++)
 			expect_forwarded(packet, hooks);
 	}

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* keep-in-kernel: flows that are translated, but never carried. */
+/* keep-in-kernel: flows that are translated, but never offloaded. */
 #include "row.h"
 
 #define KEEPING WITH(EXCEPTIONS)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* What the kernel would not forward does not take the short cut either. */
+/* What the kernel would not forward does not take the fast path either. */
 #include "row.h"
 
 #define MALFORMED OUTCOMES(PASS_UNUSUAL, DROP_MALFORMED, NONE)
@@ -104,7 +104,7 @@ ROW(refused_frame_does_not_keep_a_flow_alive, UDP)
 	misdirected.to_mac = other_mac;
 	flow_establish(flow);
 	time_advance(299 * SECONDS);
-	/* It has just driven ARP, so XDP would be free to renew the lease. */
+	/* It has just driven ARP, so XDP would be free to renew the next hop. */
 	flow_establish(&neighbour);
 	expect_dropped(corrupt, MALFORMED);
 	expect_to_stack(misdirected, NOT_OURS);

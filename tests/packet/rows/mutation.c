@@ -129,7 +129,7 @@ static void inject_mutant(struct fuzz_state *fuzz)
 		      links[link].addr);
 	mutate(frame);
 	fuzz->saw_syn |= is_syn(frame);
-	/* Ingress would spare egress the worst. */
+	/* Ingress would drop the worst mutants before egress saw them. */
 	fuzz->at_egress = one_in(4) && is_transit(frame);
 	fuzz->link = fuzz->at_egress && one_in(2) ? OTHER : link;
 	(fuzz->at_egress ? inject_from_kernel : inject_frame)(&trace, frame,

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Broken frames in every wrapping, and broken IPv6. Each is left untouched or
- * carried rightly, and the flow that it was made from goes on as it was.
+ * Broken frames in every encapsulation, and broken IPv6. Each is left untouched
+ * or offloaded rightly, and the flow that it was made from goes on as it was.
  */
 #include "encap.h"
 #include "mutate.h"
@@ -19,7 +19,7 @@ static void fail_test(const struct frame *mutant, const char *why)
 		 env.packets, stack_of(LAN)->name, stack_of(WAN)->name);
 }
 
-/* The bits of a byte of the wrapping that have no say in where it belongs. */
+/* The bits of a byte of the encapsulation that have no say in where it belongs. */
 static uint8_t free_bits(const struct encap_frame *good,
 			 const struct stack *stack, uint32_t at)
 {
@@ -138,7 +138,7 @@ static bool is_sent_correctly(const struct frame *got, struct frame plain,
 	return frames_match(&trimmed, &wanted.frame);
 }
 
-/* Returns whether XDP carried the mutant. */
+/* Returns whether XDP offloaded the mutant. */
 static bool try_encap_mutant(const struct flow *flow)
 {
 	const bool out = one_in(2), inside = one_in(2);
@@ -163,10 +163,11 @@ static bool try_encap_mutant(const struct flow *flow)
 	    !header_is_valid(&plain))
 		fail_test(&mutant.frame, "a broken frame was not passed up");
 	if (!router.settings.stateless && !is_of_flow(&plain, &packet))
-		fail_test(&mutant.frame, "a stranger was taken for the flow's");
+		fail_test(&mutant.frame,
+			  "another packet was taken for the flow's");
 	if (trace.verdict != SENT ||
 	    !is_sent_correctly(&trace.frame, plain, &sent))
-		fail_test(&mutant.frame, "a frame was carried wrongly");
+		fail_test(&mutant.frame, "a frame was offloaded wrongly");
 	return true;
 }
 
@@ -189,7 +190,7 @@ static void try_every_encap(struct flow *flow)
 		if (step % ROUND == ROUND - 1)
 			expect_encap_exchange(flow);
 	}
-	/* It would prove little if all had been carried, or none. */
+	/* It would prove little if all had been offloaded, or none. */
 	assert_in_range(offloaded, steps / 20, steps - steps / 4);
 }
 
@@ -271,7 +272,7 @@ static bool try_ipv6(const struct flow *flow, const struct frame *mutant,
 
 		if (!header_is_valid(mutant) ||
 		    !concerns_flow(mutant, flow, link))
-			fail_test(mutant, "a packet went round the firewall");
+			fail_test(mutant, "a packet bypassed the firewall");
 		frame_forward(&wanted);
 		frame_address(&wanted, links[nexthop.link].addr, nexthop.addr);
 	}

@@ -26,7 +26,7 @@ static struct flow random_flow(void)
 	return flow_between(protocol, host, port, server == host ? C1 : server);
 }
 
-/* Mostly the last flow again, so that flows get far enough to be carried. */
+/* Mostly the last flow again, so that flows get far enough to be offloaded. */
 static void choose_flow(const struct model *model, struct flow *flow)
 {
 	if (one_in(5))

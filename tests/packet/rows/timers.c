@@ -26,7 +26,10 @@ static void expect_expiry_after(const struct flow *flow, uint32_t timeout)
 	inject(&trace, &error);
 	if (trace.verdict != SENT)
 		fail_msg("the flow did not last %u s", timeout / SECONDS);
-	/* A flow is stamped only once a lease, and gets that much grace. */
+	/*
+	 * A flow is stamped only when its next hop expires, and gets that much
+	 * grace.
+	 */
 	time_advance(PAST_NEXTHOP);
 	expect_to_stack(inward(flow), NO_FLOW(NONE));
 }

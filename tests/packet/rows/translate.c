@@ -5,7 +5,7 @@
 ROW(flow_meets_the_firewall_each_way_then_offloaded, EACH_PROTOCOL)
 {
 	flow_establish(flow);
-	/* The first carried packets took the leases that these ones use. */
+	/* The first offloaded packets cached the next hops that these ones use. */
 	expect_exchange(flow, OFFLOADED);
 	assert_int_equal(flows_used(), 1);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* What comes from the WAN unasked: RFC 5382 REQ-4, and deny-in. */
+/* Unsolicited packets from the WAN: RFC 5382 REQ-4, and deny-in. */
 #include "row.h"
 
 #define STRICT WITH(STRICT)
