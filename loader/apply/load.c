@@ -101,12 +101,11 @@ static int prepare_programs(struct instance *next)
 static int prepare(struct instance *next, const struct instance *old,
 		   const struct profile *profile)
 {
-	int error = settings_to_text(&next->settings, next->stored.text,
-				     sizeof(next->stored.text))
-			    ?: sysctls_enable_jit(&next->record)
-			    ?: prepare_maps(next, old, profile);
-
-	return error ?: prepare_programs(next);
+	return settings_to_text(&next->settings, next->stored.text,
+				sizeof(next->stored.text))
+		       ?: sysctls_enable_jit(&next->record)
+		       ?: prepare_maps(next, old, profile)
+		       ?: prepare_programs(next);
 }
 
 /* While modes change, a native program may face a port that is not ready. */

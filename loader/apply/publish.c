@@ -33,7 +33,7 @@ static uint8_t rp_filter_of(const struct device *dev)
 	const int32_t all = sysctl_ipv4("all", "rp_filter");
 	const int32_t own = sysctl_ipv4(dev->name, "rp_filter");
 
-	return (uint8_t)(all > own ? all : own);
+	return (uint8_t)MAX(all, own);
 }
 
 static bool subnet_has(const struct address *address, __be32 addr)
@@ -91,7 +91,6 @@ static int publish_link(const struct publisher *publisher,
 		.no_ipv6 = publisher->instance->settings.stateless &&
 			   refuses_ipv6(dev),
 	};
-	int error;
 
 	link_set_xdp_kinds(&link, publisher->instance, publisher->net, dev);
 	if (!xdp_is_settled)
@@ -105,10 +104,9 @@ static int publish_link(const struct publisher *publisher,
 					  old.addr);
 	if (memcmp(&link, &old, sizeof(link)) == 0)
 		return 0;
-	error = map_write(maps, MAP_LINKS, dev->ifindex, &link);
-	return error ? error
-		     : link.role == XNAT_WAN && link.addr &&
-			       link.addr != old.addr;
+	return map_write(maps, MAP_LINKS, dev->ifindex, &link)
+		       ?: link.role == XNAT_WAN && link.addr &&
+				  link.addr != old.addr;
 }
 
 static struct xnat_addr describe_address(const struct publisher *publisher,
@@ -219,7 +217,7 @@ int publish(const struct instance *instance, const struct network *net,
 	    bool xdp_is_settled)
 {
 	const struct publisher publisher = { instance, net };
-	int renumbered = 0, error;
+	int renumbered = 0;
 
 	publish_addresses(&publisher);
 	publish_lower(instance, net, xdp_is_settled);
@@ -233,8 +231,7 @@ int publish(const struct instance *instance, const struct network *net,
 			return result;
 		renumbered |= result;
 	}
-	error = publish_config(&publisher);
-	return error ? error : renumbered;
+	return publish_config(&publisher) ?: renumbered;
 }
 
 void publish_prune(const struct instance *instance)

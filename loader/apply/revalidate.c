@@ -166,15 +166,11 @@ static void list_wan_addresses(struct revalidation *rv)
 
 	for_each_attachment(iface, instance) {
 		struct xnat_link link = {};
-		__be32 *listed;
 
 		if (iface->role != XNAT_WAN)
 			continue;
 		map_read(&instance->maps, MAP_LINKS, iface->ifindex, &link);
-		listed = link.addr ? VECTOR_ADD(rv->wan_addrs) : NULL;
-		if (listed)
-			*listed = link.addr;
-		else
+		if (!link.addr || !VECTOR_PUSH(rv->wan_addrs, link.addr))
 			rv->wan_lacks_address = true;
 	}
 	VECTOR_SORT(rv->wan_addrs, compare_addresses);

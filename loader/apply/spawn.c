@@ -3,7 +3,6 @@
 #include "apply/spawn.h"
 
 #include <fcntl.h>
-#include <signal.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 

@@ -70,9 +70,8 @@ static int save_global(struct xnat_instance *record, const struct network *net)
 		error = error
 				?: save_unless(record, dev->name, "forwarding",
 					       0);
-	if (!error)
-		error = save_unless(record, "default", "forwarding", 0);
-	return error ? error : save_sysctl(record, FORWARDING, 0);
+	error = error ?: save_unless(record, "default", "forwarding", 0);
+	return error ?: save_sysctl(record, FORWARDING, 0);
 }
 
 /* The record is stored first, so `unload` can undo even a load that is killed. */
@@ -92,9 +91,7 @@ static int forward_on_device(struct instance *instance,
 	} else {
 		error = save_global(&instance->record, net);
 	}
-	if (!error)
-		error = instance_write_record(instance);
-	return error ? error : turn_on(path);
+	return error ?: instance_write_record(instance) ?: turn_on(path);
 }
 
 /*

@@ -23,7 +23,7 @@ int verb_check(const struct command *command)
 		return error;
 
 	if (command->json)
-		print_json_flag("ok", true);
+		print_json_member("ok", json_object_new_boolean(true));
 	else
 		printf("%s: ok\n", file.path);
 	return 0;

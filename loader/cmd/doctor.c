@@ -40,15 +40,10 @@ static int sort_by_role(struct doctor *doctor)
 		const enum xnat_role role = role_of(doctor, dev);
 		typeof(doctor->lans) *list =
 			role == XNAT_WAN ? &doctor->wans : &doctor->lans;
-		const struct device **added;
 
-		if (!role)
-			continue;
 		/* NOLINTNEXTLINE(bugprone-sizeof-expression): of pointers. */
-		added = VECTOR_ADD(*list);
-		if (!added)
+		if (role && !VECTOR_PUSH(*list, dev))
 			return fail_with(-ENOMEM, "cannot list the interfaces");
-		*added = dev;
 	}
 	return 0;
 }

@@ -25,13 +25,9 @@ int verb_flush(const struct command *command)
 	if (result < 0)
 		return result;
 
-	if (command->json) {
-		struct json_object *root = json_object_new_object();
-
-		put_number(root, "flushed", (uint64_t)result);
-		print_json(root, "\n");
-	} else {
+	if (command->json)
+		print_json_member("flushed", json_object_new_int(result));
+	else
 		printf("flushed %d flow%s\n", result, result == 1 ? "" : "s");
-	}
 	return 0;
 }

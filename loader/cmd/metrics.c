@@ -159,7 +159,8 @@ int verb_metrics(const struct command *command)
 	error = instance_require(&instance, &net)
 			?: instance_open_table(instance)
 			?: table_gc(&instance->table)
-			?: summary_gather(&summary, instance, &net, lock_peek_monitor_pid())
+			?: summary_gather(&summary, instance, &net,
+					  lock_peek_monitor_pid())
 			?: counters_read(&instance->maps, &counters)
 			?: hosts_read(&hosts, &instance->table);
 	if (error)

@@ -113,15 +113,10 @@ static int save_flows(struct saving *saving, const struct instance *instance)
 
 static void print_saved(uint32_t flows, bool json)
 {
-	struct json_object *root;
-
-	if (!json) {
+	if (json)
+		print_json_member("saved", json_object_new_uint64(flows));
+	else
 		printf("saved %u flow%s\n", flows, flows == 1 ? "" : "s");
-		return;
-	}
-	root = json_object_new_object();
-	put_number(root, "saved", flows);
-	print_json(root, "\n");
 }
 
 static int check_usage(const struct command *command)

@@ -9,15 +9,13 @@ int verb_status(const struct command *command)
 	struct instance *instance AUTO_INSTANCE = NULL;
 	struct network net AUTO_NETWORK = {};
 	struct summary summary AUTO_SUMMARY = {};
-	int error = instance_require(&instance, &net)
-			    ?: instance_open_table(instance);
+	/* Collect first, so that no expired flow is counted as in use. */
+	const int error = instance_require(&instance, &net)
+				  ?: instance_open_table(instance)
+				  ?: table_gc(&instance->table)
+				  ?: summary_gather(&summary, instance, &net,
+						    lock_peek_monitor_pid());
 
-	/* So that the table's use counts no flow that has expired. */
-	if (!error)
-		error = table_gc(&instance->table);
-	if (!error)
-		error = summary_gather(&summary, instance, &net,
-				       lock_peek_monitor_pid());
 	if (error)
 		return error;
 	(command->json ? summary_print_json : summary_print)(&summary);

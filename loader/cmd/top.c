@@ -28,7 +28,7 @@ static void top_close(struct top *top)
 {
 	terminal_close(&top->terminal);
 	free_instance(&top->instance);
-	baseline_free(&top->baseline);
+	VECTOR_FREE(top->baseline.slots);
 	hosts_free(&top->activity.hosts);
 }
 
@@ -208,7 +208,7 @@ static int start(struct top *top)
 {
 	free_instance(&top->instance);
 	top->instance = NULL;
-	baseline_free(&top->baseline);
+	VECTOR_FREE(top->baseline.slots);
 	return instance_require(&top->instance, NULL)
 		       ?: instance_open_table(top->instance) ?: sample(top);
 }

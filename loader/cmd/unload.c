@@ -17,6 +17,6 @@ int verb_unload(const struct command *command)
 	if (!found)
 		warn("not loaded in this network namespace; nothing to do");
 	if (command->json)
-		print_json_flag("unloaded", found);
+		print_json_member("unloaded", json_object_new_boolean(found));
 	return 0;
 }

@@ -45,8 +45,7 @@ uint32_t clock_milliseconds(void)
 static void shorten(struct xnat_config *config, enum xnat_timer timer,
 		    uint32_t linger)
 {
-	if (linger < config->short_lifetime[timer])
-		config->short_lifetime[timer] = linger;
+	config->short_lifetime[timer] = MIN(linger, config->lifetime[timer]);
 }
 
 void config_set_times(struct xnat_config *config,

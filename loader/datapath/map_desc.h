@@ -1,52 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* One descriptor for each BPF map: its name, size, lifetime and layout. */
+/* The table of BPF maps, which drives creating, sizing, pinning and handing over. */
 #pragma once
 
 #include "util/util.h"
 
 /* A machine that can afford so many flows has memory to spare. */
 #define LARGE_MACHINE_FLOWS 65536
-
-enum map {
-	MAP_HALVES,
-	MAP_HOT,
-	MAP_SMALL_HOT,
-	MAP_FLOWS,
-	MAP_FLOWS6,
-	MAP_BINDINGS,
-	MAP_MOVED,
-	MAP_PERMITS,
-	MAP_HOSTS,
-	MAP_TABLE,
-	MAP_FREE,
-	MAP_OWN_PORTS,
-	MAP_DATAGRAMS,
-	MAP_HELD_FRAGMENTS,
-	MAP_PENDING_DNAT,
-	MAP_REFUSALS,
-	MAP_MTUS,
-	MAP_PROBES,
-	MAP_ROUTES,
-	MAP_COUNTERS,
-	MAP_JOURNAL,
-	MAP_EVENTS,
-	MAP_TOTALS,
-	MAP_SHOWN,
-	MAP_CONFIG,
-	MAP_LINKS,
-	MAP_ADDRS,
-	MAP_OTHERS,
-	MAP_ENCAP_CACHE,
-	MAP_RX_DEMUX,
-	MAP_TX_ENCAP,
-	MAP_TUNNELS,
-	MAP_TUNNEL_IDS,
-	MAP_FOUND,
-	MAP_SESSIONS,
-	MAP_INSTANCE,
-	MAP_SETTINGS,
-	MAP_COUNT,
-};
 
 /* The optional parts of the datapath. Each costs memory and load time. */
 struct profile {
@@ -105,6 +64,53 @@ struct map_desc {
 	/* Entries are the basis times 2^shift, within these. A `max` of 0 is none. */
 	int32_t shift;
 	uint32_t min, max;
+};
+
+/* Each row has the fields of struct map_desc, in order. */
+/* clang-format off */
+#define MAPS(X) \
+	X(MAP_HALVES,         "xnat_halves",     OF_TABLE,    3, ALWAYS,     BY_SLOTS, 1) \
+	X(MAP_HOT,            "xnat_hot",        OF_TABLE,    3, IF_HOT,     BY_HOT) \
+	X(MAP_SMALL_HOT,      "xnat.bss",        OF_TABLE,    3, UNLESS_HOT) \
+	X(MAP_FLOWS,          "xnat_flows",      OF_TABLE,    3, ALWAYS,     BY_SLOTS) \
+	X(MAP_FLOWS6,         "xnat_flows6",     OF_TABLE,    3, IF_IPV6,    BY_SLOTS) \
+	X(MAP_BINDINGS,       "xnat_bindings",   OF_TABLE,    3, ALWAYS,     BY_SLOTS) \
+	X(MAP_MOVED,          "xnat_moved",      OF_TABLE,    3, ALWAYS,     BY_MOVED) \
+	X(MAP_PERMITS,        "xnat_permits",    OF_TABLE,    3, ALWAYS,     BY_PERMITS) \
+	X(MAP_HOSTS,          "xnat_hosts",      OF_TABLE,    3, ALWAYS,     BY_FLOWS, -2, 4096) \
+	X(MAP_TABLE,          "xnat_table",      OF_TABLE,    3, ALWAYS) \
+	X(MAP_FREE,           "xnat_free",       OF_TABLE,    3, ALWAYS,     BY_SLOTS) \
+	X(MAP_OWN_PORTS,      "xnat_own_ports",  OF_INSTANCE, 2, ALWAYS,     BY_MEMORY, -4, 1024, 16384) \
+	X(MAP_DATAGRAMS,      "xnat_datagrams",  OF_INSTANCE, 2, ALWAYS,     BY_MEMORY, -5, 512, 8192) \
+	X(MAP_HELD_FRAGMENTS, "xnat_held",       OF_INSTANCE, 2, ALWAYS,     BY_MEMORY, -9, 48, 1024) \
+	X(MAP_PENDING_DNAT,   "xnat_notes",      OF_INSTANCE, 2, ALWAYS,     BY_MEMORY, -6, 256, 8192) \
+	X(MAP_REFUSALS,       "xnat_refusals",   OF_INSTANCE, 2, ALWAYS) \
+	X(MAP_MTUS,           "xnat_mtus",       OF_INSTANCE, 2, ALWAYS) \
+	X(MAP_PROBES,         "xnat_probes",     OF_INSTANCE, 1, ALWAYS) \
+	X(MAP_ROUTES,         "xnat_routes",     OF_INSTANCE, 1, ALWAYS,     BY_ROUTES) \
+	X(MAP_COUNTERS,       "xnat_counters",   OF_INSTANCE, 1, ALWAYS) \
+	X(MAP_JOURNAL,        "xnat_journal",    OF_INSTANCE, 1, ALWAYS) \
+	X(MAP_EVENTS,         "xnat_events",     OF_INSTANCE, 1, ALWAYS,     BY_SPARE_MEMORY, -4, 128) \
+	X(MAP_TOTALS,         "xnat_totals",     OF_INSTANCE, 1, ALWAYS,     BY_SPARE_MEMORY, -4, 256) \
+	X(MAP_SHOWN,          "xnat_shown",      OF_INSTANCE, 1, ALWAYS,     BY_SPARE_MEMORY, -4, 256) \
+	X(MAP_CONFIG,         "xnat_config",     OF_INSTANCE, 1, ALWAYS) \
+	X(MAP_LINKS,          "xnat_links",      OF_INSTANCE, 1, ALWAYS,     BY_LINKS) \
+	X(MAP_ADDRS,          "xnat_addrs",      OF_INSTANCE, 1, ALWAYS,     BY_ADDRS, 0, 1024) \
+	X(MAP_OTHERS,         "xnat_others",     OF_INSTANCE, 1, ALWAYS,     BY_MEMORY, -4, 1024, 4096) \
+	X(MAP_ENCAP_CACHE,    "xnat_memos",      OF_INSTANCE, 1, IF_ENCAP) \
+	X(MAP_RX_DEMUX,       "xnat_gates",      OF_INSTANCE, 1, IF_ENCAP,   BY_LINKS, 0, 4096) \
+	X(MAP_TX_ENCAP,       "xnat_ways",       OF_INSTANCE, 1, IF_ENCAP,   BY_LINKS, 0, 4096) \
+	X(MAP_TUNNELS,        "xnat_tunnels",    OF_INSTANCE, 1, IF_TUNNELS, BY_LINKS) \
+	X(MAP_TUNNEL_IDS,     "xnat_tunnel_ids", OF_INSTANCE, 1, IF_TUNNELS, BY_LINKS, 1) \
+	X(MAP_FOUND,          "xnat_found",      OF_INSTANCE, 1, IF_ENCAP,   BY_LINKS) \
+	X(MAP_SESSIONS,       "xnat_sessions",   OF_INSTANCE, 1, IF_ENCAP,   BY_LINKS) \
+	X(MAP_INSTANCE,       "xnat_instance",   OF_INSTANCE, 1, ALWAYS) \
+	X(MAP_SETTINGS,       "xnat_settings",   OF_INSTANCE, 1, ALWAYS)
+/* clang-format on */
+
+#define MAP_ID(map, ...) map,
+enum map {
+	MAPS(MAP_ID) MAP_COUNT
 };
 
 extern const struct map_desc map_descs[MAP_COUNT];

@@ -300,6 +300,6 @@ int tc_programs_load(struct tc_programs *programs, const struct maps *maps,
 	programs->egress_fd = object_keep_program(object, "xnat_egress");
 	if (programs->egress_fd < 0)
 		return programs->egress_fd;
-	error = maps_bind(maps, programs->ingress_fd);
-	return error ? error : maps_bind(maps, programs->egress_fd);
+	return maps_bind(maps, programs->ingress_fd)
+		       ?: maps_bind(maps, programs->egress_fd);
 }

@@ -104,16 +104,16 @@ static int walk_flows(struct walk *walk)
 
 int table_walk(const struct table *table, table_visitor *visit, void *ctx)
 {
-	return walk_flows(
-		&(struct walk){ .table = table, .visit = visit, .ctx = ctx });
+	struct walk walk = { table, visit, ctx, .with_ended = false };
+
+	return walk_flows(&walk);
 }
 
 int table_walk_all(const struct table *table, table_visitor *visit, void *ctx)
 {
-	return walk_flows(&(struct walk){ .table = table,
-					  .visit = visit,
-					  .ctx = ctx,
-					  .with_ended = true });
+	struct walk walk = { table, visit, ctx, .with_ended = true };
+
+	return walk_flows(&walk);
 }
 
 int table_gc(const struct table *table)

@@ -7,12 +7,8 @@
 
 void findings_add(struct findings *findings, struct finding finding)
 {
-	struct finding *added = VECTOR_ADD(findings->list);
-
-	if (added)
-		*added = finding;
 	findings->counts[finding.severity]++;
-	findings->out_of_memory |= !added;
+	findings->out_of_memory |= !VECTOR_PUSH(findings->list, finding);
 }
 
 void findings_free(struct findings *findings)

@@ -47,7 +47,6 @@ static int list_tx_ports(struct watch *watch, const struct doctor *doctor)
 	for_each_attachment(iface, doctor->instance) {
 		const struct device *port =
 			network_device(doctor->env.net, iface->ifindex);
-		struct tx_port *tx_port;
 		struct tx_stats sent;
 
 		if (!port || iface->mode == XNAT_MODE_TC)
@@ -57,10 +56,9 @@ static int list_tx_ports(struct watch *watch, const struct doctor *doctor)
 		    !is_xdp_egress(&doctor->instance->iflist,
 				   doctor->instance->settings.mode, port))
 			continue;
-		tx_port = VECTOR_ADD(watch->tx_ports);
-		if (!tx_port)
+		if (!VECTOR_PUSH(watch->tx_ports,
+				 (struct tx_port){ port, sent }))
 			return fail_with(-ENOMEM, "cannot watch the ports");
-		*tx_port = (struct tx_port){ port, sent };
 	}
 	return 0;
 }

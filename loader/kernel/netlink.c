@@ -80,3 +80,12 @@ bool netlink_read_events(struct nl_sock *socket, nl_recvmsg_msg_cb_t handle,
 	while (result >= 0);
 	return result == -NLE_AGAIN;
 }
+
+__be32 netlink_ipv4(struct nl_addr *address)
+{
+	__be32 addr = 0;
+
+	if (address && nl_addr_get_len(address) == sizeof(addr))
+		memcpy(&addr, nl_addr_get_binary_addr(address), sizeof(addr));
+	return addr;
+}

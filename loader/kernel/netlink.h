@@ -39,6 +39,8 @@ struct nl_msg *netlink_generic_request(struct nl_sock *socket,
 /* An integer attribute of any width, in its own byte order; 0 if it is absent. */
 uint32_t attribute_value(const struct nlattr *attribute);
 
+/* 0 if it is NULL, or not IPv4. */
+__be32 netlink_ipv4(struct nl_addr *address);
 /* Calls `handle` with each event that waits. Returns false if some were lost. */
 bool netlink_read_events(struct nl_sock *socket, nl_recvmsg_msg_cb_t handle,
 			 void *ctx);

@@ -15,12 +15,6 @@
 /* How often to ask again for a list that changed while it was being read. */
 #define DUMP_TRIES 8
 
-static void copy_address(void *to, size_t size, struct nl_addr *from)
-{
-	if (from && nl_addr_get_len(from) == size)
-		memcpy(to, nl_addr_get_binary_addr(from), size);
-}
-
 static int compare_devices(const void *a, const void *b)
 {
 	const struct device *left = a, *right = b;
@@ -110,8 +104,7 @@ static int read_addresses(struct network *net, struct nl_sock *socket)
 		address->prefix_length =
 			(uint8_t)rtnl_addr_get_prefixlen(entry);
 		address->global = rtnl_addr_get_scope(entry) < RT_SCOPE_LINK;
-		copy_address(&address->addr, sizeof(address->addr),
-			     rtnl_addr_get_local(entry));
+		address->addr = netlink_ipv4(rtnl_addr_get_local(entry));
 	}
 	return 0;
 }
@@ -119,13 +112,13 @@ static int read_addresses(struct network *net, struct nl_sock *socket)
 static int read_all(struct network *net)
 {
 	struct nl_sock *socket AUTO_SOCKET = netlink_connect(NETLINK_ROUTE);
-	int error;
 
 	network_free(net);
 	if (!socket)
 		return -NLE_BAD_SOCK;
-	error = read_devices(net, socket) ?: read_qdiscs(net, socket);
-	return error ? error : read_addresses(net, socket);
+	return read_devices(net, socket)
+		       ?: read_qdiscs(net, socket)
+		       ?: read_addresses(net, socket);
 }
 
 int network_read(struct network *net)

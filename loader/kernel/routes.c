@@ -14,21 +14,12 @@ struct walk {
 
 DEFINE_CLEANUP(free_route, struct rtnl_route, rtnl_route_put)
 
-static __be32 ipv4_of(struct nl_addr *address)
-{
-	__be32 addr = 0;
-
-	if (address && nl_addr_get_len(address) == sizeof(addr))
-		memcpy(&addr, nl_addr_get_binary_addr(address), sizeof(addr));
-	return addr;
-}
-
 static void visit_next_hop(struct rtnl_nexthop *nexthop, void *ctx)
 {
 	struct walk *walk = ctx;
 
 	walk->route.ifindex = (uint32_t)rtnl_route_nh_get_ifindex(nexthop);
-	walk->route.gateway = ipv4_of(rtnl_route_nh_get_gateway(nexthop));
+	walk->route.gateway = netlink_ipv4(rtnl_route_nh_get_gateway(nexthop));
 	walk->visit(&walk->route, walk->ctx);
 }
 

@@ -2,7 +2,6 @@
 /* The monitor's event loop. */
 #include "monitor/monitor.h"
 
-#include <signal.h>
 #include <sys/prctl.h>
 
 #include "apply/load.h"

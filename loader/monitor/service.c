@@ -3,7 +3,6 @@
 #include "monitor/service.h"
 
 #include <fcntl.h>
-#include <signal.h>
 #include <stddef.h>
 #include <sys/auxv.h>
 #include <sys/signalfd.h>

@@ -85,10 +85,10 @@ void print_json(struct json_object *object, const char *ending)
 	json_object_put(object);
 }
 
-void print_json_flag(const char *key, bool value)
+void print_json_member(const char *key, struct json_object *value)
 {
 	struct json_object *root = json_object_new_object();
 
-	put_bool(root, key, value);
+	put(root, key, value);
 	print_json(root, "\n");
 }

@@ -26,4 +26,4 @@ struct json_object *append_object(struct json_object *array);
 /* Prints an object on one line, followed by `ending`, and frees it. */
 void print_json(struct json_object *object, const char *ending);
 /* Prints an object that has one member. */
-void print_json_flag(const char *key, bool value);
+void print_json_member(const char *key, struct json_object *value);

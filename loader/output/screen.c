@@ -29,20 +29,16 @@ static void leave_out(struct screen *screen, struct row *row)
 
 void screen_add(struct screen *screen, struct row row, const char *format, ...)
 {
-	struct row *added;
 	va_list arguments;
 
 	va_start(arguments, format);
 	if (vasprintf(&row.text, format, arguments) < 0)
 		row.text = NULL;
 	va_end(arguments);
-	added = row.text ? VECTOR_ADD(screen->rows) : NULL;
-	if (!added) {
+	if (row.text && VECTOR_PUSH(screen->rows, row))
+		screen->lines += print_row(NULL, &row);
+	else
 		leave_out(screen, &row);
-		return;
-	}
-	*added = row;
-	screen->lines += print_row(NULL, added);
 }
 
 static size_t print_omissions(FILE *to, const struct screen *screen)

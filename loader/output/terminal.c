@@ -3,7 +3,6 @@
 #include "output/terminal.h"
 
 #include <poll.h>
-#include <signal.h>
 #include <stdarg.h>
 #include <sys/signalfd.h>
 

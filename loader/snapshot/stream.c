@@ -82,9 +82,9 @@ int saved_write_flow(struct saved_stream *stream,
 
 int saved_write_end(struct saved_stream *stream)
 {
-	int error = write_number(stream, END_MARK, 1)
-			    ?: write_number(stream, stream->flows, 4)
-			    ?: write_number(stream, stream->crc, 4);
+	const int error = write_number(stream, END_MARK, 1)
+				  ?: write_number(stream, stream->flows, 4)
+				  ?: write_number(stream, stream->crc, 4);
 
 	return error || !fflush(stream->file) ? error : write_failure(stream);
 }

@@ -4,7 +4,6 @@
 
 #include <fcntl.h>
 #include <libgen.h>
-#include <signal.h>
 #include <sys/stat.h>
 
 #include "util/report.h"

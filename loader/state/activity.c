@@ -20,11 +20,6 @@ struct sampler {
 	uint32_t hz;
 };
 
-void baseline_free(struct baseline *baseline)
-{
-	VECTOR_FREE(baseline->slots);
-}
-
 uint64_t activity_rate(const struct activity *activity, uint64_t count)
 {
 	const uint32_t ms = activity->milliseconds ?: 1;

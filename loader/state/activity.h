@@ -41,6 +41,5 @@ struct baseline {
 int activity_sample(struct activity *activity, struct baseline *baseline,
 		    const struct instance *instance,
 		    const struct filter *filter);
-void baseline_free(struct baseline *baseline);
 
 uint64_t activity_rate(const struct activity *activity, uint64_t count);

@@ -3,7 +3,6 @@
 #include "state/lock.h"
 
 #include <fcntl.h>
-#include <signal.h>
 #include <sys/stat.h>
 
 #include "kernel/privilege.h"

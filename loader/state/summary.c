@@ -147,14 +147,10 @@ static void inspect_path(const struct path *path, void *ctx)
 	const struct port_summary port =
 		inspect_port(inspection->summary, path->port);
 
-	if (path->port == inspection->dev) {
+	if (path->port == inspection->dev)
 		interface->reason = port.reason;
-	} else {
-		struct port_summary *listed = VECTOR_ADD(interface->ports);
-
-		if (listed)
-			*listed = port;
-	}
+	else
+		VECTOR_PUSH(interface->ports, port);
 	interface->lost_xdp |= port.lost_xdp;
 	if (port.mode < interface->mode)
 		interface->mode = port.mode;

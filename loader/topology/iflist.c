@@ -40,11 +40,8 @@ bool iflist_is_discovered(const struct iflist *iflist,
 
 static int append(struct iflist *iflist, const struct xnat_attachment *given)
 {
-	struct xnat_attachment *added = VECTOR_ADD(*iflist);
-
-	if (!added)
+	if (!VECTOR_PUSH(*iflist, *given))
 		return fail_with(-ENOMEM, "cannot list the interfaces");
-	*added = *given;
 	return 0;
 }
 

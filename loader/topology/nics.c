@@ -62,14 +62,11 @@ int nics_list(struct nics *nics, const struct settings *settings,
 {
 	for_each_item(iface, *iflist) {
 		const struct device *dev = network_device(net, iface->ifindex);
-		struct nic *nic;
 
 		if (!dev || device_is_stacked(dev) || !device_is_ethernet(dev))
 			continue;
-		nic = VECTOR_ADD(*nics);
-		if (!nic)
+		if (!VECTOR_PUSH(*nics, (struct nic){ .dev = dev }))
 			return fail_with(-ENOMEM, "cannot list the NICs");
-		nic->dev = dev;
 	}
 	for_each_item(iface, *iflist) {
 		const struct device *dev = network_device(net, iface->ifindex);

@@ -111,6 +111,13 @@ static inline void *vector_grow(void *items, size_t *count, size_t size)
 #define VECTOR_ADD(vector)                                                     \
 	((typeof((vector).items))vector_grow(&(vector).items, &(vector).count, \
 					     sizeof(*(vector).items)))
+/* Appends a copy of the value. False if there is no memory. */
+#define VECTOR_PUSH(vector, ...)                                    \
+	({                                                          \
+		typeof((vector).items) added_ = VECTOR_ADD(vector); \
+		added_ ? (*added_ = (__VA_ARGS__), true) : false;   \
+	})
+
 #define VECTOR_FREE(vector) \
 	(free((vector).items), (vector).items = NULL, (vector).count = 0)
 #define VECTOR_SORT(vector, compare)                              \

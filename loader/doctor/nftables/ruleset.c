@@ -84,16 +84,14 @@ struct nft_chain *ruleset_chain(const struct ruleset *ruleset,
 
 static bool take_table(const struct dump *dump, struct nlmsghdr *message)
 {
-	struct nft_table *table = VECTOR_ADD(dump->ruleset->tables);
+	const struct nft_table table = {
+		.name = text_of(field(message, NFTA_TABLE_NAME)),
+		.family = family_of(message),
+		.dormant = has_flag(message, NFTA_TABLE_FLAGS,
+				    NFT_TABLE_F_DORMANT),
+	};
 
-	if (table)
-		*table = (struct nft_table){
-			.name = text_of(field(message, NFTA_TABLE_NAME)),
-			.family = family_of(message),
-			.dormant = has_flag(message, NFTA_TABLE_FLAGS,
-					    NFT_TABLE_F_DORMANT),
-		};
-	return table;
+	return VECTOR_PUSH(dump->ruleset->tables, table);
 }
 
 static bool take_chain(const struct dump *dump, struct nlmsghdr *message)
@@ -154,17 +152,14 @@ static bool take_rule(const struct dump *dump, struct nlmsghdr *message)
 
 static bool take_set(const struct dump *dump, struct nlmsghdr *message)
 {
-	struct nft_set *set = VECTOR_ADD(dump->ruleset->sets);
+	const struct nft_set set = {
+		.table = table_of(dump->ruleset, message, NFTA_SET_TABLE),
+		.name = text_of(field(message, NFTA_SET_NAME)),
+		.has_intervals =
+			has_flag(message, NFTA_SET_FLAGS, NFT_SET_INTERVAL),
+	};
 
-	if (set)
-		*set = (struct nft_set){
-			.table = table_of(dump->ruleset, message,
-					  NFTA_SET_TABLE),
-			.name = text_of(field(message, NFTA_SET_NAME)),
-			.has_intervals = has_flag(message, NFTA_SET_FLAGS,
-						  NFT_SET_INTERVAL),
-		};
-	return set;
+	return VECTOR_PUSH(dump->ruleset->sets, set);
 }
 
 static bool take_elements(const struct dump *dump, struct nlmsghdr *message)
@@ -173,14 +168,10 @@ static bool take_elements(const struct dump *dump, struct nlmsghdr *message)
 	const struct nlattr *element;
 	int left;
 
-	nla_for_each_nested(element, list, left) {
+	nla_for_each_nested(element, list, left)
 		/* NOLINTNEXTLINE(bugprone-sizeof-expression): of pointers. */
-		const struct nlattr **added = VECTOR_ADD(dump->set->elements);
-
-		if (!added)
+		if (!VECTOR_PUSH(dump->set->elements, element))
 			return false;
-		*added = element;
-	}
 	return true;
 }
 
