@@ -30,7 +30,7 @@ static void expect_delivered(const struct icmp_errors *errors,
 	expect_out(flow, errors->from_inside, hooks);
 }
 
-ROW(errors_about_a_offloaded_flow_bypass_netfilter, EACH_PROTOCOL)
+ROW(errors_about_an_offloaded_flow_bypass_netfilter, EACH_PROTOCOL)
 {
 	static const uint8_t types[] = { UNREACHABLE, TIME_EXCEEDED,
 					 PARAMETER_PROBLEM };

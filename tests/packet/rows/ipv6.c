@@ -112,7 +112,7 @@ ROW(ipv6_length_is_believed_only_within_the_frame, UDP6 | FULL)
 	expect_to_stack(lying, OUTCOMES(PASS_UNUSUAL, UP_NOT_IPV4, NONE));
 }
 
-ROW(ipv6_error_about_a_offloaded_flow_is_offloaded, EACH)
+ROW(ipv6_error_about_an_offloaded_flow_is_offloaded, EACH)
 {
 	const struct packet out = forwarded(outward(flow)),
 			    in = forwarded(inward(flow));
