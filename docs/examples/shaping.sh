@@ -5,11 +5,12 @@
 #        shaping.sh WAN off
 #
 # Shapes a WAN with cake, before or after `xnat load`. Choose rates a little
-# under the line's. Run it again to change them, and whenever the WAN is made
-# anew: for PPP, from /etc/ppp/ip-up.d.
+# below the line's speed. Run the script again to change them, and whenever the
+# WAN interface is recreated. For PPP, run it from /etc/ppp/ip-up.d.
 #
-# Download shaping needs every packet, so new flows stay in the kernel. Those
-# that xnat already carries escape it until they end, or until `xnat flush`.
+# Download shaping must see every packet, so xnat stops offloading new flows.
+# Flows that are already offloaded stay unshaped until they end, or until you
+# run `xnat flush`.
 set -eu
 
 if [ $# -ne 3 ] && [ "$#:${2-}" != 2:off ]; then
@@ -18,7 +19,7 @@ if [ $# -ne 3 ] && [ "$#:${2-}" != 2:off ]; then
 fi
 wan=$1
 ifb=$(printf %.15s "ifb-$wan")
-# After xnat's filter, which has priority 1 and must translate first.
+# Run after xnat's filter, which has priority 1 and must translate first.
 priority=10
 
 tc filter delete dev "$wan" ingress priority $priority 2>/dev/null || true
@@ -35,7 +36,7 @@ ip link set "$ifb" up
 # The ifb sees the LAN's addresses, so cake can share the line among its hosts.
 tc qdisc replace dev "$ifb" root cake bandwidth "$3" ingress dual-dsthost
 
-# Not the older `ingress` qdisc, which has no place for xnat's egress filter.
+# Use clsact: the older `ingress` qdisc cannot hold xnat's egress filter.
 tc qdisc replace dev "$wan" clsact
 tc filter add dev "$wan" ingress priority $priority matchall \
 	action mirred egress redirect dev "$ifb"
