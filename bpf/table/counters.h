@@ -20,7 +20,7 @@ INLINE void count(enum xnat_outcome outcome, __u32 packets, __u32 bytes)
 /* The same for the fast path. On i386 a key costs less here than on the stack. */
 INLINE void count_offloaded(enum xnat_outcome by, __u32 bytes)
 {
-	count_at((const void *)&features.carriers[by], 1, bytes);
+	count_at((const void *)&features.counter_keys[by], 1, bytes);
 }
 
 #define TC_ACTION_XDP TC_ACT_REDIRECT

@@ -17,7 +17,7 @@ enum XNAT_BYTE xnat_filtering {
 /* Fixed when a program is loaded, so the verifier removes what is off. */
 struct xnat_features {
 	/* XNAT_BY_XDP and XNAT_BY_TC as keys. First, to need no offset. */
-	__u32 carriers[2];
+	__u32 counter_keys[2];
 	__u32 offload_tag; /* random; tells egress that ingress has forwarded a packet */
 	__u32 mark;
 	__u32 host_flows; /* the most that one host may have */

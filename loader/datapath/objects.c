@@ -110,8 +110,8 @@ static int set_prog_config(struct bpf_object *object,
 	features.event_mask =
 		bpf_map__max_entries(map_of(object, MAP_EVENTS)) - 1;
 	choose_programs(object, prog);
-	features.carriers[XNAT_BY_XDP] = XNAT_BY_XDP;
-	features.carriers[XNAT_BY_TC] = XNAT_BY_TC;
+	features.counter_keys[XNAT_BY_XDP] = XNAT_BY_XDP;
+	features.counter_keys[XNAT_BY_TC] = XNAT_BY_TC;
 	return object_set_section(object, ".rodata.xnat", &features,
 				  sizeof(features))
 		       ?: object_set_section(object, ".data.xnat",
