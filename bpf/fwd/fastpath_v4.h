@@ -86,6 +86,7 @@ INLINE bool fastpath_v4_translate_l4(struct ipv4_packet *packet, __u32 sum,
 					    l4->udp.checksum))))
 			return false;
 		half_rewrite_l4(&hot->half, packet, IPPROTO_UDP);
+		keep_store_here();
 		return true;
 	}
 	if (unlikely(!hot_has_protocol(hot, IPPROTO_TCP) ||

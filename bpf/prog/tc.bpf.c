@@ -13,12 +13,15 @@ char LICENSE[] SEC("license") = "GPL";
 INLINE enum xnat_outcome ingress_stages(struct tc_ctx *ctx,
 					const bool stateless)
 {
-	if (!stage(ctx, ingress_parse(ctx)) ||
-	    !stage(ctx, ingress_filter_group_frame(ctx)))
-		return ctx->scratch->outcome;
+	const enum xnat_outcome parsed = ingress_parse(ctx);
+
+	if (parsed != XNAT_CONTINUE)
+		return parsed;
+	verifier_merge();
 	if (stateless)
 		return ingress_forward_stateless(ctx);
-	if (!stage(ctx, track_fragment(ctx, HOOK_INGRESS)))
+	if (!stage(ctx, ingress_filter_group_frame(ctx)) ||
+	    !stage(ctx, track_fragment(ctx, HOOK_INGRESS)))
 		return ctx->scratch->outcome;
 	stage(ctx, ingress_find_flow(ctx) ? ingress_with_flow(ctx)
 					  : ingress_without_flow(ctx));

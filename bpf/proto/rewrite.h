@@ -74,7 +74,6 @@ INLINE long l4_checksum_add(struct headers at, __u8 protocol, __u16 delta,
 		*checksum = checksum_add(*checksum, delta);
 	else if (likely(*checksum) || flags & BPF_F_MARK_ENFORCE)
 		*checksum = udp_checksum_add(*checksum ?: 0xffff, delta);
-	keep_store_here();
 	return 0;
 }
 
