@@ -5,7 +5,7 @@
 : "${work:?}"
 
 passed=0 failed=0
-# It begins each title.
+# The machine's name, which is printed before each title.
 machine=''
 
 # check TITLE COMMAND...: sets $status. The subshell stands outside any

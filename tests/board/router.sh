@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 #
-# Tests of xnat on the running board; lib.sh draws the network. They run in
-# order, as an owner would: load, use, unload.
+# Tests of xnat on the running board; lib.sh draws the network. They run in the
+# order that an administrator would: load, use, unload.
 : "${work:?}" "${client:?}" "${public:?}" "${server:?}" "${udp_flows:?}"
 
 # Each kind of traffic takes the address that the server should see.
@@ -20,8 +20,8 @@ traffic_udp() {
 	expect "the server saw" "$(sort -u "$work/answers")" "$1:5000"
 }
 
-# ping cannot say what the server saw, so the server has no way to answer
-# anyone else.
+# ping cannot tell which address the server saw, so a rule stops the server from
+# answering any other.
 traffic_ping() {
 	local other=$client status=0
 
@@ -33,9 +33,9 @@ traffic_ping() {
 	return $status
 }
 
-# carries xdp|tc tcp|udp|ping ADDRESS: each kind of traffic is 400 packets or
+# forwards_by xdp|tc tcp|udp|ping ADDRESS: each kind of traffic is 400 packets or
 # more. A flow's first packets and those that refresh ARP take other paths.
-carries() {
+forwards_by() {
 	local before after
 
 	before=$(board xnat stats -j)
@@ -105,7 +105,7 @@ shows_its_flows() {
 }
 
 # xnat turns the JIT on, so /dev/null covers the switch for one load.
-doctor_mends_the_jit() {
+doctor_fixes_the_jit() {
 	local switch=/proc/sys/net/core/bpf_jit_enable finding
 
 	board "mount -o bind /dev/null $switch && xnat load eth0 eth1 && umount $switch"
@@ -147,7 +147,7 @@ test_traffic() {
 	local kind
 
 	for kind in tcp udp ping; do
-		check "$1: ${2^^} carries $kind, seen from $3" carries "$2" $kind "$3"
+		check "$1: ${2^^} offloads $kind, seen from $3" forwards_by "$2" $kind "$3"
 	done
 }
 

@@ -53,15 +53,15 @@ static __always_inline int redirect(const struct frame *frame)
 
 static __always_inline int push(struct xdp_md *ctx, int verdict)
 {
-	struct wrapper *wrapper;
+	struct encap *encap;
 
-	if (bpf_xdp_adjust_head(ctx, -WRAPPER_BYTES))
+	if (bpf_xdp_adjust_head(ctx, -ENCAP_BYTES))
 		return XDP_ABORTED;
-	wrapper = pointer(ctx->data);
-	if ((void *)(wrapper + 1) > pointer(ctx->data_end))
+	encap = pointer(ctx->data);
+	if ((void *)(encap + 1) > pointer(ctx->data_end))
 		return XDP_ABORTED;
-	__builtin_memset(wrapper, WRAPPER_FILLER, sizeof(*wrapper));
-	wrapper->eth.h_proto = bpf_htons(WRAPPER_TYPE);
+	__builtin_memset(encap, ENCAP_FILLER, sizeof(*encap));
+	encap->eth.h_proto = bpf_htons(ENCAP_TYPE);
 	return verdict;
 }
 
@@ -83,8 +83,8 @@ int act(struct xdp_md *ctx)
 {
 	const struct frame *frame = frame_at(ctx->data, ctx->data_end);
 
-	if (frame && frame->eth.h_proto == bpf_htons(WRAPPER_TYPE)) {
-		bpf_xdp_adjust_head(ctx, WRAPPER_BYTES);
+	if (frame && frame->eth.h_proto == bpf_htons(ENCAP_TYPE)) {
+		bpf_xdp_adjust_head(ctx, ENCAP_BYTES);
 		frame = frame_at(ctx->data, ctx->data_end);
 	}
 	if (!frame)

@@ -17,7 +17,7 @@ enum action {
 	ACTION_REDIRECT,
 	ACTION_INVALID, /* a verdict that does not exist */
 	ACTION_NOWHERE, /* a redirect to a device that does not exist */
-	ACTION_PUSH, /* wrap it, and redirect */
+	ACTION_PUSH, /* encapsulate it, and redirect */
 	ACTION_GROW, /* XDP_TX, longer than the chip can send */
 	ACTION_META, /* pass, with metadata that TC insists on */
 	ACTION_MARK, /* pass; it tells that the frames before it are gone */
@@ -37,13 +37,13 @@ struct datagram {
 };
 
 /* As long as a VLAN tag, PPPoE, and IP with a keyed GRE header. */
-#define WRAPPER_BYTES (4 + 8 + 20 + 8)
-#define WRAPPER_TYPE ETH_P_802_EX1
-#define WRAPPER_FILLER 0xee
+#define ENCAP_BYTES (4 + 8 + 20 + 8)
+#define ENCAP_TYPE ETH_P_802_EX1
+#define ENCAP_FILLER 0xee
 
-struct wrapper {
+struct encap {
 	struct ethhdr eth;
-	__u8 filler[WRAPPER_BYTES - ETH_HLEN];
+	__u8 filler[ENCAP_BYTES - ETH_HLEN];
 };
 
 static inline __u8 filler(__u32 number, __u32 offset)

@@ -7,7 +7,8 @@
 
 pins=/sys/fs/bpf tracing=/sys/kernel/tracing
 
-# port_up NIC: with no neighbour left to ask for, only the tests' frames cross.
+# port_up NIC: brings it up with static neighbours, so that no ARP is sent and only
+# the tests' frames cross.
 port_up() {
 	case $1 in
 	eth0) set -- eth0 192.168.1.1 "$near" "$near_mac" "$client" "$lan_mac" ;;
@@ -77,7 +78,8 @@ statistic() {
 	board cat "/sys/class/net/$1/statistics/$2"
 }
 
-# counts NIC NAME GROWTH COMMAND...: sent frames are counted when reclaimed.
+# counts NIC NAME GROWTH COMMAND...: the command makes that statistic grow by
+# GROWTH. It waits, because sent frames are counted only when they are reclaimed.
 counts() {
 	local wanted
 

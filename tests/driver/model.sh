@@ -14,7 +14,8 @@ case_pace() {
 	eventually 'lan_routed == 60'
 }
 
-# overruns SIZE KEPT: the driver hears nothing until 100 frames have come.
+# overruns SIZE KEPT: 100 frames arrive before the driver gets an interrupt, and
+# only KEPT of them fit.
 overruns() {
 	model eth0 burst=100
 	counts eth0 rx_missed_errors $((100 - $2)) offer eth0 pass 100 "$1"
@@ -60,27 +61,28 @@ accepts() {
 
 case_address_filter() {
 	local group=01:00:5e:01:02:03 other_group=01:00:5e:01:02:04
-	local stranger=02:00:00:00:00:99
+	local other_host=02:00:00:00:00:99
 
 	accepts 02:00:00:00:00:01 1
 	accepts ff:ff:ff:ff:ff:ff 1
-	accepts $stranger 0
+	accepts $other_host 0
 	accepts $group 0
 	board ip maddress add $group dev eth0
 	accepts $group 1
 	accepts $other_group 0
 	board ip link set eth0 allmulticast on
 	accepts $other_group 1
-	accepts $stranger 0
+	accepts $other_host 0
 	board ip link set eth0 allmulticast off promisc on
-	accepts $stranger 1
+	accepts $other_host 1
 	board "ip link set eth0 promisc off && ip maddress delete $group dev eth0"
-	accepts $stranger 0
+	accepts $other_host 0
 	accepts $group 0
 }
 
-# lone_packets ACTION INTERRUPTS LEAST_READS MOST_READS: for each, in both NICs.
-# Every 5 s the driver's timer reads a few registers more.
+# lone_packets ACTION INTERRUPTS LEAST_READS MOST_READS: the interrupts and register
+# reads that one packet costs, summed over both NICs. Every 5 s the driver's timer
+# reads a few more registers.
 lone_packets() {
 	local began timer
 
@@ -110,6 +112,6 @@ case_shared_line() {
 
 case_stock_is_generic() {
 	loads generic
-	xnat_carries
+	xnat_offloads
 	board xnat unload
 }

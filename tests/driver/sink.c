@@ -27,7 +27,7 @@ static struct {
 	/* Intact datagrams: with the TTL that they were sent with, or one less. */
 	unsigned int frames, routed;
 	/* Of those. */
-	unsigned int wrapped, tagged, tunnelled, translated;
+	unsigned int encapped, tagged, tunnelled, translated;
 	/* After a later one of the same action and TTL; after any later one. */
 	unsigned int reordered, overtaken;
 	unsigned int damaged;
@@ -111,29 +111,29 @@ static bool take_ip(const __u8 *bytes, size_t size)
 	return false;
 }
 
-static bool is_wrapped(const __u8 *bytes, size_t size)
+static bool is_encapped(const __u8 *bytes, size_t size)
 {
-	const struct wrapper *wrapper = (const void *)bytes;
+	const struct encap *encap = (const void *)bytes;
 
-	if (size < sizeof(*wrapper) + ETH_HLEN ||
-	    wrapper->eth.h_proto != htons(WRAPPER_TYPE))
+	if (size < sizeof(*encap) + ETH_HLEN ||
+	    encap->eth.h_proto != htons(ENCAP_TYPE))
 		return false;
-	for (size_t i = 0; i < sizeof(wrapper->filler); i++)
-		if (wrapper->filler[i] != WRAPPER_FILLER)
+	for (size_t i = 0; i < sizeof(encap->filler); i++)
+		if (encap->filler[i] != ENCAP_FILLER)
 			return false;
 	return true;
 }
 
 static void take_frame(const __u8 *bytes, size_t size, bool tagged)
 {
-	const bool wrapped = is_wrapped(bytes, size);
-	const size_t skip = wrapped ? WRAPPER_BYTES : 0;
+	const bool encapped = is_encapped(bytes, size);
+	const size_t skip = encapped ? ENCAP_BYTES : 0;
 	const struct ethhdr *eth = (const void *)(bytes + skip);
 
 	if (eth->h_proto != htons(ETH_P_IP)) {
 		seen.damaged += eth->h_proto != htons(ETH_P_ARP);
 	} else if (take_ip(bytes + skip + ETH_HLEN, size - skip - ETH_HLEN)) {
-		seen.wrapped += wrapped;
+		seen.encapped += encapped;
 		seen.tagged += tagged;
 	}
 }
@@ -190,10 +190,10 @@ static bool answer(void)
 		return false;
 	if (!strcmp(line, "clear\n"))
 		memset(&seen, 0, sizeof(seen));
-	printf("{\"frames\": %u, \"routed\": %u, \"wrapped\": %u, \"tagged\": %u, "
+	printf("{\"frames\": %u, \"routed\": %u, \"encapped\": %u, \"tagged\": %u, "
 	       "\"tunnelled\": %u, \"translated\": %u, \"reordered\": %u, "
 	       "\"overtaken\": %u, \"damaged\": %u, \"mark\": %u, \"pings\": %u}\n",
-	       seen.frames, seen.routed, seen.wrapped, seen.tagged,
+	       seen.frames, seen.routed, seen.encapped, seen.tagged,
 	       seen.tunnelled, seen.translated, seen.reordered, seen.overtaken,
 	       seen.damaged, seen.mark, seen.pings);
 	return !fflush(stdout);

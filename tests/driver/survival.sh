@@ -142,13 +142,13 @@ case_timeout_of_stack() {
 	survives hang_with_stack
 }
 
-spoil_frames() {
+corrupt_frames() {
 	counts eth1 tx_fifo_errors 100 model eth1 tx-errors=100
 	counts eth0 rx_crc_errors 100 model eth0 rx-errors=100
 }
 
 case_errors() {
-	survives spoil_frames
+	survives corrupt_frames
 }
 
 overrun() {
@@ -193,7 +193,7 @@ case_phy_reset() {
 }
 
 # A thread can be preempted where a softirq cannot, and runs on any CPU.
-upset_threads() {
+disturb_napi_threads() {
 	board "echo 1 | tee /sys/class/net/eth?/threaded && ps | grep '[n]api/eth1'"
 	flows frames
 	cycle_ports
@@ -204,11 +204,11 @@ upset_threads() {
 }
 
 case_threaded() {
-	survives upset_threads
+	survives disturb_napi_threads
 }
 
-# starve FUNCTION RESULT EVERY FAILURES
-starve() {
+# fail_allocations FUNCTION RESULT EVERY FAILURES
+fail_allocations() {
 	fail_calls "$1" "$2" "$3"
 	await "$4 failures of $1" has_failed "$4"
 	(($3 == 1)) || flows frames
@@ -216,16 +216,16 @@ starve() {
 	flows frames
 }
 
-starve_in_turn() {
-	starve page_pool_alloc_pages 0 3 100
-	starve page_pool_alloc_pages 0 1 100
+fail_each_allocation() {
+	fail_allocations page_pool_alloc_pages 0 3 100
+	fail_allocations page_pool_alloc_pages 0 1 100
 	logged 'going OOM'
-	starve napi_build_skb 0 2 100
-	starve dma_map_page_attrs -1 5 100
+	fail_allocations napi_build_skb 0 2 100
+	fail_allocations dma_map_page_attrs -1 5 100
 }
 
 case_failed_allocations() {
-	survives starve_in_turn
+	survives fail_each_allocation
 }
 
 # cannot_open FUNCTION RESULT

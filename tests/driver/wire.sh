@@ -14,8 +14,8 @@ near=192.168.1.20 near_mac=02:00:00:00:00:20
 far=203.0.113.20 far_mac=02:00:00:00:00:21
 declare -A to from
 
-# converse NAME COMMAND...: `ask NAME` will talk to it.
-converse() {
+# start_coprocess NAME COMMAND...: starts a program for `ask NAME` to talk to.
+start_coprocess() {
 	local fd
 
 	mkfifo "$work/$1".{in,out}
@@ -58,10 +58,10 @@ set_link() {
 }
 
 connect_wires() {
-	converse qmp socat - "UNIX-CONNECT:$work/qmp"
+	start_coprocess qmp socat - "UNIX-CONNECT:$work/qmp"
 	qmp qmp_capabilities ''
-	converse lan ip netns exec "$lan_ns" $tools/sink lan0
-	converse wan ip netns exec "$wan_ns" $tools/sink wan0
+	start_coprocess lan ip netns exec "$lan_ns" $tools/sink lan0
+	start_coprocess wan ip netns exec "$wan_ns" $tools/sink wan0
 }
 
 clear_counters() {
@@ -81,7 +81,8 @@ reset_wires() {
 	clear_counters
 }
 
-# The sinks come first, so a model has counted whatever they have seen.
+# Reads all counters into variables. The sinks are read first, so that the models
+# have already counted whatever the sinks have seen.
 sample() {
 	local source pair
 
@@ -153,22 +154,24 @@ queue() {
 	eventually "$1_backlog == $3"
 }
 
-# release NIC: they arrive by the board's clock alone.
+# release NIC: lets the queued frames arrive, timed by the board's clock alone.
 release() {
 	model "$1" paused=0
 	eventually "$1_backlog == 0 && !$1_running"
 }
 
-# offer NIC ACTIONS COUNT SIZES: the counters begin with the first frame.
+# offer NIC ACTIONS COUNT SIZES: queues the frames, clears the counters, and
+# releases the frames.
 offer() {
 	queue "$@"
 	clear_counters
 	release "$1"
 }
 
-# Waits until all that was sent has left the board, or been dropped. A mark goes
-# through the kernel's queue and then the ring, so it is behind every frame.
-# Marks can be lost until one gets through; then a longer one follows them all.
+# Waits until all that was sent has left the board or been dropped. A mark frame
+# goes through the kernel's queue and then the ring, so it is behind every other
+# frame. Marks can be lost, so they are sent until one gets through; then a longer
+# one follows them all.
 drain() {
 	await "the board to drain" marks_got_through
 	send_marks 61
@@ -212,7 +215,8 @@ stop_traffic() {
 	drain
 }
 
-# flows frames|routed: more than a transmit ring of them leaves each port.
+# flows frames|routed: waits until more than a transmit ring's worth of such frames
+# has left each port.
 flows() {
 	local lan=lan_$1 wan=wan_$1
 
@@ -220,8 +224,9 @@ flows() {
 	eventually "$lan > ${!lan} + 128 && $wan > ${!wan} + 128"
 }
 
-# forwards [SIZES]: XDP loses nothing, either way, once round every ring. Each
-# batch fits the rings, so it does not matter how slowly the board runs.
+# forwards [SIZES]: XDP loses nothing in either direction, over enough frames to go
+# once round every ring. Each batch fits the rings, so it does not matter how slowly
+# the board runs.
 forwards() {
 	for _ in 1 2 3; do
 		clear_counters

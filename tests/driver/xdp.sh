@@ -5,7 +5,8 @@
 # `frames` never met the kernel, which would have made them `routed`.
 : "${pins:?}" "${near_mac:?}" "${far:?}" "${server:?}"
 
-# leaves ACTIONS SIZES CONDITION: of 300 frames, at a pace that the kernel keeps.
+# leaves ACTIONS SIZES CONDITION: sends 300 frames, slowly enough for the kernel,
+# and expects the condition.
 leaves() {
 	model eth0 period=150000
 	offer eth0 "$1" 300 "$2"
@@ -34,7 +35,8 @@ case_tx() {
 	leaves tx 60-1514 'lan_frames == 300 && !wan_frames && !wan_routed'
 }
 
-# discards ACTION EXCEPTIONS: every second frame, and harms none between them.
+# discards ACTION EXCEPTIONS: the action drops every second frame, and the frames
+# between are unharmed.
 discards() {
 	local before
 
@@ -66,17 +68,17 @@ case_order_across_verdicts() {
 }
 
 # As frames.h has it, but addressed to pass eth0's filter.
-wrapped_header() {
+encap_header() {
 	printf %s "$(ethernet 02:00:00:00:00:01 "$near_mac" 88b5)"
 	printf 'ee%.0s' {1..26}
 	ethernet 02:00:00:00:00:01 "$near_mac"
 }
 
 case_adjust_head() {
-	leaves push 60-1474 'wan_frames == 300 && wan_wrapped == 300'
-	header=$(wrapped_header) offer eth0 redirect,pass,tx 30 60-1474
+	leaves push 60-1474 'wan_frames == 300 && wan_encapped == 300'
+	header=$(encap_header) offer eth0 redirect,pass,tx 30 60-1474
 	eventually 'wan_frames == 10 && wan_routed == 10 && lan_frames == 10'
-	assert '!wan_wrapped && !lan_wrapped'
+	assert '!wan_encapped && !lan_encapped'
 }
 
 # passes_metadata SIZES

@@ -19,7 +19,7 @@ exchange() {
 }
 
 # The first exchanges open the flow. Generic XDP has room for 8 frames at once.
-xnat_carries() {
+xnat_offloads() {
 	local before
 
 	exchange 1
@@ -30,14 +30,14 @@ xnat_carries() {
 		assert 'lan_translated == 8 && wan_translated == 8'
 		assert_intact
 	done
-	(($(xdp_packets) - before >= 150)) || fail "XDP did not carry 160 packets: $(board xnat stats)"
+	(($(xdp_packets) - before >= 150)) || fail "XDP did not offload 160 packets: $(board xnat stats)"
 }
 
 # Linux 6.12 is asked for a driver's features, and its answer is final.
 case_xnat_is_native() {
 	detach eth0 eth1
 	loads native
-	xnat_carries
+	xnat_offloads
 	board xnat unload
 }
 
@@ -57,7 +57,7 @@ case_xnat_gre_on_vlan() {
 		"xnat load eth0 gre1"
 	expect_json "$(board ip -j link show)" \
 		'[.[] | select(.xdp.mode == 1).ifname] == ["eth0", "eth1"]'
-	xnat_carries
+	xnat_offloads
 	assert 'wan_tagged == 8 && wan_tunnelled == 8 && !lan_tagged && !lan_tunnelled'
 	board "xnat unload && ip link delete gre1 && ip link delete vlan100"
 }
@@ -76,7 +76,7 @@ case_xnat_polls() {
 	clear_counters
 	before=$(xdp_packets)
 	flows routed
-	(($(xdp_packets) - before > 256)) || fail "XDP did not carry them: $(board xnat stats)"
+	(($(xdp_packets) - before > 256)) || fail "XDP did not offload them: $(board xnat stats)"
 	assert_intact
 	board xnat unload
 	flows routed

@@ -18,8 +18,8 @@ bridges_vlan_devices() {
 	address_lan C1 C2
 	address_wan "$W"
 	succeeds xnat load lan0 wan0
-	carries xdp C1 "$W"
-	carries xdp C2 "$W"
+	forwards_by xdp C1 "$W"
+	forwards_by xdp C2 "$W"
 }
 
 filters_vlans() {
@@ -37,22 +37,22 @@ filters_vlans() {
 	configure C1 "neighbour flush all"
 	configure G "neighbour flush all"
 	succeeds xnat load --mode native lan0 wan0
-	carries xdp C1 "$W"
+	forwards_by xdp C1 "$W"
 }
 
 # follows_membership HOST PORT [FLAG...]
 follows_membership() {
 	open_flow "$1"
-	flow_goes xdp "$1" "$W"
+	flow_forwarded_by xdp "$1" "$W"
 	on R bridge vlan delete dev "$2" vid 10
 	wait_for "the flow to stop" flow_is_silent "$1"
-	mark
+	start_measuring
 	flow_is_silent "$1"
 	measure
 	expect "packets let in" $((BY_XDP + BY_TC + BY_KERNEL)) -eq 0
 	on R bridge vlan add dev "$2" vid 10 "${@:3}"
 	wait_for "the flow to resume" flow_answers "$1"
-	flow_goes xdp "$1" "$W"
+	flow_forwarded_by xdp "$1" "$W"
 }
 
 scenario() {
@@ -60,9 +60,9 @@ scenario() {
 	build_switch
 	wire R eth1 C3 eth0
 
-	check "XDP carries a bridge whose ports are VLANs" bridges_vlan_devices
-	check "XDP carries a filtering bridge's trunk port" filters_vlans
-	check "XDP carries its access port" carries xdp C3 "$W"
+	check "XDP offloads a bridge whose ports are VLANs" bridges_vlan_devices
+	check "XDP offloads a filtering bridge's trunk port" filters_vlans
+	check "XDP offloads its access port" forwards_by xdp C3 "$W"
 	check "a VLAN taken off the trunk port stops, and resumes" follows_membership C1 eth0
 	check "a VLAN taken off the access port stops, and resumes" \
 		follows_membership C3 eth1 pvid untagged

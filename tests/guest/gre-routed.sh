@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 #
-# GRE tunnels without NAT, where the kernel alone can show what each packet must
-# look like. The network is drawn in lib/gre.sh.
+# GRE tunnels without NAT. The kernel forwards the samples first, and xnat's frames
+# must equal its frames. The network is drawn in lib/gre.sh.
 
 # shellcheck source=tests/guest/lib/gre.sh
 source tests/guest/lib/gre.sh
@@ -48,7 +48,7 @@ records_the_kernel() {
 equals_the_kernel() {
 	allow_leaks
 	succeeds xnat load --no-nat --stateless --mode "$1" --lan lan0 --wan 'gre*'
-	mark
+	start_measuring
 	record_samples
 	measure
 	expect "packets by XDP" "$BY_XDP" -gt "$(wc -l <<<"$SNIFFED")"
@@ -59,8 +59,8 @@ equals_the_kernel() {
 routes() {
 	allow_leaks
 	use_tunnel "$1"
-	carries xdp C1 "$C1"
-	carries_ipv6 xdp
+	forwards_by xdp C1 "$C1"
+	forwards_ipv6_by xdp
 }
 
 routes_with_state() {
@@ -82,9 +82,9 @@ scenario() {
 	tune R ipv4.ip_forward=1
 	tune C1 ipv6.auto_flowlabels=0
 
-	require "the kernel alone wraps the samples" records_the_kernel
+	require "the kernel alone encapsulates the samples" records_the_kernel
 	check "generic XDP's frames are the same, but for the id" equals_the_kernel generic
 	check "native XDP's frames are the same, but for the id" equals_the_kernel native
-	check "--stateless: XDP carries both ways" routes 3
-	check "--no-nat: XDP carries both ways" routes_with_state
+	check "--stateless: XDP offloads both directions" routes 3
+	check "--no-nat: XDP offloads both directions" routes_with_state
 }

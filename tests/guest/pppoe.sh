@@ -16,15 +16,15 @@ connect() {
 	await_status ppp0 xdp
 }
 
-carries_session() {
-	carries "$1" C1 "$(ppp_address ppp0)"
+session_forwarded_by() {
+	forwards_by "$1" C1 "$(ppp_address ppp0)"
 }
 
 waits_for_ppp0() {
 	exits 1 xnat load lan0 ppp0
 	succeeds xnat load --wait --lan lan0 --wan ppp0 --wan ppp1
 	connect eth1
-	carries_session xdp
+	session_forwarded_by xdp
 }
 
 lcp_echoes() {
@@ -48,7 +48,7 @@ clamps_mss() {
 
 routes_ipv6() {
 	route_ipv6 ppp0 "$(far_end ppp0)"
-	carries_ipv6 xdp
+	forwards_ipv6_by xdp
 	has_mtu "$S1_6" 1492
 }
 
@@ -63,36 +63,36 @@ redials() {
 	moving 3 steady
 	stop steady
 	expect_match "the stream" "$(last_answer steady)" " $(ppp_address ppp0):"
-	carries_session xdp
+	session_forwarded_by xdp
 }
 
 # A veth may have stripped the tag of a frame that shows none.
 beside_a_vlan() {
 	add_vlan R eth1.7 eth1 7
-	carries_session both
+	session_forwarded_by both
 }
 
 two_sessions() {
 	dial 1 eth1.7
 	configure R "route add default dev ppp1 table 2" "rule add from $C2 table 2"
 	await_status ppp1 xdp
-	carries xdp C2 "$(ppp_address ppp1)"
-	carries_session xdp
+	forwards_by xdp C2 "$(ppp_address ppp1)"
+	session_forwarded_by xdp
 }
 
 obeys_cake() {
 	open_flow C1
 	on R tc qdisc add dev ppp0 root cake bandwidth 20mbit
-	flow_goes both C1 "$(ppp_address ppp0)"
+	flow_forwarded_by both C1 "$(ppp_address ppp0)"
 	[[ $(on R tc -s qdisc show dev ppp0 root) =~ ([0-9]+)\ pkt ]]
 	expect "packets through cake" "${BASH_REMATCH[1]}" -ge "$QUESTIONS"
 	on R tc qdisc delete dev ppp0 root
-	flow_goes xdp C1 "$(ppp_address ppp0)"
+	flow_forwarded_by xdp C1 "$(ppp_address ppp0)"
 }
 
 in_mode() {
 	succeeds xnat load --mode "$1" --lan lan0 --wan ppp0 --wan ppp1
-	carries_session "$2"
+	session_forwarded_by "$2"
 }
 
 scenario() {
@@ -107,19 +107,19 @@ scenario() {
 	tune G ipv4.conf.all.rp_filter=1
 	serve_pppoe G isp isp.7
 
-	require "--wait loads before ppp0 exists, and XDP then carries it" waits_for_ppp0
-	check "the programs for layers and IPv6 are JIT-compiled" all_compiled
+	require "--wait loads before ppp0 exists, and XDP then offloads it" waits_for_ppp0
+	check "the programs for encapsulation and IPv6 are JIT-compiled" all_compiled
 	check "LCP echoes reach pppd" echoes_reach_pppd
 	check "the MSS is clamped both ways" clamps_mss
 	check "the MTU is 1492" has_mtu "$S1" 1492
-	check "XDP carries IPv6, up to the MTU" routes_ipv6
+	check "XDP offloads IPv6, up to the MTU" routes_ipv6
 	check "TCP in bulk arrives intact, with and without offloads" copies_intact
 	check "a redial takes the new session and address" redials eth1
-	check "beside a VLAN on a veth, TC carries what arrives untagged" beside_a_vlan
+	check "beside a VLAN on a veth, TC offloads what arrives untagged" beside_a_vlan
 	check "a redial over a VLAN" redials eth1.7
-	check "XDP carries IPv6 over the VLAN" routes_ipv6
+	check "XDP offloads IPv6 over the VLAN" routes_ipv6
 	check "two sessions with one server stay apart" two_sessions
-	check "TC carries what leaves through cake" obeys_cake
-	check "native XDP carries it" in_mode native xdp
-	check "--mode tc carries it" in_mode tc tc
+	check "TC offloads what leaves through cake" obeys_cake
+	check "native XDP offloads it" in_mode native xdp
+	check "--mode tc offloads it" in_mode tc tc
 }

@@ -40,7 +40,7 @@ exceeds() {
 
 obeys_rates() {
 	await_status wan0 kernel
-	carries kernel C1 "$W"
+	forwards_by kernel C1 "$W"
 	wait_for "an upload near its rate" reaches up $UP_KBIT
 	wait_for "a download near its rate" reaches down $DOWN_KBIT
 }
@@ -54,7 +54,7 @@ before_load() {
 turned_off() {
 	shape off
 	await_status wan0 xdp
-	carries xdp C1 "$W"
+	forwards_by xdp C1 "$W"
 	wait_for "a faster upload" exceeds up $UP_KBIT
 	wait_for "a faster download" exceeds down $DOWN_KBIT
 }
@@ -87,7 +87,7 @@ scenario() {
 	await_listener S1 5002
 
 	check "the recipe before load: both rates hold" before_load
-	check "turned off: XDP carries, and faster" turned_off
+	check "turned off: XDP offloads, and is faster" turned_off
 	check "the recipe after load, twice: both rates hold" after_load
 	check "unload leaves the recipe's filter" outlives_unload
 }

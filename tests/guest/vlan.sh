@@ -19,17 +19,17 @@ send_from() {
 # C1's frames come after C2's, and differ from them only in VLAN and id.
 ignores_other_vlan() {
 	open_flow C1
-	flow_goes "$1" C1 "$W"
-	sniff arrivals G isp 3 "udp port $SPORT"
+	flow_forwarded_by "$1" C1 "$W"
+	sniff ingress G isp 3 "udp port $SPORT"
 	send_from C2 200
 	send_from C1 10
-	sniffed arrivals
+	sniffed ingress
 	expect "frames from VLAN 10" "$(grep -c ' id 10,' <<<"$SNIFFED")" -eq 3
 }
 
-# trunk_frames CARRIER: sets SNIFFED to what R makes of a frame each way.
+# trunk_frames DATAPATH: sets SNIFFED to what R makes of a frame each way.
 trunk_frames() {
-	flow_goes "$1" C1 "$W"
+	flow_forwarded_by "$1" C1 "$W"
 	sniff trunk SW trunk 6 "udp port $SPORT and ip[4:2] = 77 and ip[8] = 8"
 	frame C1 "sport=$SPORT" id=77 ttl=9 tos=0x2a rounds=3
 	frame G "dport=$SPORT" id=77 ttl=9 rounds=3
@@ -43,7 +43,7 @@ same_when_stripped() {
 	in_frame=$SNIFFED
 	expect_match "upward" "$in_frame" "vlan 100, .* $W.$SPORT > $S1"
 	expect_match "downward" "$in_frame" "vlan 10, .* > $C1.$SPORT"
-	offload SW trunk txvlan on
+	set_features SW trunk txvlan on
 	trunk_frames tc
 	expect_same "frames on the trunk" "$in_frame" "$SNIFFED"
 	ignores_other_vlan tc
@@ -62,10 +62,10 @@ scenario() {
 	address_wan "$W"
 
 	for mode in generic native; do
-		offload SW trunk txvlan off
+		set_features SW trunk txvlan off
 		check "$mode: loads on the trunk" loads $mode
-		check "$mode: XDP carries a plain LAN to a WAN on a VLAN" carries xdp C3 "$W"
-		check "$mode: XDP carries a LAN and a WAN on one trunk" carries xdp C1 "$W"
+		check "$mode: XDP offloads a plain LAN to a WAN on a VLAN" forwards_by xdp C3 "$W"
+		check "$mode: XDP offloads a LAN and a WAN on one trunk" forwards_by xdp C1 "$W"
 		check "$mode: a flow's frame on another VLAN goes nowhere" ignores_other_vlan xdp
 		check "$mode: stripped tags give the same frames, by TC" same_when_stripped
 	done

@@ -16,7 +16,7 @@ add_wireguard() {
 translates() {
 	succeeds xnat load lan0 wg0
 	await_status wg0 tc
-	carries tc C1 10.9.0.2
+	forwards_by tc C1 10.9.0.2
 }
 
 scenario() {
@@ -35,6 +35,6 @@ scenario() {
 	configure R "route add default dev wg0"
 	route_ipv6 wg0 wg0
 
-	require "TC translates and carries a WireGuard WAN" translates
-	check "TC carries IPv6 in it" carries_ipv6 tc
+	require "TC translates and offloads a WireGuard WAN" translates
+	check "TC offloads IPv6 in it" forwards_ipv6_by tc
 }

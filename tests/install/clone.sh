@@ -3,7 +3,8 @@
 #
 # From a git URL to a working router. This is the suite's one full build.
 
-# A clone has only what is committed, which must not pass for what is not.
+# A clone has only what is committed. If the checkout has changes, a copy of it is
+# committed and cloned, so that the test sees them.
 choose_origin() {
 	git config --global safe.directory '*'
 	if [[ -e $TOP/.git && -z $(git -C "$TOP" --no-optional-locks status --porcelain) ]]; then

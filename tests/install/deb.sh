@@ -35,13 +35,13 @@ make_newer() {
 
 start_router() {
 	# shellcheck disable=SC2034 # For the library.
-	MODE=native FIREWALL=forgetful
+	MODE=native FIREWALL=ctflush
 	build_topology
-	raise_firewall
+	load_firewall
 	serve S1
 	sed -i 's/^#lan = .*/lan = lan0/; s/^#wan = .*/wan = wan0/' /etc/xnat.conf
 	systemctl start xnat.service
-	start_crowded_streams
+	open_remapped_streams
 }
 
 test_installs_and_translates() {

@@ -22,7 +22,7 @@ expect_version() {
 	expect "the version in $1" "$("$1/build/xnat" --version)" = "$2"
 }
 
-# Whatever is unpacked here then lies in a stranger's repository.
+# Whatever is unpacked here then lies inside an unrelated repository.
 be_in_another_repository() {
 	git init -q
 	git -c user.name=test -c user.email=test@xnat.invalid commit -q --allow-empty -m other

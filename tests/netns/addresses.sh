@@ -1,12 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 #
-# Going out: which addresses and ports a host gets, and what is not translated.
+# Outbound flows: which addresses and ports a host gets, and what is not translated.
 
 # shellcheck source=tests/netns/common/settings.sh
 source "$LIB/../common/settings.sh"
 
-variants fixed_address native-forgetful tc-open
+variants fixed_address native-ctflush tc-open
 test_fixed_address() {
 	route_block
 	load --outside-address "$X1"
@@ -22,7 +22,7 @@ test_second_address_of_the_wan() {
 	talk_all C1 "$S1" "$X1"
 }
 
-# With 64 hosts, an address of four is left out once in 25 million runs.
+# With 64 hosts, one of the four addresses goes unused once in 25 million runs.
 test_pool_keeps_a_host_on_one_address() {
 	local host
 	route_block
@@ -64,7 +64,7 @@ test_allotted_ports() {
 	expect "a port that is allotted" "$PORT" -eq 4256
 	talk C1 tcp "$S1" sport=500
 
-	# C1 holds one UDP port. Every other is found, and then there is none.
+	# C1 holds one UDP port. C2 gets all the other 239, and is then refused.
 	count admitted G "ip daddr $VOID"
 	frame C2 "dst=$VOID" sport=10000 flows=300 gap=100
 	expect_count admitted 239
@@ -88,9 +88,9 @@ test_nat_from() {
 	talk_all C1 "$S1" "$W"
 	talk_all C3 "$S1" "$C3"
 	reaches S1 tcp "$C3" 7 C3
-	count intruders C1 "ip saddr $S2"
+	count inbound C1 "ip saddr $S2"
 	unanswered S2 udp "$C1"
-	expect_count intruders 0
+	expect_count inbound 0
 	expect_count leaked 0
 }
 
@@ -120,8 +120,8 @@ test_no_nat_to() {
 	talk_all C1 "$S1" "$W"
 	talk_all C1 "$S2" "$C1"
 	reaches S2 tcp "$C1" 7 C1
-	count intruders C1 "ip saddr $S1"
+	count inbound C1 "ip saddr $S1"
 	unanswered S1 udp "$C1"
-	expect_count intruders 0
+	expect_count inbound 0
 	expect_count leaked 0
 }

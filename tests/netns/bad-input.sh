@@ -119,7 +119,7 @@ test_masquerade_rule() {
 	load
 	expect_match "load" "$ERR" '^xnat: warning: .*masquerade'
 	expect_same "the ruleset" "$before" "$(on R nft list ruleset)"
-	mark
+	start_measuring
 	ask C1 tcp "$S1" "rounds=$ROUNDS"
 	expect_match "C1" "$ANSWER" "^S1 $W:"
 	expect_in_kernel "$((2 * ROUNDS))"

@@ -7,13 +7,13 @@
 source "$LIB/../common/links.sh"
 
 # A second switch in SW, on a new port of br0: lan2.
-add_annex() {
+add_second_switch() {
 	cable R lan2 SW uplink2
-	offload SW uplink2 gro on
-	configure SW "link add annex up type bridge mcast_snooping 0" \
-		"link set uplink2 master annex up"
+	set_features SW uplink2 gro on
+	configure SW "link add switch2 up type bridge mcast_snooping 0" \
+		"link set uplink2 master switch2 up"
 	configure R "link set lan2 master br0 up"
-	wait_for "the annex" links_are_up R SW
+	wait_for "the second switch" links_are_up R SW
 }
 
 # expect_ports NAME=MODE...: as status has them.
@@ -27,8 +27,8 @@ set_port() {
 	on R bridge link set dev "$@"
 }
 
-variants carried native-forgetful generic-stateful tc-open
-test_carried() {
+variants offloaded native-ctflush generic-stateful tc-open
+test_offloaded() {
 	build_bridge
 	load
 	stream first C1 tcp "$S1"
@@ -37,9 +37,9 @@ test_carried() {
 	expect_match "C3" "$(seen_as second)" " $W:"
 	stop first second
 	talk_all C1 "$S1" "$W"
-	mark
+	start_measuring
 	copy_file C3 S2
-	expect_carried 1000 "$OPENING"
+	expect_offloaded 1000 "$OPENING"
 }
 
 variants status_and_unload auto-open
@@ -59,14 +59,14 @@ test_status_and_unload() {
 	expect_unload_restores "$before"
 }
 
-variants host_moves native-forgetful generic-open
+variants host_moves native-ctflush generic-open
 test_host_moves() {
 	local switch began
 	build_bridge
-	add_annex
+	add_second_switch
 	load
-	start_crowded_streams
-	for switch in annex switch; do
+	open_remapped_streams
+	for switch in switch2 switch; do
 		flowing_at_best udp tcp
 		began=$(milliseconds)
 		configure SW "link set c1 master $switch"
@@ -78,11 +78,11 @@ test_host_moves() {
 }
 
 # C1 sends nothing, so only the bridge's flooding can find it.
-variants silent_host_moves_as_its_port_goes_down native-forgetful
+variants silent_host_moves_as_its_port_goes_down native-ctflush
 test_silent_host_moves_as_its_port_goes_down() {
 	local began before
 	build_bridge
-	add_annex
+	add_second_switch
 	load
 	stream udp C1 udp "$S1" sport=4000
 	flowing_at_best udp
@@ -93,9 +93,9 @@ test_silent_host_moves_as_its_port_goes_down() {
 		rounds=1500 gap=20000
 	wait_for "the download" yields -ge 3 counted download
 	began=$(milliseconds)
-	# The annex has seen C1's broadcasts come from R.
-	configure SW "link set c1 master annex" "link set uplink down" \
-		"link set annex type bridge fdb_flush"
+	# The second switch has learnt from broadcasts that C1 is behind R.
+	configure SW "link set c1 master switch2" "link set uplink down" \
+		"link set switch2 type bridge fdb_flush"
 	before=$(counted download)
 	wait_for "the download" yields -gt "$before" counted download
 	expect "milliseconds to resume" "$(($(milliseconds) - began))" -le 2000
@@ -110,9 +110,9 @@ test_ports_come_and_go() {
 	build_bridge
 	load
 	stream steady C3 tcp "$S1"
-	add_annex
-	configure SW "link set c1 master annex"
-	settles expect_ports lan0=native lan1=native lan2=native
+	add_second_switch
+	configure SW "link set c1 master switch2"
+	retry expect_ports lan0=native lan1=native lan2=native
 	stream udp C1 udp "$S1"
 	flowing_at_best udp steady
 
@@ -149,10 +149,12 @@ test_port_state_and_isolation() {
 	count in C1 "udp dport 4000 ip length 128"
 	frame C1 dport=9
 	frame G sport=9 size=100
-	# Without STP the kernel unblocks at once, so these stand for blocking.
+	# Without STP the kernel unblocks a port at once, so these states, set by
+	# hand, stand in for blocking.
 	for state in listening learning; do
 		set_port lan0 state "$state"
-		# A busy flow keeps its port for a lease.
+		# A busy flow keeps using the port until its cached next hop
+		# expires.
 		elapse 0.6
 		stalled udp
 		expect_match "status" "$(interface br0 notes)" 'lan0 is down or blocked'
@@ -177,9 +179,9 @@ test_ports_differ() {
 	configure R "link set under mtu 1600" "$vxlan 10.0.0.2" \
 		"link set overlay mtu 1500 master br0"
 	configure SW "link set under mtu 1600" "$vxlan 10.0.0.1" \
-		"link add annex up type bridge mcast_snooping 0" \
-		"link set "{overlay,c2}" master annex"
-	offload R overlay tx off
+		"link add switch2 up type bridge mcast_snooping 0" \
+		"link set "{overlay,c2}" master switch2"
+	set_features R overlay tx off
 	permit input "iifname under"
 	wait_for "the links" links_are_up R SW
 	before=$(router_state)
@@ -191,18 +193,18 @@ test_ports_differ() {
 	flowing_at_best plain
 	stop plain
 	stream foreign C3 tcp "$S1"
-	settles flowing_by both foreign
+	retry flowing_by both foreign
 	stop foreign
 	stream tunnelled C2 tcp "$S1"
-	settles flowing tunnelled
+	retry flowing tunnelled
 	stop tunnelled
 	expect_unload_restores "$before"
 }
 
-variants forward_and_hairpin native-forgetful
+variants forward_and_hairpin native-ctflush
 test_forward_and_hairpin() {
 	local host
-	local -A visitor=([S1]=$S1 [C2]=$W [C3]=$W)
+	local -A seen_as_address=([S1]=$S1 [C2]=$W [C3]=$W)
 	build_bridge
 	serve C1
 	permit_marked
@@ -210,25 +212,25 @@ test_forward_and_hairpin() {
 	count redirects C2 "icmp type redirect"
 	# From outside, from C1's own port of the bridge, and from another.
 	for host in S1 C2 C3; do
-		stream visit "$host" tcp "$W" dport=8080
-		flowing_at_best visit
-		stop visit
-		expect_match "$host's visit" "$(seen_as visit)" "^C1 ${visitor[$host]}:"
+		stream forwarded "$host" tcp "$W" dport=8080
+		flowing_at_best forwarded
+		stop forwarded
+		expect_match "$host's connection" "$(seen_as forwarded)" "^C1 ${seen_as_address[$host]}:"
 	done
 	expect_count redirects 0
 }
 
-variants monitor_is_killed native-forgetful
+variants monitor_is_killed native-ctflush
 test_monitor_is_killed() {
 	build_bridge
-	add_annex
+	add_second_switch
 	load
 	open_streams
 	flowing_at_best udp tcp
 	kill_monitor
 	flowing udp tcp
-	settles flowing_by tc udp tcp
-	configure SW "link set c1 master annex"
+	retry flowing_by tc udp tcp
+	configure SW "link set c1 master switch2"
 	moving 3 udp tcp
 	load
 	flowing_at_best udp tcp
@@ -252,13 +254,13 @@ test_stateless() {
 	expect "flows" "$(query flows length)" -eq 0
 }
 
-test_port_in_another_namespace_is_no_way_to_the_instance() {
+test_port_in_another_namespace_does_not_expose_the_instance() {
 	build_bridge
-	add_annex
+	add_second_switch
 	load
 	add_host X
 	configure R "link set lan2 netns X"
 	exits 1 ip netns exec X "$XNAT" status
 	succeeds ip netns exec X "$XNAT" unload
-	settles talk_all C1 "$S1" "$W"
+	retry talk_all C1 "$S1" "$W"
 }

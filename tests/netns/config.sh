@@ -8,7 +8,7 @@ source "$LIB/../common/settings.sh"
 
 readonly FILE=$WORK/xnat.conf
 
-# write_file [LINE...]: the lines come fourth and after.
+# write_file [LINE...]: writes a config file, in which the LINEs start at line 4.
 write_file() {
 	printf '%s\n' "lan = lan0, lan1" "wan = wan0" "mode = $MODE" "$@" >"$FILE"
 }
@@ -80,11 +80,11 @@ refuses_lines() {
 	refused 1 "$FILE:$(($# + 3)): .*$1" xnat load -c "$FILE"
 }
 
-variants refusals_leave_the_instance native-forgetful
+variants refusals_leave_the_instance native-ctflush
 test_refusals_leave_the_instance() {
 	local before
 	serve C1
-	load_admitting --forward "tcp:8080=$C1:7"
+	load_with_mark_rule --forward "tcp:8080=$C1:7"
 	stream in S1 tcp "$W" dport=8080
 	stream out C1 udp "$S1"
 	before=$(xnat showconf)
@@ -97,13 +97,13 @@ test_refusals_leave_the_instance() {
 	flowing in out
 }
 
-# C3 holds C1's port, so a flow made anew would show.
-variants reloads_keep_other_flows native-forgetful tc-open
+# C3 holds C1's port, so a reopened flow would show as a changed port.
+variants reloads_keep_other_flows native-ctflush tc-open
 test_reloads_keep_other_flows() {
 	local forward=(--forward "tcp:8080=$C1:7") change seen
 	route_block
 	serve C1
-	load_admitting "${forward[@]}"
+	load_with_mark_rule "${forward[@]}"
 	ask C3 udp "$S1" sport=4000
 	open_streams
 	stream in S2 tcp "$W" dport=8080
@@ -115,7 +115,8 @@ test_reloads_keep_other_flows() {
 		"--max-flows=512 --mark=0x1" ""; do
 		read -ra change <<<"$change"
 		load "${forward[@]}" "${change[@]}"
-		# A next hop that was cached in the middle of the change may say to use TC.
+		# A next hop that was cached during the change may still point to
+		# TC.
 		elapse 0.6
 		flowing udp tcp in
 		expect "the UDP flow after ${change[*]}" "$(seen_as udp)" = "$seen"

@@ -6,7 +6,7 @@
 # shellcheck source=tests/netns/common/settings.sh
 source "$LIB/../common/settings.sh"
 
-# The driver's own count, which nothing later than XDP adds to.
+# Prints the driver's count of XDP drops, which does not include drops by TC.
 xdp_drops() {
 	on R ethtool -S wan0 | awk '/rx_queue_[0-9]+_xdp_drops/ { sum += $2 } END { print sum }'
 }
@@ -18,7 +18,7 @@ test_unsolicited_is_dropped() {
 	load --deny-in
 	talk_all C1 "$S1" "$W"
 	delivered=$(kernel_count R IpInDelivers)
-	mark
+	start_measuring
 	frame G dport=22
 	frame G dport=22 proto=tcp flags=S
 	frame G dport=22 proto=tcp
@@ -84,7 +84,7 @@ test_allow_in() {
 	ask S1 udp "$W" dport=5010
 	pings S1 "$W"
 	rules R <<<"table ip seen { chain input { type filter hook input priority 0; ip protocol { esp, gre, ah } counter drop; }; }"
-	mark
+	start_measuring
 	frame G proto=50
 	frame G proto=47 sport=0 dport=0x0800
 	frame G proto=51
@@ -123,21 +123,21 @@ test_port_that_netfilter_forwards() {
 	load --deny-in
 	unanswered S1 tcp "$W" dport=8080
 	load --deny-in --allow-in tcp:8080
-	mark
+	start_measuring
 	ask S1 tcp "$W" dport=8080 "rounds=$ROUNDS"
 	expect_in_kernel "$((2 * ROUNDS))"
 }
 
-test_a_group_mac_is_no_way_round() {
+test_a_multicast_mac_does_not_bypass_it() {
 	local mac
 	load --deny-in
-	mark
+	start_measuring
 	for mac in ff:ff:ff:ff:ff:ff 01:00:5e:00:00:01; do
 		frame G "dmac=$mac" dport=22
 	done
 	expect_dropped 2
 	load
-	mark
+	start_measuring
 	frame G dmac=ff:ff:ff:ff:ff:ff "dst=$R_LAN0" dport=22
 	expect_dropped 1
 }

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 #
-# doctor finds each fault that is made here, and its remedy clears it. status fits
-# one screen.
+# Each case sets up faults, which doctor must find and its suggested command must
+# clear. The last case checks that status fits on one screen.
 
 # shellcheck source=tests/netns/common/links.sh
 source "$LIB/../common/links.sh"
@@ -13,8 +13,8 @@ expect_narrow() {
 	expect_no_match "$1" "$2" '^.{81}'
 }
 
-# finds [SEVERITY:ID[:INTERFACE]...]: those, in any order, and no others. Leaves
-# the JSON in REPORT.
+# finds [SEVERITY:ID[:INTERFACE]...]: doctor reports exactly these, in any order.
+# Sets REPORT to its JSON.
 finds() {
 	local status=0
 	[[ $* != *fault:* ]] || status=1
@@ -83,7 +83,7 @@ test_links_and_routes() {
 	configure R "link delete wan0"
 	finds fault:wan-missing:wan0
 	plug_wan
-	settles finds fault:wan-no-address:wan0 fault:no-default-route
+	retry finds fault:wan-no-address:wan0 fault:no-default-route
 	address_wan "$W"
 	configure R "address add 192.168.2.77/23 dev wan0"
 	finds fault:subnets-overlap:lan1
@@ -97,7 +97,7 @@ test_links_and_routes() {
 	finds note:default-route-not-wan:wan1
 	remedy default-route-not-wan
 	finds
-	settles talk C1 udp "$S1"
+	retry talk C1 udp "$S1"
 	configure R "link delete lan1"
 	finds fault:lan-missing:lan1
 }
@@ -118,10 +118,10 @@ test_names_are_quoted_for_the_shell() {
 	load
 	finds "fault:lan-down:$name"
 	paste_remedies
-	settles finds
+	retry finds
 }
 
-# postrouting RULE: in place of all other rules.
+# postrouting RULE: replaces the whole ruleset with this NAT rule.
 postrouting() {
 	rules R <<-EOF
 		flush ruleset
@@ -198,8 +198,9 @@ test_forward_chain() {
 	finds
 }
 
-# judges RULES [DECLARATIONS]: doctor blames the chain just if it stops C1.
-judges() {
+# expect_same_verdict RULES [DECLARATIONS]: doctor blames the forward chain if and
+# only if the kernel drops C1's packets there.
+expect_same_verdict() {
 	forward "ct state vmap { established : accept, invalid : drop }; $1" "${2-}"
 	if on C1 "$TOOLS/probe" talk proto=tcp "dst=$S1" wait=500 &>/dev/null; then
 		VERDICTS+=o
@@ -214,23 +215,23 @@ test_agrees_with_the_kernel() {
 	local VERDICTS='' lans='set lans { type ipv4_addr; flags interval; elements'
 	use_interfaces lan0 wan0
 	load
-	judges "ip saddr $C1 tcp dport 7 accept"
-	judges "ip saddr @lans accept" "$lans = { 192.168.0.0/24, 192.168.1.0/24 }; }"
-	judges "ip saddr 192.168.0.9-192.168.1.255 accept"
-	judges "iifname . oifname { lan0 . wan0 } accept"
-	judges "iif vmap { lan0 : jump lan }" "chain lan { oif wan0 accept; }"
-	judges "jump lan; accept" "chain lan { iif lan0 return; drop; }"
-	judges "ip protocol . ip saddr { tcp . $C1 } accept"
-	judges "ct state untracked accept" \
+	expect_same_verdict "ip saddr $C1 tcp dport 7 accept"
+	expect_same_verdict "ip saddr @lans accept" "$lans = { 192.168.0.0/24, 192.168.1.0/24 }; }"
+	expect_same_verdict "ip saddr 192.168.0.9-192.168.1.255 accept"
+	expect_same_verdict "iifname . oifname { lan0 . wan0 } accept"
+	expect_same_verdict "iif vmap { lan0 : jump lan }" "chain lan { oif wan0 accept; }"
+	expect_same_verdict "jump lan; accept" "chain lan { iif lan0 return; drop; }"
+	expect_same_verdict "ip protocol . ip saddr { tcp . $C1 } accept"
+	expect_same_verdict "ct state untracked accept" \
 		"chain raw { type filter hook prerouting priority raw; notrack; }"
 	expect "what the kernel passed" "$VERDICTS" = oooooooo
 
 	VERDICTS=''
-	judges "ip saddr @lans accept" "$lans = { 192.168.0.0/24, 192.168.2.0/24 }; }"
-	judges "ip saddr != 192.168.0.9-192.168.1.255 accept; ip daddr $C1 accept"
-	judges "iifname . oifname { wan0 . lan0 } accept; iifname != { lan0, lo } accept"
-	judges "goto lan; accept" "chain lan { oif wan0 counter return; accept; }"
-	judges "icmp type echo-request accept; ip6 hoplimit 64 accept; reject; accept"
+	expect_same_verdict "ip saddr @lans accept" "$lans = { 192.168.0.0/24, 192.168.2.0/24 }; }"
+	expect_same_verdict "ip saddr != 192.168.0.9-192.168.1.255 accept; ip daddr $C1 accept"
+	expect_same_verdict "iifname . oifname { wan0 . lan0 } accept; iifname != { lan0, lo } accept"
+	expect_same_verdict "goto lan; accept" "chain lan { oif wan0 counter return; accept; }"
+	expect_same_verdict "icmp type echo-request accept; ip6 hoplimit 64 accept; reject; accept"
 	expect "what the kernel dropped" "$VERDICTS" = xxxxx
 
 	configure R "route add 10.1.0.0/16 via $C2"
@@ -300,7 +301,7 @@ test_detached_programs() {
 	finds note:tc-mode
 }
 
-test_a_monitor_that_does_not_follow() {
+test_stuck_monitor() {
 	load
 	kill -STOP "$(monitor_pid)"
 	configure R "address flush dev wan0"
@@ -317,13 +318,13 @@ test_a_monitor_that_does_not_follow() {
 	expect "the monitor" "$(query status .monitor.running)" = true
 }
 
-test_what_is_slower() {
+test_slow_paths() {
 	load --mode generic
 	finds note:generic-mode
-	offload G isp gro off
+	set_features G isp gro off
 	remedy generic-mode
 	finds note:generic-mode:wan0
-	offload G isp gro on
+	set_features G isp gro on
 	remedy generic-mode
 	finds
 
@@ -331,17 +332,17 @@ test_what_is_slower() {
 	finds note:shaper:wan0
 	on R tc qdisc delete dev wan0 root
 	on R tc filter add dev lan1 ingress priority 10 protocol all u32 match u32 0 0
-	settles finds note:no-xdp:lan1
+	retry finds note:no-xdp:lan1
 	on R tc filter delete dev lan1 ingress priority 10
 
-	offload C1 eth0 tx on
-	offload S1 eth0 tx on
-	offload G isp tx on
-	offload SW uplink tx on
+	set_features C1 eth0 tx on
+	set_features S1 eth0 tx on
+	set_features G isp tx on
+	set_features SW uplink tx on
 	ask C1 tcp "$S1" "rounds=$ROUNDS"
-	settles finds note:unfinished-checksums
-	offload G isp tx off
-	offload SW uplink tx off
+	retry finds note:unfinished-checksums
+	set_features G isp tx off
+	set_features SW uplink tx off
 	ask C1 udp "$S1" "rounds=$((2 * ROUNDS))"
 	finds
 }
@@ -371,7 +372,7 @@ keep_sending() {
 		"dmac=${MAC[lan0]}" "src=${!1}" "dst=$S1" rounds=3000 gap=20000 "${@:2}"
 }
 
-test_no_room() {
+test_full_table_and_limits() {
 	load --max-flows 256 --max-flows-per-host 200
 	frame C2 "dst=$VOID" flows=200 gap=100
 	finds
@@ -402,7 +403,8 @@ expect_status_fits() {
 	expect_match "status" "$OUT" '^JIT: on'
 }
 
-# shown REGEX, left_out NOUN: how many, in OUT.
+# shown REGEX prints how many lines of OUT match. left_out NOUN prints how many of
+# those things OUT says that it does not show.
 shown() {
 	grep -Ec -- "$1" <<<"$OUT"
 }
@@ -426,7 +428,7 @@ test_status_fits_a_screen() {
 			"link set "{far,end}"$i up")
 	done
 	configure R "${links[@]}" "link set a-long-name-"{125..129}" down"
-	wait_for "the ports" yields -eq 32 bridge_forwarders
+	wait_for "the ports" yields -eq 32 forwarding_ports
 	use_interfaces br0 "${lans[@]}" wan0
 	load
 	configure R "link set port129 xdpgeneric off"
@@ -444,6 +446,6 @@ test_status_fits_a_screen() {
 	expect_match "doctor" "$OUT" '^fault: lan-down, 2 more'
 }
 
-bridge_forwarders() {
+forwarding_ports() {
 	on R bridge link | grep -c 'state forwarding'
 }

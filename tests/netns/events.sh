@@ -13,8 +13,8 @@ listen() {
 	wait_for "$1 to listen" has_mapped_the_ring "$1"
 }
 
-# heard NAME FILTER: over the array of all that it has printed.
-heard() {
+# query_events NAME FILTER: runs jq on an array of the events printed so far.
+query_events() {
 	jq -src "$2" "$WORK/$1" 2>/dev/null
 }
 
@@ -29,11 +29,11 @@ test_open_and_close() {
 	talk C1 udp "$S1" sport=4000
 	succeeds xnat flush --host "$C1"
 	await_output json close
-	expect "the events" "$(heard json 'map([.event, .protocol, .inside.address,
+	expect "the events" "$(query_events json 'map([.event, .protocol, .inside.address,
 		.outside.port, .remote.address, .reason, .out.packets, .in.packets] |
 		join(" ") | sub(" +$"; "")) | join(", ")')" \
 		= "open udp $C1 $PORT $S1, close udp $C1 $PORT $S1 ended $ROUNDS $ROUNDS"
-	expect "events at a wrong time" "$(heard json "map(.time_ms / 1000 |
+	expect "events at a wrong time" "$(query_events json "map(.time_ms / 1000 |
 		select(. < $began or . > $((EPOCHSECONDS + 1)))) | length")" -eq 0
 	await_output text "^[0-9-]{10}T[0-9:]{8}Z open  udp $C1:4000 $W:$PORT $S1:7$"
 	await_output text "close udp $C1:4000 .* ended packets=$ROUNDS/$ROUNDS bytes=[0-9]+/[0-9]+$"
@@ -43,7 +43,7 @@ test_open_and_close() {
 	expect "C2's events" "$(output others | wc -l)" -eq 1
 }
 
-test_a_flow_expires_unasked() {
+test_an_idle_flow_expires() {
 	load --udp-timeout 1
 	listen json -j
 	ask C1 udp "$S1"
@@ -57,7 +57,7 @@ test_a_restored_flow_opens_again() {
 	listen json -j
 	succeeds xnat flush
 	succeeds xnat restore "$WORK/flows"
-	wait_for "both events" yields = '["close","open"]' heard json 'map(.event)'
+	wait_for "both events" yields = '["close","open"]' query_events json 'map(.event)'
 }
 
 test_a_slow_reader_is_told_what_it_lost() {
@@ -70,10 +70,10 @@ test_a_slow_reader_is_told_what_it_lost() {
 	flows=$(query status .flows.used)
 	signal json CONT
 	wait_for "every event to be printed or missed" yields = "$flows" \
-		heard json 'map(.count // 1) | add'
-	expect "the first line" "$(heard json '.[0].event')" = lost
+		query_events json 'map(.count // 1) | add'
+	expect "the first line" "$(query_events json '.[0].event')" = lost
 	expect "flows that are there twice" \
-		"$(heard json '.[1:] | length - (map(.inside.port) | unique | length)')" -eq 0
+		"$(query_events json '.[1:] | length - (map(.inside.port) | unique | length)')" -eq 0
 }
 
 test_it_outlasts_a_load_and_ends_with_unload() {
@@ -87,7 +87,7 @@ test_it_outlasts_a_load_and_ends_with_unload() {
 	ask C1 udp "$S1" sport=4001
 	succeeds xnat flush
 	wait_for "four events" yields -eq 4 grep -c "udp $C1" "$WORK/text"
-	# This one keeps the programs in the kernel.
+	# A stopped top holds the programs open, so they outlive the unload.
 	spawn holder R "$XNAT" top --interval 1
 	await_output holder flows
 	signal holder STOP

@@ -3,7 +3,7 @@
 #
 # Which outside port a host is given, and who may send to it: RFC 4787 4 and 5.
 
-# The order that misleads a NAT which only avoids clashes of whole tuples: C1's
+# This order of flows exposes a NAT that only avoids clashes of whole tuples: C1's
 # first flow would keep its port, and its second could not.
 variants one_port_after_a_collision "$EACH_RULESET"
 test_one_port_after_a_collision() {
@@ -15,7 +15,7 @@ test_one_port_after_a_collision() {
 		talk C1 "$protocol" "$S1" sport=42000
 		first=$PORT
 		expect "C1's $protocol port" "$first" -ne 42000
-		forget
+		flush_conntrack
 		talk C1 "$protocol" "$S2" sport=42000
 		expect "C1's port at S2" "$PORT" -eq "$first"
 		succeeds xnat flush --host "$C2"
@@ -24,68 +24,69 @@ test_one_port_after_a_collision() {
 	done
 }
 
-# offer_port FILTERING: C1 has talked to S1's port 7 from 4000, and serves there.
-offer_port() {
+# open_served_port FILTERING: C1 has talked to S1's port 7 from 4000, and serves there.
+open_served_port() {
 	load --filtering "$1"
 	occupy C2 4000
 	open_port C1 4000
 	serve C1 4000
 }
 
-# admitted SERVER: it reaches C1's port, from one that C1 has never sent to.
-admitted() {
+# expect_admitted SERVER: the server reaches C1's port from a port that C1 has never
+# sent to.
+expect_admitted() {
 	local protocol
 	for protocol in udp tcp; do
-		converse "$1" "$protocol" "$W" sport=9000 "dport=${MAPPED[$protocol-4000]}"
+		talk_with_ctflush "$1" "$protocol" "$W" sport=9000 "dport=${MAPPED[$protocol-4000]}"
 		expect "$1 by $protocol" "$ANSWER" = "C1 ${!1}:9000"
 	done
 }
 
-# shut_out SERVER
-shut_out() {
+# expect_blocked SERVER
+expect_blocked() {
 	local protocol
-	count "strangers$1" C1 "ip saddr ${!1} th sport 9001"
+	count "unsolicited$1" C1 "ip saddr ${!1} th sport 9001"
 	for protocol in udp tcp; do
 		frame G "proto=$protocol" flags=S "src=${!1}" sport=9001 rounds=3 \
 			"dport=${MAPPED[$protocol-4000]}"
 	done
 	drain
-	expect_count "strangers$1" 0
+	expect_count "unsolicited$1" 0
 }
 
 variants address_and_port "$EACH_FIREWALL"
 test_address_and_port() {
 	permit_marked
-	offer_port address-port
-	shut_out S1
-	shut_out S2
+	open_served_port address-port
+	expect_blocked S1
+	expect_blocked S2
 	talk C1 udp "$S1" sport=4000
 }
 
 variants address "$EACH_RULESET"
 test_address() {
 	permit_marked
-	offer_port address
-	shut_out S2
-	admitted S1
-	# What came in unasked must not have opened the port any wider.
-	shut_out S2
+	open_served_port address
+	expect_blocked S2
+	expect_admitted S1
+	# The inbound flow must not have opened the port to other hosts.
+	expect_blocked S2
 }
 
 variants endpoint "$EACH_RULESET"
 test_endpoint() {
 	permit_marked
-	offer_port endpoint
-	admitted S1
-	admitted S2
+	open_served_port endpoint
+	expect_admitted S1
+	expect_admitted S2
 }
 
 variants firewall_still_decides native-stateful
 test_firewall_still_decides() {
-	offer_port endpoint
-	shut_out S2
+	open_served_port endpoint
+	expect_blocked S2
 	permit_marked
-	admitted S2
+	expect_admitted S2
 }
 
 # RFC 7857 6.
@@ -104,20 +105,20 @@ test_open_port_admits_one_protocol() {
 	expect_count wrong 0
 }
 
-# RFC 7857 7: or any stranger could hold a port for ever.
+# RFC 7857 section 7. Otherwise any remote host could keep a port open for ever.
 test_refused_packets_do_not_keep_a_port_open() {
 	forbid R forward "ip saddr $VOID"
 	load --filtering endpoint --udp-timeout 2
-	count strangers C1 "ip saddr $S2"
+	count unsolicited C1 "ip saddr $S2"
 	talk C1 udp "$S1" sport=4000
 	frame G "src=$VOID" rounds=160 gap=250000 &
 	wait_for "the mapping to end" yields -eq 0 query status .flows.used
 	frame G "src=$S2"
 	drain
-	expect_count strangers 0
+	expect_count unsolicited 0
 	frame C1
 	frame G "src=$S2"
-	expect_count strangers 1
+	expect_count unsolicited 1
 }
 
 # RFC 5780's tests need a server with two addresses.
@@ -149,12 +150,12 @@ discover() {
 	start_stun_server
 	permit_marked
 	load --filtering "$1"
-	mark
+	start_measuring
 	discovers -m "^NAT with Endpoint Independent Mapping"
 	discovers -f "^NAT with $2 Filtering"
 	discovers -H "^Received a request \(maybe a successful hairpinning\)"
 	measure
-	# Each of its flows is too short to be carried.
+	# Each of its flows is too short to be offloaded.
 	expect "packets translated" "$BY_KERNEL" -ge 8
 }
 

@@ -6,11 +6,11 @@
 # shellcheck source=tests/netns/common/settings.sh
 source "$LIB/../common/settings.sh"
 
-variants one_port native-forgetful native-open generic-stateful tc-forgetful
+variants one_port native-ctflush native-open generic-stateful tc-ctflush
 test_one_port() {
 	local protocol
 	serve C1 80
-	load_admitting --forward "tcp:8080=$C1:80" --forward "udp:8080=$C1:80"
+	load_with_mark_rule --forward "tcp:8080=$C1:80" --forward "udp:8080=$C1:80"
 	for protocol in udp tcp; do
 		reaches S1 "$protocol" "$W" 8080 C1
 		stream "$protocol" S2 "$protocol" "$W" dport=8080
@@ -50,10 +50,10 @@ test_remote_prefix_chooses_the_host() {
 	load --forward "tcp:22=$C1:7,from=${S1%.*}.0/24" --forward "tcp:22=$C2:7,from=$S2"
 	reaches S1 tcp "$W" 22 C1
 	reaches S2 tcp "$W" 22 C2
-	count strangers C1 "ip saddr $G"
+	count unsolicited C1 "ip saddr $G"
 	count others C2 "ip saddr $G"
 	unanswered G tcp "$W" dport=22
-	expect_count strangers 0
+	expect_count unsolicited 0
 	expect_count others 0
 }
 
@@ -75,13 +75,13 @@ test_firewall_decides() {
 	local forwards=(--forward "tcp:8080=$C1:7" --forward "udp:8080=$C1:7")
 	serve C1
 	load "${forwards[@]}"
-	count unasked C1 "ip saddr $S1"
+	count inbound C1 "ip saddr $S1"
 	frame G dport=8080 rounds=5
 	unanswered S1 tcp "$W" dport=8080
-	expect_count unasked 0
+	expect_count inbound 0
 	expect "flows that the firewall refused" "$(query flows length)" -eq 0
 
-	load_admitting "${forwards[@]}"
+	load_with_mark_rule "${forwards[@]}"
 	reaches S1 tcp "$W" 8080 C1
 	forbid R forward "ip saddr $S2"
 	unanswered S2 udp "$W" dport=8080
@@ -136,7 +136,7 @@ variants works_from_the_lans "$EACH_FIREWALL"
 test_works_from_the_lans() {
 	local host
 	serve C1 80
-	load_admitting --forward "tcp:8080=$C1:80"
+	load_with_mark_rule --forward "tcp:8080=$C1:80"
 	for host in C1 C2 C3; do
 		talk "$host" tcp "$W" dport=8080
 		expect "$host through the forward" "${ANSWER%:*}" = "C1 $W"

@@ -65,19 +65,19 @@ icmp_exchange() {
 	icmp_passes G C1 "$1" 0 "sport=$(outside_port icmp C1 "$2")"
 }
 
-# in_every_order EXCHANGE ARGUMENT: as a flow's first packets, which the kernel
-# forwards, and again when the flow is carried.
+# in_every_order EXCHANGE ARGUMENT: tries each order as a flow's first packets,
+# which the kernel forwards, and again once the flow is offloaded.
 in_every_order() {
 	local order
 	for order in "${ORDERS[@]}"; do
 		succeeds xnat flush --host "$C1"
-		mark
+		start_measuring
 		"$1" "$order" "$2"
 		measure
 		expect "a new flow's packets by the kernel" "$FORWARDED" -ge 2
 	done
-	forget
-	mark
+	flush_conntrack
+	start_measuring
 	for order in "${ORDERS[@]}"; do
 		"$1" "$order" "$2"
 	done
@@ -97,7 +97,7 @@ variants ping "$EACH_RULESET"
 test_ping() {
 	load
 	pings C2 "$S1" -e 77
-	mark
+	start_measuring
 	pings C1 "$S1" -s 4000
 	measure
 	expect "fragments by TC" "$BY_TC" -ge "$((6 * (ROUNDS - OPENING)))"
@@ -127,19 +127,19 @@ test_two_hosts_with_one_id() {
 	load
 	interleave 0 1 2
 	interleave 2 1 0
-	# An id that the server uses again is the next datagram's alone.
+	# When the server reuses an id, the fragments belong to the new datagram.
 	for host in C1 C2; do
 		port[$host]=$(outside_port udp "$host" 4000)
 		udp_passes G "$host" 012 "sport=$SINK" "dport=${port[$host]}" id=7
 	done
-	forget
-	mark
+	flush_conntrack
+	start_measuring
 	interleave 0 1 2
 	interleave 2 1 0
 	expect_by_tc 12
 }
 
-variants two_servers_with_one_id native-forgetful generic-open
+variants two_servers_with_one_id native-ctflush generic-open
 test_two_servers_with_one_id() {
 	local piece
 	load
@@ -147,8 +147,8 @@ test_two_servers_with_one_id() {
 	talk C2 udp "$S2" sport=4001
 	sink C1 4000
 	sink C2 4001
-	forget
-	mark
+	flush_conntrack
+	start_measuring
 	for piece in 2 0 1; do
 		frame G size=4000 "pieces=$piece" fill=S1
 		frame G size=4000 "pieces=$piece" fill=S2 "src=$S2" dport=4001
@@ -158,7 +158,7 @@ test_two_servers_with_one_id() {
 	expect_by_tc 6
 }
 
-variants hairpin native-forgetful generic-open
+variants hairpin native-ctflush generic-open
 test_hairpin() {
 	local order
 	permit_marked
@@ -166,15 +166,16 @@ test_hairpin() {
 	sink C2 "$SINK"
 	load --forward "udp:9000=$C2:$SINK"
 	for order in 210 "${ORDERS[@]}"; do
-		mark
+		start_measuring
 		udp_passes C1 C2 "$order" "dst=$W" dport=9000
 		udp_passes C2 C1 "$order" "dst=$W" "sport=$SINK" dport=4000
-		forget
+		flush_conntrack
 	done
 	expect_by_tc 6
 }
 
-# As on PPPoE. Without DF, R must cut up whole packets, and fragments again.
+# The WAN has PPPoE's MTU. Without DF, R must fragment whole packets, and split
+# fragments further.
 variants smaller_wan "$EACH_RULESET"
 test_smaller_wan() {
 	local order
@@ -183,7 +184,7 @@ test_smaller_wan() {
 	sink S1 "$SINK"
 	load
 	count whole S1 "ip saddr $W ip frag-off 0x2000 udp dport 7"
-	converse C1 udp "$S1" sport=4000
+	talk_with_ctflush C1 udp "$S1" sport=4000
 	frame C1 size=1472
 	expect_count whole 1
 	pings C1 "$S1" -M dont -s 1472
@@ -194,14 +195,14 @@ test_smaller_wan() {
 	drain
 	expect_match "C1's flows" "$(flow udp 4000 .carrier | sort -u)" '^(xdp|tc)$'
 	for order in "${ORDERS[@]}"; do
-		forget
+		flush_conntrack
 		udp_passes C1 S1 "$order" "dport=$SINK"
 	done
 	talk C1 udp "$S1" sport=4000
 }
 
-# flood COUNT [ARGUMENT...]: datagrams that lack their first piece, and others
-# that have nothing else, from the WAN and from C2.
+# flood COUNT [ARGUMENT...]: sends datagrams that lack their first fragment, and
+# others that have only that one, from the WAN and from C2.
 flood() {
 	local piece junk=(size=4000 id=10000 ids=50000 "rounds=$1" "${@:2}")
 	for piece in 0 1; do
@@ -230,25 +231,25 @@ test_flood() {
 	flowing tcp
 	stop tcp
 	expect "flows" "$(query status .flows.used)" -le 10
-	mark
+	start_measuring
 	udp_exchange 210 "$SINK"
 	expect_by_tc 6
 }
 
-variants carried_packets_are_cut_to_fit native-forgetful
-test_carried_packets_are_cut_to_fit() {
+variants offloaded_packets_are_fragmented native-ctflush
+test_offloaded_packets_are_fragmented() {
 	configure R "link set lan0 mtu 1300"
 	load
 	stream udp C1 udp "$S1" sport=4000
 	signal udp STOP
-	mark
+	start_measuring
 	frame G size=1472 rounds=3
 	wait_for "the datagrams" yields -eq 3 kernel_count C1 IpReasmOKs
 	expect_by_tc 3
 
 	stream tcp C1 tcp "$S1" sport=4001
 	signal tcp STOP
-	mark
+	start_measuring
 	frame G proto=tcp dport=4001 size=1460 rounds=3
 	wait_for "the segments" yields -eq 6 kernel_count C1 IpReasmOKs
 	expect_by_tc 3

@@ -3,8 +3,8 @@
 #
 # The checks that every case leans on must be able to fail. No xnat runs here.
 
-# objects COMMAND...: the check fails.
-objects() {
+# must_fail COMMAND...: the check fails.
+must_fail() {
 	if (trap - ERR && "$@") 2>/dev/null; then
 		fail "no objection from: $*"
 	fi
@@ -15,7 +15,7 @@ test_sees_leaks() {
 	expect_clean_wire
 	frame C1 "dst=$VOID"
 	expect_count leaks 1
-	objects expect_clean_wire
+	must_fail expect_clean_wire
 	on R "$TOOLS/probe" frame dev=wan0 "smac=${MAC[wan0]}" "dmac=${MAC[G]}" \
 		"src=$VOID" "dst=$C1" error=3 "from=$W"
 	expect_count leaks 2
@@ -34,7 +34,7 @@ test_sees_bad_checksums() {
 		wait_for "a bad $protocol checksum" \
 			yields -eq "$((++seen))" bad_checksums S1
 	done
-	objects expect_clean_wire
+	must_fail expect_clean_wire
 	# A new S1 has a clean record for the check that ends every case.
 	ip netns delete S1
 	add_host S1
@@ -52,9 +52,9 @@ test_sees_changes_to_the_router() {
 	local before change
 	for change in "tune R ipv4.conf.lan1.forwarding=1" \
 		"on R tc qdisc add dev lan0 clsact" "attach_foreign_xdp wan0" \
-		"offload R lan1 gro on"; do
+		"set_features R lan1 gro on"; do
 		before=$(router_state)
 		$change
-		objects expect_same R "$before" "$(router_state)"
+		must_fail expect_same R "$before" "$(router_state)"
 	done
 }

@@ -9,14 +9,14 @@ source "$LIB/../common/settings.sh"
 
 readonly EXAMPLE=$LIB/../../../docs/examples/household
 
-move_in() {
+load_example() {
 	succeeds on R nft -f "$EXAMPLE.nft"
 	succeeds xnat load -c "$EXAMPLE.conf"
 }
 
 test_stateful_firewall() {
 	serve R 22
-	move_in
+	load_example
 	talk_all C1 "$S1" "$W"
 	open_streams
 	on R conntrack -F 2>/dev/null
@@ -35,23 +35,23 @@ test_stateful_firewall() {
 test_guests_are_isolated() {
 	serve C1 80
 	serve R 22
-	move_in
+	load_example
 	talk_all C3 "$S1" "$W"
-	count intruders C1 "ip saddr != $R_LAN0"
+	count inbound C1 "ip saddr != $R_LAN0"
 	unanswered C3 tcp "$C1" dport=80
 	unanswered C3 udp "$C1" dport=80
 	unanswered C3 tcp "$W" dport=8080
 	unanswered C3 tcp "$R_LAN1" dport=22
-	expect_count intruders 0
+	expect_count inbound 0
 }
 
 test_forward_works_from_both_sides() {
 	serve C1 80
-	move_in
+	load_example
 	reaches S1 tcp "$W" 8080 C1
 	talk C1 tcp "$W" dport=8080
 	expect "the server, to itself" "${ANSWER%:*}" = "C1 $W"
-	mark
+	start_measuring
 	ask C2 tcp "$W" dport=8080 "rounds=$ROUNDS"
 	expect "the tablet" "${ANSWER%:*}" = "C1 $W"
 	expect_in_kernel "$((2 * ROUNDS))"
@@ -61,8 +61,8 @@ test_dns_is_redirected() {
 	local host protocol
 	serve R 53
 	serve S1 53
-	move_in
-	mark
+	load_example
+	start_measuring
 	for host in C1 C3; do
 		for protocol in udp tcp; do
 			ask "$host" "$protocol" "$S1" dport=53 "rounds=$ROUNDS"
@@ -77,10 +77,10 @@ quota_used() {
 }
 
 test_quota() {
-	move_in
+	load_example
 	copy_file C1 S1
 	expect "bytes charged for another host" "$(quota_used)" -eq 0
-	mark
+	start_measuring
 	copy_file C2 S1
 	expect_in_kernel 100
 	expect "bytes charged" "$(quota_used)" -ge "$((16 << 20))"

@@ -17,9 +17,10 @@ test_ttl_drops_by_one() {
 	expect_count wrong_in 0
 }
 
-# provoke REGEX ARGUMENT...: C1 sends a packet on a new flow and on a carried
-# one, and gets an error from R about each, as it sent it.
-provoke() {
+# expect_icmp_error REGEX ARGUMENT...: C1 sends a packet on a new flow and on an
+# offloaded one. R must answer each with an error that quotes the packet as C1 sent
+# it.
+expect_icmp_error() {
 	local port
 	stream udp C1 udp "$S1" sport=4000
 	for port in 5000 4000; do
@@ -35,23 +36,23 @@ provoke() {
 variants ttl_runs_out "$EVERYWHERE"
 test_ttl_runs_out() {
 	load
-	provoke 'time exceeded' ttl=1
+	expect_icmp_error 'time exceeded' ttl=1
 }
 
 variants too_big "$EVERYWHERE"
 test_too_big() {
 	configure R "link set wan0 mtu 1400"
 	load
-	provoke 'need to frag \(mtu 1400\)' size=1472 frag=0x4000
+	expect_icmp_error 'need to frag \(mtu 1400\)' size=1472 frag=0x4000
 }
 
 variants path_mtu_discovery "$EACH_FIREWALL" tc-stateful
 test_path_mtu_discovery() {
 	configure G "route replace ${S1%.*}.0/24 dev s1 mtu lock 1300"
 	load
-	mark
+	start_measuring
 	copy_file C1 S1
-	expect_carried 1000 "$OPENING"
+	expect_offloaded 1000 "$OPENING"
 	expect_match "C1's route" "$(on C1 ip route get "$S1")" 'mtu 1300'
 }
 

@@ -3,7 +3,8 @@
 #
 # What can be seen of a running xnat: counters, listings, maps and programs.
 
-# grew BEFORE AFTER FILTER: by how much, between two outputs of stats -j.
+# grew BEFORE AFTER FILTER: prints how much a value grew between two outputs of
+# stats -j.
 grew() {
 	jq -n --argjson old "$1" --argjson new "$2" "(\$new | $3) - (\$old | $3)"
 }
@@ -17,7 +18,7 @@ test_every_packet_is_counted() {
 	count in C1 "ip saddr $VOID"
 	drain
 	before=$(xnat stats -j)
-	mark
+	start_measuring
 	for batch in {1..5}; do
 		frame C1 "dst=$VOID" size=72 rounds=200
 		expect_count out "$((200 * batch))"
@@ -26,7 +27,7 @@ test_every_packet_is_counted() {
 	done
 	frame G "dst=$C1" size=72 rounds=7
 	expect_dropped 7
-	expect_carried 1990 10
+	expect_offloaded 1990 10
 	expect "packets by the kernel" "$BY_KERNEL" -eq "$FORWARDED"
 	expect "packets passed" "$((BY_XDP + BY_TC + BY_KERNEL))" -eq 2000
 	after=$(xnat stats -j)
@@ -44,7 +45,7 @@ outcomes_at() {
 test_each_kind_of_drop_has_a_name() {
 	local sent
 	load
-	mark
+	start_measuring
 	frame G "dst=$C1" rounds=11
 	frame C1 proto=33 rounds=13
 	frame C1 proto=tcp rounds=17
@@ -73,7 +74,7 @@ test_status_and_flows() {
 	expect_match "status" "$OUT" "$W"
 }
 
-test_every_verb_speaks_json() {
+test_every_verb_prints_json() {
 	local verb
 	for verb in "load lan0 wan0" status stats flows hosts flush unload; do
 		# shellcheck disable=SC2086 # A verb and its arguments.
@@ -113,8 +114,9 @@ test_no_small_enum_beside_a_bit_field() {
 				any(.members[]?; .type_id | IN($small[]))).name]')" = "[]"
 }
 
-# Prints what in a loaded program takes a lock or is atomic. Changing a hash map
-# takes its bucket's lock.
+# Prints the instructions of a loaded program that take a lock or are atomic.
+# Changing a hash map takes its bucket's lock. Only the XDP program is searched,
+# because the TC programs do take a lock to open and end flows.
 locks_in() {
 	bpftool prog dump xlated id "$1" |
 		grep -E '^ *[0-9]+: \((c3|db)\)|call .*(spin_lock|_(update|delete)_elem|ringbuf)' ||
@@ -148,7 +150,7 @@ test_jit_is_reported_truly() {
 	done
 }
 
-# R as a machine of its own has it: one lasting /sys, with a bpffs.
+# R gets what a real machine has: a /sys that lasts between commands, with a bpffs.
 test_pins() {
 	local in_r pins
 	need bpftool

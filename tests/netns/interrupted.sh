@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 #
-# load and unload are killed under traffic, and the next command sets things right.
+# load and unload are killed under traffic, and the next command must recover.
 #
-# Each case names a few points, of those that ../tool/interrupt.c describes.
-# KILL_POINTS=2/8 takes the second eighth of all there are instead, as a case has
-# not the time for more. This tries every one:
+# Each case kills the command at a few of the points that ../tool/interrupt.c
+# describes. With KILL_POINTS=2/8 it uses the second eighth of all points instead; a
+# case has no time for more. This tries every point:
 #
 #   for n in {1..8}; do KILL_POINTS=$n/8 tests/netns/run 'interrupted/*_anywhere'; done
 
@@ -17,17 +17,17 @@ xnat() {
 	on R "$XNAT" "$@"
 }
 
-# R gets all that a load can change: a lasting /sys with a bpffs, NICs that can be
-# polled, and settings that forwarding overwrites. Only the machine's first
-# namespace has the JIT's switch, so a file stands in for that.
-furnish_router() {
+# Gives R everything that a load can change: a lasting /sys with a bpffs, NICs that
+# can be polled, and sysctls that turning on forwarding overwrites. Only the
+# machine's first namespace has the JIT sysctl, so a file stands in for it.
+prepare_router() {
 	local device
 	on R mount -t sysfs sysfs /sys
 	mount -t bpf bpf /sys/fs/bpf
 	on R mount -t tmpfs tmpfs "${JIT%/*}"
 	on R tee "$JIT" <<<0 >/dev/null
 	for device in lan0 lan1 wan0; do
-		offload R "$device" gro on
+		set_features R "$device" gro on
 	done
 	tune R ipv4.conf.lan1.forwarding=1 ipv4.conf.all.accept_redirects=0
 	BEFORE=$(whole_state)
@@ -39,7 +39,7 @@ whole_state() {
 	find /run /sys/fs/bpf -path '/run/xnat/*' -o -path '/sys/fs/bpf/xnat*'
 }
 
-expect_unload_mends() {
+expect_unload_recovers() {
 	succeeds xnat unload
 	wait_for "the monitor to end" no_monitor
 	expect_same "R after unload" "$BEFORE" "$(whole_state)"
@@ -70,8 +70,9 @@ at_each_point() {
 	done
 }
 
-# One program on each hook, all with one table, and nothing left half done.
-expect_whole() {
+# Every interface has the same ingress and egress program, the undo log is empty,
+# and there is one monitor.
+expect_consistent() {
 	local device side filters
 	filters=$(for device in "${INTERFACES[@]}"; do
 		for side in ingress egress; do
@@ -90,8 +91,8 @@ expect_flows_kept() {
 	expect "the UDP flow" "$(seen_as udp)" = "$SEEN"
 }
 
-# C2 holds their port, so a flow that was made anew would show. A connection that
-# lost its flow lingers, so each call takes another.
+# C2 holds the streams' port, so a reopened flow would show as a changed port. A
+# connection that lost its flow lingers, so each call uses a new port.
 start_streams() {
 	SPORT=$((${SPORT-4999} + 1))
 	succeeds xnat load "${FIRST[@]}"
@@ -101,7 +102,7 @@ start_streams() {
 	SEEN=$(seen_as udp)
 }
 
-# Something to leak, whatever is attached.
+# Keeps LAN traffic flowing, so that a leak at any moment would be seen.
 start_sender() {
 	spawn sender C1 "$TOOLS/probe" frame dev=eth0 "smac=${MAC[C1]}" \
 		"dmac=${MAC[lan0]}" "src=$C1" "dst=$VOID" flows=4 rounds=100000 gap=2000
@@ -109,79 +110,79 @@ start_sender() {
 
 first_load_step() {
 	killed_at "$1" load "${FIRST[@]}"
-	expect_unload_mends
+	expect_unload_recovers
 	killed_at "$1" load "${FIRST[@]}"
 	succeeds xnat load "${FIRST[@]}"
-	expect_whole
+	expect_consistent
 	ask C1 tcp "$S1"
-	expect_unload_mends
+	expect_unload_recovers
 }
 
 variants first_load_anywhere native-stateful
 test_first_load_anywhere() {
-	furnish_router
+	prepare_router
 	start_sender
 	at_each_point first_load_step new-filter.1 new-qdisc.2 sysfs.2
 }
 
-# With no monitor, which would mend it first.
+# Kills the monitor first, or it would recover before the next command could.
 reload_step() {
 	kill_monitor
 	killed_at "$1" load "${SECOND[@]}"
 	expect_flows_kept
 	succeeds xnat load "${FIRST[@]}"
-	expect_whole
+	expect_consistent
 	expect_flows_kept
 	ask C2 tcp "$S1"
 }
 
-variants reload_then_load_anywhere native-forgetful
+variants reload_then_load_anywhere native-ctflush
 test_reload_then_load_anywhere() {
-	furnish_router
+	prepare_router
 	start_streams
 	at_each_point reload_step new-filter.4 new-filter.7 xdp.2 fork.1
-	expect_unload_mends
+	expect_unload_recovers
 }
 
 reload_and_unload_step() {
 	succeeds xnat load "${FIRST[@]}"
 	kill_monitor
 	killed_at "$1" load "${SECOND[@]}"
-	expect_unload_mends
+	expect_unload_recovers
 }
 
 test_reload_then_unload_anywhere() {
-	furnish_router
+	prepare_router
 	start_sender
 	at_each_point reload_and_unload_step new-filter.6 del-qdisc.1
 }
 
-# The flows last as long as one filter does.
+# The flows survive as long as one TC filter is still attached.
 unload_step() {
 	local kept=
 	start_streams
 	killed_at "$1" unload
 	if xnat status >/dev/null 2>&1; then kept=yes; fi
 	succeeds xnat load "${FIRST[@]}"
-	expect_whole
+	expect_consistent
 	[[ ! $kept ]] || expect_flows_kept
 	stop udp tcp
 	killed_at "$1" unload
-	expect_unload_mends
+	expect_unload_recovers
 }
 
 variants unload_anywhere native-stateful
 test_unload_anywhere() {
-	furnish_router
+	prepare_router
 	start_sender
 	at_each_point unload_step sysctl.2 del-qdisc.3
 }
 
-# The record names the new table, but the packets still pass through the old, and
-# the copies of their flows expire.
-variants flows_of_both_tables_are_kept native-forgetful
+# The instance record names the new table, but packets still use the old one, so the
+# flows' copies in the new table expire.
+variants flows_of_both_tables_are_kept native-ctflush
 test_flows_of_both_tables_are_kept() {
-	furnish_router
+	prepare_router
 	start_streams
 	kill_monitor
 	killed_at new-filter.5 load --udp-timeout 2 --max-flows 512 lan0 lan1 wan0
@@ -191,47 +192,47 @@ test_flows_of_both_tables_are_kept() {
 	expect_traffic_survived
 }
 
-test_the_pause_lapses() {
+test_the_pause_expires() {
 	load --max-flows 256
 	kill_monitor
 	killed_at new-filter.4 load --max-flows 512 lan0 lan1 wan0
 	frame C1 "dst=$VOID"
 	ask R udp "$S1"
 	expect "packets dropped" "$(outcome paused)" -eq 1
-	settles ask C1 udp "$S1" wait=500
+	retry ask C1 udp "$S1" wait=500
 }
 
 # The old monitor is gone by the time that load starts the new one.
 monitor_step() {
 	killed_at "$1" load "${SECOND[@]}"
 	if [[ $1 != fork.* ]]; then
-		# It would otherwise look only at its next round.
+		# An address change wakes the monitor before its next sweep.
 		configure R "address "{add,delete}" 127.0.0.2/8 dev lo"
 		wait_for "the monitor" yields = "" find /run/xnat -name '*.ledger' ! -empty
 		if [[ $(query status .flows.max) == 512 ]]; then
 			local INTERFACES=(lan0 wan0)
 			expect "wan0's mode" "$(xdp_mode wan0)" = generic
 		fi
-		expect_whole
+		expect_consistent
 		ask C2 tcp "$S1"
 	fi
 	expect_flows_kept
 	succeeds xnat load "${FIRST[@]}"
 }
 
-variants the_monitor_mends_anywhere native-forgetful
-test_the_monitor_mends_anywhere() {
-	furnish_router
+variants the_monitor_recovers_anywhere native-ctflush
+test_the_monitor_recovers_anywhere() {
+	prepare_router
 	start_streams
 	at_each_point monitor_step new-filter.4 new-filter.6
-	expect_unload_mends
+	expect_unload_recovers
 }
 
 test_stricter_filtering_still_ends_flows() {
 	load --filtering endpoint
 	ask C1 udp "$S1" sport=4000
 	frame G "src=$S2"
-	wait_for "the stranger's flow" yields = 2 query flows length
+	wait_for "the inbound flow" yields = 2 query flows length
 	kill_monitor
 	killed_at new-filter.2 load "${INTERFACES[@]}"
 	load
@@ -239,17 +240,17 @@ test_stricter_filtering_still_ends_flows() {
 }
 
 # The record must not claim the new layout for the old release's maps.
-variants upgrade native-forgetful
+variants upgrade native-ctflush
 test_upgrade() {
 	local old=$TOOLS/layout-1/build/xnat point
 	[[ -x $old ]] || skip "the release with layout 1 is built from the git history, which is missing"
 	succeeds on R "$old" load --max-flows 256 "${INTERFACES[@]}"
-	start_crowded_streams
+	open_remapped_streams
 	kill_monitor
 	for point in new-filter.4 new-filter.5; do
 		killed_at "$point" load --max-flows 256 "${INTERFACES[@]}"
 	done
 	load --max-flows 256
-	expect_whole
+	expect_consistent
 	expect_traffic_survived
 }

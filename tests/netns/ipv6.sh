@@ -22,7 +22,7 @@ serve6() {
 	await_output "serve6-$1" ready
 }
 
-# All but R's forwarding.
+# Sets up IPv6 everywhere, but does not turn on forwarding in R.
 address_all() {
 	address6 C1 eth0 "$C1_6" "$R_6"
 	address6 C2 eth0 "$C2_6" "$R_6"
@@ -38,7 +38,8 @@ address_all() {
 	serve6 C1
 }
 
-# load6 [OPTION...]: the neighbours are known by then, so no packet is repeated.
+# load6 [OPTION...]: resolves the neighbours before it loads, so that no packet has
+# to be sent again.
 load6() {
 	address_all
 	tune R ipv6.conf.all.forwarding=1
@@ -49,9 +50,9 @@ load6() {
 
 # frame6 C1|G ARGUMENT...
 frame6() {
-	local way=("src=$C1_6" "dst=$S1_6")
-	[[ $1 == C1 ]] || way=("src=$S1_6" "dst=$C1_6")
-	frame "$1" "${way[@]}" "${@:2}"
+	local defaults=("src=$C1_6" "dst=$S1_6")
+	[[ $1 == C1 ]] || defaults=("src=$S1_6" "dst=$C1_6")
+	frame "$1" "${defaults[@]}" "${@:2}"
 }
 
 open_streams6() {
@@ -65,23 +66,23 @@ flows_of() {
 	query flows "map(select(.family == \"$1\")) | length"
 }
 
-variants carried native-forgetful generic-stateful tc-open
-test_carried() {
+variants offloaded native-ctflush generic-stateful tc-open
+test_offloaded() {
 	load6
 	count right G "ip6 saddr $C1_6 ip6 daddr $S1_6 ip6 hoplimit 63"
 	count wrong G "ip6 daddr $S1_6 ip6 hoplimit != 63"
 	talk_all C1 "$S1_6" "$C1_6"
 	expect "packets out" "$(counted right)" -ge "$((3 * ROUNDS))"
 	expect_count wrong 0
-	mark
+	start_measuring
 	copy_file C1 S1 8M "$S1_6"
-	expect_carried 1000 "$OPENING"
+	expect_offloaded 1000 "$OPENING"
 	stream ipv4 C1 udp "$S1"
 	open_streams6
 	flowing ipv4
 }
 
-variants on_a_bridge native-forgetful
+variants on_a_bridge native-ctflush
 test_on_a_bridge() {
 	build_bridge
 	load6
@@ -91,20 +92,20 @@ test_on_a_bridge() {
 variants firewall_decides native-stateful
 test_firewall_decides() {
 	load6
-	count unasked C1 "ip6 saddr $S1_6 th dport 7"
+	count inbound C1 "ip6 saddr $S1_6 th dport 7"
 	count refused G "ip6 daddr $S1_6 udp dport 9"
 	forbid R forward "udp dport 9"
 	frame6 C1 dport=9 rounds=5
 	frame6 G dport=7 rounds=5
 	unanswered S1 tcp "$C1_6"
 	talk C1 udp "$S1_6"
-	expect_count unasked 0
+	expect_count inbound 0
 	expect_count refused 0
 	permit forward "ip6 daddr $C1_6"
 	talk_all S1 "$C1_6" "$S1_6"
 }
 
-variants errors native-forgetful tc-stateful
+variants errors native-ctflush tc-stateful
 test_errors() {
 	local row method hops
 	need traceroute
@@ -129,8 +130,9 @@ test_errors() {
 	flowing udp tcp
 }
 
-# draws_too_big MTU: by a packet that is eight bytes larger.
-draws_too_big() {
+# expect_too_big_error MTU: a packet eight bytes over the MTU gets an ICMPv6 error
+# that names that MTU.
+expect_too_big_error() {
 	local before
 	count too_big C1 "icmpv6 type packet-too-big icmpv6 mtu $1"
 	before=$(counted too_big)
@@ -139,7 +141,7 @@ draws_too_big() {
 	expect "errors about an MTU of $1" "$(counted too_big)" -gt "$before"
 }
 
-# is_left_to_the_kernel MTU: a packet that is eight bytes larger.
+# is_left_to_the_kernel MTU: xnat passes up a packet eight bytes over the MTU.
 is_left_to_the_kernel() {
 	local before
 	before=$(outcome up_too_big)
@@ -152,10 +154,11 @@ test_route_mtu() {
 	load6
 	open_streams6
 	configure R "route replace ::/0 via $G_6 mtu lock 1350"
-	settles draws_too_big 1350
-	# Only some kernels obey one that is not locked, so that is theirs to judge.
+	retry expect_too_big_error 1350
+	# Only some kernels obey an MTU that is not locked, so xnat lets the kernel
+	# decide.
 	configure R "route replace ::/0 via $G_6 mtu 1300"
-	settles is_left_to_the_kernel 1300
+	retry is_left_to_the_kernel 1300
 	flowing_at_best udp tcp
 }
 
@@ -182,7 +185,7 @@ reassembled() {
 	wait_for "pieces $3 at $2" yields -gt "$before" kernel_count "$2" Ip6ReasmOKs
 }
 
-variants fragments native-forgetful generic-open
+variants fragments native-ctflush generic-open
 test_fragments() {
 	local order SERIAL=100
 	load6
@@ -193,21 +196,21 @@ test_fragments() {
 	reassembled G C1 102
 	frame6 C1 sport=9 dport=9
 	frame6 G sport=9 dport=9
-	forget
-	mark
+	flush_conntrack
+	start_measuring
 	for order in 012 210 102 120; do
 		reassembled C1 S1 "$order"
 		reassembled G C1 "$order"
 	done
-	MODE=tc expect_carried 24
+	MODE=tc expect_offloaded 24
 }
 
-test_what_is_the_kernels() {
+test_packets_left_to_the_kernel() {
 	local type
 	load6
 	talk C1 udp "$S1_6" sport=4000
 	count extended G "ip6 daddr $S1_6 ip6 nexthdr { 0, 43, 60 } ip6 hoplimit 63"
-	mark
+	start_measuring
 	for type in 0 43 60; do
 		frame6 C1 "extension=$type" dport=9
 		frame6 C1 "extension=$type" dport=9
@@ -216,7 +219,7 @@ test_what_is_the_kernels() {
 	expect_in_kernel 6
 
 	count escaped G "udp dport 99"
-	mark
+	start_measuring
 	frame6 C1 src=fe80::10 dport=99 rounds=3
 	frame6 C1 dst=fe80::99 dport=99 rounds=3
 	frame6 C1 dst=ff0e::99 dport=99 rounds=3 dmac=33:33:00:00:00:99
@@ -238,8 +241,8 @@ test_stateless() {
 	expect_match "hop limit 1" "$OUT" "From $R_6 .*exceeded"
 }
 
-variants forwarding_is_the_owners native-forgetful
-test_forwarding_is_the_owners() {
+variants forwarding_sysctl_is_left_alone native-ctflush
+test_forwarding_sysctl_is_left_alone() {
 	address_all
 	load
 	expect "forwarding" "$(on R sysctl -n net.ipv6.conf.all.forwarding)" -eq 0
@@ -252,10 +255,10 @@ test_forwarding_is_the_owners() {
 	open_streams6
 	flowing ipv4
 	tune R ipv6.conf.all.forwarding=0
-	settles stalled udp tcp
+	retry stalled udp tcp
 }
 
-variants reload_and_flush native-forgetful
+variants reload_and_flush native-ctflush
 test_reload_and_flush() {
 	local room
 	load6 --max-flows 1024
@@ -286,7 +289,7 @@ test_leaves_room_for_ipv4() {
 	frame6 C1 "dst=$VOID_6" sport=10000 flows=400 gap=100
 	expect_count routed 400
 	expect "IPv6 flows" "$(flows_of ipv6)" -eq 128
-	mark
+	start_measuring
 	ask C1 udp "$S1_6" "rounds=$ROUNDS"
 	expect_in_kernel "$((2 * ROUNDS))"
 	talk C1 udp "$S1"

@@ -9,7 +9,7 @@ source "$LIB/../common/settings.sh"
 # kept HOST udp|tcp ADDRESS [ARGUMENT...]
 kept() {
 	watch_forwarding "meta l4proto $2"
-	mark
+	start_measuring
 	ask "$@" "rounds=$ROUNDS"
 	expect_in_kernel "$((2 * ROUNDS))"
 	expect "packets that nftables saw" "$(seen_forwarding)" -ge "$((2 * ROUNDS))"
@@ -25,7 +25,7 @@ not_kept() {
 variants hosts native-stateful tc-open
 test_hosts() {
 	serve C1
-	load_admitting --keep-in-kernel "$C1,${S2%.*}.0/24" --forward "tcp:8080=$C1:7"
+	load_with_mark_rule --keep-in-kernel "$C1,${S2%.*}.0/24" --forward "tcp:8080=$C1:7"
 	kept C1 udp "$S1" sport=4000
 	expect "C1" "$ANSWER" = "S1 $W:4000"
 	expect "carrier" "$(flow udp 4000 .carrier)" = kernel
@@ -36,7 +36,7 @@ test_hosts() {
 	not_kept C2 tcp "$S1"
 }
 
-# Even these would be carried outward, if they were not kept.
+# Without keep-in-kernel, these outbound packets would be offloaded.
 test_unanswered_udp() {
 	load --keep-in-kernel "$C1"
 	watch_forwarding "ip daddr $S1"
@@ -61,7 +61,7 @@ test_ports() {
 	not_kept C1 tcp "$S1" sport=5000
 }
 
-# Only one direction is marked, and the whole flow stays.
+# Only one direction is marked, but the whole flow stays in the kernel.
 variants marks native-stateful tc-open
 test_marks() {
 	rules R <<-EOF
@@ -87,15 +87,16 @@ test_marks() {
 test_ban_stops_a_live_flow() {
 	load --keep-in-kernel "$C1"
 	stream kept C1 tcp "$S1"
-	stream carried C2 tcp "$S1"
+	stream offloaded C2 tcp "$S1"
 	forbid R forward "ip daddr $S1"
 	stalled kept
-	still_flowing carried
+	still_flowing offloaded
 }
 
-# Conntrack has lost track of a carried flow, so it cannot be handed back.
-variants reload_ends_carried_flows native-forgetful
-test_reload_ends_carried_flows() {
+# Conntrack has no entry for an offloaded flow, so the flow cannot go back to the
+# kernel and must end.
+variants reload_ends_offloaded_flows native-ctflush
+test_reload_ends_offloaded_flows() {
 	load
 	stream ended C1 tcp "$S1"
 	stream other C2 tcp "$S1"

@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 #
-# Nothing leaves the WAN untranslated, and nothing comes in unasked. The check
-# for LAN addresses on the WAN ends every case; these try hardest to trip it.
+# Nothing leaves the WAN untranslated, and no unsolicited packet comes in. Every
+# case of every topic ends with a check for LAN addresses on the WAN; the cases here
+# try hardest to trip it.
 
 # Each is translated or dropped, and counted as one or the other.
 variants odd_packets "$EVERYWHERE"
@@ -13,7 +14,7 @@ test_odd_packets() {
 	stop udp tcp
 	count translated G "ip saddr $W ip daddr $VOID"
 	drain
-	mark
+	start_measuring
 	for odd in "proto=tcp flags="{FA,R,RA,A,SA,FSRPA,none} proto={47,50,132,253} \
 		"options="{1,10} "options=1 proto=tcp flags=S" \
 		frag={0x2000,0x2003,0x0003} "proto=icmp type="{0,13,3,5}; do
@@ -31,8 +32,8 @@ test_odd_packets() {
 	talk C1 udp "$S1"
 }
 
-variants options_on_a_carried_flow "$EVERYWHERE"
-test_options_on_a_carried_flow() {
+variants options_on_an_offloaded_flow "$EVERYWHERE"
+test_options_on_an_offloaded_flow() {
 	load
 	stream udp C1 udp "$S1" sport=4000
 	count out S1 "ip saddr $W ip hdrlength 6 udp sport 4000"
@@ -69,7 +70,7 @@ test_errors_from_the_router() {
 	flowing udp
 }
 
-# Whatever R forwards to the WAN, from wherever.
+# Nothing may leak even from an interface that xnat was not given.
 variants lan_that_xnat_was_not_given native-open tc-open
 test_lan_that_xnat_was_not_given() {
 	succeeds xnat load --mode "$MODE" lan0 wan0
@@ -84,7 +85,7 @@ test_router_sends_from_its_lan_address() {
 	pings R "$S1" -I "$R_LAN0"
 }
 
-# A redial, with the monitor too slow to matter.
+# The WAN is recreated, as by a PPP redial, while the monitor is stopped.
 variants new_wan_fails_closed "$EVERYWHERE"
 test_new_wan_fails_closed() {
 	local monitor
@@ -117,9 +118,9 @@ test_no_way_in() {
 		"options=1" "dst=$C3" "dst=$R_LAN0 proto=icmp")
 	load
 	open_streams
-	count intruders C1 "ip ttl 41"
-	count intruders3 C3 "ip ttl 41"
-	mark
+	count inbound C1 "ip ttl 41"
+	count inbound3 C3 "ip ttl 41"
+	start_measuring
 	for packet in "${packets[@]}"; do
 		# shellcheck disable=SC2086 # Several arguments.
 		frame G "dst=$C1" ttl=42 $packet
@@ -128,22 +129,22 @@ test_no_way_in() {
 	frame G "dst=$C1" ttl=42 frag=3 id=999
 	expect_dropped "${#packets[@]}"
 	flowing udp tcp
-	expect_count intruders 0
-	expect_count intruders3 0
+	expect_count inbound 0
+	expect_count inbound3 0
 }
 
 variants only_the_peer_may_answer "$EACH_MODE"
 test_only_the_peer_may_answer() {
 	load
 	stream udp C1 udp "$S1" sport=4000
-	count strangers C1 "ip ttl 41"
+	count unsolicited C1 "ip ttl 41"
 	frame G ttl=42 "src=$S2"
 	frame G ttl=42 sport=8
 	frame G ttl=42 proto=tcp flags=S
 	flowing udp
-	expect_count strangers 0
+	expect_count unsolicited 0
 	frame G ttl=42
-	expect_count strangers 1
+	expect_count unsolicited 1
 }
 
 test_no_way_in_by_a_rule() {
@@ -152,9 +153,9 @@ test_no_way_in_by_a_rule() {
 	rules R <<<"table ip steering { chain prerouting {
 		type filter hook prerouting priority mangle; meta mark set 1; }; }"
 	load
-	count intruders C3 "ip saddr $S1"
-	mark
+	count inbound C3 "ip saddr $S1"
+	start_measuring
 	frame G "dst=$C3" rounds=3
 	expect_dropped 3
-	expect_count intruders 0
+	expect_count inbound 0
 }

@@ -6,10 +6,10 @@
 # shellcheck source=tests/netns/common/settings.sh
 source "$LIB/../common/settings.sh"
 
-variants add_and_delete native-forgetful native-open tc-open
+variants add_and_delete native-ctflush native-open tc-open
 test_add_and_delete() {
 	serve C1
-	load_admitting --forward "tcp:9090=$C1:7"
+	load_with_mark_rule --forward "tcp:9090=$C1:7"
 	stream kept S2 tcp "$W" dport=9090
 	stream out C2 tcp "$S2"
 	unanswered S1 tcp "$W" dport=8080
@@ -66,12 +66,14 @@ test_load_replaces_what_was_added() {
 	unanswered S1 tcp "$W" dport=8080
 }
 
-# Long enough to see the flows carried first, on a busy machine.
+# Long enough, even on a busy machine, to see the flows offloaded first.
 readonly LIFETIME=8
 
-# The forwards on port 8080 were made just now, and that on 9090 lasts.
+# Expects the forwards on port 8080, which were added just now, to expire, and the
+# one on port 9090 to stay.
 expect_lifetime_ends() {
-	# Both clocks are rounded to a second, and a lease may follow.
+	# Both clocks are rounded to a second, and a cached next hop lasts a little
+	# longer.
 	local end=$((SECONDS + LIFETIME + 3))
 	stream tcp S1 tcp "$W" dport=8080
 	stream udp S1 udp "$W" dport=8080
@@ -103,10 +105,10 @@ test_lifetime_without_the_monitor() {
 	expect_lifetime_ends
 }
 
-variants flush_one_host native-forgetful native-open tc-open
+variants flush_one_host native-ctflush native-open tc-open
 test_flush_one_host() {
 	serve C1
-	load_admitting --forward "tcp:8080=$C1:7"
+	load_with_mark_rule --forward "tcp:8080=$C1:7"
 	stream out C1 tcp "$S1"
 	stream in S1 tcp "$W" dport=8080
 	stream other C2 tcp "$S1"

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 #
-# load and unload: all or nothing, and only what is xnat's own.
+# load changes everything or nothing, and unload removes only what load added.
 
 # round_trip: R is the same after a load, traffic and an unload.
 round_trip() {

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 #
-# A packet that the kernel would not forward does not pass on a carried flow.
+# A packet that the kernel would not forward does not pass on an offloaded flow
+# either.
 
 # passes DIRECTION HOST ARGUMENT...: prints, for each kind of packet, how many
 # came out on the other side.
@@ -58,7 +59,7 @@ test_as_the_kernel_when_stateless() {
 	compare_with_kernel "$C1" --no-nat --stateless
 }
 
-# A router does not look at these, and must not mend them by accident.
+# A router does not verify these checksums, and must not repair them by accident.
 variants transport_checksums_are_left_as_they_were "$EACH_MODE"
 test_transport_checksums_are_left_as_they_were() {
 	load
@@ -81,11 +82,11 @@ test_reverse_path_filter_counts() {
 	frame C1 "dst=$VOID" src=10.9.9.9 rounds=3
 	talk C1 udp "$S1"
 
-	# Nor may a host on one LAN ride on the flow of a host on another.
+	# Nor may a host use the flow of a host on another LAN by spoofing it.
 	stream udp C3 udp "$S1" sport=4000
-	count riders G "ip ttl 41"
+	count wrong_lan G "ip ttl 41"
 	frame C1 "src=$C3" ttl=42 rounds=3
 	flowing udp
 	expect_count spoofed 0
-	expect_count riders 0
+	expect_count wrong_lan 0
 }

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 #
-# Coming in by more than a port: an address, a protocol, or all that is left.
+# Inbound mappings wider than a port: map-address, map-protocol and default-host.
 
 # shellcheck source=tests/netns/common/settings.sh
 source "$LIB/../common/settings.sh"
@@ -9,8 +9,8 @@ source "$LIB/../common/settings.sh"
 # GRE's first word, with no options and IPv4 inside.
 readonly GRE=(proto=47 sport=0 dport=0x0800)
 
-# expect_gre_carried HOST REMOTE OUTSIDE-ADDRESS: the remote host begins.
-expect_gre_carried() {
+# expect_gre_offloaded HOST REMOTE OUTSIDE-ADDRESS: the remote host begins.
+expect_gre_offloaded() {
 	local in=(G "${GRE[@]}" "src=$2" "dst=$3") out=("$1" "${GRE[@]}" "dst=$2")
 	forbid "$1" input "meta l4proto gre"
 	forbid G forward "meta l4proto gre"
@@ -20,12 +20,12 @@ expect_gre_carried() {
 	expect_count "gre_to_$1" 1
 	frame "${out[@]}"
 	expect_count "gre_from_$1" 1
-	mark
+	start_measuring
 	frame "${in[@]}" "rounds=$ROUNDS"
 	frame "${out[@]}" "rounds=$ROUNDS"
 	expect_count "gre_to_$1" "$((ROUNDS + 1))"
 	expect_count "gre_from_$1" "$((ROUNDS + 1))"
-	expect_carried "$((2 * ROUNDS))"
+	expect_offloaded "$((2 * ROUNDS))"
 }
 
 variants map_address "$EACH_FIREWALL" tc-stateful
@@ -33,7 +33,7 @@ test_map_address() {
 	local protocol
 	route_block
 	serve C1
-	load_admitting --map-address "$X1=$C1" --outside-ports 20000-20099
+	load_with_mark_rule --map-address "$X1=$C1" --outside-ports 20000-20099
 	for protocol in udp tcp; do
 		reaches S1 "$protocol" "$X1" 7 C1
 		talk C1 "$protocol" "$S1" sport=500
@@ -43,15 +43,15 @@ test_map_address() {
 	count pinged C1 "icmp type echo-request"
 	pings S1 "$X1"
 	expect "pings at C1" "$(counted pinged)" -ge "$ROUNDS"
-	expect_gre_carried C1 "$S1" "$X1"
+	expect_gre_offloaded C1 "$S1" "$X1"
 	seen_from C2 "$S1" "$W"
 }
 
 variants map_protocol "$EACH_FIREWALL" tc-open
 test_map_protocol() {
-	load_admitting --map-protocol "gre=$C1,from=$S1" --map-protocol "47=$C2,from=$S2"
-	expect_gre_carried C1 "$S1" "$W"
-	expect_gre_carried C2 "$S2" "$W"
+	load_with_mark_rule --map-protocol "gre=$C1,from=$S1" --map-protocol "47=$C2,from=$S2"
+	expect_gre_offloaded C1 "$S1" "$W"
+	expect_gre_offloaded C2 "$S2" "$W"
 	expect "origins" "$(query flows 'map([.protocol, .origin]) | unique')" \
 		= '[["gre","map-protocol"]]'
 
@@ -70,14 +70,14 @@ test_default_host() {
 	serve R 22
 	permit input "meta l4proto { tcp, udp } th dport 22"
 	permit input "icmp type echo-request"
-	load_admitting --default-host "$C1"
+	load_with_mark_rule --default-host "$C1"
 	for protocol in udp tcp; do
 		reaches S1 "$protocol" "$W" 7 C1
 		ask S1 "$protocol" "$W" dport=22
 		expect "the router's $protocol service" "${ANSWER%% *}" = R
 	done
 	expect "origin" "$(flow tcp 7 .origin)" = default-host
-	expect_gre_carried C1 "$S1" "$W"
+	expect_gre_offloaded C1 "$S1" "$W"
 
 	count taken C1 "ip saddr != $R_LAN0"
 	frame G sport=67 dport=68
@@ -101,7 +101,7 @@ test_order() {
 	reaches S1 udp "$X1" 7 C3
 	reaches S1 udp "$W" 7 C2
 	reaches S1 tcp "$W" 7 C1
-	expect_gre_carried C2 "$S1" "$W"
+	expect_gre_offloaded C2 "$S1" "$W"
 
 	talk C2 udp "$S1" sport=5000
 	serve C2 5000

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 #
-# How packets are carried: the four modes, on good links and on plain veth.
+# The four values of --mode, on the usual links and on veth with its default
+# features.
 
 # shellcheck source=tests/netns/common/links.sh
 source "$LIB/../common/links.sh"
@@ -29,7 +30,7 @@ test_auto_takes_native() {
 }
 
 test_auto_takes_generic_when_frames_could_not_leave() {
-	offload G isp gro off
+	set_features G isp gro off
 	succeeds xnat load lan0 lan1 wan0
 	expect "lan0's mode" "$(xdp_mode lan0)" = generic
 	expect "a reason" "$(interface lan0 'reason | length')" -gt 0
@@ -37,22 +38,22 @@ test_auto_takes_generic_when_frames_could_not_leave() {
 }
 
 test_native_warns_when_frames_could_not_leave() {
-	offload G isp gro off
+	set_features G isp gro off
 	load
 	expect_match "load" "$ERR" '^xnat: warning: .*wan0'
-	mark
+	start_measuring
 	ask C1 udp "$S1" "rounds=$ROUNDS"
 	measure
 	expect "packets by TC" "$BY_TC" -ge "$((ROUNDS - 1))"
 }
 
-# Nothing here has a finished checksum, so it is TC's to carry in every mode.
+# No packet here has a finished checksum, so TC forwards them in every mode.
 variants plain_veth auto-open auto-stateful native-open tc-open
 test_plain_veth() {
 	local protocol
 	default_offloads
 	load
-	mark
+	start_measuring
 	copy_file C1 S1
 	copy_file C3 S2
 	for protocol in udp tcp; do

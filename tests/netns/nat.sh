@@ -30,9 +30,9 @@ test_moved_ports_are_unpredictable() {
 	local steps
 	load
 	ask C1 udp "$S1" sport=5000 flows=40
-	mark
+	start_measuring
 	ask C2 udp "$S1" sport=5000 flows=40 rounds=3
-	expect_carried 160 80
+	expect_offloaded 160 80
 	steps=$(uniq <<<"$OUT" |
 		awk -F: 'NR > 1 { print $2 - last } { last = $2 }' | sort -u | wc -l)
 	expect "different steps between 40 ports" "$steps" -ge 30
@@ -41,10 +41,10 @@ test_moved_ports_are_unpredictable() {
 variants same_echo_identifier "$EACH_FIREWALL" tc-open
 test_same_echo_identifier() {
 	load
-	mark
+	start_measuring
 	pings C1 "$S1" -e 77
 	pings C2 "$S1" -e 77
-	expect_carried "$((3 * ROUNDS))" "$((4 * OPENING))"
+	expect_offloaded "$((3 * ROUNDS))" "$((4 * OPENING))"
 	expect "outside identifiers" \
 		"$(flow icmp 77 .outside.port | sort -u | wc -l)" -eq 2
 }
@@ -64,9 +64,9 @@ test_between_lans() {
 variants bulk_copy "$EVERYWHERE"
 test_bulk_copy() {
 	load
-	mark
+	start_measuring
 	copy_file C1 S1
-	expect_carried 1000 "$OPENING"
+	expect_offloaded 1000 "$OPENING"
 }
 
 variants iperf3 "$EACH_FIREWALL"
@@ -78,12 +78,12 @@ test_iperf3() {
 		"--udp --bitrate 10M --bytes 1M"; do
 		spawn iperf3 S1 iperf3 --server --one-off
 		await_listener S1 5201
-		mark
+		start_measuring
 		# shellcheck disable=SC2086 # Several options.
 		succeeds on C1 iperf3 --client "$S1" $options
 		finish iperf3
 		expect_match "iperf3's client" "$(output iperf3)" "from $W,"
-		expect_carried 500 "$((2 * OPENING))"
+		expect_offloaded 500 "$((2 * OPENING))"
 	done
 }
 
@@ -116,7 +116,7 @@ test_first_packets_race() {
 	done
 	wait "${racers[0]}"
 	wait "${racers[1]}"
-	mark
+	start_measuring
 	frame C1 "dst=$VOID" sport=5000 "flows=$flows" gap=100
 	drain
 	measure

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 #
-# Living with the owner's rules, with conntrack, and with netfilter's own NAT.
+# xnat beside the administrator's rules, conntrack, and netfilter's own NAT.
 
 variants refused_flows_do_not_pass "$EVERYWHERE"
 test_refused_flows_do_not_pass() {
@@ -52,30 +52,32 @@ test_ban_and_flush() {
 	stalled udp tcp
 }
 
-# Conntrack's 30 s are cut to 5, so an answer after 9 s stands for one after 34.
+# Conntrack's UDP timeout is cut from 30 s to 5 s, so an answer after 9 s stands for
+# one after 34 s.
 variants late_first_answer native-stateful tc-stateful native-open
 test_late_first_answer() {
 	[[ $FIREWALL == open ]] || tune R netfilter.nf_conntrack_udp_timeout=5
 	load
 	count answer C1 "ip saddr $VOID udp dport 4000"
-	mark
+	start_measuring
 	frame C1 "dst=$VOID" rounds=90 gap=100000
 	frame G "src=$VOID"
 	expect_count answer 1
-	expect_carried 60 10
+	expect_offloaded 60 10
 }
 
-# The size of conntrack's table is the machine's to set, not a namespace's. A
-# small one copes as long as it may evict, which it may unless ASSURED.
+# The size of conntrack's table belongs to the machine, so this case leaves it
+# alone. It checks instead that every entry left behind is short-lived and not
+# ASSURED, so that a small table could evict it.
 variants many_short_connections native-stateful tc-stateful native-open
 test_many_short_connections() {
 	local table
 	load
-	mark
+	start_measuring
 	ask C1 tcp "$S1" sport=10000 flows=10000 ports=3000
 	expect "connections" "$(wc -l <<<"$OUT")" -eq 10000
 	measure
-	expect "packets carried" "$((BY_XDP + BY_TC))" -ge 50000
+	expect "packets offloaded" "$((BY_XDP + BY_TC))" -ge 50000
 	expect "packets by the kernel" "$BY_KERNEL" -le 21000
 	[[ $FIREWALL != open ]] || return 0
 	table=$(on R conntrack -L -p tcp 2>/dev/null)
@@ -95,10 +97,11 @@ dnat() {
 	EOF
 }
 
-# expect_answer HOST ADDRESS PORT ANSWER: by UDP and by TCP, after a mark.
+# expect_answer HOST ADDRESS PORT ANSWER: starts measuring, and expects that answer
+# by UDP and by TCP.
 expect_answer() {
 	local protocol
-	mark
+	start_measuring
 	for protocol in udp tcp; do
 		ask "$1" "$protocol" "$2" "dport=$3" sport=5000 "rounds=$ROUNDS"
 		expect "by $protocol" "$ANSWER" = "$4"
@@ -157,7 +160,7 @@ test_container() {
 		}
 	EOF
 	forwarded_to BOX 192.168.9.2
-	mark
+	start_measuring
 	ask BOX tcp "$S1" "rounds=$ROUNDS"
 	expect_match "the container's own flow" "$ANSWER" "^S1 $W:"
 	expect_in_kernel "$((2 * ROUNDS))"

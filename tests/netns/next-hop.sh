@@ -10,24 +10,24 @@ test_neighbours_flushed() {
 	forbid C1 input "ip saddr $VOID"
 	count out G "ip saddr $W ip daddr $VOID udp sport 4000 ip ttl 63"
 	count in C1 "ip saddr $VOID udp dport 4000 ip ttl 63"
-	# The flow is new the first time, and carried after that.
+	# The flow is new the first time, and offloaded after that.
 	for sent in 1 2 3; do
-		mark
+		start_measuring
 		on R ip neighbour flush all
 		frame C1 "dst=$VOID"
 		expect_count out "$sent"
 		on R ip neighbour flush all
 		frame G "src=$VOID"
 		expect_count in "$sent"
-		forget
-		# Any next hop that xnat remembers has lapsed by then.
+		flush_conntrack
+		# By then xnat's cached next hops have expired.
 		elapse 1
 	done
 	measure
-	expect "packets carried" "$((BY_XDP + BY_TC))" -eq 2
+	expect "packets offloaded" "$((BY_XDP + BY_TC))" -eq 2
 }
 
-# Only R's own probing can find the new address. Its timers are cut from about
+# Only R's own ARP probes can find the new address. Their timers are cut from about
 # 40 s in all to about 3 s.
 variants gateway_changes_its_mac "$EVERYWHERE"
 test_gateway_changes_its_mac() {
@@ -74,7 +74,7 @@ test_route_goes_and_returns() {
 }
 
 # C3 takes over C1's address and socket, as a host that roams would keep them.
-variants host_moves_to_another_lan native-forgetful tc-open
+variants host_moves_to_another_lan native-ctflush tc-open
 test_host_moves_to_another_lan() {
 	load
 	stream udp C1 udp "$S1" sport=4000
@@ -86,8 +86,8 @@ test_host_moves_to_another_lan() {
 	elapse 1
 	frame G rounds=3
 	expect_count followed 3
-	mark
+	start_measuring
 	frame G "rounds=$ROUNDS"
 	expect_count followed "$((ROUNDS + 3))"
-	expect_carried "$ROUNDS"
+	expect_offloaded "$ROUNDS"
 }

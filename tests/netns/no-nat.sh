@@ -28,13 +28,13 @@ test_wan_may_open_flows() {
 variants firewall_counts native-stateful tc-stateful
 test_firewall_counts() {
 	route_plainly
-	count unasked C1 "ip saddr $S2"
+	count inbound C1 "ip saddr $S2"
 	unanswered S2 udp "$C1"
 	unanswered S2 udp "$C1" sport=5000
 	unanswered S2 udp "$C1" sport=5000
 	unanswered S2 tcp "$C1"
 	talk C1 udp "$S1"
-	expect_count unasked 0
+	expect_count inbound 0
 }
 
 variants stateless "$EACH_MODE" native-stateful

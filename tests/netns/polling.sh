@@ -8,19 +8,19 @@ source "$LIB/../common/links.sh"
 
 readonly THREADED=threaded RPS=queues/rx-0/rps_cpus
 
-give_napi() {
+enable_napi() {
 	local device
 	for device; do
-		offload R "$device" gro on
+		set_features R "$device" gro on
 	done
 }
 
-# set_switch DEVICE FILE VALUE, as the owner would.
-set_switch() {
+# write_sysfs DEVICE FILE VALUE: sets it as an administrator would.
+write_sysfs() {
 	ip netns exec R tee "/sys/class/net/$1/$2" <<<"$3" >/dev/null
 }
 
-# expect_set FILE DEVICE...: it is other than zero on just these.
+# expect_set FILE DEVICE...: the sysfs file is nonzero on exactly these devices.
 expect_set() {
 	local found
 	found=$(ip netns exec R sh -c "cd /sys/class/net && grep -H '' */$1" |
@@ -44,7 +44,7 @@ need_two_cpus() {
 
 variants poll_follows_each_load "$EACH_MODE"
 test_poll_follows_each_load() {
-	give_napi lan0 lan1 wan0
+	enable_napi lan0 lan1 wan0
 	load --poll lan0
 	expect_set "$THREADED" lan0
 	expect_match "load" "$OUT" '^poll: lan0 receives in a kernel thread'
@@ -60,12 +60,12 @@ test_poll_follows_each_load() {
 	expect_set "$THREADED"
 }
 
-variants owners_switches_stay generic-open
-test_owners_switches_stay() {
+variants existing_sysfs_values_stay generic-open
+test_existing_sysfs_values_stay() {
 	need_two_cpus
-	give_napi lan0 lan1 wan0
-	set_switch lan1 "$THREADED" 1
-	set_switch lan1 "$RPS" 1
+	enable_napi lan0 lan1 wan0
+	write_sysfs lan1 "$THREADED" 1
+	write_sysfs lan1 "$RPS" 1
 	load --poll all --dispatch deferred
 	expect_set "$RPS" lan0 lan1 wan0
 	expect_match "lan1" "$(nic lan1 dispatch_obstacle)" 'set already'
@@ -86,22 +86,22 @@ test_napi_that_comes_with_native_xdp() {
 	expect_set "$THREADED"
 }
 
-variants ports_beneath_a_bridge generic-open tc-open
-test_ports_beneath_a_bridge() {
+variants lower_devices_of_a_bridge generic-open tc-open
+test_lower_devices_of_a_bridge() {
 	need_two_cpus
 	build_bridge
-	give_napi lan0 lan1 wan0
+	enable_napi lan0 lan1 wan0
 	load --poll br0 --dispatch deferred
 	expect_set "$THREADED" lan0 lan1
 	expect "lan0's attachment" "$(xdp_mode lan0)" = "$MODE"
 	# XDP takes a bridged host once the monitor has seen it.
-	settles talk C1 udp "$S1"
+	retry talk C1 udp "$S1"
 
 	cable R lan2 SW spare
-	give_napi lan2
+	enable_napi lan2
 	configure R "link set lan2 master br0 up" "link set lan1 nomaster"
-	settles expect_set "$THREADED" lan0 lan2
-	settles expect_set "$RPS" lan0 lan2 wan0
+	retry expect_set "$THREADED" lan0 lan2
+	retry expect_set "$RPS" lan0 lan2 wan0
 	load --poll lan2
 	expect_set "$THREADED" lan2
 	expect_set "$RPS"
@@ -116,7 +116,7 @@ test_ports_beneath_a_bridge() {
 variants failed_load_changes_nothing generic-open tc-open
 test_failed_load_changes_nothing() {
 	local again=(xnat load --mode "$MODE" "${INTERFACES[@]}")
-	give_napi lan0 lan1
+	enable_napi lan0 lan1
 	refused 1 'wan0 has no NIC with NAPI' "${again[@]}" --poll lan0,wan0 --dispatch deferred
 	refused 1 'eth9 is not a LAN' "${again[@]}" --poll lan0,eth9
 	expect_set "$THREADED"
@@ -130,20 +130,21 @@ test_failed_load_changes_nothing() {
 	expect_set "$THREADED"
 }
 
-variants sys_that_will_not_do generic-open
-test_sys_that_will_not_do() {
+variants unusable_sysfs generic-open
+test_unusable_sysfs() {
 	local arguments=(load --mode "$MODE" "${INTERFACES[@]}") index
-	give_napi lan0
+	enable_napi lan0
 	refused 1 'read-only' with_read_only_sys "${arguments[@]}" --poll lan0
 
-	# A namesake in every way but its address.
+	# Another namespace gets a device with the same name and index. Only its MAC
+	# address differs.
 	index=$(on R ip -json link show lan0 | jq '.[].ifindex')
 	ip netns add twin
 	configure twin "link add lan0 index $index up type veth peer other index 999"
-	offload twin lan0 gro on
+	set_features twin lan0 gro on
 	refused 1 "another network namespace's" ip netns exec twin \
 		nsenter --net=/run/netns/R "$XNAT" "${arguments[@]}" --poll lan0
-	expect "the namesake" "$(ip netns exec twin cat /sys/class/net/lan0/threaded)" -eq 0
+	expect "the other lan0" "$(ip netns exec twin cat /sys/class/net/lan0/threaded)" -eq 0
 
 	succeeds with_read_only_sys "${arguments[@]}"
 	load --poll lan0
@@ -170,13 +171,13 @@ test_deferred_says_where_it_does_nothing() {
 send_numbered() {
 	count "$1" G "udp dport 9 meta cpu != 0"
 	capture "$1" G 640 "udp dst port 9"
-	mark
+	start_measuring
 	(
 		taskset -pc 0 "$BASHPID" >/dev/null
 		frame C1 "dst=$VOID" dport=9 flows=32 rounds=20 ids=640 gap=20
 	)
 	captured "$1" -v
-	expect_carried 500 140
+	expect_offloaded 500 140
 	expect "frames in their flow's order" "$(awk '
 		$1 == "IP" { sub(/.* id /, ""); id = $1 + 0; next }
 		id > last[$1] { last[$1] = id; ordered++ }
@@ -186,7 +187,7 @@ send_numbered() {
 variants deferred_spreads_flows_in_order generic-open tc-open
 test_deferred_spreads_flows_in_order() {
 	need_two_cpus
-	offload G isp gro off
+	set_features G isp gro off
 	drain
 	load
 	send_numbered direct

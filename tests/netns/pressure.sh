@@ -58,8 +58,9 @@ test_flows_from_the_wan_are_not_the_hosts() {
 	talk_all C1 "$S1" "$W"
 }
 
-# expect_told OUTCOME OPTION...: which leave C2 one flow.
-expect_told() {
+# expect_prohibited OUTCOME OPTION...: the options leave C2 room for one flow.
+# Further flows are counted as OUTCOME, and get rate-limited ICMP errors.
+expect_prohibited() {
 	local began
 	load "${@:2}"
 	talk C2 udp "$S1" sport=4000
@@ -78,20 +79,20 @@ expect_told() {
 
 variants error_at_the_host_limit native-stateful tc-open
 test_error_at_the_host_limit() {
-	expect_told host_limit --max-flows-per-host 1
+	expect_prohibited host_limit --max-flows-per-host 1
 	elapse 1
 	exits 1 on C2 "$TOOLS/probe" talk proto=tcp "dst=$S1"
 	expect_match "a refused connection" "$ERR" 'no route to host'
 }
 
 test_error_with_no_port() {
-	expect_told no_port --outside-ports 4000
+	expect_prohibited no_port --outside-ports 4000
 }
 
 test_error_with_a_full_table() {
 	load --max-flows 2 --max-flows-per-host 2
 	talk C1 udp "$S1"
-	expect_told table_full --max-flows 2 --max-flows-per-host 2
+	expect_prohibited table_full --max-flows 2 --max-flows-per-host 2
 }
 
 # C2 takes the low 95% of the high ports, and C1 asks for some of the same.
@@ -114,9 +115,9 @@ test_one_host_cannot_take_every_port() {
 	talk C1 udp "$S1" sport=20000
 }
 
-# survives COMMAND...: C1's flows outlast it, and then C3 connects. A flow that
-# had been made anew would pass through the kernel, and C1's UDP port is not its
-# own, so that would change too.
+# survives COMMAND...: C1's flows outlast the command, and C3 can then connect. A
+# reopened flow would show, because it would pass through the kernel and C1's random
+# UDP port would change.
 survives() {
 	local seen
 	ask C3 udp "$S1" sport=4000
@@ -129,7 +130,8 @@ survives() {
 	talk_all C3 "$S2" "$W"
 }
 
-# flood_lan udp|syn REMOTE-PORTS: 62,500 flows to each, and C3 connects meanwhile.
+# flood_lan udp|syn REMOTE-PORTS: C2 opens 62,500 flows to each remote port, and C3
+# connects meanwhile.
 flood_lan() {
 	spawn flood C2 "$TOOLS/flood" "$1" "$C2" 1024-63523 "$VOID" "1-$2"
 	wait_for "C2's limit" yields -gt 0 outcome host_limit
@@ -146,7 +148,7 @@ test_million_flows_from_one_host() {
 }
 
 # Conntrack's table is the machine's, so this flood is one that it can hold.
-variants syn_flood_from_one_host tc-forgetful
+variants syn_flood_from_one_host tc-ctflush
 test_syn_flood_from_one_host() {
 	load --max-flows 16384
 	survives flood_lan syn 2
@@ -168,7 +170,8 @@ test_million_junk_packets_from_the_wan() {
 	expect_count junk 0
 }
 
-# C2 swallows it all. Once the flood has grown stale, its room is S1's to take.
+# C2 answers none of the flood. Once those flows are stale, a new one from S1 can
+# take their room.
 flood_forward() {
 	forbid C2 input "ip saddr $VOID"
 	count admitted C2 "ip saddr $VOID"
@@ -181,9 +184,9 @@ flood_forward() {
 	ask S1 tcp "$W"
 }
 
-variants flood_at_a_forward native-open tc-forgetful
+variants flood_at_a_forward native-open tc-ctflush
 test_flood_at_a_forward() {
 	serve C2
-	load_admitting --max-flows 4096 --forward "udp:7=$C2" --forward "tcp:7=$C2"
+	load_with_mark_rule --max-flows 4096 --forward "udp:7=$C2" --forward "tcp:7=$C2"
 	survives flood_forward
 }

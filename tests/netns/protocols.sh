@@ -77,8 +77,9 @@ test_dccp_and_udp_lite_are_dropped() {
 	expect "dropped for their protocol" "$(outcome protocol)" -eq 2
 }
 
-# ask_the_time REPLIES: C1 and C2 use one identifier, and then have so many.
-ask_the_time() {
+# request_timestamps REPLIES: C1 and C2 each send a request with the same
+# identifier. Each must then have had REPLIES replies in all.
+request_timestamps() {
 	local host
 	for host in C1 C2; do
 		frame "$host" proto=icmp type=13 size=12 sport=77
@@ -93,15 +94,15 @@ test_icmp_timestamp() {
 	for host in C1 C2; do
 		count "time$host" "$host" "ip saddr $S1 icmp type timestamp-reply @th,32,16 77"
 	done
-	ask_the_time 1
-	forget
-	mark
-	ask_the_time 2
+	request_timestamps 1
+	flush_conntrack
+	start_measuring
+	request_timestamps 2
 	expect_by_tc 4
 }
 
-# echoed udp|tcp PORT FILE: C1 sends S1 the file again and again on one flow,
-# and both get the very bytes.
+# echoed udp|tcp PORT FILE: C1 sends the file to S1 repeatedly on one flow, and S1
+# echoes it. Both must receive it unchanged.
 echoed() {
 	local round
 	need socat
@@ -110,12 +111,12 @@ echoed() {
 	for ((round = 0; round < ROUNDS; round++)); do
 		cat "$3"
 	done >"$WORK/sent"
-	mark
+	start_measuring
 	# shellcheck disable=SC2016 # For the shell in C1.
 	on C1 timeout "$PATIENCE" bash -ec 'exec 3<>"$1"
 		for ((i = 0; i < $2; i++)); do cat "$3" >&3; head -c "$4" <&3; done' \
 		- "/dev/$1/$S1/$2" "$ROUNDS" "$3" "$(wc -c <"$3")" >"$WORK/returned"
-	expect_carried "$((2 * ROUNDS - 2))" "$OPENING"
+	expect_offloaded "$((2 * ROUNDS - 2))" "$OPENING"
 	cmp "$WORK/sent" "$WORK/returned"
 	wait_for "S1 to get what was sent" cmp -s "$WORK/sent" "$WORK/received"
 	stop mirror
@@ -129,10 +130,10 @@ test_ftp() {
 		"EXEC:$LIB/../tool/ftp-server $S1 $WORK/original"
 	await_listener S1 21
 	load
-	mark
+	start_measuring
 	succeeds on C1 timeout "$PATIENCE" busybox ftpget "$S1" "$WORK/copy" original
 	cmp "$WORK/original" "$WORK/copy"
-	expect_carried 100 "$((2 * OPENING))"
+	expect_offloaded 100 "$((2 * OPENING))"
 	finish ftp
 
 	printf 'PORT %s,19,137\r\n' "${C1//./,}" >"$WORK/command"
@@ -177,7 +178,7 @@ test_pptp() {
 	for round in {0..5}; do
 		call_data C1 S1 "$S1" 22
 		call_data S1 C1 "$W" 11
-		((round)) || { forget && mark; }
+		((round)) || { flush_conntrack && start_measuring; }
 	done
-	expect_carried 10
+	expect_offloaded 10
 }

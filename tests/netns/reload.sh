@@ -5,10 +5,10 @@
 
 start_traffic() {
 	load "$@"
-	start_crowded_streams
+	open_remapped_streams
 }
 
-variants same_settings native-forgetful
+variants same_settings native-ctflush
 test_same_settings() {
 	local before
 	start_traffic
@@ -18,7 +18,7 @@ test_same_settings() {
 	expect_traffic_survived
 }
 
-variants timeouts native-forgetful
+variants timeouts native-ctflush
 test_timeouts() {
 	start_traffic
 	load --udp-timeout 90s --tcp-timeout 2h --icmp-timeout 7 \
@@ -32,7 +32,7 @@ test_timeouts() {
 	expect "a timeout that was not given" "$(query status .timeouts.udp)" -eq 300
 }
 
-variants mode native-forgetful
+variants mode native-ctflush
 test_mode() {
 	start_traffic
 	for MODE in generic tc native tc generic native; do
@@ -42,7 +42,7 @@ test_mode() {
 	done
 }
 
-variants max_flows native-forgetful tc-open
+variants max_flows native-ctflush tc-open
 test_max_flows() {
 	local room
 	start_traffic --max-flows 1024
@@ -55,9 +55,9 @@ test_max_flows() {
 	expect "flows" "$(query status .flows.used)" -eq 256
 }
 
-# A flow that is new, and one that has only sent its first packet, when the table
-# has been copied and is not yet in use.
-variants flows_open_after_the_copy native-forgetful
+# load is held after it has copied the table and before it uses the copy. Meanwhile
+# new flows open, and an older one gets its first answer.
+variants flows_open_after_the_copy native-ctflush
 test_flows_open_after_the_copy() {
 	load --max-flows 1024
 	occupy C2 4000
@@ -79,10 +79,10 @@ test_flows_open_after_the_copy() {
 	expect_traffic_survived
 }
 
-# Two hosts open flows from the same ports, some two thousand a second, beside a
-# dense stream on one that is carried.
-variants under_a_crowd native-stateful
-test_under_a_crowd() {
+# Two hosts open some two thousand flows a second from the same ports, beside a fast
+# stream on an offloaded flow.
+variants while_many_flows_open native-stateful
+test_while_many_flows_open() {
 	local host room=16384 seen
 	start_traffic --max-flows "$room"
 	frame C1 sport=5000 "dst=$VOID"
@@ -93,8 +93,8 @@ test_under_a_crowd() {
 		"dmac=${MAC[lan0]}" "src=$C1" "dst=$VOID" sport=5000 \
 		rounds=200000 gap=500
 	for host in C1 C2; do
-		spawn "crowd-$host" "$host" "$TOOLS/probe" crowd "dst=$S1" flows=4000
-		await_output "crowd-$host" ready
+		spawn "flows-$host" "$host" "$TOOLS/probe" many-flows "dst=$S1" flows=4000
+		await_output "flows-$host" ready
 	done
 	for MODE in native tc generic native; do
 		load --max-flows "$((room += 1024))" --udp-timeout "$((room / 64))"
@@ -102,12 +102,12 @@ test_under_a_crowd() {
 	stop dense
 	for host in C1 C2; do
 		# One that has failed is gone, and finish says why.
-		signal "crowd-$host" TERM || true
-		finish "crowd-$host"
+		signal "flows-$host" TERM || true
+		finish "flows-$host"
 	done
 
-	seen=$(cat "$WORK"/crowd-C? | grep "^S1 $W:")
-	expect "flows of the crowd" "$(wc -l <<<"$seen")" -ge 100
+	seen=$(cat "$WORK"/flows-C? | grep "^S1 $W:")
+	expect "flows opened during the loads" "$(wc -l <<<"$seen")" -ge 100
 	expect "ports that two flows share" "$(sort <<<"$seen" | uniq -d)" = ""
 	drain
 	expect "packets of the dense stream that arrived" \
@@ -115,7 +115,7 @@ test_under_a_crowd() {
 	expect_traffic_survived
 }
 
-variants lans native-forgetful tc-open
+variants lans native-ctflush tc-open
 test_lans() {
 	start_traffic
 	succeeds xnat load --mode "$MODE" lan0 wan0
@@ -155,7 +155,7 @@ test_nat_off_and_on() {
 	expect_count untranslated 0
 }
 
-variants failure_keeps_the_old_settings native-forgetful
+variants failure_keeps_the_old_settings native-ctflush
 test_failure_keeps_the_old_settings() {
 	local before
 	configure R "link add overlay up type vxlan id 1 dstport 4789"

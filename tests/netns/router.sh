@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 #
-# The router's own traffic shares the WAN's address with the LAN's.
+# The router's own traffic shares the WAN's address with the LAN's. Its tunnels here
+# are VXLAN and raw GRE packets. A UDP service on port 51820 stands in for
+# WireGuard, and a TCP service on port 22 for SSH.
 
 variants own_traffic "$EACH_FIREWALL" generic-open tc-stateful
 test_own_traffic() {
@@ -10,7 +12,7 @@ test_own_traffic() {
 	permit input "meta l4proto { tcp, udp } th dport 22"
 	permit input "icmp type echo-request"
 	load
-	mark
+	start_measuring
 	for protocol in udp tcp; do
 		ask R "$protocol" "$S1" sport=5000 rounds=5
 		expect "R as a client" "$ANSWER" = "S1 $W:5000"

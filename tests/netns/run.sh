@@ -10,12 +10,12 @@ expect_follows() {
 	wait_for "the new address" yields = "$1" interface wan0 address
 }
 
-variants a_restart_drops_nothing native-forgetful
+variants a_restart_drops_nothing native-ctflush
 test_a_restart_drops_nothing() {
 	local before stop
 	before=$(router_state)
 	load
-	start_crowded_streams
+	open_remapped_streams
 	for stop in TERM INT; do
 		run_xnat service "$XNAT" "${INTERFACES[@]}"
 		expect "the monitor" "$(monitor_pid)" -eq "${PIDS[service]}"
@@ -83,14 +83,14 @@ test_goes_on_as_the_monitor_of_each_load() {
 	finish service
 }
 
-variants hangup_reads_the_file_again native-forgetful
+variants hangup_reads_the_file_again native-ctflush
 test_hangup_reads_the_file_again() {
 	local before
 	cd "$WORK" || return
 	printf '%s\n' "lan = lan0" "wan = wan0" "udp-timeout = 77" >run
 	spawn service R ip netns exec R "$XNAT" -c run run --icmp-timeout 9 --mode "$MODE"
 	await_service service
-	start_crowded_streams
+	open_remapped_streams
 	sed -i 's/77/88/; $a max-flows = 512' run
 	signal service HUP
 	wait_for "the new settings" yields = "[88,9]" query status '.timeouts | [.udp, .icmp]'
@@ -117,31 +117,33 @@ test_is_as_small_as_the_background_monitor() {
 	expect_follows 203.0.113.7
 	background=$(anonymous_memory "$(monitor_pid)")
 	run_xnat service "$XNAT" "${INTERFACES[@]}"
-	# A first sweep adds the control program, and may have come to either.
+	# The first sweep loads the control program, and either process may have had
+	# it.
 	expect "KB" "$(anonymous_memory "${PIDS[service]}")" -le "$((background * 3 / 2 + 256))"
 }
 
-variants takes_over_from_an_older_release native-forgetful
+variants takes_over_from_an_older_release native-ctflush
 test_takes_over_from_an_older_release() {
 	local old=$TOOLS/layout-2/build/xnat
 	[[ -x $old ]] || skip "the release with layout 2 is built from the git history, which is missing"
 	succeeds ip netns exec R "$old" load "${INTERFACES[@]}"
-	start_crowded_streams
+	open_remapped_streams
 	run_xnat service "$XNAT" "${INTERFACES[@]}"
 	expect_traffic_survived
 }
 
-stop_between_turns() {
+stop_while_unlocked() {
 	signal service STOP
 	wait_for "the stop" yields = T ps -o state= -p "${PIDS[service]}"
 	is_listening "${PIDS[service]}" || ! signal service CONT
 }
 
-# Such a load finds no instance, and so cannot mark the old one as replaced.
+# With the filters gone, load finds no instance, and so cannot mark the old one as
+# replaced.
 test_follows_a_load_that_starts_afresh() {
 	local device
 	run_xnat service "$XNAT" --mode tc lan0 wan0
-	wait_for "the monitor to rest" stop_between_turns
+	wait_for "the monitor to rest" stop_while_unlocked
 	for device in lan0 wan0; do
 		on R tc qdisc del dev "$device" clsact
 	done

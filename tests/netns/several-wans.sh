@@ -19,7 +19,7 @@ load_both() {
 	load "$@"
 }
 
-variants source_rule native-forgetful tc-open
+variants source_rule native-ctflush tc-open
 test_source_rule() {
 	load_both
 	configure R "rule add from $C1 table 100"
@@ -43,8 +43,8 @@ test_fwmark_rule() {
 			}
 		}
 	EOF
-	count astray G "ip daddr $S1"
-	mark
+	count wrong_wan G "ip daddr $S1"
+	start_measuring
 	for protocol in udp tcp; do
 		ask C1 "$protocol" "$S1" "rounds=$ROUNDS"
 		expect "C1 by $protocol" "${ANSWER%:*}" = "S1 $W1"
@@ -53,7 +53,7 @@ test_fwmark_rule() {
 	copy_file C1 S1 1M
 	expect_in_kernel "$((6 * ROUNDS))"
 	talk_all C2 "$S2" "$W"
-	expect_count astray 0
+	expect_count wrong_wan 0
 	expect_count crossed 0
 }
 
@@ -65,17 +65,17 @@ test_multipath() {
 	tune R ipv4.fib_multipath_hash_policy=1
 	configure R "route replace default nexthop via $G nexthop via $G1"
 	for protocol in udp tcp; do
-		mark
+		start_measuring
 		ask C1 "$protocol" "$S1" sport=5000 flows=32 "rounds=$ROUNDS"
 		expect "ways that 32 flows were seen" "$(wc -l <<<"$ANSWER")" -eq 32
 		expect_match "by $protocol" "$ANSWER" " $W:"
 		expect_match "by $protocol" "$ANSWER" " $W1:"
-		expect_carried "$((32 * (2 * ROUNDS - 2)))" "$((32 * OPENING))"
+		expect_offloaded "$((32 * (2 * ROUNDS - 2)))" "$((32 * OPENING))"
 	done
 	expect_count crossed 0
 }
 
-variants failover native-forgetful tc-open
+variants failover native-ctflush tc-open
 test_failover() {
 	load_both
 	configure R "route add default via $G1 metric 10"
@@ -115,7 +115,7 @@ test_forward_on_the_second() {
 			}
 		}
 	EOF
-	mark
+	start_measuring
 	ask S1 tcp "$W1" dport=8081 "rounds=$ROUNDS"
 	expect "who answers" "${ANSWER%:*}" = "C2 $S1"
 	expect_in_kernel "$((2 * ROUNDS))"

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 #
-# A shaper on the way out is obeyed, and so is one behind an ifb on the way in.
+# xnat obeys an egress shaper, and an ingress shaper behind an ifb.
 
 # shellcheck source=tests/netns/common/links.sh
 source "$LIB/../common/links.sh"
@@ -25,11 +25,12 @@ shaped_bytes() {
 	on R tc -s -json qdisc show dev "$1" root | jq '.[0].bytes'
 }
 
-# obeys DEVICE: all of a copy passes its shaper, at about its rate. Leaves a mark.
+# obeys DEVICE: starts measuring and copies a file, all of which must pass the
+# device's shaper at about its rate.
 obeys() {
 	local before began took
 	before=$(shaped_bytes "$1")
-	mark
+	start_measuring
 	began=$(milliseconds)
 	copy_file C1 S1 "$BYTES"
 	took=$(($(milliseconds) - began))
@@ -41,7 +42,7 @@ obeys() {
 # tc_obeys DEVICE
 tc_obeys() {
 	obeys "$1"
-	expect_carried 400 "$OPENING"
+	expect_offloaded 400 "$OPENING"
 	expect "packets by TC" "$BY_TC" -ge 100
 }
 
@@ -56,12 +57,12 @@ shape_before_and_after() {
 	on R tc qdisc delete dev "$2" root
 	flowing_at_best tcp
 	"$1" "$2"
-	settles flowing_by both tcp
+	retry flowing_by both tcp
 	stop tcp
 	tc_obeys "$2"
 }
 
-variants tbf_on_the_wan native-forgetful
+variants tbf_on_the_wan native-ctflush
 test_tbf_on_the_wan() {
 	shape_before_and_after tbf wan0 wan0
 }
@@ -114,7 +115,7 @@ test_ifb_after_load() {
 	stream old C1 tcp "$S1"
 	shape_by_ifb ingress
 	wait_for "the monitor" yields = kernel interface wan0 carrier
-	settles flowing old
+	retry flowing old
 	stop old
 	downloads_are_shaped
 }

@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 #
-# Churn leaves nothing behind. SOAK_SECONDS says for how long (default 8, at most
-# 120, as a case's time is limited).
+# Flows, links and settings change for SOAK_SECONDS, and nothing may be left behind.
+# The default is 8, and a case's time limit allows at most 120:
+#
+#   sudo SOAK_SECONDS=100 tests/netns/run soak
 
 readonly FLOW_MAPS=(halves bindings moved permits hosts)
 readonly BRIEF=(--udp-timeout 1 --icmp-timeout 1 --tcp-timeout 10
@@ -96,14 +98,15 @@ test_churn() {
 	COUNTERS=$(map_id counters)
 	churn_flows
 	for map in "${FLOW_MAPS[@]}"; do
-		settles expect_in_use "$map"
+		retry expect_in_use "$map"
 	done
 	flap
 	await_sweep
 	wait_for "the flows to expire" yields = 0 query status .flows.used
 	before=$(footprint) memory=$(monitor_memory)
 
-	# Each load gives the monitor a fresh image, so the second half has none.
+	# Each load re-executes the monitor, which would hide a leak, so the second
+	# half has no loads.
 	for ((end = SECONDS + span / 2; SECONDS < end; )); do
 		churn_flows
 		churn_settings
@@ -116,11 +119,11 @@ test_churn() {
 	done
 
 	await_sweep
-	settles expect_footprint "$before"
+	retry expect_footprint "$before"
 	expect_match "the footprint" "$before" '^halves 0$'
 	expect "the monitor's KB" "$(monitor_memory)" -le "$((memory + memory / 8 + SLACK))"
 	for map in "${TABLES[@]}"; do
-		[[ $map == "$(map_id flows)" ]] || settles expect_gone "$map"
+		[[ $map == "$(map_id flows)" ]] || retry expect_gone "$map"
 	done
 	signal service TERM
 	finish service

@@ -4,10 +4,10 @@
 # The flow table: lifetimes, a full table, and flush.
 
 readonly ROOM=256
-# One host may fill it, which by default none can.
+# These let one host fill the table, which the default limit would prevent.
 readonly SMALL=(--max-flows "$ROOM" --max-flows-per-host "$ROOM")
 
-# fill FIRST-PORT: tries to open half as many flows again as there is room for.
+# fill FIRST-PORT: tries to open one and a half times as many flows as fit.
 fill() {
 	frame C2 "dst=$VOID" "sport=$1" "flows=$((ROOM * 3 / 2))" gap=100
 }
@@ -18,7 +18,7 @@ test_full_table_refuses_and_counts() {
 	load "${SMALL[@]}"
 	open_streams
 	count admitted G "ip daddr $VOID"
-	mark
+	start_measuring
 	fill 10000
 	expect_count admitted "$((ROOM - 2))"
 	expect_dropped "$((ROOM / 2 + 2))"
@@ -51,7 +51,7 @@ refill() {
 	expect "the old flow" "$(seen_as udp)" = "S1 $W:4000"
 }
 
-variants fills_again_after_the_timeout native-forgetful native-open tc-open
+variants fills_again_after_the_timeout native-ctflush native-open tc-open
 test_fills_again_after_the_timeout() {
 	load "${SMALL[@]}" --udp-timeout 4
 	refill
@@ -81,10 +81,10 @@ test_busy_flows_live_and_idle_ones_expire() {
 	stop idle-udp
 	signal idle-tcp STOP
 
-	# A flow that had been made anew would have passed through the kernel.
-	mark
+	# A reopened flow would have passed through the kernel.
+	start_measuring
 	elapse 8
-	expect_carried 100
+	expect_offloaded 100
 	expect "flows left" "$(query flows 'map(.inside.port) | sort')" = "[4000,4001]"
 
 	count late C2 "ip saddr $S1"

@@ -5,25 +5,25 @@
 
 # Both ends call connect(). S1's first SYN comes before C1 has sent any, and an
 # answer from R would make S1 give up.
-punch() {
+simultaneous_open() {
 	load
 	spawn dial S1 "$TOOLS/probe" dial name=S1 port=6000 "dst=$W" dport=5000
 	wait_for "S1's SYN" yields != "" on S1 ss -Htn state syn-sent
 	drain
-	converse C1 tcp "$S1" sport=5000 dport=6000
+	talk_with_ctflush C1 tcp "$S1" sport=5000 dport=6000
 	expect "the connection" "$ANSWER" = "S1 $W:5000"
 }
 
 variants simultaneous_open_by_the_inside_syn "$EACH_FIREWALL"
 test_simultaneous_open_by_the_inside_syn() {
-	punch
+	simultaneous_open
 }
 
 # As when the peer's own NAT drops C1's SYN.
 variants simultaneous_open_by_the_outside_syn "$EACH_RULESET"
 test_simultaneous_open_by_the_outside_syn() {
 	forbid G forward "ip saddr $W tcp flags == syn"
-	punch
+	simultaneous_open
 }
 
 variants simultaneous_open_with_crossing_syns "$EACH_RULESET"
@@ -38,13 +38,13 @@ test_simultaneous_open_with_crossing_syns() {
 		frame "${in[@]}" "flags=$flags" seq=0
 	done
 	drain
-	forget
-	mark
+	flush_conntrack
+	start_measuring
 	frame "${out[@]}" "rounds=$ROUNDS"
 	frame "${in[@]}" "rounds=$ROUNDS"
 	expect_count out "$((ROUNDS + 2))"
 	expect_count in "$((ROUNDS + 2))"
-	expect_carried "$((2 * ROUNDS))"
+	expect_offloaded "$((2 * ROUNDS))"
 	expect "the state" "$(flow tcp 4000 .state)" = established
 }
 
@@ -88,9 +88,9 @@ test_unsolicited_syn() {
 	expect_match "C1's connection" "$ERR" refused
 }
 
-# announces MSS MSS COMMAND...: the SYNs that the command causes reach S1 with
-# the first, and C1 with the second.
-announces() {
+# expect_mss AT-S1 AT-C1 COMMAND...: the SYNs that the command causes arrive at S1
+# and at C1 with those MSS values.
+expect_mss() {
 	local host
 	local -A wanted=([S1]=$1 [C1]=$2)
 	for host in S1 C1; do
@@ -110,34 +110,34 @@ test_mss_fits_the_link() {
 	permit_marked
 	serve C1 80
 	load --forward "tcp:8080=$C1:80"
-	announces 1452 1452 converse C1 tcp "$S1"
-	announces 1452 1452 talk S1 tcp "$W" dport=8080
+	expect_mss 1452 1452 talk_with_ctflush C1 tcp "$S1"
+	expect_mss 1452 1452 talk S1 tcp "$W" dport=8080
 	# At an odd offset the value straddles two words of the checksum.
 	for nops in 1 2; do
-		announces 1452 1452 frame C1 proto=tcp flags=S size=0 \
+		expect_mss 1452 1452 frame C1 proto=tcp flags=S size=0 \
 			"sport=500$nops" mss=1460 "nops=$nops"
 	done
 
 	# With path MTU discovery broken, only the clamp lets full segments pass.
 	forbid R output "ip protocol icmp"
-	mark
+	start_measuring
 	copy_file C1 S1
-	expect_carried 1000 "$OPENING"
+	expect_offloaded 1000 "$OPENING"
 }
 
 test_mss_is_otherwise_left_alone() {
 	configure R "link set wan0 mtu 1492"
 	serve C3
 	load --no-mss-clamp
-	announces 1460 1460 talk C1 tcp "$S1"
+	expect_mss 1460 1460 talk C1 tcp "$S1"
 	load
 	count across C3 "tcp flags syn tcp option maxseg size 1460"
 	talk C1 tcp "$C3"
 	expect "whole MSS between LANs" "$(counted across)" -ge 1
 	configure C1 "route replace default via $R_LAN0 advmss 1200"
-	announces 1200 1452 talk C1 tcp "$S1"
+	expect_mss 1200 1452 talk C1 tcp "$S1"
 	configure S1 "route replace default via ${S1%.*}.1 advmss 1200"
-	announces 1200 1200 talk C1 tcp "$S1"
+	expect_mss 1200 1200 talk C1 tcp "$S1"
 }
 
 variants mss_fits_the_route "$EACH_FIREWALL"
@@ -145,13 +145,13 @@ test_mss_fits_the_route() {
 	local row mss route
 	configure R "route add $S1 via $G mtu 1420"
 	load
-	announces 1380 1380 talk C1 tcp "$S1"
+	expect_mss 1380 1380 talk C1 tcp "$S1"
 	for row in "1360 $S1 via $G mtu lock 1400" "1340 $S1 via $G mtu 1380" \
 		"1260 $C1 dev lan0 mtu 1300" "1240 $C1 dev lan0 mtu lock 1280"; do
 		read -r mss route <<<"$row"
 		configure R "route replace $route"
 		# A change of route is followed within a second.
 		elapse 1
-		announces "$mss" "$mss" talk C1 tcp "$S1"
+		expect_mss "$mss" "$mss" talk C1 tcp "$S1"
 	done
 }

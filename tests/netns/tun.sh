@@ -14,27 +14,27 @@ tunnel() {
 	wait_for "the tunnel" links_are_up "$1"
 }
 
-# tc_carries HOST SEEN-AS: small packets, bulk, fragments and errors.
-tc_carries() {
+# expect_tc_offloads HOST SEEN-AS: small packets, bulk, fragments and errors.
+expect_tc_offloads() {
 	expect "tun0's carrier" "$(interface tun0 carrier)" = tc
 	MODE=tc talk_all "$1" "$S1" "$2"
-	mark
+	start_measuring
 	copy_file "$1" S1 2M
-	MODE=tc expect_carried 200 "$OPENING"
-	mark
+	MODE=tc expect_offloaded 200 "$OPENING"
+	start_measuring
 	pings "$1" "$S1" -s 4000 -M dont
-	MODE=tc expect_carried "$((5 * ROUNDS))" "$((8 * OPENING))"
+	MODE=tc expect_offloaded "$((5 * ROUNDS))" "$((8 * OPENING))"
 
 	stream udp "$1" udp "$S1" sport=4000
 	stop serve-S1-7
 	wait_for "an error at $1" yields -ge 1 kernel_count "$1" IcmpInDestUnreachs
-	expect "errors carried" "$(outcome tc_icmp_error)" -ge 1
+	expect "errors offloaded" "$(outcome tc_icmp_error)" -ge 1
 	stop udp
 	exits 1 on "$1" ping -n -c 1 -t 2 -w "$PATIENCE" "$S1"
 	expect_match "TTL 2" "$OUT" "exceeded"
 }
 
-variants wan native-forgetful
+variants wan native-ctflush
 test_wan() {
 	permit input "udp dport 5555"
 	tunnel R 100.64.0.2 "$G"
@@ -45,10 +45,10 @@ test_wan() {
 	load
 	exits 1 on C2 ping -n -c 1 -M 'do' -s 1472 -w "$PATIENCE" "$S1"
 	expect_match "a packet too big" "$OUT" "From $R_LAN0 .*mtu = 1400"
-	tc_carries C1 100.64.0.2
+	expect_tc_offloads C1 100.64.0.2
 }
 
-variants lan native-forgetful
+variants lan native-ctflush
 test_lan() {
 	tunnel R 192.168.3.1 "$C3"
 	tunnel C3 192.168.3.10 "$R_LAN1"
@@ -56,7 +56,7 @@ test_lan() {
 	permit forward "iifname tun0"
 	use_interfaces lan0 tun0 wan0
 	load
-	tc_carries C3 "$W"
+	expect_tc_offloads C3 "$W"
 }
 
 variants not_given native-stateful
@@ -67,7 +67,7 @@ test_not_given() {
 	load
 	expect "others in status" "$(query status .others)" = '["lan1"]'
 	expect_match "status" "$(xnat status)" '^not given: lan1'
-	mark
+	start_measuring
 	for protocol in udp tcp; do
 		ask C3 "$protocol" "$S1" "rounds=$ROUNDS"
 		expect "C3 by $protocol" "${ANSWER%:*}" = "S1 $W"

@@ -22,10 +22,10 @@ load_old() {
 flows_survive() {
 	local before
 	load_old "$1"
-	start_crowded_streams
+	open_remapped_streams
 	before=$(query stats '.xdp.packets + .tc.packets')
 	load
-	expect "packets carried" "$(query stats '.xdp.packets + .tc.packets')" -gt "$before"
+	expect "packets offloaded" "$(query stats '.xdp.packets + .tc.packets')" -gt "$before"
 	expect_traffic_survived
 	# The mapping is whole too: a new flow of the endpoint gets its port.
 	stop udp
@@ -33,17 +33,17 @@ flows_survive() {
 	expect "the endpoint at S2" "${ANSWER#* }" = "${SEEN#* }"
 }
 
-variants flows_survive_from_1 native-forgetful tc-stateful
+variants flows_survive_from_1 native-ctflush tc-stateful
 test_flows_survive_from_1() {
 	flows_survive 1
 }
 
-variants flows_survive_from_2 native-forgetful
+variants flows_survive_from_2 native-ctflush
 test_flows_survive_from_2() {
 	flows_survive 2
 }
 
-variants flows_survive_from_3 native-forgetful
+variants flows_survive_from_3 native-ctflush
 test_flows_survive_from_3() {
 	flows_survive 3
 	succeeds xnat flush
@@ -65,7 +65,7 @@ test_a_forward_survives_from_2() {
 }
 
 # The old release has XDP on the bridge itself, and this one on its ports.
-variants from_a_bridge generic-forgetful
+variants from_a_bridge generic-ctflush
 test_from_a_bridge() {
 	local before
 	build_bridge
@@ -80,7 +80,7 @@ test_from_a_bridge() {
 	expect_unload_restores "$before"
 }
 
-variants routed_flows_survive native-forgetful
+variants routed_flows_survive native-ctflush
 test_routed_flows_survive() {
 	serve C3
 	load_old 1

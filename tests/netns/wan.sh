@@ -27,8 +27,8 @@ test_address_is_replaced() {
 	talk_all C2 "$S1" "$W2"
 }
 
-# C1's ports were moved at random, so flows that were made anew would differ.
-variants address_is_renewed native-forgetful tc-open
+# C1 gets random outside ports, so reopened flows would show as changed ports.
+variants address_is_renewed native-ctflush tc-open
 test_address_is_renewed() {
 	local before
 	load
@@ -53,7 +53,7 @@ test_no_address_at_load() {
 	configure R "neighbour add $G dev wan0 lladdr ${MAC[G]}"
 	load
 	expect "the address" "$(interface wan0 address)" = null
-	mark
+	start_measuring
 	frame C1 rounds=3
 	expect_dropped 3
 	configure R "address add $W/24 dev wan0"
@@ -75,8 +75,8 @@ test_link_flaps() {
 	flowing udp tcp
 }
 
-variants link_is_made_anew "$EVERYWHERE"
-test_link_is_made_anew() {
+variants link_is_recreated "$EVERYWHERE"
+test_link_is_recreated() {
 	load
 	stream udp C1 udp "$S1" sport=4000
 	configure R "link delete wan0"
@@ -119,7 +119,7 @@ test_load_revives_the_monitor() {
 	talk_all C1 "$S1" "$W2"
 }
 
-# The first address is for reaching the modem, as masquerade also knows.
+# The first address is only for reaching the modem. Masquerade skips it too.
 test_address_is_in_the_gateways_subnet() {
 	local modem=10.9.9.2
 	configure R "address flush dev wan0" "address add $modem/24 dev wan0"

@@ -8,7 +8,7 @@
 readonly LAN6=2001:db8:1::/64 R6=2001:db8:1::1 C1_6=2001:db8:1::10 \
 	G6=2001:db8:5::1 S1_6=2001:db8:5::10 PORT6=6
 
-# Each program takes the emulator long to start, hence the batches here.
+# Programs start slowly in the emulator, so these helpers batch their commands.
 hosts() {
 	local host
 	printf 'netns add %s\n' "$@" | ip -batch -
@@ -24,8 +24,8 @@ wire() {
 	local near=${MAC[$1]-${MAC[$2]-}} far=${MAC[$3]-}
 	ip link add "$2" netns "$1" ${near:+address "$near"} up type veth \
 		peer "$4" netns "$3" ${far:+address "$far"}
-	offload "$1" "$2" tx off
-	offload "$3" "$4" tx off txvlan off gro on
+	set_features "$1" "$2" tx off
+	set_features "$3" "$4" tx off txvlan off gro on
 	configure "$3" "link set $4 up"
 }
 
@@ -33,17 +33,17 @@ wire() {
 start_network() {
 	hosts R G S1 "$@"
 	ip link add s1 netns G up type veth peer eth0 netns S1
-	offload S1 eth0 tx off
+	set_features S1 eth0 tx off
 	configure G "address add ${S1%.*}.1/24 dev s1" "address add $G6/64 dev s1"
 	address S1 eth0 "$S1" "${S1%.*}.1"
 	configure S1 "address add $S1_6/64 dev eth0" "route add default via $G6"
 	tune G ipv4.ip_forward=1 ipv6.conf.all.forwarding=1
-	raise_firewall
+	load_firewall
 	permit input "icmpv6 type { nd-neighbor-solicit, nd-neighbor-advert }"
 	rules G <<-EOF
 		table ip watch {
 			counter leaks {}
-			chain arrivals {
+			chain prerouting {
 				type filter hook prerouting priority raw
 				ip saddr 192.168.0.0/16 counter name leaks
 				ip daddr 192.168.0.0/16 iifname != s1 counter name leaks
@@ -98,7 +98,7 @@ add_vlan() {
 	configure "$1" "link add $2 link $3 ${*:5} up type vlan id $4"
 }
 
-# G sees what the WAN carries, once it has taken off any tag, session or tunnel.
+# G checks for leaks after it has removed any VLAN, PPPoE or tunnel header.
 expect_no_leak() {
 	local leaks
 	leaks=$(on G nft reset counter ip watch leaks)

@@ -24,7 +24,8 @@ far_end() {
 		echo "${BASH_REMATCH[1]}"
 }
 
-# dial UNIT DEVICE [OPTION...]: makes pppUNIT. Debugging twice over logs the echoes.
+# dial UNIT DEVICE [OPTION...]: makes pppUNIT. With `debug` given twice, pppd logs
+# the LCP echoes.
 dial() {
 	spawn "ppp$1" R /usr/sbin/pppd plugin /etc/ppp/plugins/rp-pppoe.so "nic-$2" \
 		unit "$1" nodetach noauth noipdefault noccp +ipv6 debug debug "${@:3}"

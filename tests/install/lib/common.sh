@@ -13,9 +13,10 @@ note() {
 	echo "note: $*"
 }
 
-# main_job BINARY: NAT between namespaces, carried by XDP behind a firewall.
+# main_job BINARY: the binary translates between namespaces behind a firewall, and
+# XDP offloads the flows.
 main_job() {
-	XNAT=$1 "$TOP/tests/netns/run" nat/translates/native-forgetful
+	XNAT=$1 "$TOP/tests/netns/run" nat/translates/native-ctflush
 }
 
 # Prints the first word of each line under a heading of --help.

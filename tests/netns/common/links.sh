@@ -26,15 +26,15 @@ build_bridge() {
 # has 100.64.N.2.
 plug_uplink() {
 	cable R "$1" G "isp$2"
-	offload G "isp$2" gro on
+	set_features G "isp$2" gro on
 	address G "isp$2" "100.64.$2.1"
 	watch_wan "isp$2"
 	address R "$1" "100.64.$2.2"
 	wait_for "$1" links_are_up R G
 }
 
-# The same frames every time: a handshake, data and a close, datagrams with and
-# without a checksum, and echoes. PSH keeps GRO from merging any.
+# Sends the same frames every time: a TCP handshake, data and close, datagrams with
+# and without a checksum, and pings. PSH keeps GRO from merging segments.
 send_script() {
 	local out=(C1 "dst=$VOID") in=(G "src=$VOID") step size
 	for step in "flags=S size=0 seq=0" "flags=AP size="{1,100,1460} "flags=FA"; do
@@ -62,13 +62,13 @@ expect_same_bytes() {
 		load
 		capture outward G "$frames" "host $VOID"
 		capture inward C1 "$frames" "host $VOID"
-		mark
+		start_measuring
 		send_script
 		captured outward -qxx
 		wire[$MODE]=$OUT
 		captured inward -qxx
 		wire[$MODE]+=$OUT
-		expect_carried 26 6
+		expect_offloaded 26 6
 		expect_same "what $MODE and tc sent" "${wire[tc]}" "${wire[$MODE]}"
 		succeeds xnat unload
 	done

@@ -11,29 +11,31 @@ route_block() {
 	configure G "route add $BLOCK via $W"
 }
 
-# load_admitting [OPTION...]: and gives the firewall the rule that load prints.
-load_admitting() {
+# load_with_mark_rule [OPTION...]: loads, and adds to the firewall the rule that
+# load prints.
+load_with_mark_rule() {
 	load "$@"
 	[[ $OUT$ERR =~ (meta mark [^$'\n']*)\ accept ]] ||
 		fail "load printed no rule for the firewall: $OUT$ERR"
 	permit forward "${BASH_REMATCH[1]}"
 }
 
-# reaches HOST udp|tcp ADDRESS PORT SERVER: on a flow that xnat carries, and the
-# server sees the host's own address.
+# reaches HOST udp|tcp ADDRESS PORT SERVER: SERVER answers on an offloaded flow, and
+# sees the host's own address.
 reaches() {
 	talk "$1" "$2" "$3" "dport=$4"
 	expect "who answers $1 at $2 $3:$4" "${ANSWER%:*}" = "$5 ${!1}"
 }
 
-# seen_from HOST SERVER-ADDRESS ADDRESS: by UDP, on a flow that xnat carries.
+# seen_from HOST SERVER-ADDRESS ADDRESS: on an offloaded UDP flow, the server sees
+# the host as ADDRESS.
 seen_from() {
 	talk "$1" udp "$2"
 	expect_match "$1 as $2 sees it" "$ANSWER" " $3:"
 }
 
-# watch_forwarding MATCH: counts what fits in R's forward hook, in a table of its
-# own. seen_forwarding prints the count.
+# watch_forwarding MATCH: counts the matching packets in R's forward hook, in a
+# separate table. seen_forwarding prints the count.
 watch_forwarding() {
 	rules R <<-EOF
 		table inet observer

@@ -18,11 +18,12 @@ source "$LIB/xnat.sh"
 # shellcheck source=tests/netns/lib/traffic.sh
 source "$LIB/traffic.sh"
 
-# Lists of variants, each MODE-FIREWALL. The firewalls are in firewall.sh.
+# Common lists of variants. A variant is MODE-FIREWALL, where MODE is the value of
+# load's --mode and FIREWALL is one of those in firewall.sh.
 # shellcheck disable=SC2034 # For the topics.
 readonly \
 	EACH_MODE="native-open generic-open tc-open" \
 	EACH_FIREWALL="native-open native-stateful" \
-	EACH_RULESET="native-forgetful tc-stateful generic-open" \
-	FIREWALLED="native-forgetful generic-stateful tc-forgetful" \
-	EVERYWHERE="native-forgetful native-open generic-stateful tc-open tc-forgetful"
+	EACH_RULESET="native-ctflush tc-stateful generic-open" \
+	FIREWALLED="native-ctflush generic-stateful tc-ctflush" \
+	EVERYWHERE="native-ctflush native-open generic-stateful tc-open tc-ctflush"

@@ -4,7 +4,8 @@
 # Assertions and waits.
 
 readonly SKIPPED=77
-# Generous, since only a failing case waits it out.
+# Seconds that a wait may take. It is generous, because only a failing case waits
+# that long.
 readonly PATIENCE=20
 
 # fail MESSAGE: ends the case, and shows the calls that led here.
@@ -56,7 +57,8 @@ expect_same() {
 	diff -u <(echo "$2") <(echo "$3") >&2 || fail "$1 differs"
 }
 
-# exits STATUS COMMAND...: and leaves what it printed in OUT and ERR.
+# exits STATUS COMMAND...: the command must end with that status. Sets OUT and ERR
+# to what it printed.
 exits() {
 	local status=0
 	"${@:2}" >"$WORK/stdout" 2>"$WORK/stderr" || status=$?
@@ -80,9 +82,9 @@ wait_for() {
 	done
 }
 
-# settles ASSERTION...: tries it until it holds, as it will once the monitor has
-# caught up with a change.
-settles() {
+# retry ASSERTION...: repeats the assertion until it holds. Use it after a change
+# that the monitor needs a moment to notice.
+retry() {
 	local deadline=$((SECONDS + PATIENCE))
 	while ((SECONDS < deadline)); do
 		if ("$@") 2>/dev/null; then return; fi
@@ -95,7 +97,8 @@ milliseconds() {
 	echo "$((${EPOCHREALTIME/./} / 1000))"
 }
 
-# yields OPERATOR WANTED COMMAND...: compares the command's output, for wait_for.
+# yields OPERATOR WANTED COMMAND...: succeeds if the command's output compares so
+# with WANTED. It is meant as the condition of a wait_for.
 yields() {
 	local actual
 	actual=$("${@:3}") && test "$actual" "$1" "$2"

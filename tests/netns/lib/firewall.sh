@@ -5,18 +5,18 @@
 #
 #   open        no rules
 #   stateful    the usual stateful ruleset
-#   forgetful   the same, and conntrack forgets each flow once it is carried
+#   ctflush     the same, and conntrack is flushed once a flow is offloaded
 
 # rules HOST: loads nftables rules from standard input.
 rules() {
 	on "$1" nft -f -
 }
 
-raise_firewall() {
+load_firewall() {
 	local chain
 	case $FIREWALL in
 	open) return ;;
-	stateful | forgetful) ;;
+	stateful | ctflush) ;;
 	*) fail "no such firewall: $FIREWALL" ;;
 	esac
 	for chain in input forward; do
@@ -33,18 +33,20 @@ raise_firewall() {
 	done | rules R
 }
 
-# permit input|forward MATCH: a hole in the firewall, if there is one.
+# permit input|forward MATCH: adds an accept rule, if the variant has a firewall.
 permit() {
 	[[ $FIREWALL == open ]] ||
 		rules R <<<"add rule inet filter $1 $2 accept"
 }
 
-# The one rule that load asks for, for packets that xnat lets in unasked.
+# Adds the rule that load asks for, which accepts the inbound packets that xnat
+# marks.
 permit_marked() {
 	permit forward "meta mark & 0x10000000 != 0"
 }
 
-# forbid HOST HOOK MATCH: drops in a table of its own, whatever the firewall.
+# forbid HOST HOOK MATCH: adds a drop rule in a separate table, so that it works in
+# every variant.
 forbid() {
 	rules "$1" <<-EOF
 		table inet forbidden {
@@ -53,7 +55,8 @@ forbid() {
 	EOF
 }
 
-# Stands in for the minute after which conntrack forgets a carried flow.
-forget() {
-	[[ $FIREWALL != forgetful ]] || on R conntrack -F 2>/dev/null
+# In the ctflush variants, empties R's conntrack table. An offloaded flow bypasses
+# netfilter, so its entry expires after a minute; this saves the wait.
+flush_conntrack() {
+	[[ $FIREWALL != ctflush ]] || on R conntrack -F 2>/dev/null
 }

@@ -20,15 +20,16 @@ readonly C1=192.168.1.10 C2=192.168.1.11 C3=192.168.2.10 \
 	R_LAN0=192.168.1.1 R_LAN1=192.168.2.1 W=203.0.113.2 G=203.0.113.1 \
 	S1=198.51.100.10 S2=192.0.2.10 VOID=198.18.0.1
 readonly HOSTS=(C1 C2 C3 SW R G S1 S2)
-# By host, or for R by interface.
+# MAC addresses, indexed by host name or, for R, by interface name.
 declare -rA MAC=(
 	[C1]=02:00:00:00:01:10 [C2]=02:00:00:00:01:11 [C3]=02:00:00:00:02:10
 	[lan0]=02:00:00:00:01:01 [lan1]=02:00:00:00:02:01
 	[wan0]=02:00:00:00:03:02 [G]=02:00:00:00:03:01
 )
 
-# add_host NAME: settings that a namespace would inherit are made definite, and
-# IPv6 is off, so that nothing is sent but what a case sends.
+# add_host NAME: makes a namespace. It sets the sysctls that would otherwise be
+# inherited from the machine, and turns IPv6 off so that the only packets are those
+# that a case sends.
 add_host() {
 	ip netns add "$1"
 	on "$1" sysctl -qew net.ipv4.ip_forward=0 net.ipv4.icmp_ratelimit=0 \
@@ -42,8 +43,8 @@ configure() {
 	printf '%s\n' "${@:2}" | on "$1" ip -batch -
 }
 
-# offload HOST DEVICE FEATURE on|off...
-offload() {
+# set_features HOST DEVICE FEATURE on|off...
+set_features() {
 	on "$1" ethtool -K "${@:2}" >/dev/null
 }
 
@@ -52,8 +53,8 @@ cable() {
 	local near=${MAC[$1]-${MAC[$2]-}} far=${MAC[$3]-${MAC[$4]-}}
 	ip link add "$2" netns "$1" ${near:+address "$near"} type veth \
 		peer "$4" netns "$3" ${far:+address "$far"}
-	offload "$1" "$2" tx off
-	offload "$3" "$4" tx off
+	set_features "$1" "$2" tx off
+	set_features "$3" "$4" tx off
 }
 
 # address HOST DEVICE ADDRESS [GATEWAY]
@@ -65,7 +66,7 @@ address() {
 # Makes the link between R and G, as a PPP dial would: R's end has no address.
 plug_wan() {
 	cable R wan0 G isp
-	offload G isp gro on
+	set_features G isp gro on
 	address G isp "$G"
 	watch_wan isp
 	configure R "link set wan0 up"
@@ -81,8 +82,8 @@ build_lans() {
 	cable C2 eth0 SW c2
 	cable R lan0 SW uplink
 	cable R lan1 C3 eth0
-	offload SW uplink gro on
-	offload C3 eth0 gro on
+	set_features SW uplink gro on
+	set_features C3 eth0 gro on
 	configure SW "link add switch up type bridge mcast_snooping 0" \
 		"link set "{c1,c2,uplink}" master switch up"
 	address R lan0 "$R_LAN0"
@@ -123,13 +124,13 @@ build_topology() {
 	wait_for "the links" links_are_up "${HOSTS[@]}"
 }
 
-# Gives veth its own defaults back, wherever a frame is on its way to R or
-# leaves it. Only the last link to C1, C2, S1 and S2 still finishes checksums,
-# since a host takes an unfinished one on trust.
+# Restores veth's default offload features on every link toward R and from it. The
+# last link to C1, C2, S1 and S2 still computes checksums, because a host does not
+# verify an unfinished one.
 default_offloads() {
 	local end
 	for end in {C1,C2,C3,S1,S2}:eth0 SW:uplink G:isp R:{lan0,lan1,wan0}; do
-		offload "${end%:*}" "${end#*:}" tx on gro off
+		set_features "${end%:*}" "${end#*:}" tx on gro off
 	done
 }
 

@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 #
-# Traffic, by ping and by the probe in ../tool. Each ARGUMENT is a NAME=VALUE of
-# the probe's, and overrides the default.
+# Sends traffic with ping and with the probe in ../tool. Each ARGUMENT is one of the
+# probe's NAME=VALUE arguments, and overrides the default.
 
 readonly ROUNDS=20
-# The first packet each way, and one more if a SYN is sent again.
+# How many packets the kernel may forward to open a flow: the first in each
+# direction, and one more if a SYN is retransmitted.
 readonly OPENING=3
 
 # serve HOST [PORT]: answers on UDP and TCP, by default on port 7.
@@ -14,9 +15,9 @@ serve() {
 	await_output "serve-$1-${2-7}" ready
 }
 
-# ask HOST udp|tcp ADDRESS [ARGUMENT...]: every question must be answered. Sets
-# ANSWER to "SERVER ADDRESS:PORT", as the server saw the asker; a line for each,
-# if it saw several.
+# ask HOST udp|tcp ADDRESS [ARGUMENT...]: sends requests, all of which must be
+# answered. Sets ANSWER to "SERVER ADDRESS:PORT", with the client's address and port
+# as the server saw them. If it saw several, each has a line.
 ask() {
 	succeeds on "$1" "$TOOLS/probe" talk "proto=$2" "dst=$3" "${@:4}"
 	ANSWER=$(sort -u <<<"$OUT")
@@ -27,15 +28,16 @@ unanswered() {
 	exits 1 on "$1" "$TOOLS/probe" talk "proto=$2" "dst=$3" wait=500 "${@:4}"
 }
 
-# talk HOST udp|tcp ADDRESS [ARGUMENT...]: asks on one flow, which xnat must
-# carry once it is open. Sets ANSWER, and PORT to the port in it.
+# talk HOST udp|tcp ADDRESS [ARGUMENT...]: sends ROUNDS requests on one flow, which
+# xnat must offload once it is open. Sets ANSWER as ask does, and PORT to the port
+# in it.
 talk() {
-	mark
+	start_measuring
 	ask "$@" "rounds=$ROUNDS"
 	expect "ways that $1 was seen" "$(wc -l <<<"$ANSWER")" -eq 1
 	# shellcheck disable=SC2034 # For the topics.
 	PORT=${ANSWER##*:}
-	expect_carried "$((2 * ROUNDS - 2))" "$OPENING"
+	expect_offloaded "$((2 * ROUNDS - 2))" "$OPENING"
 }
 
 # pings HOST ADDRESS [OPTION...]: every echo must be answered.
@@ -46,32 +48,34 @@ pings() {
 	expect "answers to the ping from $1" "${BASH_REMATCH[1]}" -ge "$ROUNDS"
 }
 
-# talk_all HOST ADDRESS SEEN-AS: by UDP, TCP and ping, each carried by xnat.
+# talk_all HOST ADDRESS SEEN-AS: xnat must offload UDP, TCP and ping, and the server
+# must see the source address SEEN-AS.
 talk_all() {
 	local protocol
 	for protocol in udp tcp; do
 		talk "$1" "$protocol" "$2"
 		expect_match "$1 by $protocol" "$ANSWER" " $3:"
 	done
-	mark
+	start_measuring
 	pings "$1" "$2"
 	# ping asks again when the first answer is slow.
-	expect_carried "$((2 * ROUNDS - 2 * OPENING))" "$((2 * OPENING))"
+	expect_offloaded "$((2 * ROUNDS - 2 * OPENING))" "$((2 * OPENING))"
 }
 
-# stream NAME HOST udp|tcp ADDRESS [ARGUMENT...]: a flow that asks fifty times a
-# second until it is stopped. Returns once it is open, and conntrack has
-# forgotten it if the variant says so. UDP goes on through losses.
+# stream NAME HOST udp|tcp ADDRESS [ARGUMENT...]: starts a background flow that
+# sends fifty requests a second until it is stopped. Returns once the flow is open
+# and, in the ctflush variants, conntrack has been flushed. A UDP stream survives
+# lost packets.
 stream() {
 	local wait=200
 	[[ $3 == udp ]] || wait=$((3000 * PATIENCE))
 	spawn "$1" "$2" "$TOOLS/probe" talk "proto=$3" "dst=$4" \
 		rounds=10000 gap=20 lossy=1 "wait=$wait" "${@:5}"
 	moving 3 "$1"
-	forget
+	flush_conntrack
 }
 
-# answers NAME: how many a stream has had.
+# answers NAME: prints how many answers a stream has had.
 answers() {
 	grep -c '^[A-Z][A-Z0-9]* [0-9.]*:' "$WORK/$1" || true
 }
@@ -99,48 +103,50 @@ moving() {
 	done
 }
 
-# flowing NAME...: the streams move, and xnat carries all of their packets.
+# flowing NAME...: the streams get answers, and xnat offloads all their packets.
 flowing() {
 	moving 2 "$@"
-	mark
+	start_measuring
 	moving "$((ROUNDS / 2 + 1))" "$@"
-	expect_carried "$((ROUNDS * $#))" "${strays-0}"
+	expect_offloaded "$((ROUNDS * $#))" "${by_kernel-0}"
 }
 
-# still_flowing NAME...: the same, while the ends of a stalled connection send
-# their last segment again and again.
+# still_flowing NAME...: like flowing, but allows for the retransmissions of another
+# connection that has stalled, which go to the kernel.
 still_flowing() {
-	local strays=$((ROUNDS / 2))
+	local by_kernel=$((ROUNDS / 2))
 	flowing "$@"
 }
 
-# flowing_by xdp|tc|both|kernel NAME...: who carries the streams. xdp is XDP each
-# way, and both is XDP one way and TC the other.
+# flowing_by xdp|tc|both|kernel NAME...: the streams are forwarded by that datapath.
+# xdp means XDP in both directions, and both means XDP in one direction and TC in
+# the other.
 flowing_by() {
 	moving 2 "${@:2}"
-	mark
+	start_measuring
 	moving "$((ROUNDS / 2 + 1))" "${@:2}"
 	case $1 in
 	kernel) expect_in_kernel "$ROUNDS" ;;
-	tc) MODE=tc expect_carried "$ROUNDS" ;;
+	tc) MODE=tc expect_offloaded "$ROUNDS" ;;
 	both)
 		expect_by_tc "$((ROUNDS / 2))"
 		expect "packets by XDP" "$((2 * BY_XDP))" -ge "$BY_TC"
 		expect "packets by TC" "$((3 * BY_TC))" -ge "$((2 * BY_XDP))"
 		;;
 	xdp)
-		expect_carried "$ROUNDS"
+		expect_offloaded "$ROUNDS"
 		expect "packets by XDP" "$BY_XDP" -ge "$((4 * BY_TC))"
 		;;
-	*) fail "no such carrier: $1" ;;
+	*) fail "no such datapath: $1" ;;
 	esac
 }
 
-# flowing_at_best NAME...: soon, the variant's mode carries them each way.
+# flowing_at_best NAME...: waits until XDP forwards the streams in both directions,
+# or TC does if the variant's mode is tc.
 flowing_at_best() {
-	local carrier=xdp
-	[[ $MODE != tc ]] || carrier=tc
-	settles flowing_by "$carrier" "$@"
+	local datapath=xdp
+	[[ $MODE != tc ]] || datapath=tc
+	retry flowing_by "$datapath" "$@"
 }
 
 # stalled NAME...: the streams have no answer for a second.
@@ -165,9 +171,10 @@ open_streams() {
 	flowing udp tcp
 }
 
-# The same, with C2 holding those ports: C1's are then random, and a flow that
-# was made anew would show.
-start_crowded_streams() {
+# Like open_streams, but C2 takes those outside ports first. C1 then gets random
+# ones, so a flow that was lost and reopened shows as a changed port. Sets SEEN to
+# the UDP stream's answer.
+open_remapped_streams() {
 	ask C2 udp "$S1" sport=4000
 	ask C2 tcp "$S1" sport=4001
 	open_streams
@@ -175,7 +182,7 @@ start_crowded_streams() {
 }
 
 expect_traffic_survived() {
-	# A next hop that was cached in the middle of a change may say to use TC.
+	# A next hop that was cached during the change may still point to TC.
 	elapse 0.6
 	flowing udp tcp
 	expect "the UDP flow" "$(seen_as udp)" = "$SEEN"
@@ -204,10 +211,10 @@ open_port() {
 	MAPPED+=(["udp-$2"]=${ANSWER##*:} ["tcp-$2"]=${seen##*:})
 }
 
-# converse HOST PROTOCOL ADDRESS [ARGUMENT...]: like talk, but conntrack forgets
-# the flow midway if the variant says so. Sets ANSWER.
-converse() {
-	mark
+# talk_with_ctflush HOST PROTOCOL ADDRESS [ARGUMENT...]: like talk, but in the
+# ctflush variants conntrack is flushed midway. Sets ANSWER.
+talk_with_ctflush() {
+	start_measuring
 	stream conversation "$@"
 	measure
 	expect "packets by the kernel, to open a flow" "$FORWARDED" -ge 2
@@ -219,25 +226,26 @@ converse() {
 # frame C1|C2|C3|G ARGUMENT...: a crafted frame to R. By default it is UDP, from
 # the client's port 4000 to S1's port 7, or from G as the answer to that.
 frame() {
-	local way
+	local defaults
 	case $1 in
-	C1 | C2) way=("dmac=${MAC[lan0]}" "src=${!1}" "dst=$S1") ;;
-	C3) way=("dmac=${MAC[lan1]}" "src=$C3" "dst=$S1") ;;
-	G) way=("dmac=${MAC[wan0]}" "src=$S1" "dst=$W" sport=7 dport=4000) ;;
+	C1 | C2) defaults=("dmac=${MAC[lan0]}" "src=${!1}" "dst=$S1") ;;
+	C3) defaults=("dmac=${MAC[lan1]}" "src=$C3" "dst=$S1") ;;
+	G) defaults=("dmac=${MAC[wan0]}" "src=$S1" "dst=$W" sport=7 dport=4000) ;;
 	esac
 	on "$1" "$TOOLS/probe" frame "dev=$(device_of "$1")" "smac=${MAC[$1]}" \
-		"${way[@]}" "${@:2}"
+		"${defaults[@]}" "${@:2}"
 }
 
-# Returns once all that R was sent has gone wherever it will go: a frame cannot
-# overtake another on these links. A count of zero means nothing before that.
+# Waits until every frame sent to R so far has been delivered or dropped. A ping
+# from R proves it, because frames stay in order on these links. Call it before
+# checking that a count is zero.
 drain() {
 	succeeds on R ping -nq -c 1 -w "$PATIENCE" "$C1"
 	succeeds on R ping -nq -c 1 -w "$PATIENCE" "$G"
 }
 
-# copy_file CLIENT SERVER [BYTES [ADDRESS]]: to the server and back, by socat,
-# intact. The default is 8 MiB.
+# copy_file CLIENT SERVER [BYTES [ADDRESS]]: sends random data to the server and
+# back with socat, and compares it. The default is 8 MiB.
 copy_file() {
 	local address=${4-${!2}} listen=TCP4-LISTEN
 	need socat

@@ -6,7 +6,7 @@
 LEAKS_EXPECTED=
 declare -A COUNTING_HOST=()
 
-# The interface on which a host hears from R.
+# Prints the interface on which a host receives from R.
 device_of() {
 	if [[ $1 == G ]]; then echo isp; else echo eth0; fi
 }
@@ -37,14 +37,15 @@ counted() {
 	[[ $listing =~ packets\ ([0-9]+) ]] && echo "${BASH_REMATCH[1]}"
 }
 
-# expect_count NAME N: waits for that many, and refuses more.
+# expect_count NAME N: waits for the count to reach N, and fails if it is higher.
 expect_count() {
 	wait_for "$2 of $1" yields -ge "$2" counted "$1"
 	expect "frames counted as $1" "$(counted "$1")" -eq "$2"
 }
 
-# watch_wan DEVICE, of G's. A leak is a LAN address in the IP header, or in one
-# that an ICMP error quotes, or no address at all from anything but a DHCP client.
+# watch_wan DEVICE: counts the leaks that arrive on that device of G. A leak is a
+# LAN address in the IP header or in the header that an ICMP error quotes, or the
+# source 0.0.0.0 from anything but a DHCP client.
 watch_wan() {
 	local error="icmp type { 3, 11, 12 }"
 	count leaks "G:$1" "ip "{s,d}"addr 192.168.0.0/16" \

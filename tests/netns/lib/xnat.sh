@@ -1,16 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 #
-# The xnat in R, and what it says of itself.
+# Runs xnat in the router R, and reads its status and counters.
 
-# xnat ARGUMENT...: the way that people run it, with a fresh /sys and no bpffs.
+# xnat ARGUMENT...: runs it as people do, by `ip netns exec`, which mounts a fresh
+# /sys with no bpffs.
 xnat() {
 	ip netns exec R "$XNAT" "$@"
 }
 
 INTERFACES=(lan0 lan1 wan0)
 
-# use_interfaces ARGUMENT...: what load is to name instead.
+# use_interfaces ARGUMENT...: changes the interfaces that `load` names.
 use_interfaces() {
 	INTERFACES=("$@")
 }
@@ -67,7 +68,8 @@ kill_monitor() {
 	wait_for "the monitor to die" no_monitor
 }
 
-# expect_few_capabilities PID: CAP_NET_ADMIN, CAP_NET_RAW and CAP_SYS_ADMIN, for good.
+# expect_few_capabilities PID: the process has only CAP_NET_ADMIN, CAP_NET_RAW and
+# CAP_SYS_ADMIN, and cannot gain more.
 expect_few_capabilities() {
 	local status set
 	status=$(<"/proc/$1/status")
@@ -77,13 +79,15 @@ expect_few_capabilities() {
 	expect_match "the monitor" "$status" '^NoNewPrivs:\s1$'
 }
 
-# run_xnat NAME BINARY ARGUMENT...: `xnat run`, until it is the monitor.
+# run_xnat NAME BINARY ARGUMENT...: starts `xnat run`, and waits until it has become
+# the monitor.
 run_xnat() {
 	spawn "$1" R ip netns exec R "$2" run "${@:3}"
 	await_service "$1"
 }
 
-# await_service NAME: it has become the monitor, and has given up its turn.
+# await_service NAME: waits until that process is the only monitor, and has released
+# the lock that orders commands.
 await_service() {
 	wait_for "$1 to be the monitor" is_listening "${PIDS[$1]}"
 	wait_for "one monitor" yields = "${PIDS[$1]}" monitors
@@ -102,29 +106,30 @@ totals() {
 	echo "$ours $(kernel_count R 'IpForwDatagrams|Ip6OutForwDatagrams')"
 }
 
-# mark: starts a measurement.
-mark() {
+# Records the counters, which measure and the assertions below count from.
+start_measuring() {
 	local now
 	now=$(totals)
-	read -ra MARK <<<"$now"
+	read -ra BASELINE <<<"$now"
 }
 
-# measure: sets BY_XDP, BY_TC, BY_KERNEL, DROPPED and FORWARDED since the mark.
+# Sets BY_XDP, BY_TC, BY_KERNEL, DROPPED and FORWARDED to the packets counted since
+# start_measuring.
 measure() {
-	local before=("${MARK[@]}") MARK
-	mark
-	BY_XDP=$((MARK[0] - before[0])) BY_TC=$((MARK[1] - before[1]))
-	BY_KERNEL=$((MARK[2] - before[2])) DROPPED=$((MARK[3] - before[3]))
-	FORWARDED=$((MARK[4] - before[4]))
+	local before=("${BASELINE[@]}") BASELINE
+	start_measuring
+	BY_XDP=$((BASELINE[0] - before[0])) BY_TC=$((BASELINE[1] - before[1]))
+	BY_KERNEL=$((BASELINE[2] - before[2])) DROPPED=$((BASELINE[3] - before[3]))
+	FORWARDED=$((BASELINE[4] - before[4]))
 }
 
-# expect_carried PACKETS [BY-KERNEL]: since the mark, xnat carried at least so
-# many, and the kernel at most so many (default: none). In an XDP mode, XDP must
-# have carried half: TC takes one now and then to keep ARP going, and on a busy
-# machine now and then is a larger share.
-expect_carried() {
+# expect_offloaded PACKETS [BY-KERNEL]: xnat offloaded at least PACKETS, and the
+# kernel forwarded at most BY-KERNEL (default: none). In an XDP mode, XDP need only
+# have forwarded half: TC takes a packet every few seconds to keep ARP going, and on
+# a busy machine that is a larger share.
+expect_offloaded() {
 	measure
-	expect "packets carried" "$((BY_XDP + BY_TC))" -ge "$1"
+	expect "packets offloaded" "$((BY_XDP + BY_TC))" -ge "$1"
 	if [[ $MODE == tc ]]; then
 		expect "packets by XDP" "$BY_XDP" -eq 0
 	else
@@ -134,15 +139,15 @@ expect_carried() {
 	expect "packets that the kernel forwarded" "$FORWARDED" -le "${2-0}"
 }
 
-# expect_in_kernel PACKETS: since the mark, the kernel forwarded at least so
-# many, and xnat carried none.
+# expect_in_kernel PACKETS: the kernel forwarded at least so many, and xnat
+# offloaded none.
 expect_in_kernel() {
 	measure
-	expect "packets carried" "$((BY_XDP + BY_TC))" -eq 0
+	expect "packets offloaded" "$((BY_XDP + BY_TC))" -eq 0
 	expect "packets that the kernel forwarded" "$FORWARDED" -ge "$1"
 }
 
-# expect_by_tc PACKETS: the like of expect_carried, for what XDP leaves to TC.
+# expect_by_tc PACKETS: like expect_offloaded, for packets that XDP leaves to TC.
 expect_by_tc() {
 	measure
 	expect "packets by TC" "$BY_TC" -ge "$1"
@@ -150,19 +155,20 @@ expect_by_tc() {
 	expect "packets that the kernel forwarded" "$FORWARDED" -eq 0
 }
 
-dropped_since_mark() {
+measured_drops() {
 	measure
 	echo "$DROPPED"
 }
 
-# expect_dropped PACKETS: exactly, since the mark.
+# expect_dropped PACKETS: xnat dropped exactly so many.
 expect_dropped() {
-	wait_for "$1 drops" yields -ge "$1" dropped_since_mark
-	expect "packets dropped" "$(dropped_since_mark)" -eq "$1"
+	wait_for "$1 drops" yields -ge "$1" measured_drops
+	expect "packets dropped" "$(measured_drops)" -eq "$1"
 }
 
-# Prints all in R that a load might change. An XDP program is known by its name
-# and tag, since libxdp can put one back only by loading it again.
+# Prints everything in R that a load might change. An XDP program is identified by
+# its name and tag, not its id, because libxdp can put one back only by loading it
+# again.
 router_state() {
 	local device
 	on R ip -details link |
@@ -180,7 +186,7 @@ router_state() {
 	monitors
 }
 
-# expect_unload_restores STATE, which router_state printed.
+# expect_unload_restores STATE: after an unload, router_state prints STATE again.
 expect_unload_restores() {
 	succeeds xnat unload
 	wait_for "the monitor to end" no_monitor

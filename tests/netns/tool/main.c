@@ -120,12 +120,12 @@ int main(int argc, char **argv)
 		return talk();
 	if (!strcmp(verb, "frame"))
 		return frame();
-	if (!strcmp(verb, "crowd"))
-		return crowd();
+	if (!strcmp(verb, "many-flows"))
+		return many_flows();
 	if (!strcmp(verb, "kill-at") || !strcmp(verb, "hold-at"))
 		return interrupt(args, *verb == 'k');
 	if (!strcmp(verb, "without-bpf"))
 		return without_bpf(args);
 	errx(EXIT_BROKEN,
-	     "usage: probe serve|dial|talk|frame|crowd NAME=VALUE... | kill-at|hold-at POINT COMMAND | without-bpf COMMAND");
+	     "usage: probe serve|dial|talk|frame|many-flows NAME=VALUE... | kill-at|hold-at POINT COMMAND | without-bpf COMMAND");
 }

@@ -41,7 +41,7 @@ int serve(void);
 int dial(void);
 int talk(void);
 int frame(void);
-int crowd(void);
+int many_flows(void);
 int interrupt(char **arguments, bool for_good);
 int without_bpf(char **command);
 

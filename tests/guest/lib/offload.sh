@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 #
-# Traffic, and who carried it. A CARRIER is xdp, tc, kernel, both (XDP one way
-# and TC the other) or xnat (either).
+# Sends traffic, and checks what forwarded it. A DATAPATH is xdp, tc, kernel, both
+# (XDP in one direction and TC in the other) or xnat (XDP or TC).
 
 readonly QUESTIONS=40
 
@@ -17,21 +17,21 @@ totals() {
 			/ForwDatagrams/ { forwarded += $2 } END { print forwarded }'
 }
 
-# status_says WAN CARRIER: and the monitor has seen its address.
+# status_says WAN DATAPATH: status shows that carrier, and an address, for the WAN.
 status_says() {
 	local status pattern='"name":"'$1'","role"[^}]*"address":"[0-9.]+","carrier":"'$2'"'
 	status=$(xnat status -j | tr -d ' \n')
 	[[ $status =~ $pattern ]]
 }
 
-# await_status WAN CARRIER
+# await_status WAN DATAPATH
 await_status() {
-	wait_for "status to say that $2 carries $1" status_says "$@"
+	wait_for "status to give $2 as $1's carrier" status_says "$@"
 }
 
-# was_carried CARRIER PACKETS [BY-KERNEL]: since the mark. TC takes a packet from
-# XDP now and then, to keep ARP going.
-was_carried() {
+# was_forwarded_by DATAPATH PACKETS [BY-KERNEL]: counts from start_measuring. It
+# allows for the packet that TC takes from XDP now and then to keep ARP going.
+was_forwarded_by() {
 	measure
 	echo "wanted $2 by $1: XDP $BY_XDP, TC $BY_TC, kernel $BY_KERNEL ($FORWARDED), dropped $DROPPED"
 	if [[ $1 == kernel ]]; then
@@ -44,21 +44,22 @@ was_carried() {
 	tc) ((BY_XDP == 0)) ;;
 	both) ((3 * BY_XDP >= $2 && 3 * BY_TC >= $2)) ;;
 	xnat) ;;
-	*) fail "no such carrier: $1" ;;
+	*) fail "no such datapath: $1" ;;
 	esac
 }
 
-carried_once() {
-	mark
+try_forwarding_by() {
+	start_measuring
 	"${@:3}"
-	was_carried "$1" "$2" "${opening-0}"
+	was_forwarded_by "$1" "$2" "${opening-0}"
 }
 
-# carried CARRIER PACKETS COMMAND...: repeats the traffic until the counters
-# agree, since the monitor follows a change a moment late. The command must end
-# the check if its packets are lost. The kernel may forward $opening of them.
-carried() {
-	wait_for "$1 to carry: ${*:3}" carried_once "$@"
+# expect_forwarded_by DATAPATH PACKETS COMMAND...: repeats the command until the
+# counters agree, because the monitor follows a change a moment late. The command
+# must end the check if its packets are lost. The kernel may forward $opening of
+# them.
+expect_forwarded_by() {
+	wait_for "$1 to forward: ${*:3}" try_forwarding_by "$@"
 }
 
 # A source port that the scenario has not used.
@@ -69,16 +70,16 @@ fresh_port() {
 	echo "$port"
 }
 
-# open_flow HOST: UDP to S1, which conntrack then forgets. Sets SPORT.
+# open_flow HOST: opens a UDP flow to S1, and flushes conntrack. Sets SPORT.
 open_flow() {
 	SPORT=$(fresh_port)
 	ask "$1" udp "$S1" "sport=$SPORT" rounds=3
-	forget
+	flush_conntrack
 }
 
-# flow_goes CARRIER HOST SEEN-AS: the flow from SPORT.
-flow_goes() {
-	carried "$1" $((2 * QUESTIONS)) ask "$2" udp "$S1" "sport=$SPORT" "rounds=$QUESTIONS"
+# flow_forwarded_by DATAPATH HOST SEEN-AS: the flow from SPORT.
+flow_forwarded_by() {
+	expect_forwarded_by "$1" $((2 * QUESTIONS)) ask "$2" udp "$S1" "sport=$SPORT" "rounds=$QUESTIONS"
 	expect "$2 by UDP" "$ANSWER" = "S1 $3:$SPORT"
 }
 
@@ -90,24 +91,24 @@ flow_answers() {
 	! flow_is_silent "$1"
 }
 
-# carries CARRIER HOST SEEN-AS: a UDP flow, and a TCP one from SYN to FIN.
-carries() {
+# forwards_by DATAPATH HOST SEEN-AS: a UDP flow, and a TCP one from SYN to FIN.
+forwards_by() {
 	local opening=0
 	open_flow "$2"
-	flow_goes "$@"
+	flow_forwarded_by "$@"
 	opening=${OPENING:?}
-	carried "$1" $((2 * QUESTIONS)) ask "$2" tcp "$S1" "rounds=$QUESTIONS"
+	expect_forwarded_by "$1" $((2 * QUESTIONS)) ask "$2" tcp "$S1" "rounds=$QUESTIONS"
 	expect_match "$2 by TCP" "$ANSWER" "^S1 $3:"
 }
 
-# carries_ipv6 CARRIER: the same from C1, which S1 must see as itself.
-carries_ipv6() {
+# forwards_ipv6_by DATAPATH: the same from C1, which S1 must see as itself.
+forwards_ipv6_by() {
 	local opening=0 udp=(ask C1 udp "$S1_6" "dport=$PORT6" "sport=$(fresh_port)")
 	"${udp[@]}" rounds=3
-	forget
-	carried "$1" $((2 * QUESTIONS)) "${udp[@]}" "rounds=$QUESTIONS"
+	flush_conntrack
+	expect_forwarded_by "$1" $((2 * QUESTIONS)) "${udp[@]}" "rounds=$QUESTIONS"
 	opening=$OPENING
-	carried "$1" $((2 * QUESTIONS)) ask C1 tcp "$S1_6" "dport=$PORT6" "rounds=$QUESTIONS"
+	expect_forwarded_by "$1" $((2 * QUESTIONS)) ask C1 tcp "$S1_6" "dport=$PORT6" "rounds=$QUESTIONS"
 	expect_match "C1 by IPv6" "$ANSWER" "^S1 \[?$C1_6"
 }
 
@@ -119,51 +120,52 @@ copies_intact() {
 	spawn mirror S1 nc -ll -p 5001 -e cat
 	await_listener S1 5001
 	for offloads in on off; do
-		offload C1 eth0 tx $offloads
+		set_features C1 eth0 tx $offloads
 		for address in "$S1" "$S1_6"; do
-			mark
+			start_measuring
 			on C1 timeout "$PATIENCE" nc "$address" 5001 <"$WORK/original" >"$WORK/copy"
 			cmp "$WORK/original" "$WORK/copy"
-			was_carried xnat 100 "$OPENING"
+			was_forwarded_by xnat 100 "$OPENING"
 		done
 	done
 }
 
-# echoes ADDRESS COUNT [OPTION...]: from C1, on the flow whose id is SPORT.
-echoes() {
+# send_pings ADDRESS COUNT [OPTION...]: from C1, on the flow whose id is SPORT.
+send_pings() {
 	succeeds on C1 ping -nq -A -e "$SPORT" -c "$2" -w "$PATIENCE" "${@:3}" "$1"
 }
 
-# carries_echoes CARRIER ADDRESS [OPTION...]: sets SPORT.
-carries_echoes() {
+# forwards_pings_by DATAPATH ADDRESS [OPTION...]: sets SPORT.
+forwards_pings_by() {
 	SPORT=$(fresh_port)
-	echoes "$2" 3
-	forget
-	carried "$1" "$QUESTIONS" echoes "$2" $((QUESTIONS / 2)) "${@:3}"
+	send_pings "$2" 3
+	flush_conntrack
+	expect_forwarded_by "$1" "$QUESTIONS" send_pings "$2" $((QUESTIONS / 2)) "${@:3}"
 }
 
-forget_mtus() {
+flush_path_mtus() {
 	tune "$1" ipv4.route.flush=1
 	on "$1" ip -6 route flush cache
 }
 
-# is_told_mtu ADDRESS MTU: C1's next echo on the flow, a byte larger, is refused.
-is_told_mtu() {
+# gets_mtu_error ADDRESS MTU: C1's next echo on the flow, a byte larger, is refused.
+gets_mtu_error() {
 	local headers=28 said
 	[[ $1 != *:* ]] || headers=48
-	forget_mtus C1
+	flush_path_mtus C1
 	said=$(on C1 ping -n -e "$SPORT" -c 1 -W 2 -M "do" -s $(($2 - headers + 1)) "$1" 2>&1) || true
 	echo "$said"
 	[[ $said =~ From.*mtu\ ?=\ ?$2 ]]
 }
 
-# has_mtu ADDRESS MTU: XDP carries packets of that size, and no larger.
+# has_mtu ADDRESS MTU: XDP forwards packets of that size, and a larger one gets an
+# ICMP error.
 has_mtu() {
 	local headers=28
 	[[ $1 != *:* ]] || headers=48
-	forget_mtus C1
-	carries_echoes xdp "$1" -M "do" -s $(($2 - headers))
-	is_told_mtu "$@"
+	flush_path_mtus C1
+	forwards_pings_by xdp "$1" -M "do" -s $(($2 - headers))
+	gets_mtu_error "$@"
 }
 
 # sniff NAME HOST DEVICE COUNT FILTER: decodes the next frames that arrive.

@@ -14,14 +14,15 @@ save() {
 	expect "warnings from save" "$ERR" = ""
 }
 
-# restores FATES: such as "restored=2 expired=1"; those left unsaid are 0.
+# restores COUNTS: restores the file, and expects counts such as "restored=2
+# expired=1". Those that are not named must be 0.
 restores() {
 	succeeds xnat restore -j "$FILE"
-	expect "fates" "$(jq -r '{restored} + .left_out | to_entries |
+	expect "restored and left out" "$(jq -r '{restored} + .left_out | to_entries |
 		map(select(.value > 0) | "\(.key)=\(.value)") | join(" ")' <<<"$OUT")" = "$1"
 }
 
-# All that a restored flow must have kept.
+# Prints everything about the flows that a restore must keep.
 listing() {
 	query flows 'map(del(.expires)) | sort[]'
 }
@@ -54,10 +55,11 @@ signal_all() {
 	done
 }
 
-# wan_speaks_first PORT: to C1's port 4000, round the kernel.
-wan_speaks_first() {
+# expect_inbound_offloaded PORT: a packet from the WAN to that port reaches C1's
+# port 4000, and bypasses netfilter.
+expect_inbound_offloaded() {
 	count first C1 "udp dport 4000"
-	mark
+	start_measuring
 	frame G "dport=$1"
 	expect_count first 1
 	expect_by_tc 1
@@ -90,7 +92,7 @@ test_across_a_reboot() {
 	prepare_ipv6
 	permit_marked
 	load "${settings[@]}"
-	start_crowded_streams
+	open_remapped_streams
 	stream forward S1 tcp "$W" dport=8080
 	stream hairpin C2 tcp "$W" dport=8080
 	stream routed C2 tcp "$C3"
@@ -108,12 +110,12 @@ test_across_a_reboot() {
 	load "${settings[@]}"
 	restores "restored=10"
 	expect_same "the flows" "$before" "$(listing)"
-	wan_speaks_first "${SEEN##*:}"
-	mark
+	expect_inbound_offloaded "${SEEN##*:}"
+	start_measuring
 	pings C1 "$S1" -e 77
 	signal_all CONT "${names[@]}"
 	moving "$ROUNDS" "${names[@]}"
-	expect_carried "$((2 * ROUNDS * ${#names[@]}))"
+	expect_offloaded "$((2 * ROUNDS * ${#names[@]}))"
 	expect "the UDP flow" "$(seen_as udp)" = "$SEEN"
 	stop udp
 	ask C1 udp "$S2" sport=4000
@@ -127,12 +129,12 @@ build_standby() {
 	mount --make-private /run/netns
 	ip netns delete R
 	add_host R
-	raise_firewall
+	load_firewall
 	cable R in0 SW spare
 	cable R out0 G isp2
 	configure R "link set in0 address ${MAC[lan0]}"
-	offload SW spare gro on
-	offload G isp2 gro on
+	set_features SW spare gro on
+	set_features G isp2 gro on
 	watch_wan isp2
 	address R in0 "$R_LAN0"
 	address R out0 "$W" "$G"
@@ -144,7 +146,7 @@ build_standby() {
 variants to_a_standby generic-stateful
 test_to_a_standby() {
 	load
-	start_crowded_streams
+	open_remapped_streams
 	build_standby
 	use_interfaces in0 out0
 	load
@@ -171,12 +173,13 @@ test_before_the_wan_is_there() {
 	talk C1 udp "$S1" sport=4000
 	save
 	restore_before_dialing "$W"
-	# The flow has yet to meet the new interface, as after any redial.
+	# The flow has not yet sent a packet on the new interface, as after any
+	# redial.
 	xnat save "$FILE.idle"
 	succeeds xnat flush
 	succeeds xnat restore "$FILE.idle"
-	wan_speaks_first 4000
-	mark
+	expect_inbound_offloaded 4000
+	start_measuring
 	ask C1 udp "$S1" sport=4000
 	expect_by_tc 2
 
@@ -205,7 +208,7 @@ test_settings_rule_flows_out() {
 	restores "ruled_out=3"
 }
 
-test_routed_flows_do_not_get_round_nat() {
+test_routed_flows_do_not_bypass_nat() {
 	allow_leaks
 	route_lans_from_wan
 	serve C1
@@ -248,7 +251,7 @@ test_a_filter_is_not_bypassed() {
 		u32 match u32 0 0 action mirred egress redirect dev ifb0
 	load
 	restores "restored=1"
-	mark
+	start_measuring
 	ask C1 udp "$S1" sport=4000 "rounds=$ROUNDS"
 	expect_in_kernel "$((2 * ROUNDS))"
 }
@@ -259,7 +262,8 @@ test_live_flows_win() {
 	ask C1 udp "$S1" sport=4000 flows=5
 	save
 	succeeds xnat flush
-	# The very tuple; only the port; and the router's own tuple.
+	# These clash with a saved tuple, with only its port, and as the router's
+	# own flow.
 	ask C2 udp "$S1" sport=4000
 	ask C2 udp "$S2" sport=4001
 	ask R udp "$S1" sport=4002
@@ -285,8 +289,9 @@ bytes() {
 	tr a-f A-F <<<"$1" | basenc --base16 --decode
 }
 
-# redate SECONDS: since 1970. gzip's trailer has the CRC, with its low byte first.
-redate() {
+# set_save_time SECONDS: rewrites the file's time, in seconds since 1970, and its
+# CRC. gzip computes the CRC, and stores it with the low byte first.
+set_save_time() {
 	local crc
 	bytes "$(printf %016x $(($1 * 1000)))" |
 		dd "of=$FILE" bs=1 seek=10 conv=notrunc status=none
@@ -304,21 +309,21 @@ expect_left() {
 	succeeds xnat flush
 }
 
-test_time_down_counts() {
+test_downtime_counts() {
 	local now=$EPOCHSECONDS
 	load --udp-timeout 1000
 	ask C1 udp "$S1" sport=4000
 	elapse 2
 	save
 	succeeds xnat flush
-	redate $((now - 1001))
+	set_save_time $((now - 1001))
 	restores "expired=1"
-	redate $((now - 600))
+	set_save_time $((now - 600))
 	restores "restored=1"
 	expect_left 300 396
-	# This clock is behind; then, the saver's was never set.
+	# First this clock is behind the saver's; then the saver's was never set.
 	for now in $((now + 86400)) 60; do
-		redate "$now"
+		set_save_time "$now"
 		restores "restored=1"
 		expect "downtime" "$(jq .downtime <<<"$OUT")" = null
 		expect_match "the warning" "$ERR" 'clock .* is wrong'
@@ -404,9 +409,9 @@ test_from_older_layouts() {
 		says 1 "layout $layout; run .*load" xnat restore "$FILE"
 		reload
 		restores "restored=2"
-		mark
+		start_measuring
 		ask C1 udp "$S1" sport=4000 "rounds=$ROUNDS"
-		expect_carried "$((2 * ROUNDS))"
+		expect_offloaded "$((2 * ROUNDS))"
 		succeeds xnat unload
 	done
 }

@@ -1,14 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 #
-# Interfaces that are not there at load: wait, and patterns.
+# Interfaces that appear after load: the setting `wait`, and name patterns.
 
 # shellcheck source=tests/netns/common/links.sh
 source "$LIB/../common/links.sh"
 
-# leads_out DEVICE N: the WAN is made while the monitor is held up, and must get
-# nothing until the monitor has seen it.
-leads_out() {
+# add_late_wan DEVICE N: makes the WAN while the monitor is stopped. Nothing may be
+# forwarded to it until the monitor has seen it.
+add_late_wan() {
 	local monitor
 	monitor=$(monitor_pid)
 	kill -STOP "$monitor"
@@ -21,7 +21,7 @@ leads_out() {
 	kill -CONT "$monitor"
 	wait_for "$1's address" yields = "100.64.$2.2" interface "$1" address
 	wait_for "XDP on $1" yields = "$MODE" xdp_mode "$1"
-	settles talk_all C1 "$S1" "100.64.$2.2"
+	retry talk_all C1 "$S1" "100.64.$2.2"
 }
 
 variants wait_for_a_wan native-stateful
@@ -32,7 +32,7 @@ test_wait_for_a_wan() {
 	configure R "route delete default"
 	load --wait
 	expect "wan1 in status" "$(interface wan1 present)" = false
-	leads_out wan1 1
+	add_late_wan wan1 1
 }
 
 test_forwards_change_while_a_lan_is_missing() {
@@ -56,7 +56,7 @@ test_wan_pattern() {
 	on R tc filter delete dev wan0 egress
 	wait_for "the filter" yields != "" on R tc filter show dev wan0 egress
 	talk_all C1 "$S1" "$W"
-	leads_out wan1 1
+	add_late_wan wan1 1
 	configure R "link delete wan1" "route add default via $G"
 	wait_for "wan1 to go" yields = "" interface wan1 name
 	talk_all C2 "$S1" "$W"
@@ -68,40 +68,41 @@ expect_lans() {
 	expect "LANs" "$(query status '.interfaces | map(select(.role == "lan")) | length')" -eq "$1"
 }
 
-# More come than the maps were made for, so the monitor has to load larger ones.
-variants many_matches generic-forgetful
+# More interfaces appear than the maps have room for, so the monitor must load
+# larger maps.
+variants many_matches generic-ctflush
 test_many_matches() {
 	local i links=()
 	use_interfaces 'lan*' wan0
 	load
-	start_crowded_streams
+	open_remapped_streams
 	for i in {100..169}; do
 		links+=("link add lan$i group 7 up type veth peer name far$i")
 	done
 	configure R "${links[@]}"
-	settles expect_lans 72
+	retry expect_lans 72
 	expect "lines of status" "$(xnat status | wc -l)" -le 20
-	settles expect_traffic_survived
+	retry expect_traffic_survived
 	stop udp tcp
 
 	# The last of them takes over from lan1.
 	configure R "link delete lan1" "link set far169 netns C3"
-	offload R lan169 tx off
-	offload C3 far169 tx off
+	set_features R lan169 tx off
+	set_features C3 far169 tx off
 	address R lan169 "$R_LAN1"
 	address C3 far169 "$C3" "$R_LAN1"
 	permit forward "iifname lan169"
-	settles talk_all C3 "$S1" "$W"
+	retry talk_all C3 "$S1" "$W"
 
 	configure R "link set lan100 down" "link set lan100 name spare"
-	settles expect_lans 70
+	retry expect_lans 70
 	expect_no_match "a former match" \
 		"$(on R ip link show spare; on R tc qdisc show dev spare)" 'xdp|clsact'
 	succeeds xnat unload
 	expect_no_match "R after unload" "$(on R ip link; on R tc qdisc)" 'xdp|clsact'
 }
 
-test_orphan_restores_forwarding() {
+test_forwarding_is_restored_when_all_interfaces_go() {
 	load
 	expect "forwarding" "$(on R sysctl -n net.ipv4.ip_forward)" -eq 1
 	configure R "link delete "{lan0,lan1,wan0}
@@ -115,7 +116,7 @@ test_renamed_wan_does_not_become_a_lan() {
 	configure R "link set wan0 down" "link set wan0 name lan7 up" \
 		"route replace default via $G"
 	wait_for "the links" links_are_up R G
-	settles talk_all C1 "$S1" "$W"
+	retry talk_all C1 "$S1" "$W"
 	expect "WANs" "$(query status '[.interfaces[].role] | sort')" = '["lan","lan","wan"]'
 }
 

@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 #
-# hosts, metrics and top.
+# The verbs that report traffic: hosts, metrics and top.
 
-# host ADDRESS: its flows now and ever, and its packets and bytes each way.
+# host ADDRESS: prints its current and total flows, then its packets and bytes in
+# each direction.
 host() {
 	query hosts ".[] | select(.address == \"$1\") |
 		[.flows, .flows_total, (.sent, .received | .packets, .bytes)] | join(\" \")"
@@ -21,10 +22,10 @@ variants totals_outlast_flows native-open tc-stateful
 test_totals_outlast_flows() {
 	forbid C1 input "ip saddr $VOID"
 	load
-	mark
+	start_measuring
 	exchange 4000 30 50
 	exchange 4001 20 10
-	expect_carried 90 20
+	expect_offloaded 90 20
 	expect "C1" "$(host "$C1")" = "2 2 50 5000 60 6000"
 	succeeds xnat flush --port 4000
 	expect "C1 after a flush" "$(host "$C1")" = "1 2 50 5000 60 6000"
@@ -57,7 +58,7 @@ metric() {
 	xnat metrics | grep -F "$1 " | awk '!/^#/ { print $NF }'
 }
 
-# Flushing moves counts from flows to totals all the while.
+# A loop of flushes keeps moving counts from the flows to the host's totals.
 test_a_hosts_counter_never_falls() {
 	local readings=() i
 	load
@@ -119,8 +120,8 @@ test_top_ranks_by_rate() {
 	expect_no_match "top" "$OUT" "$C2|"$'\e'
 }
 
-# on_console NAME COMMAND: on a terminal of no known size, as a serial line is.
-# What is written to $keys is typed there.
+# on_console NAME COMMAND: runs it on a terminal of unknown size, like a serial
+# line. Whatever is written to $keys is typed there.
 on_console() {
 	mkfifo "$WORK/$1.keys"
 	exec {keys}<>"$WORK/$1.keys"

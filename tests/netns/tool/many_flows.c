@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * probe crowd dst=ADDRESS sport=PORT flows=N [gap=1000]
+ * probe many-flows dst=ADDRESS sport=PORT flows=N [gap=1000]
  *
  * Opens a UDP flow to a `probe serve` every gap microseconds, on consecutive
  * ports, and keeps asking on the earlier ones. It fails if a flow is ever seen
@@ -108,7 +108,7 @@ static void allow_sockets(long count)
 	must(setrlimit(RLIMIT_NOFILE, &limit), "setrlimit");
 }
 
-int crowd(void)
+int many_flows(void)
 {
 	const long first = arg_number("sport", 10000);
 	const long most = arg_number("flows", 1000);
