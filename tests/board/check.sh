@@ -37,11 +37,6 @@ skip() {
 	fi
 }
 
-# expect WHAT ACTUAL WANTED
-expect() {
-	[[ $2 == "$3" ]] || fail "$1: expected \"$3\", got \"$2\""
-}
-
 # expect_json JSON JQ_ARGUMENT...
 expect_json() {
 	[[ $1 ]] || fail "no JSON to test ${*:2} on"

@@ -12,59 +12,27 @@
 # a route to the LAN, so a packet that escaped translation would be answered,
 # and the answer would give it away.
 
+. tests/lib/assert.sh
+. tests/lib/runner.sh
+
 lan_ns=xnat-board-$$-lan wan_ns=xnat-board-$$-wan
 client=192.168.1.10 public=203.0.113.1 server=198.51.100.7
 udp_flows=build/tests/board/udp-flows
 # Seconds of the host's time, enough for a busy machine.
-patience=${PATIENCE:-120}
+PATIENCE=${PATIENCE:-120}
 children=()
 
 lan() { ip netns exec "$lan_ns" "$@"; }
 wan() { ip netns exec "$wan_ns" "$@"; }
 
-fail() {
-	echo "$*" >&2
-	exit 1
-}
-
-# Prints the comment that heads the script.
-usage() {
-	sed -n '4,/^set /s/^# \?//p' "$0" >&2
-	exit 2
-}
-
-# await WHAT COMMAND...
-await() {
-	local deadline=$((SECONDS + patience))
-
-	until "${@:2}"; do
-		((SECONDS < deadline)) || fail "gave up waiting for $1"
-		sleep 0.1
-	done
-}
-
 # Prints why the board cannot be built here, if so.
 cannot_build() {
-	local tool
-
-	for tool in make i686-linux-gnu-gcc i686-linux-gnu-objdump; do
-		if ! command -v $tool >/dev/null; then
-			echo "$tool is missing: run scripts/deps"
-			return
-		fi
-	done
+	first_missing board make i686-linux-gnu-gcc i686-linux-gnu-objdump || true
 }
 
 # Prints why the board cannot be started here, if so.
 cannot_start() {
-	local tool
-
-	for tool in qemu-system-i386 cpio modprobe ip ss ping socat jq; do
-		if ! command -v $tool >/dev/null; then
-			echo "$tool is missing: run scripts/deps"
-			return
-		fi
-	done
+	first_missing board qemu-system-i386 cpio modprobe ip ss ping socat jq && return
 	if ! unshare --net ip tuntap add mode tap 2>/dev/null; then
 		echo "namespaces and taps need root and /dev/net/tun"
 	else
@@ -78,7 +46,7 @@ board() {
 
 	[[ ! -e $work/lost ]] || fail "the board no longer answers"
 	echo "$*" >&"$to_board"
-	while IFS= read -r -t "$patience" -u "$from_board" line; do
+	while IFS= read -r -t "$PATIENCE" -u "$from_board" line; do
 		case $line in
 		"out "*) printf '%s\n' "${line#out }" ;;
 		"err "*) printf '%s\n' "${line#err }" >&2 ;;
@@ -105,7 +73,7 @@ boot_board() {
 		<"$work/in" >"$work/out" 2>"$work/boot.log" &
 	children+=($!)
 	exec {from_board}<"$work/out"
-	read -r -t "$patience" -u "$from_board" greeting || true
+	read -r -t "$PATIENCE" -u "$from_board" greeting || true
 	[[ $greeting == ready ]] ||
 		fail "the board did not boot: $greeting $(<"$work/boot.log")"
 	# QEMU keeps hold of a tap that moves.
@@ -129,8 +97,8 @@ configure_network() {
 	board "ip address add 192.168.1.1/24 dev eth0 && ip link set eth0 up &&" \
 		"ip address add $public/24 dev eth1 && ip link set eth1 up &&" \
 		"ip route add default via 203.0.113.2"
-	await "the board's LAN link" lan ping -c 1 -W 1 192.168.1.1 >/dev/null
-	await "the board's WAN link" wan ping -c 1 -W 1 $public >/dev/null
+	wait_for "the board's LAN link" lan ping -c 1 -W 1 192.168.1.1 >/dev/null
+	wait_for "the board's WAN link" wan ping -c 1 -W 1 $public >/dev/null
 }
 
 serve() {
@@ -146,9 +114,9 @@ servers_listen() {
 start_servers() {
 	serve $udp_flows serve $server 7000
 	# shellcheck disable=SC2016 # socat's shell expands it
-	serve socat -t $patience TCP4-LISTEN:7000,bind=$server,fork \
+	serve socat -t "$PATIENCE" TCP4-LISTEN:7000,bind=$server,fork \
 		SYSTEM:'echo $SOCAT_PEERADDR; exec cat'
-	await "the servers" servers_listen
+	wait_for "the servers" servers_listen
 }
 
 # start_board BOOT_OPTION...

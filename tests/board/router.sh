@@ -9,15 +9,15 @@
 
 traffic_tcp() {
 	head -c 1M /dev/urandom >"$work/sent"
-	lan timeout "${patience:?}" socat -t "$patience" - \
+	lan timeout "${PATIENCE:?}" socat -t "$PATIENCE" - \
 		"TCP4:$server:7000" <"$work/sent" >"$work/echoed"
-	expect "the server saw" "$(head -n 1 "$work/echoed")" "$1"
+	expect "the server saw" "$(head -n 1 "$work/echoed")" = "$1"
 	tail -n +2 "$work/echoed" | cmp - "$work/sent"
 }
 
 traffic_udp() {
 	lan "$udp_flows" ask "$server" 7000 "$client" 5000 1 200 >"$work/answers"
-	expect "the server saw" "$(sort -u "$work/answers")" "$1:5000"
+	expect "the server saw" "$(sort -u "$work/answers")" = "$1:5000"
 }
 
 # ping cannot tell which address the server saw, so a rule stops the server from
@@ -27,7 +27,7 @@ traffic_ping() {
 
 	[[ $1 == "$public" ]] || other=$public
 	wan ip rule add to "$other" ipproto icmp blackhole
-	lan ping -q -A -c 200 -w "$patience" "$server" >"$work/ping" || status=$?
+	lan ping -q -A -c 200 -w "$PATIENCE" "$server" >"$work/ping" || status=$?
 	wan ip rule delete to "$other" ipproto icmp blackhole
 	cat "$work/ping"
 	return $status
@@ -65,7 +65,7 @@ all_compiled() {
 
 	programs=$(board bpftool -j prog show)
 	expect "program types" "$(jq -r '[.[].type] | unique | join(" ")' \
-		<<<"$programs")" "$*"
+		<<<"$programs")" = "$*"
 	expect_json "$programs" 'all(.jited and .bytes_jited > 0)'
 }
 
@@ -76,12 +76,12 @@ holds_flows() {
 	board xnat flush
 	open_flows "$1" >"$work/first"
 	expect "distinct translations" \
-		"$(sort -u "$work/first" | grep -c "^$public:")" "$1"
+		"$(sort -u "$work/first" | grep -c "^$public:")" = "$1"
 	expect_json "$(board xnat status -j)" ".flows.used >= $1"
 	before=$(board xnat stats -j | jq .kernel.packets)
 	open_flows "$1" | cmp - "$work/first"
 	expect "packets of known flows through the kernel" \
-		$(($(board xnat stats -j | jq .kernel.packets) - before)) 0
+		$(($(board xnat stats -j | jq .kernel.packets) - before)) = 0
 	expect_json "$(board xnat stats -j)" '.dropped.packets == 0'
 }
 
@@ -91,11 +91,11 @@ shows_its_flows() {
 
 	board xnat flush
 	pid=$(board 'xnat events -j --port 5000 >/tmp/events 2>&1 & echo $!')
-	await "events to listen" board grep -q bpf-map "/proc/$pid/maps"
+	wait_for "events to listen" board grep -q bpf-map "/proc/$pid/maps"
 	traffic_udp "$public"
 	expect_json "$(board xnat top -j)" '.flows.used == 1'
 	board xnat flush
-	await "the flow's close" board grep -q close /tmp/events
+	wait_for "the flow's close" board grep -q close /tmp/events
 	events=$(board "kill $pid && cat /tmp/events")
 	expect_json "$(jq -s . <<<"$events")" \
 		'map(.event) == ["open", "close"] and .[1].in.packets >= 200'
@@ -130,10 +130,10 @@ nothing_loaded() {
 
 unload_restores() {
 	expect "the sysctls while loaded" \
-		"$(board sysctl -n net.core.bpf_jit_enable net.ipv4.ip_forward)" $'1\n1'
+		"$(board sysctl -n net.core.bpf_jit_enable net.ipv4.ip_forward)" = $'1\n1'
 	board xnat unload
 	sysctls | diff "$work/sysctls" -
-	patience=20 await "the programs and the monitor to go" nothing_loaded
+	PATIENCE=20 wait_for "the programs and the monitor to go" nothing_loaded
 }
 
 # doctor_notes_the_driver TIMES

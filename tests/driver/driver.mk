@@ -8,7 +8,8 @@ driver-tools: $(DRIVER_TOOLS) $(BUILD)/tests/driver/actions.bpf.o
 $(DRIVER_TOOLS): %: %.o
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^
 
-$(BUILD)/tests/driver/actions.bpf.o: tests/driver/actions.bpf.c tests/driver/frames.h
+$(BUILD)/tests/driver/actions.bpf.o: tests/driver/actions.bpf.c tests/driver/frames.h \
+		tests/lib/checksum.h
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) $(BPF_CFLAGS) -c -o $@ $<
 

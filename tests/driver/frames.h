@@ -7,6 +7,8 @@
 #include <linux/types.h>
 #include <linux/udp.h>
 
+#include "../lib/checksum.h"
+
 /* A frame's UDP ports are FIRST_PORT plus what is to be done with it. */
 #define FIRST_PORT 9000
 enum action {
@@ -49,18 +51,6 @@ struct encap {
 static inline __u8 filler(__u32 number, __u32 offset)
 {
 	return number * 31 + offset + (offset >> 8);
-}
-
-/* The Internet checksum, in host order. `sum` is that of a pseudo-header. */
-static inline __u16 checksum(const void *start, __u32 size, __u32 sum)
-{
-	const __u8 *bytes = start;
-
-	for (__u32 i = 0; i < size; i++)
-		sum += i % 2 ? bytes[i] : bytes[i] << 8;
-	while (sum >> 16)
-		sum = (sum & 0xffff) + (sum >> 16);
-	return ~sum;
 }
 
 /* The addresses end the IP header, so they are summed with what follows. */

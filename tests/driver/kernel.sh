@@ -85,11 +85,11 @@ counts() {
 
 	wanted=$(($(statistic "$1" "$2") + $3))
 	"${@:4}"
-	await "$1's $2 to be $wanted" reads "/sys/class/net/$1/statistics/$2" $wanted
+	wait_for "$1's $2 to be $wanted" reads "/sys/class/net/$1/statistics/$2" $wanted
 }
 
 logged() {
-	await "the kernel to log \"$1\"" board "dmesg | grep -q '$1'"
+	wait_for "the kernel to log \"$1\"" board "dmesg | grep -q '$1'"
 }
 
 # traced EVENT PATTERN: prints how many such events there were since the boot.

@@ -41,10 +41,10 @@ case_error_frames() {
 # The driver's timer would find the change too, but raises no interrupt.
 case_link_changes() {
 	set_link eth0 false
-	await "the carrier to go" reads /sys/class/net/eth0/carrier 0
+	wait_for "the carrier to go" reads /sys/class/net/eth0/carrier 0
 	assert 'eth0_interrupts >= 1'
 	set_link eth0 true
-	await "the carrier" reads /sys/class/net/eth0/carrier 1
+	wait_for "the carrier" reads /sys/class/net/eth0/carrier 1
 	board ethtool eth0 | grep 'Speed: 100Mb/s'
 	model eth0 speed=10
 	board ethtool eth0 | grep 'Speed: 10Mb/s'

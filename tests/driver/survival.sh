@@ -22,7 +22,7 @@ pull_cables() {
 
 	for nic in eth0 eth1; do
 		set_link $nic false
-		await "$nic's carrier to go" reads /sys/class/net/$nic/carrier 0
+		wait_for "$nic's carrier to go" reads /sys/class/net/$nic/carrier 0
 		set_link $nic true
 		flows frames
 	done
@@ -65,11 +65,11 @@ close_either_while_held() {
 	local before
 
 	before=$(traced page_pool_release 'inflight=[1-9]')
-	await "eth0 to close before the timeout" close_while_held eth0
+	wait_for "eth0 to close before the timeout" close_while_held eth0
 	(($(traced page_pool_release 'inflight=[1-9]') > before)) ||
 		fail "eth0's pool had no page in flight"
-	await "eth1 to close before the timeout" close_while_held eth1
-	await "the closed pools to go" pools_alive 2
+	wait_for "eth1 to close before the timeout" close_while_held eth1
+	wait_for "the closed pools to go" pools_alive 2
 }
 
 case_down_with_pages_held() {
@@ -173,7 +173,7 @@ locks_up() {
 
 send_oversize() {
 	model eth0 counters=0
-	await "the receiver's reset" locks_up
+	wait_for "the receiver's reset" locks_up
 	logged 'eth0: Oversized'
 }
 
@@ -210,7 +210,7 @@ case_threaded() {
 # fail_allocations FUNCTION RESULT EVERY FAILURES
 fail_allocations() {
 	fail_calls "$1" "$2" "$3"
-	await "$4 failures of $1" has_failed "$4"
+	wait_for "$4 failures of $1" has_failed "$4"
 	(($3 == 1)) || flows frames
 	stop_failing
 	flows frames
@@ -234,7 +234,7 @@ cannot_open() {
 	if board ip link set eth0 up; then
 		fail "eth0 opened without $1"
 	fi
-	expect "failures of $1" "$(failures)" 1
+	expect "failures of $1" "$(failures)" = 1
 	stop_failing
 }
 

@@ -30,7 +30,7 @@ start_coprocess() {
 # ask NAME LINE: sets $answer. QMP's greeting and events are passed over.
 ask() {
 	echo "$2" >&"${to[$1]}"
-	while read -r -t "${patience:?}" -u "${from[$1]}" answer; do
+	while read -r -t "${PATIENCE:?}" -u "${from[$1]}" answer; do
 		[[ $answer != '{"error"'* ]] || fail "$2: $answer"
 		[[ $answer == '{"QMP"'* || $answer == *'"event"'* ]] || return 0
 	done
@@ -111,7 +111,7 @@ assert() {
 
 # eventually CONDITION: leaves the counters that met it in their variables.
 eventually() {
-	local deadline=$((SECONDS + patience))
+	local deadline=$((SECONDS + PATIENCE))
 
 	until holds "$1"; do
 		((SECONDS < deadline)) || fail "gave up waiting for $1$sampled"
@@ -173,7 +173,7 @@ offer() {
 # frame. Marks can be lost, so they are sent until one gets through; then a longer
 # one follows them all.
 drain() {
-	await "the board to drain" marks_got_through
+	wait_for "the board to drain" marks_got_through
 	send_marks 61
 	eventually 'lan_mark == 61 && wan_mark == 61'
 }

@@ -42,7 +42,7 @@ discards() {
 
 	before=$(traced xdp_exception .)
 	leaves "$1,redirect" 1514 'wan_frames == 150 && !wan_routed && !lan_frames'
-	expect "exceptions" $(($(traced xdp_exception .) - before)) "$2"
+	expect "exceptions" $(($(traced xdp_exception .) - before)) = "$2"
 }
 
 case_drop() {
@@ -176,6 +176,6 @@ case_idle_port_returns_pages() {
 	offer eth0 redirect 5 60
 	eventually 'wan_frames == 5'
 	board ip link set eth0 down
-	await "eth0's pool to go" pools_alive 1
+	wait_for "eth0's pool to go" pools_alive 1
 	port_up eth0
 }

@@ -70,7 +70,7 @@ case_xnat_polls() {
 	start_traffic pass
 	flows routed
 	loads native --no-nat --stateless --poll all
-	expect "threaded" "$(board cat '/sys/class/net/eth?/threaded')" $'1\n1'
+	expect "threaded" "$(board cat '/sys/class/net/eth?/threaded')" = $'1\n1'
 	# XDP's first frames may overtake those in the kernel's queue.
 	flows routed
 	clear_counters

@@ -16,6 +16,8 @@
 #include <string.h>
 #include <time.h>
 
+#include "../lib/checksum.h"
+
 struct range {
 	unsigned long first, last;
 };
@@ -66,17 +68,14 @@ static void read_kind(struct packet *packet, const char *kind)
 	packet->tcp.th_flags = *kind == 's' ? TH_SYN : TH_ACK;
 }
 
-/* RFC 1071: the sum is the same in either byte order. */
-static uint16_t checksum(const struct packet *packet)
+static uint16_t transport_checksum(const struct packet *packet)
 {
-	uint64_t sum = (uint64_t)packet->ip.saddr + packet->ip.daddr +
-		       htons(packet->ip.protocol + sizeof(packet->words));
+	const uint32_t addresses[] = { packet->ip.saddr, packet->ip.daddr };
+	const uint32_t pseudo = 0xffff -
+				checksum(addresses, sizeof(addresses), 0) +
+				packet->ip.protocol + sizeof(packet->words);
 
-	for (size_t i = 0; i < sizeof(packet->words) / 2; i++)
-		sum += packet->words[i];
-	while (sum >> 16)
-		sum = (sum & 0xffff) + (sum >> 16);
-	return ~sum;
+	return htons(checksum(packet->words, sizeof(packet->words), pseudo));
 }
 
 static void send_packet(int fd, struct packet packet, uint16_t source,
@@ -88,9 +87,9 @@ static void send_packet(int fd, struct packet packet, uint16_t source,
 	packet.udp.source = htons(source);
 	packet.udp.dest = htons(destination);
 	if (packet.ip.protocol == IPPROTO_TCP)
-		packet.tcp.th_sum = checksum(&packet);
+		packet.tcp.th_sum = transport_checksum(&packet);
 	else
-		packet.udp.check = checksum(&packet);
+		packet.udp.check = transport_checksum(&packet);
 	if (sendto(fd, &packet, sizeof(packet), 0, (const struct sockaddr *)&to,
 		   sizeof(to)) < 0)
 		err(1, "send");

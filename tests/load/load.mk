@@ -4,3 +4,5 @@ netns-tools: $(BUILD)/tests/flood
 
 $(BUILD)/tests/flood: $(BUILD)/tests/load/flood.o
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^
+
+-include $(BUILD)/tests/load/flood.d

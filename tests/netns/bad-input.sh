@@ -38,20 +38,13 @@ test_not_loaded() {
 	expect_match "unload" "$ERR" 'not loaded'
 }
 
-# The binary may be in a directory that only root can enter.
-as_nobody() {
-	install -m 755 "$XNAT" "$WORK/xnat"
-	ip netns exec R setpriv --reuid=65534 --regid=65534 --clear-groups \
-		"$WORK/xnat" "$@"
-}
-
 test_no_privilege() {
-	refused 1 'root|CAP_' as_nobody load lan0 wan0
+	refused 1 'root|CAP_' as_nobody R load lan0 wan0
 	refused 1 'root|CAP_' ip netns exec R \
 		setpriv --bounding-set=-bpf,-sys_admin "$XNAT" load lan0 wan0
 	load
-	refused 1 'root|CAP_' as_nobody unload
-	refused 1 'root|CAP_' as_nobody flush
+	refused 1 'root|CAP_' as_nobody R unload
+	refused 1 'root|CAP_' as_nobody R flush
 }
 
 test_kernel_without_bpf() {

@@ -88,9 +88,7 @@ test_silent_host_moves_as_its_port_goes_down() {
 	flowing_at_best udp
 	signal udp STOP
 	count download C1 "udp dport 4000"
-	spawn download G "$TOOLS/probe" frame dev=isp "smac=${MAC[G]}" \
-		"dmac=${MAC[wan0]}" "src=$S1" "dst=$W" sport=7 dport=4000 \
-		rounds=1500 gap=20000
+	spawn_frames download G rounds=1500 gap=20000
 	wait_for "the download" yields -ge 3 counted download
 	began=$(milliseconds)
 	# The second switch has learnt from broadcasts that C1 is behind R.

@@ -31,24 +31,19 @@ test_flags_override_the_file_and_add_to_its_lists() {
 	reaches S1 tcp "$W" 9090 C1
 }
 
-# The binary may lie where nobody cannot reach it. No interface of R's is here.
-check_as_nobody() {
-	setpriv --reuid=65534 --regid=65534 --clear-groups "$WORK/xnat" check "$1"
-}
-
+# It runs in S1, which has none of the file's interfaces.
 test_check_needs_no_root() {
-	cp "$XNAT" "$WORK/xnat"
 	write_file "forward = tcp:8080=$C1:80"
-	succeeds check_as_nobody "$FILE"
+	succeeds as_nobody S1 check "$FILE"
 	expect "check" "$OUT$ERR" = "$FILE: ok"
 	write_file "" "froward = tcp:8080=$C1:80"
-	exits 1 check_as_nobody "$FILE"
+	exits 1 as_nobody S1 check "$FILE"
 	expect_match "check" "$ERR" "^xnat: $FILE:5: .*'froward'.*'forward'"
-	exits 1 check_as_nobody "$WORK/absent"
+	exits 1 as_nobody S1 check "$WORK/absent"
 	expect_match "check" "$ERR" "^xnat: .*absent.*no such file"
-	exits 1 check_as_nobody "$WORK"
+	exits 1 as_nobody S1 check "$WORK"
 	expect_match "check" "$ERR" "^xnat: .*directory"
-	exits 1 check_as_nobody /dev/zero
+	exits 1 as_nobody S1 check /dev/zero
 	expect_match "check" "$ERR" "^xnat: .*/dev/zero"
 }
 

@@ -53,9 +53,7 @@ test_router_gets_its_answers() {
 test_link_stays_up() {
 	local lease=203.0.113.50 end
 	need dnsmasq busybox
-	spawn dnsmasq G dnsmasq --no-daemon --conf-file=/dev/null --port=0 --no-ping \
-		--leasefile-ro --interface=isp "--dhcp-range=$lease,$lease,1h"
-	await_listener G 67
+	dhcp_server G isp "$lease"
 	load --deny-in
 	configure R "address flush dev wan0"
 	spawn udhcpc R busybox udhcpc -f -T 1 -t "$PATIENCE" -i wan0 -s "$LIB/../tool/dhcp-hook"
@@ -111,14 +109,7 @@ test_what_is_let_in_still_passes() {
 }
 
 test_port_that_netfilter_forwards() {
-	rules R <<-EOF
-		table ip nat {
-			chain prerouting {
-				type nat hook prerouting priority dstnat
-				iifname wan0 tcp dport 8080 dnat to $C1:7
-			}
-		}
-	EOF
+	dnat "iifname wan0 tcp dport 8080 dnat to $C1:7"
 	serve C1
 	load --deny-in
 	unanswered S1 tcp "$W" dport=8080

@@ -368,8 +368,7 @@ test_transmit_drops() {
 
 # keep_sending HOST ARGUMENT...: a frame every 20 ms, until `stop sender`.
 keep_sending() {
-	spawn sender "$1" "$TOOLS/probe" frame dev=eth0 "smac=${MAC[$1]}" \
-		"dmac=${MAC[lan0]}" "src=${!1}" "dst=$S1" rounds=3000 gap=20000 "${@:2}"
+	spawn_frames sender "$1" rounds=3000 gap=20000 "${@:2}"
 }
 
 test_full_table_and_limits() {

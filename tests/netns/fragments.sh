@@ -48,11 +48,6 @@ icmp_passes() {
 		yields -gt "$before" kernel_count "$2" "$counter"
 }
 
-# outside_port PROTOCOL HOST PORT
-outside_port() {
-	flow "$1" "$3" "select(.inside.address == \"${!2}\").outside.port" | sort -u
-}
-
 # udp_exchange ORDER REMOTE-PORT: out from C1's port 4000, and back.
 udp_exchange() {
 	udp_passes C1 S1 "$1" "dport=$2"

@@ -78,11 +78,6 @@ open_moved_flows() {
 	open_streams
 }
 
-# outside_port PROTOCOL PORT
-outside_port() {
-	flow "$1" "$2" "select(.inside.address == \"$C1\").outside.port"
-}
-
 variants errors_come_in "$EVERYWHERE"
 test_errors_come_in() {
 	local row protocol port quote
@@ -94,7 +89,7 @@ test_errors_come_in() {
 		read -r protocol port quote <<<"$row"
 		capture error C1 1 "icmp and src $G"
 		frame G "proto=$protocol" "src=$W" "dst=$S1" dport=7 \
-			"sport=$(outside_port "$protocol" "$port")" \
+			"sport=$(outside_port "$protocol" C1 "$port")" \
 			error=3 code=1 "from=$G"
 		captured error -vv
 		expect_match "the error" "$OUT" "$G > $C1: ICMP host $S1 unreachable"
@@ -116,7 +111,7 @@ test_errors_go_out() {
 		captured error -vv
 		expect_match "the error" "$OUT" "$W > $S1: ICMP host $W unreachable"
 		expect_match "its quote" "$OUT" \
-			"$S1.7 > $W.$(outside_port "$protocol" "$port"): .*(sum ok|\(correct)"
+			"$S1.7 > $W.$(outside_port "$protocol" C1 "$port"): .*(sum ok|\(correct)"
 	done
 	flowing udp tcp
 }

@@ -104,8 +104,7 @@ start_streams() {
 
 # Keeps LAN traffic flowing, so that a leak at any moment would be seen.
 start_sender() {
-	spawn sender C1 "$TOOLS/probe" frame dev=eth0 "smac=${MAC[C1]}" \
-		"dmac=${MAC[lan0]}" "src=$C1" "dst=$VOID" flows=4 rounds=100000 gap=2000
+	spawn_frames sender C1 "dst=$VOID" flows=4 rounds=100000 gap=2000
 }
 
 first_load_step() {
@@ -242,9 +241,9 @@ test_stricter_filtering_still_ends_flows() {
 # The record must not claim the new layout for the old release's maps.
 variants upgrade native-ctflush
 test_upgrade() {
-	local old=$TOOLS/layout-1/build/xnat point
-	[[ -x $old ]] || skip "the release with layout 1 is built from the git history, which is missing"
-	succeeds on R "$old" load --max-flows 256 "${INTERFACES[@]}"
+	local point
+	need_release 1
+	succeeds on R "$OLD_XNAT" load --max-flows 256 "${INTERFACES[@]}"
 	open_remapped_streams
 	kill_monitor
 	for point in new-filter.4 new-filter.5; do

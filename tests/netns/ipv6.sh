@@ -17,11 +17,6 @@ address6() {
 	configure "$1" "address add $3/64 dev $2 nodad" ${4:+"route add ::/0 via $4"}
 }
 
-serve6() {
-	spawn "serve6-$1" "$1" "$TOOLS/probe" serve "name=$1" ipv6=1
-	await_output "serve6-$1" ready
-}
-
 # Sets up IPv6 everywhere, but does not turn on forwarding in R.
 address_all() {
 	address6 C1 eth0 "$C1_6" "$R_6"

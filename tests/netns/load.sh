@@ -9,9 +9,7 @@ round_trip() {
 	before=$(router_state)
 	load
 	talk C1 udp "$S1"
-	succeeds xnat unload
-	wait_for "the monitor to end" no_monitor
-	expect_same "R after unload" "$before" "$(router_state)"
+	expect_unload_restores "$before"
 }
 
 variants unload_restores "$EACH_MODE" auto-stateful
@@ -66,9 +64,7 @@ test_unload_needs_no_monitor() {
 variants unload_under_traffic "$EACH_MODE"
 test_unload_under_traffic() {
 	local pass
-	spawn flood C1 "$TOOLS/probe" frame dev=eth0 "smac=${MAC[C1]}" \
-		"dmac=${MAC[lan0]}" "src=$C1" "dst=$VOID" \
-		flows=50 rounds=2000 gap=1000
+	spawn_frames flood C1 "dst=$VOID" flows=50 rounds=2000 gap=1000
 	for pass in 1 2 3; do
 		load
 		count "pass$pass" G "ip saddr $W ip daddr $VOID"

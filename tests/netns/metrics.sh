@@ -63,8 +63,7 @@ test_a_hosts_counter_never_falls() {
 	local readings=() i
 	load
 	spawn churn R sh -c "while '$XNAT' flush; do :; done"
-	spawn sender C1 "$TOOLS/probe" frame dev=eth0 "smac=${MAC[C1]}" \
-		"dmac=${MAC[lan0]}" "src=$C1" "dst=$VOID" flows=2000 rounds=100 gap=100
+	spawn_frames sender C1 "dst=$VOID" flows=2000 rounds=100 gap=100
 	wait_for "traffic" yields != "" host "$C1"
 	for i in {1..25}; do
 		readings[i]=$(metric "xnat_host_packets_total{host=\"$C1\",direction=\"sent\"}")
@@ -103,8 +102,7 @@ start_uneven_traffic() {
 	load
 	frame C3 "dst=$VOID" size=1400 rounds=2000 gap=10
 	stream small C1 udp "$S1" sport=4000
-	spawn large C2 "$TOOLS/probe" frame dev=eth0 "smac=${MAC[C2]}" \
-		"dmac=${MAC[lan0]}" "src=$C2" "dst=$VOID" sport=4001 size=1000 rounds=10000 gap=5000
+	spawn_frames large C2 "dst=$VOID" sport=4001 size=1000 rounds=10000 gap=5000
 }
 
 test_top_ranks_by_rate() {

@@ -88,15 +88,6 @@ test_many_short_connections() {
 		"$(awk '$3 > most { most = $3 } END { print most }' <<<"$table")" -le 300
 }
 
-# dnat RULE
-dnat() {
-	rules R <<-EOF
-		table ip nat {
-			chain prerouting { type nat hook prerouting priority dstnat; $1; }
-		}
-	EOF
-}
-
 # expect_answer HOST ADDRESS PORT ANSWER: starts measuring, and expects that answer
 # by UDP and by TCP.
 expect_answer() {

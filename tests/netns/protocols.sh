@@ -6,16 +6,6 @@
 
 readonly GRE=47 ESP=50
 
-# serve_protocol NUMBER HOST...: by a raw socket.
-serve_protocol() {
-	local host
-	for host in "${@:2}"; do
-		spawn "serve-$host-ip$1" "$host" "$TOOLS/probe" serve "name=$host" \
-			"proto=$1" port=0
-		await_output "serve-$host-ip$1" ready
-	done
-}
-
 # tunnel HOST NUMBER SERVER: a stream, named as the host.
 tunnel() {
 	stream "$1" "$1" "$2" "${!3}" wait=200

@@ -89,9 +89,7 @@ test_while_many_flows_open() {
 	frame G dport=5000 "src=$VOID"
 	count sent SW:c1 "ip daddr $VOID"
 	count arrived G "ip daddr $VOID udp sport 5000"
-	spawn dense C1 "$TOOLS/probe" frame dev=eth0 "smac=${MAC[C1]}" \
-		"dmac=${MAC[lan0]}" "src=$C1" "dst=$VOID" sport=5000 \
-		rounds=200000 gap=500
+	spawn_frames dense C1 "dst=$VOID" sport=5000 rounds=200000 gap=500
 	for host in C1 C2; do
 		spawn "flows-$host" "$host" "$TOOLS/probe" many-flows "dst=$S1" flows=4000
 		await_output "flows-$host" ready

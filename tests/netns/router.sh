@@ -62,13 +62,6 @@ gre_passes() {
 		grep -q "from R" "$WORK/far" && grep -q "from S1" "$WORK/near"
 }
 
-# dhcp_server HOST DEVICE ADDRESS: with that one address to give.
-dhcp_server() {
-	spawn "dnsmasq-$1" "$1" dnsmasq --no-daemon --conf-file=/dev/null --port=0 \
-		--no-ping --leasefile-ro "--interface=$2" "--dhcp-range=$3,$3,1h"
-	await_listener "$1" 67
-}
-
 # dhcp_client HOST DEVICE
 dhcp_client() {
 	configure "$1" "address flush dev $2"

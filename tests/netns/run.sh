@@ -107,10 +107,6 @@ test_hangup_reads_the_file_again() {
 	finish service
 }
 
-anonymous_memory() {
-	awk '/^RssAnon/ { print $2 }' "/proc/$1/status"
-}
-
 test_is_as_small_as_the_background_monitor() {
 	local background
 	load
@@ -124,9 +120,8 @@ test_is_as_small_as_the_background_monitor() {
 
 variants takes_over_from_an_older_release native-ctflush
 test_takes_over_from_an_older_release() {
-	local old=$TOOLS/layout-2/build/xnat
-	[[ -x $old ]] || skip "the release with layout 2 is built from the git history, which is missing"
-	succeeds ip netns exec R "$old" load "${INTERFACES[@]}"
+	need_release 2
+	succeeds ip netns exec R "$OLD_XNAT" load "${INTERFACES[@]}"
 	open_remapped_streams
 	run_xnat service "$XNAT" "${INTERFACES[@]}"
 	expect_traffic_survived

@@ -79,8 +79,7 @@ prepare_ipv6() {
 	route6 C3 "$C3_6" lan1
 	tune R ipv6.conf.all.forwarding=1
 	permit input "icmpv6 type { nd-neighbor-solicit, nd-neighbor-advert }"
-	spawn serve6 C3 "$TOOLS/probe" serve name=C3 ipv6=1
-	await_output serve6 ready
+	serve6 C3
 }
 
 variants across_a_reboot native-stateful
@@ -88,7 +87,7 @@ test_across_a_reboot() {
 	local before names=(udp tcp forward hairpin routed esp ipv6)
 	local settings=(--forward "tcp:8080=$C3:7")
 	serve C3
-	spawn serve-esp S1 "$TOOLS/probe" serve name=S1 "proto=$ESP" port=0
+	serve_protocol "$ESP" S1
 	prepare_ipv6
 	permit_marked
 	load "${settings[@]}"
@@ -331,14 +330,6 @@ test_downtime_counts() {
 	done
 }
 
-# says STATUS REGEX COMMAND...: one line, and no output.
-says() {
-	exits "$1" "${@:3}"
-	expect "standard output of ${*:3}" "$OUT" = ""
-	expect "lines in '$ERR'" "$(wc -l <<<"$ERR")" -eq 1
-	expect_match "error from ${*:3}" "$ERR" "^xnat: .*($2)"
-}
-
 # on_a_terminal ARGUMENT...
 on_a_terminal() {
 	on R script -qec "$XNAT $*" /dev/null </dev/null
@@ -346,29 +337,29 @@ on_a_terminal() {
 
 test_bad_files_are_refused_whole() {
 	local verb
-	says 1 'not loaded' xnat save "$FILE"
+	expect_error 1 'not loaded' xnat save "$FILE"
 	load
 	ask C1 udp "$S1" flows=3
 	save
 	succeeds xnat flush
-	says 1 'cut short' xnat restore - < <(head -c -1 "$FILE")
-	says 1 'follows its end' xnat restore - < <(cat "$FILE" /dev/zero)
-	says 1 'temporary copy' on R env TMPDIR="$WORK/none" "$XNAT" restore - < <(cat "$FILE")
+	expect_error 1 'cut short' xnat restore - < <(head -c -1 "$FILE")
+	expect_error 1 'follows its end' xnat restore - < <(cat "$FILE" /dev/zero)
+	expect_error 1 'temporary copy' on R env TMPDIR="$WORK/none" "$XNAT" restore - < <(cat "$FILE")
 	# The high byte of the last flow's count.
 	bytes 01 | dd "of=$FILE" bs=1 seek=$(($(stat -c %s "$FILE") - 17)) conv=notrunc status=none
-	says 1 'checksum is wrong' xnat restore "$FILE"
-	says 1 'not written by' xnat restore /dev/zero
-	says 1 'is empty' xnat restore /dev/null
-	says 1 'Is a directory' xnat restore "$WORK"
-	says 1 'No such file' xnat restore "$WORK/none"
+	expect_error 1 'checksum is wrong' xnat restore "$FILE"
+	expect_error 1 'not written by' xnat restore /dev/zero
+	expect_error 1 'is empty' xnat restore /dev/null
+	expect_error 1 'Is a directory' xnat restore "$WORK"
+	expect_error 1 'No such file' xnat restore "$WORK/none"
 	expect "flows" "$(query flows length)" -eq 0
 	need script
 	for verb in save restore; do
-		says 2 'takes one file' xnat "$verb"
+		expect_error 2 'takes one file' xnat "$verb"
 		exits 1 on_a_terminal "$verb" -
 		expect_match "$verb on a terminal" "$OUT" '^xnat: .*is a terminal'
 	done
-	says 2 'leave out -j' xnat save -j -
+	expect_error 2 'leave out -j' xnat save -j -
 }
 
 test_a_file_is_replaced_whole_or_not_at_all() {
@@ -383,30 +374,28 @@ test_a_file_is_replaced_whole_or_not_at_all() {
 	before=$(cksum "$disk/flows")
 	frame C1 "dst=$VOID" flows=100
 	drain
-	says 1 'No space left' xnat save "$disk/flows"
+	expect_error 1 'No space left' xnat save "$disk/flows"
 	expect "the old file" "$(cksum "$disk/flows")" = "$before"
 
 	mkfifo "$disk/fifo"
 	ln -s flows "$disk/link"
-	says 1 'not a regular file' xnat save "$disk/fifo"
-	says 1 'symbolic link' xnat save "$disk/link"
-	says 1 'Is a directory' xnat save "$disk"
-	says 1 'No such file' xnat save "$disk/none/flows"
+	expect_error 1 'not a regular file' xnat save "$disk/fifo"
+	expect_error 1 'symbolic link' xnat save "$disk/link"
+	expect_error 1 'Is a directory' xnat save "$disk"
+	expect_error 1 'No such file' xnat save "$disk/none/flows"
 	expect "the disk" "$(find "$disk" -mindepth 1 -printf '%y\n' | sort | xargs)" = "f l p"
 }
 
 variants from_older_layouts native-stateful
 test_from_older_layouts() {
-	local layout old
+	local layout
 	for layout in 1 2; do
-		old=$TOOLS/layout-$layout/build/xnat
-		[[ -x $old ]] ||
-			skip "the release with layout $layout is built from the git history, which is missing"
-		succeeds on R "$old" load "${INTERFACES[@]}"
+		need_release "$layout"
+		succeeds on R "$OLD_XNAT" load "${INTERFACES[@]}"
 		talk C1 udp "$S1" sport=4000
 		talk C1 tcp "$S1"
 		save
-		says 1 "layout $layout; run .*load" xnat restore "$FILE"
+		expect_error 1 "layout $layout; run .*load" xnat restore "$FILE"
 		reload
 		restores "restored=2"
 		start_measuring

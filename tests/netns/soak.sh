@@ -45,10 +45,6 @@ expect_footprint() {
 	expect_same "the footprint" "$1" "$(footprint)"
 }
 
-monitor_memory() {
-	awk '/^RssAnon/ { print $2 }' "/proc/${PIDS[service]}/status"
-}
-
 # The monitor loads the control program for its first sweep.
 await_sweep() {
 	wait_for "the monitor's sweep" yields = 3 program_descriptors
@@ -103,7 +99,7 @@ test_churn() {
 	flap
 	await_sweep
 	wait_for "the flows to expire" yields = 0 query status .flows.used
-	before=$(footprint) memory=$(monitor_memory)
+	before=$(footprint) memory=$(anonymous_memory "${PIDS[service]}")
 
 	# Each load re-executes the monitor, which would hide a leak, so the second
 	# half has no loads.
@@ -121,7 +117,7 @@ test_churn() {
 	await_sweep
 	retry expect_footprint "$before"
 	expect_match "the footprint" "$before" '^halves 0$'
-	expect "the monitor's KB" "$(monitor_memory)" -le "$((memory + memory / 8 + SLACK))"
+	expect "the monitor's KB" "$(anonymous_memory "${PIDS[service]}")" -le "$((memory + memory / 8 + SLACK))"
 	for map in "${TABLES[@]}"; do
 		[[ $map == "$(map_id flows)" ]] || retry expect_gone "$map"
 	done

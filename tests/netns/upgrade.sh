@@ -7,14 +7,12 @@
 source "$LIB/../common/links.sh"
 
 old_xnat() {
-	ip netns exec R "$TOOLS/layout-$LAYOUT/build/xnat" "$@"
+	ip netns exec R "$OLD_XNAT" "$@"
 }
 
 # load_old LAYOUT [OPTION...]
 load_old() {
-	LAYOUT=$1
-	[[ -x $TOOLS/layout-$LAYOUT/build/xnat ]] ||
-		skip "the release with layout $LAYOUT is built from the git history, which is missing"
+	need_release "$1"
 	succeeds old_xnat load --mode "$MODE" "${@:2}" "${INTERFACES[@]}"
 }
 
@@ -121,9 +119,11 @@ test_every_verb_reads_the_old_instance() {
 }
 
 test_the_old_release_refuses_the_new_instance() {
+	local layout
 	load_old 2
 	load
-	for LAYOUT in 1 2 3; do
+	for layout in 1 2 3; do
+		need_release "$layout"
 		refused 1 layout old_xnat load lan0 wan0
 	done
 	talk_all C1 "$S1" "$W"

@@ -51,8 +51,7 @@ start_network() {
 		}
 	EOF
 	serve S1
-	spawn serve6 S1 probe serve name=S1 "port=$PORT6" ipv6=1
-	await_output serve6 ready
+	serve6 S1 "$PORT6"
 }
 
 # address_lan CLIENT...: of lan0.

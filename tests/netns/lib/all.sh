@@ -3,6 +3,10 @@
 #
 # The library of the namespace tests. The network is drawn in topology.sh.
 
+# shellcheck source=tests/lib/assert.sh
+source "$LIB/../../lib/assert.sh"
+# shellcheck source=tests/lib/runner.sh
+source "$LIB/../../lib/runner.sh"
 # shellcheck source=tests/netns/lib/expect.sh
 source "$LIB/expect.sh"
 # shellcheck source=tests/netns/lib/process.sh

@@ -55,6 +55,15 @@ forbid() {
 	EOF
 }
 
+# dnat RULE: adds it to a NAT chain in R's prerouting hook.
+dnat() {
+	rules R <<-EOF
+		table ip nat {
+			chain prerouting { type nat hook prerouting priority dstnat; $1; }
+		}
+	EOF
+}
+
 # In the ctflush variants, empties R's conntrack table. An offloaded flow bypasses
 # netfilter, so its entry expires after a minute; this saves the wait.
 flush_conntrack() {

@@ -73,3 +73,8 @@ stop() {
 stop_all() {
 	stop "${!PIDS[@]}"
 }
+
+# anonymous_memory PID: in KB.
+anonymous_memory() {
+	awk '/^RssAnon/ { print $2 }' "/proc/$1/status"
+}

@@ -15,6 +15,22 @@ serve() {
 	await_output "serve-$1-${2-7}" ready
 }
 
+# serve6 HOST [PORT]: the same over IPv6.
+serve6() {
+	spawn "serve6-$1" "$1" "$TOOLS/probe" serve "name=$1" "port=${2-7}" ipv6=1
+	await_output "serve6-$1" ready
+}
+
+# serve_protocol NUMBER HOST...: by a raw socket.
+serve_protocol() {
+	local host
+	for host in "${@:2}"; do
+		spawn "serve-$host-ip$1" "$host" "$TOOLS/probe" serve "name=$host" \
+			"proto=$1" port=0
+		await_output "serve-$host-ip$1" ready
+	done
+}
+
 # ask HOST udp|tcp ADDRESS [ARGUMENT...]: sends requests, all of which must be
 # answered. Sets ANSWER to "SERVER ADDRESS:PORT", with the client's address and port
 # as the server saw them. If it saw several, each has a line.
@@ -226,14 +242,25 @@ talk_with_ctflush() {
 # frame C1|C2|C3|G ARGUMENT...: a crafted frame to R. By default it is UDP, from
 # the client's port 4000 to S1's port 7, or from G as the answer to that.
 frame() {
-	local defaults
+	frame_command "$@"
+	on "$1" "${FRAME[@]}"
+}
+
+# spawn_frames NAME C1|C2|C3|G ARGUMENT...: like frame, but in the background.
+spawn_frames() {
+	frame_command "${@:2}"
+	spawn "$1" "$2" "${FRAME[@]}"
+}
+
+# frame_command C1|C2|C3|G ARGUMENT...: sets FRAME to the probe's command line.
+frame_command() {
+	FRAME=("$TOOLS/probe" frame "dev=$(device_of "$1")" "smac=${MAC[$1]}")
 	case $1 in
-	C1 | C2) defaults=("dmac=${MAC[lan0]}" "src=${!1}" "dst=$S1") ;;
-	C3) defaults=("dmac=${MAC[lan1]}" "src=$C3" "dst=$S1") ;;
-	G) defaults=("dmac=${MAC[wan0]}" "src=$S1" "dst=$W" sport=7 dport=4000) ;;
+	C1 | C2) FRAME+=("dmac=${MAC[lan0]}" "src=${!1}" "dst=$S1") ;;
+	C3) FRAME+=("dmac=${MAC[lan1]}" "src=$C3" "dst=$S1") ;;
+	G) FRAME+=("dmac=${MAC[wan0]}" "src=$S1" "dst=$W" sport=7 dport=4000) ;;
 	esac
-	on "$1" "$TOOLS/probe" frame "dev=$(device_of "$1")" "smac=${MAC[$1]}" \
-		"${defaults[@]}" "${@:2}"
+	FRAME+=("${@:2}")
 }
 
 # Waits until every frame sent to R so far has been delivered or dropped. A ping
@@ -257,4 +284,11 @@ copy_file() {
 		<"$WORK/original" >"$WORK/copy"
 	finish mirror
 	cmp "$WORK/original" "$WORK/copy"
+}
+
+# dhcp_server HOST DEVICE ADDRESS: with that one address to give.
+dhcp_server() {
+	spawn "dnsmasq-$1" "$1" dnsmasq --no-daemon --conf-file=/dev/null --port=0 \
+		--no-ping --leasefile-ro "--interface=$2" "--dhcp-range=$3,$3,1h"
+	await_listener "$1" 67
 }

@@ -9,6 +9,14 @@ xnat() {
 	ip netns exec R "$XNAT" "$@"
 }
 
+# as_nobody HOST ARGUMENT...: runs xnat there without privileges. It runs a copy,
+# because the binary may be in a directory that only root can enter.
+as_nobody() {
+	install -m 755 "$XNAT" "$WORK/xnat"
+	ip netns exec "$1" setpriv --reuid=65534 --regid=65534 --clear-groups \
+		"$WORK/xnat" "${@:2}"
+}
+
 INTERFACES=(lan0 lan1 wan0)
 
 # use_interfaces ARGUMENT...: changes the interfaces that `load` names.
@@ -19,6 +27,14 @@ use_interfaces() {
 # load [OPTION...]: in the variant's mode.
 load() {
 	succeeds xnat load --mode "$MODE" "$@" "${INTERFACES[@]}"
+}
+
+# need_release LAYOUT: sets OLD_XNAT to the binary of the last release with that
+# layout of the maps, which netns.mk builds.
+need_release() {
+	OLD_XNAT=$TOOLS/layout-$1/build/xnat
+	[[ -x $OLD_XNAT ]] ||
+		skip "the release with layout $1 is built from the git history, which is missing"
 }
 
 # query VERB FILTER: the verb's JSON, through jq.
@@ -34,6 +50,11 @@ interface() {
 # flow PROTOCOL INSIDE-PORT FILTER: from xnat flows; empty if there is none.
 flow() {
 	query flows ".[] | select(.protocol == \"$1\" and .inside.port == $2) | $3"
+}
+
+# outside_port PROTOCOL HOST INSIDE-PORT: from xnat flows.
+outside_port() {
+	flow "$1" "$3" "select(.inside.address == \"${!2}\").outside.port" | sort -u
 }
 
 # outcome NAME: packets, from xnat stats.
@@ -193,14 +214,20 @@ expect_unload_restores() {
 	expect_same "R after unload" "$1" "$(router_state)"
 }
 
-# refused STATUS REGEX COMMAND...: it fails with one line, and changes nothing.
-refused() {
-	local before
-	before=$(router_state)
+# expect_error STATUS REGEX COMMAND...: it fails with one line on standard error,
+# and prints nothing else.
+expect_error() {
 	exits "$1" "${@:3}"
 	expect "standard output of ${*:3}" "$OUT" = ""
 	expect "lines in '$ERR'" "$(wc -l <<<"$ERR")" -eq 1
 	expect_match "error from ${*:3}" "$ERR" "^xnat: .*($2)"
+}
+
+# refused STATUS REGEX COMMAND...: like expect_error, and nothing in R changes.
+refused() {
+	local before
+	before=$(router_state)
+	expect_error "$@"
 	expect_same "R after ${*:3}" "$before" "$(router_state)"
 }
 

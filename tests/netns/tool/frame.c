@@ -44,6 +44,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "../../lib/checksum.h"
 #include "probe.h"
 
 #define MAX_PAYLOAD 8000
@@ -69,18 +70,6 @@ union packet {
 	uint8_t bytes[MAX_PAYLOAD + 256];
 };
 
-/* RFC 1071. `sum` is what a pseudo-header adds. */
-static uint16_t checksum(const void *data, size_t length, uint32_t sum)
-{
-	const uint8_t *bytes = data;
-
-	for (size_t i = 0; i < length; i++)
-		sum += i % 2 ? bytes[i] : bytes[i] << 8;
-	while (sum >> 16)
-		sum = (sum & 0xffff) + (sum >> 16);
-	return htons(~sum);
-}
-
 static int is_ipv6(const union endpoint *address)
 {
 	return address->any.sa_family == AF_INET6;
@@ -92,7 +81,7 @@ static uint32_t sum_of(const union endpoint *address)
 				   ? checksum(&address->v6.sin6_addr, 16, 0)
 				   : checksum(&address->v4.sin_addr, 4, 0);
 
-	return 0xffff - ntohs(inverse);
+	return 0xffff - inverse;
 }
 
 static int has_flaw(const struct recipe *r, const char *flaw)
@@ -143,7 +132,7 @@ static size_t write_transport(void *at, const struct recipe *r)
 	if (r->protocol == IPPROTO_ICMP) {
 		icmp->type = r->type;
 		icmp->un.echo.id = htons(r->sport);
-		icmp->checksum = checksum(at, length, flaw);
+		icmp->checksum = htons(checksum(at, length, flaw));
 		return length;
 	}
 	udp->source = htons(r->sport);
@@ -156,10 +145,10 @@ static size_t write_transport(void *at, const struct recipe *r)
 		tcp->th_win = htons(8192);
 		if (r->mss)
 			write_mss((uint8_t *)(tcp + 1), r);
-		tcp->th_sum = checksum(at, length, pseudo);
+		tcp->th_sum = htons(checksum(at, length, pseudo));
 	} else {
 		udp->len = htons(length);
-		udp->check = r->nosum ? 0 : checksum(at, length, pseudo);
+		udp->check = r->nosum ? 0 : htons(checksum(at, length, pseudo));
 	}
 	return length;
 }
@@ -186,7 +175,7 @@ static size_t write_ip(struct iphdr *ip, const struct recipe *r, size_t payload)
 		.daddr = r->dst.v4.sin_addr.s_addr,
 	};
 	memset(ip + 1, IPOPT_NOP, r->options * 4);
-	ip->check = checksum(ip, header, has_flaw(r, "ip-sum"));
+	ip->check = htons(checksum(ip, header, has_flaw(r, "ip-sum")));
 	return header + payload;
 }
 
@@ -211,7 +200,7 @@ static size_t write_error(union packet *packet, const struct recipe *quoted)
 
 	icmp->type = quoted->error;
 	icmp->code = quoted->code;
-	icmp->checksum = checksum(icmp, length, 0);
+	icmp->checksum = htons(checksum(icmp, length, 0));
 	return write_ip(&packet->ip, &outer, length);
 }
 
