@@ -3,16 +3,6 @@
 #
 # xnat events: each flow as it opens and closes.
 
-has_mapped_the_ring() {
-	grep -q bpf-map "/proc/${PIDS[$1]}/maps"
-}
-
-# listen NAME [OPTION...]
-listen() {
-	spawn "$1" R "$XNAT" events "${@:2}"
-	wait_for "$1 to listen" has_mapped_the_ring "$1"
-}
-
 # query_events NAME FILTER: runs jq on an array of the events printed so far.
 query_events() {
 	jq -src "$2" "$WORK/$1" 2>/dev/null
@@ -23,9 +13,9 @@ test_open_and_close() {
 	local began=$((EPOCHSECONDS - 1))
 	load
 	ask C2 udp "$S1" sport=4000
-	listen json -j
-	listen text
-	listen others --host "$C2"
+	watch_events json -j
+	watch_events text
+	watch_events others --host "$C2"
 	talk C1 udp "$S1" sport=4000
 	succeeds xnat flush --host "$C1"
 	await_output json close
@@ -45,7 +35,7 @@ test_open_and_close() {
 
 test_an_idle_flow_expires() {
 	load --udp-timeout 1
-	listen json -j
+	watch_events json -j
 	ask C1 udp "$S1"
 	await_output json '"reason":"expired"'
 }
@@ -54,7 +44,7 @@ test_a_restored_flow_opens_again() {
 	load
 	ask C1 udp "$S1"
 	succeeds xnat save "$WORK/flows"
-	listen json -j
+	watch_events json -j
 	succeeds xnat flush
 	succeeds xnat restore "$WORK/flows"
 	wait_for "both events" yields = '["close","open"]' query_events json 'map(.event)'
@@ -63,7 +53,7 @@ test_a_restored_flow_opens_again() {
 test_a_slow_reader_is_told_what_it_lost() {
 	local flows=20000
 	load --max-flows 32768
-	listen json -j
+	watch_events json -j
 	signal json STOP
 	frame C1 "dst=$VOID" sport=10000 "flows=$flows" gap=10
 	drain
@@ -79,7 +69,7 @@ test_a_slow_reader_is_told_what_it_lost() {
 test_it_outlasts_a_load_and_ends_with_unload() {
 	local status=0
 	load
-	listen text
+	watch_events text
 	ask C1 udp "$S1" sport=4000
 	load --max-flows 512
 	# Long enough for it to notice.

@@ -3,12 +3,14 @@
 PROBE_SOURCES := $(filter-out %.bpf.c,$(wildcard tests/netns/tool/*.c))
 PROBE_OBJECTS := $(PROBE_SOURCES:%.c=$(BUILD)/%.o)
 
-# The last commit with each former layout of the maps, for upgrade.sh.
+# The last release with each layout of the maps. upgrade.sh takes over from each, and
+# compatibility.sh compares its interface with the newest.
 RELEASE_OF_LAYOUT_1 := c4bdfbbc34e9d45787304b4a44de38a6784cc1c2
 RELEASE_OF_LAYOUT_2 := 42dda5d3760e37d3ca45838ff0f49a5f90cf33be
 RELEASE_OF_LAYOUT_3 := cdf4e8d59d9dd7f8f612a9b8b6325e852363ed14
+RELEASE_OF_LAYOUT_4 := 8395c0a05c72b2352fc9310eb77ae1a91466008b
 OLD_RELEASES := $(if $(shell git cat-file -t $(RELEASE_OF_LAYOUT_1) 2>/dev/null),\
-	$(patsubst %,$(BUILD)/tests/layout-%/build/xnat,1 2 3))
+	$(patsubst %,$(BUILD)/tests/layout-%/build/xnat,1 2 3 4))
 
 .PHONY: netns-tools
 netns-tools: $(BUILD)/tests/probe $(BUILD)/tests/foreign.bpf.o $(OLD_RELEASES) \

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 #
-# This xnat takes over from a release with an older layout of the maps.
+# This xnat takes over from the last release with each layout of the maps, the
+# present layout included. netns.mk builds those releases.
 
 # shellcheck source=tests/netns/common/links.sh
 source "$LIB/../common/links.sh"
@@ -46,6 +47,11 @@ test_flows_survive_from_3() {
 	flows_survive 3
 	succeeds xnat flush
 	expect "C1's closed flows" "$(query hosts ".[] | select(.address == \"$C1\").flows_total")" -eq 3
+}
+
+variants flows_survive_from_4 native-ctflush tc-stateful
+test_flows_survive_from_4() {
+	flows_survive 4
 }
 
 test_events_need_the_new_programs() {
@@ -116,6 +122,7 @@ test_every_verb_reads_the_old_instance() {
 	every_verb_reads 1
 	every_verb_reads 2
 	every_verb_reads 3
+	every_verb_reads 4
 }
 
 test_the_old_release_refuses_the_new_instance() {

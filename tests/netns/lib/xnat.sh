@@ -119,6 +119,12 @@ is_listening() {
 		grep -Eq "^[0-9]+: POSIX .* $1 .* 1 2\$" /proc/locks
 }
 
+# watch_events NAME [OPTION...]: starts `xnat events`, and waits until it listens.
+watch_events() {
+	spawn "$1" R "$XNAT" events "${@:2}"
+	wait_for "$1 to listen" grep -q bpf-map "/proc/${PIDS[$1]}/maps"
+}
+
 # Prints the packets by XDP, TC, the kernel and dropped, then the kernel's own
 # count of what it forwarded.
 totals() {
