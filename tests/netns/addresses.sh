@@ -6,6 +6,7 @@
 # shellcheck source=tests/netns/common/settings.sh
 source "$LIB/../common/settings.sh"
 
+quick fixed_address
 variants fixed_address native-ctflush tc-open
 test_fixed_address() {
 	route_block

@@ -21,6 +21,7 @@ test_values() {
 	done
 }
 
+quick usage
 test_usage() {
 	refused 2 no-nat xnat load --stateless lan0 wan0
 	refused 2 nosuch xnat load --nosuch lan0 wan0

@@ -27,6 +27,7 @@ set_port() {
 	on R bridge link set dev "$@"
 }
 
+quick offloaded
 variants offloaded native-ctflush generic-stateful tc-open
 test_offloaded() {
 	build_bridge

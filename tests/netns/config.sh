@@ -22,6 +22,7 @@ test_file_as_an_editor_saves_it() {
 	reaches S1 tcp "$W" 8080 C1
 }
 
+quick flags_override_the_file_and_add_to_its_lists
 test_flags_override_the_file_and_add_to_its_lists() {
 	serve C1
 	write_file "udp-timeout = 90" "icmp-timeout = 7" "forward = tcp:8080=$C1:7"

@@ -11,6 +11,7 @@ xdp_drops() {
 	on R ethtool -S wan0 | awk '/rx_queue_[0-9]+_xdp_drops/ { sum += $2 } END { print sum }'
 }
 
+quick unsolicited_is_dropped
 variants unsolicited_is_dropped "$EACH_MODE"
 test_unsolicited_is_dropped() {
 	local delivered

@@ -102,6 +102,7 @@ test_links_and_routes() {
 	finds fault:lan-missing:lan1
 }
 
+quick swapped
 test_swapped() {
 	succeeds xnat load wan0 lan0
 	finds fault:swapped:wan0

@@ -8,6 +8,7 @@ query_events() {
 	jq -src "$2" "$WORK/$1" 2>/dev/null
 }
 
+quick open_and_close
 variants open_and_close native-open tc-stateful
 test_open_and_close() {
 	local began=$((EPOCHSECONDS - 1))

@@ -63,6 +63,7 @@ test_address_and_port() {
 	talk C1 udp "$S1" sport=4000
 }
 
+quick address
 variants address "$EACH_RULESET"
 test_address() {
 	permit_marked

@@ -6,6 +6,7 @@
 # shellcheck source=tests/netns/common/settings.sh
 source "$LIB/../common/settings.sh"
 
+quick one_port
 variants one_port native-ctflush native-open generic-stateful tc-ctflush
 test_one_port() {
 	local protocol

@@ -134,6 +134,7 @@ test_two_hosts_with_one_id() {
 	expect_by_tc 12
 }
 
+quick two_servers_with_one_id
 variants two_servers_with_one_id native-ctflush generic-open
 test_two_servers_with_one_id() {
 	local piece

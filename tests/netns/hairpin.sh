@@ -85,6 +85,7 @@ send_both_ways() {
 	drain
 }
 
+quick to_a_forward
 variants to_a_forward "$EACH_RULESET"
 test_to_a_forward() {
 	local host port=5000

@@ -10,6 +10,7 @@ must_fail() {
 	fi
 }
 
+quick sees_leaks
 test_sees_leaks() {
 	tune R ipv4.ip_forward=1
 	expect_clean_wire

@@ -45,6 +45,7 @@ test_guests_are_isolated() {
 	expect_count inbound 0
 }
 
+quick forward_works_from_both_sides
 test_forward_works_from_both_sides() {
 	serve C1 80
 	load_example

@@ -33,6 +33,7 @@ expect_icmp_error() {
 	flowing udp
 }
 
+quick ttl_runs_out
 variants ttl_runs_out "$EVERYWHERE"
 test_ttl_runs_out() {
 	load

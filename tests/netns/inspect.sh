@@ -56,6 +56,7 @@ test_each_kind_of_drop_has_a_name() {
 	expect_match "stats" "$(xnat stats)" '\b17\b'
 }
 
+quick status_and_flows
 test_status_and_flows() {
 	load
 	talk C1 udp "$S1" sport=4000

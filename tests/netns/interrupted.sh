@@ -227,6 +227,7 @@ test_the_monitor_recovers_anywhere() {
 	expect_unload_recovers
 }
 
+quick stricter_filtering_still_ends_flows
 test_stricter_filtering_still_ends_flows() {
 	load --filtering endpoint
 	ask C1 udp "$S1" sport=4000

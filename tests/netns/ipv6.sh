@@ -84,6 +84,7 @@ test_on_a_bridge() {
 	open_streams6
 }
 
+quick firewall_decides
 variants firewall_decides native-stateful
 test_firewall_decides() {
 	load6

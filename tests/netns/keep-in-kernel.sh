@@ -47,6 +47,7 @@ test_unanswered_udp() {
 	expect "packets that nftables saw" "$(seen_forwarding)" -eq "$ROUNDS"
 }
 
+quick ports
 variants ports native-stateful
 test_ports() {
 	serve S1 80

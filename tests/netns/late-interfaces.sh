@@ -24,6 +24,7 @@ add_late_wan() {
 	retry talk_all C1 "$S1" "100.64.$2.2"
 }
 
+quick wait_for_a_wan
 variants wait_for_a_wan native-stateful
 test_wait_for_a_wan() {
 	refused 1 'wan1.*--wait' xnat load lan0 wan1

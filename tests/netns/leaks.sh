@@ -111,6 +111,7 @@ test_new_wan_fails_closed() {
 	talk C2 tcp "$S1"
 }
 
+quick no_way_in
 variants no_way_in "$EVERYWHERE"
 test_no_way_in() {
 	local packet packets=("proto=udp" "proto=udp dport=9" "proto=icmp"

@@ -125,6 +125,7 @@ ports() {
 	xnat flows -j "$@" | jq -c 'map(.inside.port) | sort'
 }
 
+quick filters_choose_flows
 test_filters_choose_flows() {
 	load
 	ask C1 udp "$S1" sport=4000

@@ -12,6 +12,7 @@ round_trip() {
 	expect_unload_restores "$before"
 }
 
+quick unload_restores
 variants unload_restores "$EACH_MODE" auto-stateful
 test_unload_restores() {
 	round_trip

@@ -60,6 +60,7 @@ test_as_the_kernel_when_stateless() {
 }
 
 # A router does not verify these checksums, and must not repair them by accident.
+quick transport_checksums_are_left_as_they_were
 variants transport_checksums_are_left_as_they_were "$EACH_MODE"
 test_transport_checksums_are_left_as_they_were() {
 	load

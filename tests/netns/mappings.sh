@@ -47,6 +47,7 @@ test_map_address() {
 	seen_from C2 "$S1" "$W"
 }
 
+quick map_protocol
 variants map_protocol "$EACH_FIREWALL" tc-open
 test_map_protocol() {
 	load_with_mark_rule --map-protocol "gre=$C1,from=$S1" --map-protocol "47=$C2,from=$S2"

@@ -18,6 +18,7 @@ exchange() {
 	drain
 }
 
+quick totals_outlast_flows
 variants totals_outlast_flows native-open tc-stateful
 test_totals_outlast_flows() {
 	forbid C1 input "ip saddr $VOID"

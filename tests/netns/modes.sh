@@ -23,6 +23,7 @@ test_attaches_as_asked() {
 	talk C1 udp "$S1"
 }
 
+quick auto_takes_native
 test_auto_takes_native() {
 	succeeds xnat load lan0 lan1 wan0
 	expect_mode native

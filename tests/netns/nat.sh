@@ -3,6 +3,7 @@
 #
 # The main job: LAN hosts reach the outside by the WAN's address.
 
+quick translates
 variants translates "$EVERYWHERE" auto-open
 test_translates() {
 	load

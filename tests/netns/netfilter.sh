@@ -3,6 +3,7 @@
 #
 # xnat beside the administrator's rules, conntrack, and netfilter's own NAT.
 
+quick refused_flows_do_not_pass
 variants refused_flows_do_not_pass "$EVERYWHERE"
 test_refused_flows_do_not_pass() {
 	local target

@@ -44,6 +44,7 @@ test_gateway_changes_its_mac() {
 	expect_match "R's neighbour" "$(on R ip neighbour show "$G")" ':03:99 '
 }
 
+quick route_changes
 variants route_changes "$EVERYWHERE"
 test_route_changes() {
 	local other=02:00:00:00:03:03

@@ -10,6 +10,7 @@ route_plainly() {
 	load --no-nat "$@"
 }
 
+quick routes
 variants routes "$EVERYWHERE"
 test_routes() {
 	route_plainly

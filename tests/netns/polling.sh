@@ -75,6 +75,7 @@ test_existing_sysfs_values_stay() {
 	expect_match "lan1's CPUs" "$(ip netns exec R cat "/sys/class/net/lan1/$RPS")" '^[0,]*1$'
 }
 
+quick napi_that_comes_with_native_xdp
 test_napi_that_comes_with_native_xdp() {
 	load --poll all
 	expect_set "$THREADED" lan0 lan1 wan0

@@ -18,6 +18,7 @@ flows_of() {
 	xnat flows --host "${!1}" | tail -n +2 | wc -l
 }
 
+quick default_host_limit
 variants default_host_limit native-stateful tc-open
 test_default_host_limit() {
 	load --max-flows 256

@@ -77,6 +77,7 @@ request_timestamps() {
 	done
 }
 
+quick icmp_timestamp
 variants icmp_timestamp "$EACH_RULESET"
 test_icmp_timestamp() {
 	local host

@@ -18,6 +18,7 @@ test_same_settings() {
 	expect_traffic_survived
 }
 
+quick timeouts
 variants timeouts native-ctflush
 test_timeouts() {
 	start_traffic

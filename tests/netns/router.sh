@@ -5,6 +5,7 @@
 # are VXLAN and raw GRE packets. A UDP service on port 51820 stands in for
 # WireGuard, and a TCP service on port 22 for SSH.
 
+quick own_traffic
 variants own_traffic "$EACH_FIREWALL" generic-open tc-stateful
 test_own_traffic() {
 	local protocol

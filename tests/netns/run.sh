@@ -83,6 +83,7 @@ test_goes_on_as_the_monitor_of_each_load() {
 	finish service
 }
 
+quick hangup_reads_the_file_again
 variants hangup_reads_the_file_again native-ctflush
 test_hangup_reads_the_file_again() {
 	local before

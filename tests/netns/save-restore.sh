@@ -142,6 +142,7 @@ build_standby() {
 	wait_for "the standby" links_are_up R
 }
 
+quick to_a_standby
 variants to_a_standby generic-stateful
 test_to_a_standby() {
 	load

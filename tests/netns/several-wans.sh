@@ -19,6 +19,7 @@ load_both() {
 	load "$@"
 }
 
+quick source_rule
 variants source_rule native-ctflush tc-open
 test_source_rule() {
 	load_both

@@ -120,6 +120,7 @@ test_ifb_after_load() {
 	downloads_are_shaped
 }
 
+quick ifb_on_the_egress
 variants ifb_on_the_egress native-stateful
 test_ifb_on_the_egress() {
 	shape_by_ifb egress

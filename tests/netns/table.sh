@@ -12,6 +12,7 @@ fill() {
 	frame C2 "dst=$VOID" "sport=$1" "flows=$((ROOM * 3 / 2))" gap=100
 }
 
+quick full_table_refuses_and_counts
 variants full_table_refuses_and_counts "$EACH_FIREWALL" tc-open
 test_full_table_refuses_and_counts() {
 	local port

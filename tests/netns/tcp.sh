@@ -26,6 +26,7 @@ test_simultaneous_open_by_the_outside_syn() {
 	simultaneous_open
 }
 
+quick simultaneous_open_with_crossing_syns
 variants simultaneous_open_with_crossing_syns "$EACH_RULESET"
 test_simultaneous_open_with_crossing_syns() {
 	local flags out=(C1 proto=tcp "dst=$VOID" size=0) in=(G proto=tcp "src=$VOID" size=0)

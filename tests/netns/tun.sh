@@ -34,6 +34,7 @@ expect_tc_offloads() {
 	expect_match "TTL 2" "$OUT" "exceeded"
 }
 
+quick wan
 variants wan native-ctflush
 test_wan() {
 	permit input "udp dport 5555"

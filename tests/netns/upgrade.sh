@@ -49,6 +49,7 @@ test_flows_survive_from_3() {
 	expect "C1's closed flows" "$(query hosts ".[] | select(.address == \"$C1\").flows_total")" -eq 3
 }
 
+quick flows_survive_from_4
 variants flows_survive_from_4 native-ctflush tc-stateful
 test_flows_survive_from_4() {
 	flows_survive 4

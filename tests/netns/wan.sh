@@ -75,6 +75,7 @@ test_link_flaps() {
 	flowing udp tcp
 }
 
+quick link_is_recreated
 variants link_is_recreated "$EVERYWHERE"
 test_link_is_recreated() {
 	load
