@@ -1,7 +1,19 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 #
-# The library of the namespace tests. The network is drawn in topology.sh.
+# The library of the namespace tests:
+#
+#   topology.sh   draws and builds the network: configure, add_host, cable, plug_wan
+#   traffic.sh    talk, ask, pings, stream, flowing, flowing_by, stalled, frame,
+#                 copy_file
+#   xnat.sh       load, use_interfaces, query, flow, start_measuring,
+#                 expect_offloaded, expect_dropped, refused
+#   watch.sh      count, expect_count, capture, allow_leaks
+#   firewall.sh   rules, permit, forbid, flush_conntrack
+#   process.sh    on, spawn, signal, stop
+#   expect.sh     exits, succeeds, retry, need, skip
+#
+# tests/lib/assert.sh adds expect, expect_match and wait_for.
 
 # shellcheck source=tests/lib/assert.sh
 source "$LIB/../../lib/assert.sh"

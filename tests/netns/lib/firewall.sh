@@ -4,7 +4,8 @@
 # R's firewall, which the variant names:
 #
 #   open        no rules
-#   stateful    the usual stateful ruleset
+#   stateful    drops by default and drops invalid packets; accepts established and
+#               related packets, and whatever comes from a LAN
 #   ctflush     the same, and conntrack is flushed once a flow is offloaded
 
 # rules HOST: loads nftables rules from standard input.
