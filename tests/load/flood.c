@@ -70,10 +70,11 @@ static void read_kind(struct packet *packet, const char *kind)
 
 static uint16_t transport_checksum(const struct packet *packet)
 {
-	const uint32_t addresses[] = { packet->ip.saddr, packet->ip.daddr };
-	const uint32_t pseudo = 0xffff -
-				checksum(addresses, sizeof(addresses), 0) +
-				packet->ip.protocol + sizeof(packet->words);
+	const uint32_t from = ntohl(packet->ip.saddr);
+	const uint32_t to = ntohl(packet->ip.daddr);
+	const uint32_t pseudo = (from >> 16) + (from & 0xffff) + (to >> 16) +
+				(to & 0xffff) + packet->ip.protocol +
+				sizeof(packet->words);
 
 	return htons(checksum(packet->words, sizeof(packet->words), pseudo));
 }
