@@ -5,6 +5,7 @@
 # shellcheck source=tests/bench/lib.sh
 . "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
 
+# shellcheck disable=SC2034 # The benchmarks read it.
 readonly NS_PER_INSTRUCTION=4 LINE_RATE=148809
 
 # LOAD: direction, bytes, frames in a burst, nanoseconds from one burst to the next

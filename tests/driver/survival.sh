@@ -116,13 +116,13 @@ hang_unplugged() {
 	model eth1 counters=0 tx-hung=1
 	eventually 'eth1_tx_queue_ns > 3000000 || eth1_resets'
 	set_link eth1 false
-	await "eth1's carrier to go" reads /sys/class/net/eth1/carrier 0
+	wait_for "eth1's carrier to go" reads /sys/class/net/eth1/carrier 0
 	holds '!eth1_resets' || { set_link eth1 true && flows frames && return 1; }
 }
 
 # A chip may hold its frames while it has no link.
 hang_until_plugged() {
-	await "eth1 to lose its link before the timeout" hang_unplugged
+	wait_for "eth1 to lose its link before the timeout" hang_unplugged
 	board sleep 3
 	assert '!eth1_resets'
 	set_link eth1 true

@@ -37,7 +37,7 @@ test_follows_a_clone_and_rebuilds_only_itself() {
 	make -q -C origin
 	echo >>origin/README.md
 	expect "what a new version compiles" \
-		"$(make -n -C origin | grep -o '[^ ]*\.c$')" = loader/version.c
+		"$(make -n -C origin | grep -o '[^ ]*\.c$')" = loader/util/version.c
 	expect_version origin "$WANTED.dirty"
 	git -C origin checkout -q README.md
 	expect_version origin "$WANTED"
