@@ -91,5 +91,5 @@ int verb_doctor(const struct command *command)
 	(command->json ? findings_print_json
 		       : findings_print)(&doctor.findings);
 	/* The findings have reported the error already. */
-	return doctor.findings.counts[SEVERITY_FAULT] ? -EUCLEAN : 0;
+	return doctor.findings.faults ? -EUCLEAN : 0;
 }

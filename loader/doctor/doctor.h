@@ -40,10 +40,6 @@ int doctor_check_firewall(struct doctor *doctor);
 int doctor_check_traffic(struct doctor *doctor);
 void doctor_check_speed(struct doctor *doctor);
 
-/* Parts of doctor_check_firewall. */
-void doctor_check_inbound(struct doctor *doctor);
-int doctor_check_outbound(struct doctor *doctor);
-
-/* Appends the LANs but `wan`, as words for a shell. */
-const char *doctor_list_lans(struct doctor *doctor, const char *text,
-			     const struct device *wan);
+/* An `xnat load` command, or NULL. Any `new_wan` is a LAN to swap with the WAN. */
+const char *doctor_load_command(struct doctor *doctor,
+				const struct device *new_wan);

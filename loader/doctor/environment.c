@@ -30,16 +30,23 @@ bool roles_look_swapped(const struct environment *env, const struct device *lan,
 	return *sign->text;
 }
 
+bool lan_hosts(const struct environment *env, const struct device *lan,
+	       struct xnat_prefix *hosts)
+{
+	const struct address *subnet = network_subnet(env->net, lan->ifindex);
+
+	if (subnet)
+		*hosts = prefix_of(subnet->addr, subnet->prefix_length);
+	return subnet;
+}
+
 bool is_shadowed(struct environment *env, const struct device *lan,
 		 const struct device *wan, struct culprit *culprit)
 {
-	const struct address *subnet = network_subnet(env->net, lan->ifindex);
-	const struct sample sample = sample_outbound(
-		lan, wan,
-		subnet ? prefix_of(subnet->addr, subnet->prefix_length)
-		       : prefix_of(0, 0),
-		env->settings->mark);
+	struct sample sample =
+		sample_outbound(lan, wan, prefix_of(0, 0), env->settings->mark);
 
+	lan_hosts(env, lan, &sample.source);
 	return nft_eval_translates(&env->ruleset, &sample, culprit);
 }
 
@@ -57,38 +64,6 @@ void environment_free(struct environment *env)
 	ruleset_free(&env->ruleset);
 }
 
-static void warn_if_swapped(const struct environment *env,
-			    const struct device *lan, const struct device *wan)
-{
-	struct word sign;
-
-	if (roles_look_swapped(env, lan, wan, &sign))
-		warn("LAN and WAN look swapped: %s; the WAN goes last",
-		     sign.text);
-}
-
-/* RFC 4787 REQ-7: the kernel has one routing table for both sides. */
-static void warn_if_overlapping(const struct network *net,
-				const struct device *lan,
-				const struct device *wan)
-{
-	if (network_subnets_overlap(net, lan->ifindex, wan->ifindex))
-		warn("%s and %s have overlapping subnets, so some hosts cannot be reached; renumber the LAN",
-		     lan->name, wan->name);
-}
-
-static bool warn_if_shadowed(struct environment *env, const struct device *lan,
-			     const struct device *wan)
-{
-	struct culprit culprit;
-
-	if (!is_shadowed(env, lan, wan, &culprit))
-		return false;
-	warn("a masquerade or SNAT rule in table %s, chain %s shadows xnat: what it translates from %s stays in the kernel; remove it",
-	     culprit.chain->table->name, culprit.chain->name, lan->name);
-	return true;
-}
-
 static void warn_of_lan(const struct instance *instance,
 			struct environment *env, const struct device *lan)
 {
@@ -98,19 +73,30 @@ static void warn_of_lan(const struct instance *instance,
 		const struct xnat_attachment *iface =
 			&instance->iflist.items[i];
 		const struct device *wan = network_device(net, iface->ifindex);
+		struct culprit culprit;
+		struct word sign;
 
 		if (!wan || iface->role != XNAT_WAN)
 			continue;
-		warn_if_swapped(env, lan, wan);
-		warn_if_overlapping(net, lan, wan);
-		if (warn_if_shadowed(env, lan, wan))
+		if (roles_look_swapped(env, lan, wan, &sign))
+			warn("LAN and WAN look swapped: %s; the WAN goes last",
+			     sign.text);
+		/* RFC 4787 REQ-7: the kernel has one routing table for both sides. */
+		if (network_subnets_overlap(net, lan->ifindex, wan->ifindex))
+			warn("%s and %s have overlapping subnets, so some hosts cannot be reached; renumber the LAN",
+			     lan->name, wan->name);
+		if (is_shadowed(env, lan, wan, &culprit)) {
+			warn("a masquerade or SNAT rule in table %s, chain %s shadows xnat: what it translates from %s stays in the kernel; remove it",
+			     culprit.chain->table->name, culprit.chain->name,
+			     lan->name);
 			return;
+		}
 	}
 }
 
 void warn_of_setup(const struct instance *instance, const struct network *net)
 {
-	struct environment env AUTO_ENVIRONMENT = {};
+	struct environment env CLEANUP(environment_free) = {};
 
 	environment_read(&env, &instance->settings, net);
 	for_each_attachment(iface, instance) {

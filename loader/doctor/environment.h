@@ -16,10 +16,12 @@ struct environment {
 void environment_read(struct environment *env, const struct settings *settings,
 		      const struct network *net);
 void environment_free(struct environment *env);
-#define AUTO_ENVIRONMENT CLEANUP(environment_free)
 
 bool roles_look_swapped(const struct environment *env, const struct device *lan,
 			const struct device *wan, struct word *sign);
+/* Sets `hosts` to the LAN's subnet, if it has one. */
+bool lan_hosts(const struct environment *env, const struct device *lan,
+	       struct xnat_prefix *hosts);
 /* Whether netfilter may translate the LAN's packets before xnat does. */
 bool is_shadowed(struct environment *env, const struct device *lan,
 		 const struct device *wan, struct culprit *culprit);

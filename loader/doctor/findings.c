@@ -7,7 +7,7 @@
 
 void findings_add(struct findings *findings, struct finding finding)
 {
-	findings->counts[finding.severity]++;
+	findings->faults += finding.severity == SEVERITY_FAULT;
 	findings->out_of_memory |= !VECTOR_PUSH(findings->list, finding);
 }
 

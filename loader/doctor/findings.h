@@ -7,7 +7,6 @@
 enum severity {
 	SEVERITY_FAULT,
 	SEVERITY_NOTE,
-	SEVERITIES,
 };
 
 struct finding {
@@ -22,7 +21,7 @@ struct finding {
 struct findings {
 	VECTOR(struct finding) list;
 	VECTOR(char *) texts;
-	size_t counts[SEVERITIES];
+	size_t faults;
 	bool out_of_memory;
 };
 

@@ -3,7 +3,87 @@
  * Whether netfilter accepts what xnat passes to it. Counters cannot tell wrong
  * drops from intended ones, so the rules are evaluated on sample packets.
  */
-#include "doctor/firewall_remedy.h"
+#include "doctor/doctor.h"
+
+#include <netinet/in.h>
+
+#include "kernel/routes.h"
+#include "util/report.h"
+
+/* What the firewall does with a LAN's new connections. */
+struct lan_result {
+	bool is_lan;
+	const struct device *wan; /* one that they get out by, or NULL */
+	struct xnat_prefix hosts; /* that get out */
+	struct culprit culprit; /* the rule that drops the first that do not */
+};
+
+struct outbound_probe {
+	struct doctor *doctor;
+	struct lan_result *results; /* one for each of the network's devices */
+	size_t open;
+};
+
+static const char *name_chain(struct doctor *doctor,
+			      const struct nft_chain *chain)
+{
+	return FORMAT(doctor, "%s %s %s", nft_family_name(chain->table),
+		      chain->table->name, chain->name);
+}
+
+/* Names the rule or policy, as the subject of a sentence. */
+static const char *name_culprit(struct doctor *doctor,
+				const struct culprit *culprit)
+{
+	const char *chain = name_chain(doctor, culprit->chain);
+
+	return culprit->rule
+		       ? FORMAT(doctor, "The rule with handle %ju in chain %s",
+				(uintmax_t)culprit->rule->handle, chain)
+		       : FORMAT(doctor, "The policy of chain %s", chain);
+}
+
+/* iptables refuses to list a table of its own in which nft has written. */
+static bool is_of_iptables(const struct nft_chain *chain)
+{
+	return strcmp(nft_family_name(chain->table), "ip") == 0 &&
+	       strcmp(chain->table->name, "filter") == 0 &&
+	       strcmp(chain->name, "FORWARD") == 0;
+}
+
+/* Accepts as late as it can, so that the administrator's earlier rules still count. */
+static const char *accept_command(struct doctor *doctor,
+				  const struct culprit *culprit,
+				  const char *for_nft, const char *for_iptables)
+{
+	const char *chain = name_chain(doctor, culprit->chain), *change;
+	const struct nft_rule *first =
+		doctor->env.ruleset.rules.items + culprit->chain->first_rule;
+
+	if (is_of_iptables(culprit->chain))
+		return FORMAT(doctor, "iptables -I FORWARD %zu %s -j ACCEPT",
+			      1 + (culprit->rule
+					   ? (size_t)(culprit->rule - first)
+					   : culprit->chain->rule_count),
+			      for_iptables);
+	change = culprit->rule ? FORMAT(doctor,
+					"insert rule %s position %ju %s accept",
+					chain, (uintmax_t)culprit->rule->handle,
+					for_nft)
+			       : FORMAT(doctor, "add rule %s %s accept", chain,
+					for_nft);
+	return FORMAT(doctor, "nft %s", QUOTE(doctor, change));
+}
+
+static const char *delete_command(struct doctor *doctor,
+				  const struct culprit *culprit)
+{
+	const char *change = FORMAT(doctor, "delete rule %s handle %ju",
+				    name_chain(doctor, culprit->chain),
+				    (uintmax_t)culprit->rule->handle);
+
+	return FORMAT(doctor, "nft %s", QUOTE(doctor, change));
+}
 
 static bool find_shadow(struct doctor *doctor, struct culprit *culprit,
 			const struct device **shadowed)
@@ -48,6 +128,216 @@ static void check_masquerade(struct doctor *doctor)
 	       .command = delete_command(doctor, &culprit));
 }
 
+static void report_inbound(struct doctor *doctor, const struct sample *sample,
+			   const struct culprit *culprit)
+{
+	const char *hosts =
+		FORMAT(doctor, "%s", prefix_word(&sample->destination).text);
+	const uint32_t mark = sample->mark;
+
+	REPORT(doctor, SEVERITY_FAULT, "firewall-drops-inbound",
+	       .interface = sample->out->name,
+	       .message = FORMAT(
+		       doctor,
+		       "%s drops what xnat lets in to %s; 'ct status dnat' does not match that.",
+		       name_culprit(doctor, culprit), hosts),
+	       .remedy =
+		       "Accept it, in your firewall's file too. To admit only some remote hosts, give the forward a from=PREFIX.",
+	       .command =
+		       mark ? accept_command(
+				      doctor, culprit,
+				      FORMAT(doctor, "meta mark & 0x%x != 0",
+					     mark),
+				      FORMAT(doctor, "-m mark --mark 0x%x/0x%x",
+					     mark, mark))
+			    : accept_command(
+				      doctor, culprit,
+				      FORMAT(doctor, "ip daddr %s", hosts),
+				      FORMAT(doctor, "-d %s", hosts)));
+}
+
+/* Returns whether it gets in from some WAN. */
+static bool try_inbound(struct doctor *doctor, struct sample sample)
+{
+	struct culprit culprit = {};
+
+	sample.mark = sample.mark_mask = doctor->env.settings->mark;
+	if (!sample.source.mask)
+		sample.source = SAMPLE_REMOTE;
+	for_each_item(wan, doctor->wans) {
+		sample.in = *wan;
+		if (!nft_eval_drops(&doctor->env.ruleset, &sample, &culprit))
+			return true;
+	}
+	if (culprit.chain)
+		report_inbound(doctor, &sample, &culprit);
+	return false;
+}
+
+static bool check_rule(struct doctor *doctor, const struct xnat_rule *rule)
+{
+	const struct sample sample = {
+		.out = network_device(doctor->env.net,
+				      routes_interface_to(rule->inside)),
+		.source = rule->remote,
+		.destination = { rule->inside, UINT32_MAX },
+		.protocol = rule->protocol ?: IPPROTO_TCP,
+		.port = rule->origin == XNAT_FORWARD ? rule->inside_first : 0,
+	};
+
+	return !sample.out || try_inbound(doctor, sample);
+}
+
+/* One finding will do, as one rule is the remedy for all. */
+static void check_inbound(struct doctor *doctor)
+{
+	const struct settings *settings = doctor->env.settings;
+	struct sample cone = { .protocol = IPPROTO_UDP };
+
+	for (uint32_t i = 0; i < settings->rule_count; i++)
+		if (!check_rule(doctor, &settings->rules[i].match))
+			return;
+	if (settings->default_host &&
+	    !check_rule(doctor, &(struct xnat_rule){
+					.inside = settings->default_host }))
+		return;
+	if (settings->filtering == XNAT_FILTER_ADDRESS_PORT ||
+	    !doctor->lans.count)
+		return;
+	cone.out = doctor->lans.items[0];
+	if (lan_hosts(&doctor->env, cone.out, &cone.destination))
+		try_inbound(doctor, cone);
+}
+
+static struct lan_result *result_of(const struct outbound_probe *probe,
+				    const struct device *dev)
+{
+	return &probe->results[dev - probe->doctor->env.net->devices.items];
+}
+
+static void try_outbound(struct outbound_probe *probe, const struct device *lan,
+			 struct xnat_prefix hosts)
+{
+	struct lan_result *result = result_of(probe, lan);
+	struct environment *env = &probe->doctor->env;
+
+	for_each_item(wan, probe->doctor->wans) {
+		const struct sample sample =
+			sample_outbound(lan, *wan, hosts, env->settings->mark);
+		struct culprit culprit;
+
+		if (result->wan)
+			return;
+		if (!nft_eval_drops(&env->ruleset, &sample, &culprit)) {
+			*result = (struct lan_result){ true, *wan, hosts, {} };
+			probe->open++;
+		} else if (!result->culprit.chain) {
+			result->culprit = culprit;
+		}
+	}
+}
+
+/* The hosts may all lie behind another router. */
+static void try_route(const struct route *route, void *ctx)
+{
+	struct outbound_probe *probe = ctx;
+	const struct device *dev =
+		network_device(probe->doctor->env.net, route->ifindex);
+
+	if (dev && result_of(probe, dev)->is_lan)
+		try_outbound(probe, dev,
+			     prefix_of(route->addr.word[0], route->length));
+}
+
+static int probe_lans(struct outbound_probe *probe)
+{
+	for_each_item(lan, probe->doctor->lans) {
+		struct xnat_prefix hosts;
+
+		result_of(probe, *lan)->is_lan = true;
+		if (lan_hosts(&probe->doctor->env, *lan, &hosts))
+			try_outbound(probe, *lan, hosts);
+	}
+	return probe->open == probe->doctor->lans.count
+		       ? 0
+		       : routes_walk(false, try_route, probe);
+}
+
+/* A rule that blocks one LAN, while another gets out, is probably intended. */
+static void report_outbound(const struct outbound_probe *probe,
+			    const struct device *lan,
+			    const struct culprit *culprit)
+{
+	struct doctor *doctor = probe->doctor;
+	const char *wan = doctor->wans.items[0]->name;
+	const bool meant = culprit->rule && probe->open;
+
+	REPORT(doctor, fault_if(!meant), "firewall-drops",
+	       .interface = lan->name,
+	       .message = FORMAT(
+		       doctor,
+		       "%s drops new connections from %s to the Internet.",
+		       name_culprit(doctor, culprit), lan->name),
+	       .remedy =
+		       "Unless that is meant, accept them, in your firewall's file too:",
+	       .command = accept_command(
+		       doctor, culprit,
+		       FORMAT(doctor, "iifname \"%s\" oifname \"%s\"",
+			      lan->name, wan),
+		       FORMAT(doctor, "-i %s -o %s", QUOTE(doctor, lan->name),
+			      QUOTE(doctor, wan))));
+}
+
+static bool check_answers(struct doctor *doctor, const struct device *lan,
+			  const struct lan_result *result)
+{
+	const struct sample answer = {
+		.in = result->wan,
+		.out = lan,
+		.source = SAMPLE_REMOTE,
+		.destination = result->hosts,
+		.protocol = IPPROTO_TCP,
+		.mark_mask = doctor->env.settings->mark,
+		.is_answer = true,
+	};
+	struct culprit culprit;
+
+	if (!nft_eval_drops(&doctor->env.ruleset, &answer, &culprit))
+		return true;
+	REPORT(doctor, SEVERITY_FAULT, "firewall-drops-answers",
+	       .interface = lan->name,
+	       .message = FORMAT(doctor,
+				 "%s drops the answers to connections from %s.",
+				 name_culprit(doctor, &culprit), lan->name),
+	       .remedy = "Accept them, in your firewall's file too:",
+	       .command = accept_command(
+		       doctor, &culprit, "ct state established,related",
+		       "-m conntrack --ctstate ESTABLISHED,RELATED"));
+	return false;
+}
+
+static int check_outbound(struct doctor *doctor)
+{
+	struct lan_result *results AUTO_FREE =
+		calloc(doctor->env.net->devices.count, sizeof(*results));
+	struct outbound_probe probe = { .doctor = doctor, .results = results };
+	bool answers_pass = true;
+	int error;
+
+	if (!results)
+		return fail_with(-ENOMEM, "cannot try the firewall");
+	error = probe_lans(&probe);
+	for_each_item(lan, doctor->lans) {
+		const struct lan_result *result = result_of(&probe, *lan);
+
+		if (result->culprit.chain)
+			report_outbound(&probe, *lan, &result->culprit);
+		else if (result->wan && answers_pass)
+			answers_pass = check_answers(doctor, *lan, result);
+	}
+	return error;
+}
+
 static void check_visibility(struct doctor *doctor)
 {
 	if (!doctor->env.rules_are_read)
@@ -73,6 +363,6 @@ int doctor_check_firewall(struct doctor *doctor)
 	    !doctor->wans.count || doctor->env.settings->stateless)
 		return 0;
 	check_masquerade(doctor);
-	doctor_check_inbound(doctor);
-	return doctor_check_outbound(doctor);
+	check_inbound(doctor);
+	return check_outbound(doctor);
 }

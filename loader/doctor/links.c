@@ -4,17 +4,12 @@
 
 #include "kernel/sysctl.h"
 
-static const char *id_for(enum xnat_role role, const char *of_lan,
-			  const char *of_wan)
-{
-	return role == XNAT_WAN ? of_wan : of_lan;
-}
-
 static void report_missing(struct doctor *doctor, const char *name,
 			   enum xnat_role role)
 {
 	REPORT(doctor, SEVERITY_FAULT,
-	       id_for(role, "lan-missing", "wan-missing"), .interface = name,
+	       role == XNAT_WAN ? "wan-missing" : "lan-missing",
+	       .interface = name,
 	       .message = FORMAT(doctor, "There is no interface %s.", name),
 	       .remedy =
 		       "Start what makes it, such as pppd; xnat takes it up when it appears. If it has another name ('ip link' lists them), load with that.");
@@ -22,15 +17,21 @@ static void report_missing(struct doctor *doctor, const char *name,
 
 /* Not always a fault: a LAN's only host may be off, and pattern matches come and go. */
 static void check_link(struct doctor *doctor,
-		       const struct xnat_attachment *iface,
-		       const struct device *dev)
+		       const struct interface_summary *interface)
 {
+	const struct xnat_attachment *iface = interface->iface;
+	const struct network *net = doctor->env.net;
+	const struct device *dev =
+		network_device(net, interface->ifindex)
+			?: network_device_named(net, iface->name);
 	const bool is_wan = iface->role == XNAT_WAN;
 	const bool named =
 		!iflist_is_discovered(&doctor->instance->iflist, iface);
-	const char *id = id_for(iface->role, "lan-down", "wan-down");
+	const char *id = is_wan ? "wan-down" : "lan-down";
 
-	if (!dev->up)
+	if (!dev)
+		report_missing(doctor, iface->name, iface->role);
+	else if (!dev->up)
 		REPORT(doctor, fault_if(named), id, .interface = dev->name,
 		       .message = FORMAT(doctor, "%s is down.", dev->name),
 		       .remedy = "Bring it up:",
@@ -43,21 +44,6 @@ static void check_link(struct doctor *doctor,
 			       FORMAT(doctor, "%s has no carrier.", dev->name),
 		       .remedy =
 			       "Check its cable, and what is at the other end.");
-}
-
-static void check_interface(struct doctor *doctor,
-			    const struct interface_summary *interface)
-{
-	const struct xnat_attachment *iface = interface->iface;
-	const struct network *net = doctor->env.net;
-	const struct device *dev =
-		network_device(net, interface->ifindex)
-			?: network_device_named(net, iface->name);
-
-	if (dev)
-		check_link(doctor, iface, dev);
-	else
-		report_missing(doctor, iface->name, iface->role);
 }
 
 static void check_wan_patterns(struct doctor *doctor)
@@ -140,7 +126,7 @@ static void check_forwarding(struct doctor *doctor)
 void doctor_check_links(struct doctor *doctor)
 {
 	for_each_item(interface, doctor->summary.interfaces)
-		check_interface(doctor, interface);
+		check_link(doctor, interface);
 	check_wan_patterns(doctor);
 	for_each_item(wan, doctor->wans)
 		check_address(doctor, *wan);

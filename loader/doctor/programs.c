@@ -7,25 +7,31 @@
 #define CATCH_UP_SECONDS 2
 #define JIT_ON "sysctl -w net.core.bpf_jit_enable=1"
 
-const char *doctor_list_lans(struct doctor *doctor, const char *text,
-			     const struct device *wan)
+static const char *append_name(struct doctor *doctor, const char *text,
+			       const struct device *dev)
 {
+	return FORMAT(doctor, "%s %s", text, QUOTE(doctor, dev->name));
+}
+
+const char *doctor_load_command(struct doctor *doctor,
+				const struct device *new_wan)
+{
+	const char *text = "xnat load";
+
+	if (doctor->wans.count != 1 || !doctor->lans.count ||
+	    doctor->lans.count >= XNAT_MAX_LINKS)
+		return NULL;
 	for_each_item(lan, doctor->lans)
-		if (*lan != wan)
-			text = FORMAT(doctor, "%s %s", text,
-				      QUOTE(doctor, (*lan)->name));
-	return text;
+		if (*lan != new_wan)
+			text = append_name(doctor, text, *lan);
+	text = append_name(doctor, text, doctor->wans.items[0]);
+	return new_wan ? append_name(doctor, text, new_wan) : text;
 }
 
 static void report_not_loaded(struct doctor *doctor)
 {
-	const char *command = NULL;
+	const char *command = doctor_load_command(doctor, NULL);
 
-	if (doctor->wans.count && doctor->lans.count &&
-	    doctor->lans.count < XNAT_MAX_LINKS)
-		command = FORMAT(doctor, "%s %s",
-				 doctor_list_lans(doctor, "xnat load", NULL),
-				 QUOTE(doctor, doctor->wans.items[0]->name));
 	REPORT(doctor, SEVERITY_FAULT, "not-loaded",
 	       .message = "xnat is not loaded in this network namespace.",
 	       .remedy =

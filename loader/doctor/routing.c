@@ -38,25 +38,19 @@ static bool a_wan_has_default(const struct doctor *doctor)
 static void check_roles(struct doctor *doctor, const struct device *lan,
 			const struct device *wan)
 {
-	const char *command = NULL;
 	struct word sign;
 
 	if (doctor->swapped ||
 	    !roles_look_swapped(&doctor->env, lan, wan, &sign))
 		return;
 	doctor->swapped = true;
-	if (doctor->wans.count == 1 && doctor->lans.count < XNAT_MAX_LINKS)
-		command = FORMAT(doctor, "%s %s %s",
-				 doctor_list_lans(doctor, "xnat load", lan),
-				 QUOTE(doctor, wan->name),
-				 QUOTE(doctor, lan->name));
 	REPORT(doctor, fault_if(!doctor->env.settings->no_nat), "swapped",
 	       .interface = lan->name,
 	       .message = FORMAT(doctor, "LAN and WAN look swapped: %s.",
 				 sign.text),
 	       .remedy =
 		       "Exchange lan and wan in the config file. On the command line the WAN goes last, after any other settings of yours.",
-	       .command = command);
+	       .command = doctor_load_command(doctor, lan));
 }
 
 static void check_subnets(struct doctor *doctor, const struct device *lan,
@@ -82,15 +76,6 @@ static bool is_named(const struct doctor *doctor, const struct device *dev)
 		instance_iface(doctor->instance, dev->ifindex);
 
 	return iface && !iflist_is_discovered(&doctor->instance->iflist, iface);
-}
-
-static void check_pairs(struct doctor *doctor, const struct device *lan)
-{
-	for_each_item(wan, doctor->wans) {
-		check_roles(doctor, lan, *wan);
-		if (is_named(doctor, *wan))
-			check_subnets(doctor, lan, *wan);
-	}
 }
 
 static void report_no_default(struct doctor *doctor)
@@ -145,9 +130,15 @@ static void check_default_route(struct doctor *doctor)
 
 void doctor_check_routing(struct doctor *doctor)
 {
-	for_each_item(lan, doctor->lans)
-		if (is_named(doctor, *lan))
-			check_pairs(doctor, *lan);
+	for_each_item(lan, doctor->lans) {
+		if (!is_named(doctor, *lan))
+			continue;
+		for_each_item(wan, doctor->wans) {
+			check_roles(doctor, *lan, *wan);
+			if (is_named(doctor, *wan))
+				check_subnets(doctor, *lan, *wan);
+		}
+	}
 	/* A WAN that is missing has been found already, and explains it. */
 	if (doctor->wans.count || !doctor->instance->loaded)
 		check_default_route(doctor);

@@ -192,13 +192,12 @@ static void check_host_limit(struct doctor *doctor, const struct watch *watch)
 {
 	const uint32_t max = doctor->summary.table.max_flows;
 	const uint32_t given = doctor->instance->settings.max_flows_per_host;
+	const bool growing = grows(watch, XNAT_DROP_HOST_LIMIT);
 
-	if (!grows(watch, XNAT_DROP_HOST_LIMIT) &&
-	    !(total(watch, XNAT_DROP_HOST_LIMIT) &&
-	      host_may_have_met_limit(doctor)))
+	if (!growing && !(total(watch, XNAT_DROP_HOST_LIMIT) &&
+			  host_may_have_met_limit(doctor)))
 		return;
-	REPORT(doctor, fault_if(grows(watch, XNAT_DROP_HOST_LIMIT)),
-	       "host-limit",
+	REPORT(doctor, fault_if(growing), "host-limit",
 	       .message = refusals(
 		       doctor, watch, XNAT_DROP_HOST_LIMIT,
 		       "their host had all the flows that one may have"),

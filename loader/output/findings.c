@@ -9,7 +9,7 @@
 #define MAX_ALIKE 3
 #define INDENT 4
 
-static const char *const severity_names[SEVERITIES] = { "fault", "note" };
+static const char *const severity_names[] = { "fault", "note" };
 
 static void print_finding(const struct finding *finding)
 {
@@ -28,24 +28,20 @@ static bool are_alike(const struct finding *a, const struct finding *b)
 	return a->severity == b->severity && strcmp(a->id, b->id) == 0;
 }
 
-static bool is_first_of_its_kind(const struct findings *findings,
-				 const struct finding *finding)
-{
-	const struct finding *first = findings->list.items;
-
-	while (!are_alike(first, finding))
-		first++;
-	return first == finding;
-}
-
+/* Prints all findings like `first`, unless an earlier one has done so. */
 static void print_kind(const struct findings *findings,
 		       const struct finding *first)
 {
 	size_t count = 0;
 
-	for_each_item(finding, findings->list)
-		if (are_alike(first, finding) && count++ < MAX_ALIKE)
+	for_each_item(finding, findings->list) {
+		if (!are_alike(first, finding))
+			continue;
+		if (finding < first)
+			return;
+		if (count++ < MAX_ALIKE)
 			print_finding(finding);
+	}
 	if (count > MAX_ALIKE)
 		printf("%s: %s, %zu more; 'xnat doctor -j' has all\n",
 		       severity_names[first->severity], first->id,
@@ -56,12 +52,11 @@ static void print_kind(const struct findings *findings,
 void findings_print(const struct findings *findings)
 {
 	static const enum severity order[] = { SEVERITY_NOTE, SEVERITY_FAULT };
-	const size_t faults = findings->counts[SEVERITY_FAULT];
+	const size_t faults = findings->faults;
 
 	for (size_t i = 0; i < ARRAY_SIZE(order); i++)
 		for_each_item(finding, findings->list)
-			if (finding->severity == order[i] &&
-			    is_first_of_its_kind(findings, finding))
+			if (finding->severity == order[i])
 				print_kind(findings, finding);
 	if (faults)
 		printf("%zu fault%s found.\n", faults, faults == 1 ? "" : "s");
@@ -84,7 +79,7 @@ void findings_print_json(const struct findings *findings)
 {
 	struct json_object *root = json_object_new_object(), *list;
 
-	put_bool(root, "healthy", !findings->counts[SEVERITY_FAULT]);
+	put_bool(root, "healthy", !findings->faults);
 	list = put_array(root, "findings");
 	for_each_item(finding, findings->list)
 		put_finding(append_object(list), finding);

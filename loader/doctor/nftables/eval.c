@@ -65,7 +65,7 @@ static verdicts_t replaced(verdicts_t verdicts, verdicts_t old, verdicts_t new)
 	return verdicts & old ? (verdicts & ~old) | new : verdicts;
 }
 
-/* NOLINTBEGIN(misc-no-recursion): chains call chains, as far as DEEPEST. */
+/* NOLINTBEGIN(misc-no-recursion): chains call chains, up to MAX_JUMP_DEPTH. */
 static verdicts_t run_chain(struct eval *eval, const struct nft_chain *chain,
 			    const struct nft_rule **last);
 

@@ -98,21 +98,17 @@ static bool take_chain(const struct dump *dump, struct nlmsghdr *message)
 {
 	const struct nft_table *table =
 		table_of(dump->ruleset, message, NFTA_CHAIN_TABLE);
-	struct nft_chain *chain;
+	const struct nft_chain chain = {
+		.table = table,
+		.name = text_of(field(message, NFTA_CHAIN_NAME)),
+		.hook = nft_number(field(message, NFTA_CHAIN_HOOK),
+				   NFTA_HOOK_HOOKNUM),
+		.drops =
+			number_of(field(message, NFTA_CHAIN_POLICY)) == NF_DROP,
+	};
 
-	if (!table || table->dormant)
-		return true;
-	chain = VECTOR_ADD(dump->ruleset->chains);
-	if (chain)
-		*chain = (struct nft_chain){
-			.table = table,
-			.name = text_of(field(message, NFTA_CHAIN_NAME)),
-			.hook = nft_number(field(message, NFTA_CHAIN_HOOK),
-					   NFTA_HOOK_HOOKNUM),
-			.drops = number_of(field(message, NFTA_CHAIN_POLICY)) ==
-				 NF_DROP,
-		};
-	return chain;
+	return !table || table->dormant ||
+	       VECTOR_PUSH(dump->ruleset->chains, chain);
 }
 
 static bool untracks(const struct nft_rule *rule)
@@ -192,9 +188,10 @@ static int take_message(struct nl_msg *message, void *ctx)
 }
 
 /* Returns libnl's code. */
-static int run_dump(int type, struct dump dump)
+static int run_dump(struct ruleset *ruleset, int type, typeof(take_table) *take,
+		    struct nft_set *set)
 {
-	const struct nft_set *set = dump.set;
+	struct dump dump = { .ruleset = ruleset, .take = take, .set = set };
 	const struct nfgenmsg header = {
 		.nfgen_family = set ? set->table->family : NFPROTO_UNSPEC,
 	};
@@ -208,30 +205,19 @@ static int run_dump(int type, struct dump dump)
 			    set->table->name) ||
 	     nla_put_string(request, NFTA_SET_ELEM_LIST_SET, set->name)))
 		return -NLE_NOMEM;
-	error = netlink_ask(dump.ruleset->socket, request, take_message, &dump);
+	error = netlink_ask(ruleset->socket, request, take_message, &dump);
 	return dump.out_of_memory ? -NLE_NOMEM : error;
 }
 
 static int read_all(struct ruleset *ruleset)
 {
-	static const struct {
-		int type;
-		bool (*take)(const struct dump *dump, struct nlmsghdr *message);
-	} lists[] = {
-		{ NFT_MSG_GETTABLE, take_table },
-		{ NFT_MSG_GETCHAIN, take_chain },
-		{ NFT_MSG_GETRULE, take_rule },
-		{ NFT_MSG_GETSET, take_set },
-	};
-	int error = 0;
-
 	ruleset->socket = netlink_connect(NETLINK_NETFILTER);
-	for (size_t i = 0; ruleset->socket && !error && i < ARRAY_SIZE(lists);
-	     i++)
-		error = run_dump(lists[i].type,
-				 (struct dump){ .ruleset = ruleset,
-						.take = lists[i].take });
-	return error;
+	if (!ruleset->socket)
+		return 0;
+	return run_dump(ruleset, NFT_MSG_GETTABLE, take_table, NULL)
+		?: run_dump(ruleset, NFT_MSG_GETCHAIN, take_chain, NULL)
+		?: run_dump(ruleset, NFT_MSG_GETRULE, take_rule, NULL)
+		?: run_dump(ruleset, NFT_MSG_GETSET, take_set, NULL);
 }
 
 /* Asking a kernel that has no rules would load modules to no purpose. */
@@ -277,11 +263,8 @@ const struct nft_set *ruleset_set(struct ruleset *ruleset,
 		if (set->table != table || strcmp(set->name, name) != 0)
 			continue;
 		if (!set->was_asked)
-			set->is_read =
-				!run_dump(NFT_MSG_GETSETELEM,
-					  (struct dump){ .ruleset = ruleset,
-							 .take = take_elements,
-							 .set = set });
+			set->is_read = !run_dump(ruleset, NFT_MSG_GETSETELEM,
+						 take_elements, set);
 		set->was_asked = true;
 		return set->is_read ? set : NULL;
 	}

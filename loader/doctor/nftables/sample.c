@@ -75,7 +75,7 @@ void sample_meta(const struct sample *sample, uint32_t key, struct bits to)
 		load_short(to, &(uint8_t){ NFPROTO_IPV4 }, sizeof(uint8_t));
 	else if (key == NFT_META_PROTOCOL)
 		load_short(to, &(__be16){ htons(ETH_P_IP) }, sizeof(__be16));
-	else if (key == NFT_META_L4PROTO && sample->protocol)
+	else if (key == NFT_META_L4PROTO)
 		load_short(to, &sample->protocol, sizeof(sample->protocol));
 }
 
@@ -94,7 +94,7 @@ void sample_payload(const struct sample *sample, uint32_t base, uint32_t offset,
 		.ports.dest = htons(sample->port),
 	};
 	const struct headers known = {
-		.ip = { .protocol = sample->protocol ? UINT8_MAX : 0,
+		.ip = { .protocol = UINT8_MAX,
 			.saddr = sample->source.mask,
 			.daddr = sample->destination.mask },
 		.ports.dest = sample->port ? UINT16_MAX : 0,

@@ -15,7 +15,7 @@
 struct sample {
 	const struct device *in, *out;
 	struct xnat_prefix source, destination;
-	uint8_t protocol; /* 0 for any */
+	uint8_t protocol;
 	uint16_t port; /* of the destination; 0 for any */
 	uint32_t mark, mark_mask;
 	bool is_answer; /* else the first of its flow */
