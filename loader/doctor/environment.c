@@ -20,13 +20,16 @@ bool roles_look_swapped(const struct environment *env, const struct device *lan,
 
 	*sign = (struct word){};
 	if (env->uplink == lan->ifindex)
-		word_add(sign, "the default route is on %s, not %s", lan->name,
-			 wan->name);
+		word_add(sign,
+			 "the default route uses the LAN %s, not the WAN %s",
+			 lan->name, wan->name);
 	else if (!env->uplink && !env->settings->no_nat && lan_addr &&
 		 !is_private(lan_addr) &&
 		 is_private(network_address(env->net, wan->ifindex, 0)))
-		word_add(sign, "%s has a public address and %s a private one",
-			 lan->name, wan->name);
+		word_add(
+			sign,
+			"the LAN %s has a public address, and the WAN %s has a private one",
+			lan->name, wan->name);
 	return *sign->text;
 }
 
@@ -79,14 +82,14 @@ static void warn_of_lan(const struct instance *instance,
 		if (!wan || iface->role != XNAT_WAN)
 			continue;
 		if (roles_look_swapped(env, lan, wan, &sign))
-			warn("LAN and WAN look swapped: %s; the WAN goes last",
+			warn("the LAN and the WAN look swapped: %s. Name the WAN last.",
 			     sign.text);
 		/* RFC 4787 REQ-7: the kernel has one routing table for both sides. */
 		if (network_subnets_overlap(net, lan->ifindex, wan->ifindex))
-			warn("%s and %s have overlapping subnets, so some hosts cannot be reached; renumber the LAN",
+			warn("%s and %s have overlapping subnets, so some hosts cannot be reached. Give the LAN another subnet.",
 			     lan->name, wan->name);
 		if (is_shadowed(env, lan, wan, &culprit)) {
-			warn("a masquerade or SNAT rule in table %s, chain %s shadows xnat: what it translates from %s stays in the kernel; remove it",
+			warn("a masquerade or SNAT rule in table %s, chain %s translates traffic from %s, so xnat cannot offload that traffic. Delete the rule.",
 			     culprit.chain->table->name, culprit.chain->name,
 			     lan->name);
 			return;
@@ -109,7 +112,7 @@ void warn_of_setup(const struct instance *instance, const struct network *net)
 			warn_of_lan(instance, &env, dev);
 		if (iface->mode == XNAT_MODE_NATIVE &&
 		    !supports_xdp_xmit(instance->settings.mode, dev))
-			warn("native XDP cannot send to %s%s, so TC carries what leaves there",
+			warn("native XDP cannot send to %s%s, so packets that leave there take the slower TC path",
 			     dev->name,
 			     dev->kind == KIND_VETH
 				     ? " until its veth peer has GRO or XDP on"

@@ -118,13 +118,15 @@ static void check_masquerade(struct doctor *doctor)
 	       .interface = lan->name,
 	       .message = FORMAT(
 		       doctor,
-		       "%s is a masquerade or SNAT rule for %s that leaves %s. xnat cannot carry what it translates.",
+		       "%s is a masquerade or SNAT rule. It %s of the traffic from %s, and xnat cannot offload that traffic.",
 		       name_culprit(doctor, &culprit),
-		       culprit.certain ? "all" : "some", lan->name),
+		       culprit.certain ? "translates all"
+				       : "may translate some",
+		       lan->name),
 	       .remedy =
 		       redundant
-			       ? "xnat translates without it. Remove it, from your firewall's file too:"
-			       : "Once xnat is loaded with NAT, remove it, from your firewall's file too:",
+			       ? "xnat does its own NAT. Delete the rule from your saved ruleset, and run:"
+			       : "Keep the rule until xnat is loaded and does the NAT. Then delete it from your saved ruleset, and run:",
 	       .command = delete_command(doctor, &culprit));
 }
 
@@ -139,10 +141,10 @@ static void report_inbound(struct doctor *doctor, const struct sample *sample,
 	       .interface = sample->out->name,
 	       .message = FORMAT(
 		       doctor,
-		       "%s drops what xnat lets in to %s; 'ct status dnat' does not match that.",
+		       "%s drops the inbound flows that xnat admits to %s. 'ct status dnat' does not match them, because conntrack does not see xnat's NAT.",
 		       name_culprit(doctor, culprit), hosts),
 	       .remedy =
-		       "Accept it, in your firewall's file too. To admit only some remote hosts, give the forward a from=PREFIX.",
+		       "To admit only some remote hosts, add from=PREFIX to the port forward. To accept the flows, add this rule, and save it in your ruleset too:",
 	       .command =
 		       mark ? accept_command(
 				      doctor, culprit,
@@ -279,7 +281,7 @@ static void report_outbound(const struct outbound_probe *probe,
 		       "%s drops new connections from %s to the Internet.",
 		       name_culprit(doctor, culprit), lan->name),
 	       .remedy =
-		       "Unless that is meant, accept them, in your firewall's file too:",
+		       "If you did not intend that, add this rule, and save it in your ruleset too:",
 	       .command = accept_command(
 		       doctor, culprit,
 		       FORMAT(doctor, "iifname \"%s\" oifname \"%s\"",
@@ -306,10 +308,12 @@ static bool check_answers(struct doctor *doctor, const struct device *lan,
 		return true;
 	REPORT(doctor, SEVERITY_FAULT, "firewall-drops-answers",
 	       .interface = lan->name,
-	       .message = FORMAT(doctor,
-				 "%s drops the answers to connections from %s.",
-				 name_culprit(doctor, &culprit), lan->name),
-	       .remedy = "Accept them, in your firewall's file too:",
+	       .message = FORMAT(
+		       doctor,
+		       "%s drops the replies to connections from %s, so those connections fail.",
+		       name_culprit(doctor, &culprit), lan->name),
+	       .remedy =
+		       "To accept the replies, add this rule, and save it in your ruleset too:",
 	       .command = accept_command(
 		       doctor, &culprit, "ct state established,related",
 		       "-m conntrack --ctstate ESTABLISHED,RELATED"));
@@ -343,16 +347,16 @@ static void check_visibility(struct doctor *doctor)
 	if (!doctor->env.rules_are_read)
 		REPORT(doctor, SEVERITY_NOTE, "firewall-unread",
 		       .message =
-			       "The nftables rules could not be read, and were not checked.",
+			       "xnat could not read the nftables rules, so it has not checked them.",
 		       .remedy =
-			       "Look for a masquerade rule, and for drops in the forward chain:",
+			       "List the rules, and look for a masquerade rule and for drops in the forward chain:",
 		       .command = "nft list ruleset");
 	if (has_legacy_table("filter") || has_legacy_table("nat"))
 		REPORT(doctor, SEVERITY_NOTE, "firewall-unread",
 		       .message =
-			       "iptables-legacy is in use, and its rules were not checked.",
+			       "This router uses iptables-legacy, whose rules xnat cannot check.",
 		       .remedy =
-			       "Look for MASQUERADE or SNAT, and for drops in FORWARD:",
+			       "List the rules, and look for MASQUERADE or SNAT and for drops in the FORWARD chain:",
 		       .command = "iptables-legacy-save -c");
 }
 

@@ -10,9 +10,12 @@ static void report_missing(struct doctor *doctor, const char *name,
 	REPORT(doctor, SEVERITY_FAULT,
 	       role == XNAT_WAN ? "wan-missing" : "lan-missing",
 	       .interface = name,
-	       .message = FORMAT(doctor, "There is no interface %s.", name),
+	       .message = FORMAT(
+		       doctor,
+		       "xnat is set to use %s, but no such interface exists, so no traffic passes through it.",
+		       name),
 	       .remedy =
-		       "Start what makes it, such as pppd; xnat takes it up when it appears. If it has another name ('ip link' lists them), load with that.");
+		       "Start the program that creates it, such as pppd. xnat uses the interface as soon as it appears. If the name is wrong, find the right one with 'ip link', and load xnat with that.");
 }
 
 /* Not always a fault: a LAN's only host may be off, and pattern matches come and go. */
@@ -33,17 +36,22 @@ static void check_link(struct doctor *doctor,
 		report_missing(doctor, iface->name, iface->role);
 	else if (!dev->up)
 		REPORT(doctor, fault_if(named), id, .interface = dev->name,
-		       .message = FORMAT(doctor, "%s is down.", dev->name),
+		       .message = FORMAT(
+			       doctor,
+			       "%s is down, so no traffic passes through it.",
+			       dev->name),
 		       .remedy = "Bring it up:",
 		       .command = FORMAT(doctor, "ip link set dev %s up",
 					 QUOTE(doctor, dev->name)));
 	else if (!dev->has_carrier)
 		REPORT(doctor, fault_if(named && is_wan), id,
 		       .interface = dev->name,
-		       .message =
-			       FORMAT(doctor, "%s has no carrier.", dev->name),
+		       .message = FORMAT(
+			       doctor,
+			       "%s has no link, so no traffic passes through it.",
+			       dev->name),
 		       .remedy =
-			       "Check its cable, and what is at the other end.");
+			       "Check its cable, and the device at the other end.");
 }
 
 static void check_wan_patterns(struct doctor *doctor)
@@ -70,11 +78,11 @@ static void check_address(struct doctor *doctor, const struct device *wan)
 	REPORT(doctor, SEVERITY_FAULT, "wan-no-address", .interface = wan->name,
 	       .message = FORMAT(
 		       doctor,
-		       "%s has no IPv4 address, so nothing can be translated.",
+		       "The WAN %s has no IPv4 address, so xnat cannot translate the traffic that leaves through it.",
 		       wan->name),
 	       .remedy = FORMAT(
 		       doctor,
-		       "Start its DHCP client or pppd, or run 'ip address add ADDRESS/LENGTH dev %s'. NAT then starts by itself.",
+		       "Start its DHCP client or pppd, or run 'ip address add ADDRESS/LENGTH dev %s'. xnat starts translating as soon as the address appears.",
 		       wan->name));
 }
 
@@ -84,9 +92,10 @@ static void check_forwarding_on(struct doctor *doctor, const struct device *dev)
 		return;
 	REPORT(doctor, fault_if(doctor->instance->loaded), "forwarding-off",
 	       .interface = dev->name,
-	       .message = FORMAT(doctor,
-				 "Forwarding is off for what arrives on %s.",
-				 dev->name),
+	       .message = FORMAT(
+		       doctor,
+		       "IPv4 forwarding is off on %s, so the kernel does not route the packets that arrive there.",
+		       dev->name),
 	       .remedy = "Turn it on:",
 	       .command = FORMAT(
 		       doctor, "echo 1 >/proc/sys/net/ipv4/conf/%s/forwarding",
@@ -110,10 +119,11 @@ static void check_forwarding(struct doctor *doctor)
 
 	if (!sysctl_ipv4("all", "forwarding") && !any_link_forwards(doctor)) {
 		REPORT(doctor, fault_if(loaded), "forwarding-off",
-		       .message = "IPv4 forwarding is off.",
+		       .message =
+			       "IPv4 forwarding is off, so the kernel does not route packets between the LAN and the WAN.",
 		       .remedy =
-			       loaded ? "Turn it on, and see that /etc/sysctl.conf does not turn it off:"
-				      : "'xnat load' turns it on, as does:",
+			       loaded ? "Check that /etc/sysctl.conf does not turn it off, and turn it on:"
+				      : "'xnat load' turns it on. To do that yourself, run:",
 		       .command = "sysctl -w net.ipv4.ip_forward=1");
 		return;
 	}

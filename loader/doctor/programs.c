@@ -33,9 +33,10 @@ static void report_not_loaded(struct doctor *doctor)
 	const char *command = doctor_load_command(doctor, NULL);
 
 	REPORT(doctor, SEVERITY_FAULT, "not-loaded",
-	       .message = "xnat is not loaded in this network namespace.",
+	       .message =
+		       "xnat is not loaded in this network namespace, so it translates and offloads nothing.",
 	       .remedy =
-		       command ? "Load it with your settings. Going by the addresses and routes:"
+		       command ? "Load it with your own settings, or with this command, which guesses the LANs and the WAN from the addresses and routes:"
 			       : "Load it with 'xnat load LAN... WAN', or 'xnat load -c FILE'.",
 	       .command = command);
 }
@@ -48,16 +49,17 @@ static void check_jit(struct doctor *doctor)
 	if (doctor->instance->loaded && !doctor->summary.jit)
 		REPORT(doctor, SEVERITY_FAULT, "jit-off",
 		       .message =
-			       "The programs are interpreted, which is slow.",
+			       "The kernel interprets xnat's BPF programs instead of compiling them, so forwarding is slow.",
 		       .remedy =
 			       "Run '" JIT_ON
-			       "' in the first network namespace; the kernel needs CONFIG_BPF_JIT. Then load them anew:",
+			       "' in the initial network namespace. That needs a kernel with CONFIG_BPF_JIT. Then reload xnat:",
 		       .command = RELOAD);
 	else if (has_switch && !enabled)
 		REPORT(doctor, SEVERITY_NOTE, "jit-off",
 		       .message =
-			       "The JIT is off, so programs that are loaded now would be interpreted.",
-		       .remedy = "'xnat load' turns it on, as does:",
+			       "The kernel's BPF JIT compiler is off, so any BPF program that is loaded now would be interpreted, which is slow.",
+		       .remedy =
+			       "'xnat load' turns it on. To do that yourself, run:",
 		       .command = JIT_ON);
 }
 
@@ -96,18 +98,18 @@ static void check_monitor(struct doctor *doctor)
 	if (doctor->summary.monitor > 0 && monitor_is_stuck(doctor))
 		REPORT(doctor, SEVERITY_FAULT, "monitor-stuck",
 		       .message =
-			       "The monitor has not taken up a WAN's new address, so packets leave with the old one.",
+			       "A WAN has a new address, but xnat's monitor process has missed the change, so packets still leave with the old address.",
 		       .remedy =
-			       "Let any other xnat command finish. If none is running, replace the monitor:",
+			       "If another xnat command is running, let it finish. Otherwise, kill the monitor and start a new one:",
 		       .command = FORMAT(doctor, "kill -KILL %d; %s",
 					 doctor->summary.monitor,
 					 restart_command(doctor)));
 	if (!doctor->summary.monitor)
 		REPORT(doctor, SEVERITY_FAULT, "monitor-dead",
 		       .message =
-			       "The monitor is not running, so new addresses, ports and redials are not followed.",
+			       "xnat's monitor process is not running, so xnat does not notice new addresses, new lower devices or PPP reconnections.",
 		       .remedy =
-			       "Start another; the system log may say why it ended:",
+			       "The system log may say why it stopped. To start a new monitor, reload xnat:",
 		       .command = restart_command(doctor));
 }
 
@@ -119,11 +121,11 @@ static void report_no_filters(struct doctor *doctor, const struct device *dev)
 	REPORT(doctor, SEVERITY_FAULT, "tc-detached", .interface = dev->name,
 	       .message = FORMAT(
 		       doctor,
-		       "xnat's TC programs are not on %s, so its new flows are not translated or carried.",
+		       "xnat's TC programs are not attached to %s, so xnat does not translate or offload new flows there.",
 		       dev->name),
 	       .remedy =
-		       blocked ? "Its plain ingress qdisc is in the way. Remove that, and add its filters to the clsact qdisc that this makes:"
-			       : "Attach them again:",
+		       blocked ? "xnat needs a clsact qdisc, and the interface has an ingress qdisc in its place. This command replaces that qdisc and deletes its filters, so add them to the clsact qdisc afterwards:"
+			       : "To attach them again, reload xnat:",
 	       .command =
 		       blocked ? FORMAT(doctor,
 					"tc qdisc del dev %s ingress && " RELOAD,
@@ -156,13 +158,15 @@ static void check_xdp(struct doctor *doctor,
 	REPORT(doctor, SEVERITY_FAULT, "xdp-detached", .interface = port->name,
 	       .message = FORMAT(
 		       doctor,
-		       "xnat's XDP program on %s was %s, so TC carries what arrives there.",
+		       "xnat's XDP program on %s was %s, so packets that arrive there take the slower TC path.",
 		       port->name,
-		       port->has_xdp ? "replaced by another" : "detached"),
+		       port->has_xdp ? "replaced by another program"
+				     : "detached"),
 	       .remedy =
 		       port->has_xdp
-			       ? "Remove the other program and load again, or leave XDP to it:"
-			       : "Attach it again:",
+			       ? "Remove the other program and run '" RELOAD
+				 "'. Or, to keep that program, run xnat without XDP:"
+			       : "To attach it again, reload xnat:",
 	       .command = port->has_xdp ? RELOAD " --mode tc" : RELOAD);
 }
 

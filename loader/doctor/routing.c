@@ -46,10 +46,12 @@ static void check_roles(struct doctor *doctor, const struct device *lan,
 	doctor->swapped = true;
 	REPORT(doctor, fault_if(!doctor->env.settings->no_nat), "swapped",
 	       .interface = lan->name,
-	       .message = FORMAT(doctor, "LAN and WAN look swapped: %s.",
-				 sign.text),
+	       .message = FORMAT(
+		       doctor,
+		       "The LAN and the WAN look swapped: %s. If they are, xnat treats the Internet as your LAN.",
+		       sign.text),
 	       .remedy =
-		       "Exchange lan and wan in the config file. On the command line the WAN goes last, after any other settings of yours.",
+		       "Swap the lan and wan settings in your config file. Or run 'xnat load' with any other settings that you use, and name the WAN last.",
 	       .command = doctor_load_command(doctor, lan));
 }
 
@@ -62,7 +64,7 @@ static void check_subnets(struct doctor *doctor, const struct device *lan,
 		       .interface = lan->name,
 		       .message = FORMAT(
 			       doctor,
-			       "%s and %s have overlapping subnets, so some hosts cannot be reached.",
+			       "The LAN %s and the WAN %s have overlapping subnets, so some hosts cannot be reached.",
 			       lan->name, wan->name),
 		       .remedy = FORMAT(doctor,
 					"Give %s and its hosts another subnet.",
@@ -87,13 +89,13 @@ static void report_no_default(struct doctor *doctor)
 	REPORT(doctor, fault_if(!doctor->env.settings->no_nat),
 	       "no-default-route",
 	       .message =
-		       "There is no default route, so the Internet cannot be reached.",
+		       "There is no default route, so LAN hosts cannot reach the Internet.",
 	       .remedy =
 		       needs_gateway
 			       ? FORMAT(doctor,
 					"Renew the DHCP lease, or run 'ip route add default via GATEWAY dev %s'.",
 					wan ? wan->name : "WAN")
-			       : "Give pppd its option defaultroute, or add one:",
+			       : "Add 'defaultroute' to pppd's options, or add the route yourself:",
 	       .command = needs_gateway ? NULL
 					: FORMAT(doctor,
 						 "ip route add default dev %s",
@@ -107,9 +109,10 @@ static void report_other_default(struct doctor *doctor,
 	       "default-route-not-wan", .interface = uplink->name,
 	       .message = FORMAT(
 		       doctor,
-		       "The default route leaves by %s, which is not a WAN of xnat's: what goes that way is not translated.",
+		       "The default route uses %s, which is not one of xnat's WANs, so xnat does not translate the traffic that takes this route.",
 		       uplink->name),
-	       .remedy = "Route by a WAN instead, or make it one:",
+	       .remedy =
+		       "Move the default route to a WAN, or make this interface a WAN:",
 	       .command = FORMAT(doctor, RELOAD " --wan %s",
 				 QUOTE(doctor, uplink->name)));
 }

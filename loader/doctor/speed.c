@@ -14,10 +14,10 @@ static void check_mode_setting(struct doctor *doctor)
 		       mode == XNAT_MODE_TC ? "tc-mode" : "generic-mode",
 		       .message = FORMAT(
 			       doctor,
-			       "The mode is %s, as asked. That is slower than native XDP, where the drivers have it.",
+			       "xnat was loaded with the setting 'mode = %s'. Native XDP forwards packets faster, if the NICs' drivers support it.",
 			       mode_names[mode]),
 		       .remedy =
-			       "To let xnat take the fastest mode that works:",
+			       "To let xnat choose the fastest mode that works, run:",
 		       .command = RELOAD " --mode auto");
 }
 
@@ -34,10 +34,10 @@ static void check_natsemi(struct doctor *doctor)
 		       .interface = port->name,
 		       .message = FORMAT(
 			       doctor,
-			       "%s has the stock natsemi driver, which lacks native XDP. On an emulated board, xnat's patched driver halves the CPU time of each packet and forwards small frames at line rate. It also queues the bursts that generic XDP drops.",
+			       "%s uses the stock natsemi driver, which lacks native XDP. In an emulator, xnat's patched driver halves the CPU time per packet and forwards small frames at line rate. It also queues the bursts that generic XDP drops.",
 			       port->name),
 		       .remedy =
-			       "Install xnat-natsemi-dkms, or build the driver as driver.md describes, and reboot. It has not yet run on a real DP83816.");
+			       "Install the package xnat-natsemi-dkms, or build the driver as driver.md describes. Then reboot. The patched driver has not been tested on a real DP83816.");
 		return;
 	}
 }
@@ -60,13 +60,13 @@ static void check_generic(struct doctor *doctor, enum mode_reason reason)
 	REPORT(doctor, SEVERITY_NOTE, "generic-mode", .interface = first,
 	       .message = FORMAT(
 		       doctor,
-		       "XDP runs in generic mode, which is slower than native, because of %s (%s)%s.",
+		       "xnat uses generic XDP, which forwards packets more slowly than native XDP, because of %s (%s)%s.",
 		       first, mode_reason_text(reason),
-		       others ? FORMAT(doctor, " and %zu like it", others)
+		       others ? FORMAT(doctor, " and %zu more like it", others)
 			      : ""),
 	       .remedy =
-		       fixable ? "Run 'ethtool -K DEVICE gro on' on the peer of each veth, and then:"
-			       : "Only another NIC or driver would change that.",
+		       fixable ? "Run 'ethtool -K DEVICE gro on' on the peer of each veth. Then reload xnat:"
+			       : "To use native XDP, you need another NIC or driver.",
 	       .command = fixable ? RELOAD : NULL);
 }
 
@@ -81,25 +81,26 @@ static void check_carrier(struct doctor *doctor,
 	      doctor->instance->settings.mode == XNAT_MODE_TC)))
 		return;
 	REPORT(doctor, SEVERITY_NOTE, "no-xdp", .interface = name,
-	       .message = FORMAT(doctor,
-				 "%s carries the flows of %s, and not XDP: %s.",
-				 interface->in_kernel ? "The kernel" : "TC",
-				 name, interface->reason),
+	       .message = FORMAT(
+		       doctor,
+		       "Traffic on %s takes the slower %s path instead of XDP (%s).",
+		       name, interface->in_kernel ? "kernel" : "TC",
+		       interface->reason),
 	       .remedy =
-		       "They are translated all the same. Change that only if the CPU is what limits them.");
+		       "xnat still translates this traffic. You need to act only if the CPU limits its speed.");
 }
 
 static const char *slow_path_remedy(enum note_kind kind)
 {
 	switch (kind) {
 	case NOTE_SHAPER:
-		return "XDP would skip the shaper. If you need none, 'tc qdisc del dev DEVICE root' removes it.";
+		return "xnat avoids XDP here because XDP would bypass the shaper. If you do not need the shaper, remove it with 'tc qdisc del dev DEVICE root'.";
 	case NOTE_NO_XDP_XMIT:
-		return "Load with --mode auto; or for a veth, run 'ethtool -K DEVICE gro on' on its peer.";
+		return "Load xnat with '--mode auto'. Or, if the device is a veth, run 'ethtool -K DEVICE gro on' on its peer.";
 	case NOTE_DIVERTED:
-		return "XDP would skip the filter. If you need none, 'tc filter del' removes it.";
+		return "xnat avoids XDP here because XDP would bypass the filter. If you do not need the filter, remove it with 'tc filter del'.";
 	case NOTE_STRIPPED_TAGS:
-		return "Use a NIC on which 'ethtool -K DEVICE rxvlan off' works, or no VLANs on this one.";
+		return "Use a NIC on which 'ethtool -K DEVICE rxvlan off' works, or remove the VLANs from this one.";
 	default:
 		return NULL;
 	}
@@ -117,8 +118,10 @@ static void check_slow_paths(struct doctor *doctor,
 			REPORT(doctor, SEVERITY_NOTE,
 			       kind == NOTE_SHAPER ? "shaper" : "detour",
 			       .interface = name,
-			       .message = FORMAT(doctor, "%s: %s.", name,
-						 interface->notes[i]),
+			       .message = FORMAT(
+				       doctor,
+				       "Some traffic on %s is slower than it could be: %s.",
+				       name, interface->notes[i]),
 			       .remedy = slow_path_remedy(kind));
 	}
 }

@@ -103,12 +103,13 @@ static void check_tx_port(struct doctor *doctor, const struct watch *watch,
 	       .interface = tx_port->port->name,
 	       .message = FORMAT(
 		       doctor,
-		       "%s has dropped %ju frames and sent %ju, %s. XDP has no queue to wait in while the NIC is busy.",
+		       "%s has dropped %ju outgoing frames and sent %ju. %s. XDP cannot queue frames, so they are lost while the NIC is busy.",
 		       tx_port->port->name, (uintmax_t)now.dropped,
 		       (uintmax_t)now.packets,
-		       growing ? "and is dropping more" : "but drops none now"),
+		       growing ? "It is still dropping frames"
+			       : "It is not dropping any now"),
 	       .remedy =
-		       "Let TC carry the flows, through the qdisc; none is lost by the change:",
+		       "Switch to TC mode, which queues frames in the qdisc. Open connections survive the switch:",
 	       .command = RELOAD " --mode tc");
 }
 
@@ -159,22 +160,23 @@ static void check_table(struct doctor *doctor, const struct watch *watch,
 		REPORT(doctor, fault_if(pressing), "table-full",
 		       .message = FORMAT(
 			       doctor,
-			       "The table has %u of %u flows%s. It has refused %ju packets for lack of room.",
-			       live, max,
-			       pressing ? ", and is full or nearly so" : " now",
-			       (uintmax_t)refused),
+			       "xnat's flow table %s. It holds %u of at most %u flows. xnat has dropped %ju packets for lack of room.",
+			       pressing
+				       ? "is full or nearly full, so new connections may fail"
+				       : "was full, but has room again",
+			       live, max, (uintmax_t)refused),
 		       .remedy =
-			       "Find the busiest hosts with 'xnat top', shorten udp-timeout, or enlarge it:",
+			       "Find the busiest hosts with 'xnat top', or shorten the udp-timeout setting. To double the size of the table, run:",
 		       .command = raise_command(doctor, "max-flows", 2 * max));
 }
 
 static const char *refusals(struct doctor *doctor, const struct watch *watch,
 			    enum xnat_outcome outcome, const char *cause)
 {
-	return FORMAT(doctor, "%ju packets were refused as %s, %s.",
+	return FORMAT(doctor, "xnat has dropped %ju packets because %s. %s.",
 		      (uintmax_t)total(watch, outcome), cause,
-		      grows(watch, outcome) ? "and more are"
-					    : "but none is now");
+		      grows(watch, outcome) ? "It is still dropping them"
+					    : "It is not dropping any now");
 }
 
 /* If the table has never had that many flows, the drops were under an older limit. */
@@ -200,9 +202,9 @@ static void check_host_limit(struct doctor *doctor, const struct watch *watch)
 	REPORT(doctor, fault_if(growing), "host-limit",
 	       .message = refusals(
 		       doctor, watch, XNAT_DROP_HOST_LIMIT,
-		       "their host had all the flows that one may have"),
+		       "a LAN host was at its limit and could not open more flows"),
 	       .remedy =
-		       "Find the host with 'xnat top', and end its flows with 'xnat flush --host ADDRESS'. Or allow more:",
+		       "Find the host with 'xnat top', and end its flows with 'xnat flush --host ADDRESS'. To allow each host more flows, run:",
 	       .command = given ? raise_command(doctor, "max-flows-per-host",
 						2 * given)
 				: raise_command(doctor, "max-flows", 2 * max));
@@ -213,10 +215,11 @@ static void check_ports(struct doctor *doctor, const struct watch *watch)
 	if (total(watch, XNAT_DROP_NO_PORT))
 		REPORT(doctor, fault_if(grows(watch, XNAT_DROP_NO_PORT)),
 		       "no-port",
-		       .message = refusals(doctor, watch, XNAT_DROP_NO_PORT,
-					   "no outside port was free"),
+		       .message = refusals(
+			       doctor, watch, XNAT_DROP_NO_PORT,
+			       "no outside port was free to translate them to"),
 		       .remedy =
-			       "Widen outside-ports, add an outside-address, or shorten udp-timeout.");
+			       "In xnat's settings, widen outside-ports, add an outside-address, or shorten udp-timeout. Then load xnat again.");
 }
 
 static void check_checksums(struct doctor *doctor, const struct watch *watch)
@@ -228,10 +231,10 @@ static void check_checksums(struct doctor *doctor, const struct watch *watch)
 		REPORT(doctor, SEVERITY_NOTE, "unfinished-checksums",
 		       .message = FORMAT(
 			       doctor,
-			       "XDP left %ju packets to TC, more than it carried: a veth or tap sent them with unfinished checksums.",
+			       "%ju packets took the slower TC path, which is more than XDP forwarded. They came from a veth or tap with checksum offload.",
 			       (uintmax_t)unfinished),
 		       .remedy =
-			       "Run 'ethtool -K DEVICE tx off' on the sender's end.");
+			       "To let XDP forward them, run 'ethtool -K DEVICE tx off' on the device that sends them.");
 }
 
 int doctor_check_traffic(struct doctor *doctor)

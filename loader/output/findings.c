@@ -43,7 +43,7 @@ static void print_kind(const struct findings *findings,
 			print_finding(finding);
 	}
 	if (count > MAX_ALIKE)
-		printf("%s: %s, %zu more; 'xnat doctor -j' has all\n",
+		printf("%s: %s, %zu more not shown. To see all, run 'xnat doctor -j'.\n",
 		       severity_names[first->severity], first->id,
 		       count - MAX_ALIKE);
 }
