@@ -113,26 +113,6 @@ static void check_monitor(struct doctor *doctor)
 		       .command = restart_command(doctor));
 }
 
-/* A plain ingress qdisc stands where xnat's clsact must. */
-static void report_no_filters(struct doctor *doctor, const struct device *dev)
-{
-	const bool blocked = dev->has_plain_ingress;
-
-	REPORT(doctor, SEVERITY_FAULT, "tc-detached", .interface = dev->name,
-	       .message = FORMAT(
-		       doctor,
-		       "xnat's TC programs are not attached to %s, so xnat does not translate or offload new flows there.",
-		       dev->name),
-	       .remedy =
-		       blocked ? "xnat needs a clsact qdisc, and the interface has an ingress qdisc in its place. This command replaces that qdisc and deletes its filters, so add them to the clsact qdisc afterwards:"
-			       : "To attach them again, reload xnat:",
-	       .command =
-		       blocked ? FORMAT(doctor,
-					"tc qdisc del dev %s ingress && " RELOAD,
-					QUOTE(doctor, dev->name))
-			       : RELOAD);
-}
-
 static void check_tc(struct doctor *doctor,
 		     const struct interface_summary *interface)
 {
@@ -143,8 +123,24 @@ static void check_tc(struct doctor *doctor,
 		dev = network_device(net, interface->ifindex);
 	else if (!interface->ifindex)
 		dev = network_device_named(net, interface->iface->name);
-	if (dev)
-		report_no_filters(doctor, dev);
+	if (!dev)
+		return;
+	/* A plain ingress qdisc stands where xnat's clsact must. */
+	REPORT(doctor, SEVERITY_FAULT, "tc-detached", .interface = dev->name,
+	       .message = FORMAT(
+		       doctor,
+		       "xnat's TC programs are not attached to %s, so xnat does not translate or offload new flows there.",
+		       dev->name),
+	       .remedy =
+		       dev->has_plain_ingress
+			       ? "xnat needs a clsact qdisc, and the interface has an ingress qdisc in its place. This command replaces that qdisc and deletes its filters, so add them to the clsact qdisc afterwards:"
+			       : "To attach them again, reload xnat:",
+	       .command =
+		       dev->has_plain_ingress
+			       ? FORMAT(doctor,
+					"tc qdisc del dev %s ingress && " RELOAD,
+					QUOTE(doctor, dev->name))
+			       : RELOAD);
 }
 
 static void check_xdp(struct doctor *doctor,

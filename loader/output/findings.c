@@ -64,24 +64,21 @@ void findings_print(const struct findings *findings)
 		puts("No faults found.");
 }
 
-static void put_finding(struct json_object *object,
-			const struct finding *finding)
-{
-	put_text(object, "id", finding->id);
-	put_text(object, "severity", severity_names[finding->severity]);
-	put_text(object, "interface", finding->interface);
-	put_text(object, "message", finding->message);
-	put_text(object, "remedy", finding->remedy);
-	put_text(object, "command", finding->command);
-}
-
 void findings_print_json(const struct findings *findings)
 {
 	struct json_object *root = json_object_new_object(), *list;
 
 	put_bool(root, "healthy", !findings->faults);
 	list = put_array(root, "findings");
-	for_each_item(finding, findings->list)
-		put_finding(append_object(list), finding);
+	for_each_item(finding, findings->list) {
+		struct json_object *object = append_object(list);
+
+		put_text(object, "id", finding->id);
+		put_text(object, "severity", severity_names[finding->severity]);
+		put_text(object, "interface", finding->interface);
+		put_text(object, "message", finding->message);
+		put_text(object, "remedy", finding->remedy);
+		put_text(object, "command", finding->command);
+	}
 	print_json(root, "\n");
 }
