@@ -42,8 +42,8 @@ INLINE bool decap_pppoe(struct decap *decap, const struct pppoe_header *pppoe)
  * Steps over a VLAN tag and a PPPoE header, and records them in `rx`. The frame
  * must have MIN_PACKET bytes after its Ethernet header.
  */
-INLINE bool decap_link(struct decap *decap, struct xnat_rx_headers *rx,
-		       const struct ethhdr *eth, const void *end)
+INLINE bool decap_vlan_pppoe(struct decap *decap, struct xnat_rx_headers *rx,
+			     const struct ethhdr *eth, const void *end)
 {
 	const struct vlan_header *vlan = unaligned(&eth->h_proto);
 

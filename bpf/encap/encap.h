@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Giving a packet the headers of the port that it leaves by, as the kernel would. */
+/* Adding a packet's Ethernet, VLAN, PPPoE and GRE headers, as the kernel would. */
 #pragma once
 
 #include "encap/decap.h"
@@ -141,8 +141,9 @@ INLINE bool encap_tunnel(void *packet, const void *end,
 }
 
 /* Writes from the Ethernet type on, and returns where the packet starts. */
-INLINE void *encap_link(struct ethhdr *eth, const struct xnat_tx_encap *tx,
-			__be16 type, __u32 length)
+INLINE void *encap_vlan_pppoe(struct ethhdr *eth,
+			      const struct xnat_tx_encap *tx, __be16 type,
+			      __u32 length)
 {
 	struct vlan_header *vlan = (void *)&eth->h_proto;
 	struct pppoe_header *pppoe;
@@ -182,8 +183,8 @@ INLINE bool encap(struct xdp_md *ctx, __u32 old, __be16 type, __u32 length,
 	if (unlikely((void *)(eth + 1) + MIN_PACKET > end))
 		return false;
 	macs_copy(eth, tx->dmac);
-	packet = encap_link(eth, tx, outer ? bpf_htons(ETH_P_IP) : type,
-			    length + extra);
+	packet = encap_vlan_pppoe(eth, tx, outer ? bpf_htons(ETH_P_IP) : type,
+				  length + extra);
 	return !outer || encap_tunnel(packet, end, outer, length + extra);
 }
 

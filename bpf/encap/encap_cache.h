@@ -147,7 +147,7 @@ INLINE int encap_cache_forward(struct xdp_md *ctx)
 		decap = decap_none(eth, end);
 		return encap_cache_forward_ip(ctx, eth, end, &decap, 0, 0);
 	}
-	return decap_link(&decap, &in, eth, end) &&
+	return decap_vlan_pppoe(&decap, &in, eth, end) &&
 			       decap.type == bpf_htons(ETH_P_IP)
 		       ? encap_cache_forward_ip(ctx, eth, end, &decap, in.vlan,
 						in.session)

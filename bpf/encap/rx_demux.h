@@ -20,7 +20,7 @@ INLINE void *inner_packet(const struct frame *frame, const struct decap *decap)
 	keep_bounds_check(size);
 	packet = (void *)frame->eth + (size & MAX_ENCAP_SIZE);
 	/* The verifier ties a bounds check to the register that was checked. */
-	keep_bounds_check(packet);
+	keep_in_register(packet);
 	return packet;
 }
 
@@ -103,7 +103,8 @@ INLINE enum xnat_outcome rx_demux(struct frame *frame, struct decap *decap,
 				  struct xnat_rx_headers *rx, const void *end,
 				  struct xdp_md *ctx)
 {
-	if (!decap_link(decap, rx, frame->eth, end) || !is_ip_type(decap->type))
+	if (!decap_vlan_pppoe(decap, rx, frame->eth, end) ||
+	    !is_ip_type(decap->type))
 		return XNAT_PASS_UNUSUAL;
 	rx->port = frame->iif;
 	rx->tunnel.remote = 0;

@@ -29,9 +29,9 @@ INLINE void route_apply_mtu(struct route *route, struct xnat_route_key *key)
 }
 
 /* `class` is IPv4's TOS, or IPv6's IP6_CLASS. */
-INLINE void route_query_init(struct route *route, __u32 ifindex,
-			     const struct xnat_tuple *tuple, __u8 protocol,
-			     __u32 class)
+INLINE void route_init(struct route *route, __u32 ifindex,
+		       const struct xnat_tuple *tuple, __u8 protocol,
+		       __u32 class)
 {
 	const __be16 port_mask = is_icmp(protocol) ? 0 : 0xffff;
 	struct bpf_fib_lookup *fib = &route->fib;
@@ -51,9 +51,9 @@ INLINE void route_query_init(struct route *route, __u32 ifindex,
 }
 
 /* Turns the query into one for the IPv6 packets that `side` of `addresses` sends. */
-INLINE void route_query_ipv6(struct route *route,
-			     const struct xnat_addresses6 *addresses,
-			     __u32 side, __u32 class)
+INLINE void route_set_ipv6(struct route *route,
+			   const struct xnat_addresses6 *addresses, __u32 side,
+			   __u32 class)
 {
 	route->fib.family = AF_INET6;
 	route->fib.flowinfo = class;
@@ -93,6 +93,6 @@ INLINE bool route_lookup_ipv4(struct route *route, void *ctx, __u32 ifindex,
 			      const struct xnat_tuple *tuple, __u8 protocol,
 			      __u8 tos)
 {
-	route_query_init(route, ifindex, tuple, protocol, tos);
+	route_init(route, ifindex, tuple, protocol, tos);
 	return route_lookup(route, ctx, 0);
 }

@@ -37,13 +37,13 @@ INLINE bool flow_route(struct route *route, const struct run *run,
 	const struct xnat_key *key = &ref->flow->key[XNAT_INSIDE];
 	const struct xnat_tuple tuple = flow_inside_tuple(ref->flow, side);
 
-	route_query_init(route, ifindex, &tuple, key->protocol, class);
+	route_init(route, ifindex, &tuple, key->protocol, class);
 	if (key_is_ipv6(key)) {
 		const struct xnat_addresses6 *addresses = flow_addresses6(ref);
 
 		if (!addresses)
 			return false;
-		route_query_ipv6(route, addresses, side, class);
+		route_set_ipv6(route, addresses, side, class);
 	}
 	return route_lookup(route, run->ctx, 0);
 }

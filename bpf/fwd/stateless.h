@@ -43,13 +43,13 @@ INLINE const struct xnat_link *stateless_route(struct route *route,
 	const struct xnat_addresses6 *addresses = query->addresses;
 	const struct xnat_link *to;
 
-	route_query_init(route, query->ifindex, &query->key.tuple,
-			 query->key.protocol, query->class);
+	route_init(route, query->ifindex, &query->key.tuple,
+		   query->key.protocol, query->class);
 	if (addresses) {
 		if (from->no_ipv6 || !addresses6_are_routable(addresses) ||
 		    is_extension_header(query->key.protocol))
 			return NULL;
-		route_query_ipv6(route, addresses, 0, query->class);
+		route_set_ipv6(route, addresses, 0, query->class);
 	}
 	if (from->offload != XNAT_OFFLOAD_ALL ||
 	    !route_lookup(route, run->ctx, 0) ||

@@ -71,9 +71,8 @@ INLINE void tunnel_refresh(struct xnat_tunnel *tunnel, const struct run *run)
 					  params->sport, params->dport };
 	struct route route;
 
-	route_query_init(&route, params->bound ?: LOOPBACK_IFINDEX, &outer,
-			 params->dport ? IPPROTO_UDP : IPPROTO_GRE,
-			 params->tos);
+	route_init(&route, params->bound ?: LOOPBACK_IFINDEX, &outer,
+		   params->dport ? IPPROTO_UDP : IPPROTO_GRE, params->tos);
 	if (route_lookup(&route, run->ctx,
 			 params->bound ? BPF_FIB_LOOKUP_OUTPUT : 0)) {
 		tunnel_set_route(tunnel, &route);

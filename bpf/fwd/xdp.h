@@ -23,7 +23,7 @@ INLINE enum xnat_outcome xdp_refresh_nexthop(struct xdp_md *ctx,
 	    !flow_is_live(&run, ref.flow))
 		return XNAT_PASS_NO_FLOW;
 	if (sender_end(&ref)->ifindex != frame->iif ||
-	    !flow_may_bypass(&run, &ref) || flow_has_timed_rule(ref.flow))
+	    !flow_may_bypass(&run, &ref) || flow_rule_may_expire(ref.flow))
 		return XNAT_PASS_NOT_CARRIED;
 	if (!flow_route(&route, &run, &ref, ref.side, frame->iif,
 			frame_class(frame)))

@@ -22,7 +22,8 @@ enum hook {
 /* Kept in a map: see verifier_merge(). */
 struct fragment_state {
 	struct xnat_datagram_key key;
-	struct xnat_datagram datagram; /* as it was before this fragment */
+	struct xnat_datagram
+		datagram; /* a copy; its `begun` is from before this fragment */
 };
 
 struct fragment_ctx {
@@ -31,7 +32,7 @@ struct fragment_ctx {
 	struct fragment_state *state;
 	enum hook hook;
 	__u32 ifindex;
-	bool outward; /* it is on its way to a WAN, so it may need a new id */
+	bool outward; /* its source may be translated, so it may need a new id */
 	bool hold; /* it is to wait for the first fragment */
 };
 
@@ -95,7 +96,7 @@ INLINE bool is_held_for(const struct xnat_held_fragment *held,
 
 /*
  * Sends a copy of the first fragment to this hook again, and then turns the skb
- * into each held fragment in turn. At egress each copy runs at once, and
+ * into each held fragment, newest first, to send a copy of that too. At egress each copy runs at once, and
  * overwrites the scratch map.
  */
 INLINE enum xnat_outcome fragments_replay(const struct fragment_ctx *ctx,

@@ -192,12 +192,13 @@ INLINE enum xnat_outcome open_choose_source(const struct open_ctx *ctx,
 	verifier_merge();
 	/* Without ports, only one host at a time can talk to a remote address. */
 	if (open_apply_rule(ctx, flow) || !has_ports(sent->protocol))
-		passes(&state->outcome, local_tuple_is_used(ctx->run, sent)
-						? XNAT_DROP_NO_PORT
-						: XNAT_CONTINUE);
-	else if (passes(&state->outcome,
-			port_choose(ctx->run, ctx->table, &request->key,
-				    &state->port)))
+		stage_continues(&state->outcome,
+				local_tuple_is_used(ctx->run, sent)
+					? XNAT_DROP_NO_PORT
+					: XNAT_CONTINUE);
+	else if (stage_continues(&state->outcome,
+				 port_choose(ctx->run, ctx->table,
+					     &request->key, &state->port)))
 		flow->flags |= XNAT_HOLDS_PORT;
 	request->to.saddr = sent->tuple.saddr;
 	request->to.sport = sent->tuple.sport;
@@ -276,9 +277,9 @@ INLINE enum xnat_outcome flow_open(const struct open_ctx *ctx)
 		return XNAT_DROP_TABLE_FULL;
 	open_init_flow(ctx, flow);
 	verifier_merge();
-	if (passes(outcome, open_charge_host(ctx, flow)) &&
-	    passes(outcome, open_choose_source(ctx, flow)) &&
-	    passes(outcome, open_set_reply(ctx, flow)) &&
+	if (stage_continues(outcome, open_charge_host(ctx, flow)) &&
+	    stage_continues(outcome, open_choose_source(ctx, flow)) &&
+	    stage_continues(outcome, open_set_reply(ctx, flow)) &&
 	    open_insert(ctx, flow))
 		return XNAT_CONTINUE;
 	verifier_merge();

@@ -12,12 +12,12 @@ char LICENSE[] SEC("license") = "GPL";
 INLINE __u32 gc_from(const struct run *run, struct xnat_table *table,
 		     __u32 index)
 {
-	const __u32 touched = table->high_water;
+	const __u32 high_water = table->high_water;
 	struct gc_scan gc = { .cursor = index - 1,
-			      .steps = touched - index,
+			      .steps = high_water - index,
 			      .pressure = table_is_nearly_full(table) };
 
-	if (index >= touched)
+	if (index >= high_water)
 		return 0;
 	gc_scan(run, table, &gc, GC_BATCH);
 	gc_reclaim(run, table, &gc);

@@ -5,8 +5,10 @@
  */
 #include "tc/classify.h"
 #include "tc/egress.h"
+#include "tc/egress_flow.h"
 #include "tc/ingress.h"
 #include "tc/ingress_flow.h"
+#include "tc/refuse.h"
 
 char LICENSE[] SEC("license") = "GPL";
 
@@ -58,6 +60,7 @@ int xnat_route(struct __sk_buff *skb)
 	return ingress(skb, true);
 }
 
+/* The files, in order: egress.h, classify.h, egress_flow.h, learn.h, translate.h. */
 INLINE enum xnat_outcome egress_stages(struct tc_ctx *ctx)
 {
 	if (!stage(ctx, egress_parse(ctx)) ||
@@ -86,5 +89,5 @@ int xnat_egress(struct __sk_buff *skb)
 
 	stage(&ctx, egress_stages(&ctx));
 	action = tc_finish(&ctx, egress_clamp_mss(&ctx));
-	return ctx.scratch->egress.refused ? TC_ACT_REDIRECT : action;
+	return ctx.scratch->egress.icmp_sent ? TC_ACT_REDIRECT : action;
 }

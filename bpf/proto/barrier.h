@@ -30,14 +30,14 @@
 /* Hides a value's range, so that the compiler keeps a check for the verifier. */
 #define keep_bounds_check(value) barrier_var(value)
 
-/* Hides a 32-bit value, which the compiler would work on in 64 bits. */
-#define keep_32_bits(value) barrier_var(value)
+/* Fixes a value as it stands, in its own width and its own register. */
+#define keep_in_register(value) barrier_var(value)
 
 /* Leaves an object on the stack, to be compared 8 bytes at a time. */
 #define keep_in_memory(object) asm volatile("" : : "r"(&(object)) : "memory")
 
 /* Stores a stage's outcome in a map, and tells whether the next stage is to run. */
-INLINE bool passes(__u32 *stored, enum xnat_outcome outcome)
+INLINE bool stage_continues(__u32 *stored, enum xnat_outcome outcome)
 {
 	*stored = outcome;
 	verifier_merge();
@@ -72,7 +72,7 @@ INLINE __u32 bytes_between(const void *from, const void *to)
 {
 	__u64 bytes = to - from;
 
-	keep_bounds_check(bytes);
+	keep_in_register(bytes);
 	return (__u32)bytes;
 }
 

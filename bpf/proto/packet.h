@@ -30,7 +30,7 @@ struct packet {
 	__u32 segments; /* as they are on the wire */
 	__u32 bytes;
 	__u32 largest;
-	__u32 class; /* as route_query_init takes it */
+	__u32 class; /* as route_init takes it */
 	__be16 id;
 	__be16 fragment; /* the offset, and whether more follow */
 	__u8 kind;

@@ -76,7 +76,7 @@ INLINE bool flow_find_live(struct flow_ref *ref, const struct run *run,
 }
 
 /* Whether the rule that let it in may have expired, which only TC checks. */
-INLINE bool flow_has_timed_rule(const struct xnat_flow *flow)
+INLINE bool flow_rule_may_expire(const struct xnat_flow *flow)
 {
 	return features.timed_rules && flow->origin == XNAT_FORWARD;
 }

@@ -40,9 +40,9 @@ INLINE const __u32 *gc_lifetimes(const struct run *run,
 INLINE bool flow_is_reclaimable(const struct run *run, const __u32 *lifetimes,
 				const struct xnat_flow *flow)
 {
-	const __u32 life = flow->state;
+	const __u32 state = flow->state;
 	/* All ones for XNAT_LIVE, and for that or XNAT_DEAD. */
-	const __u32 if_live = (life & 1) - 1, if_entered = -(life >> 1);
+	const __u32 if_live = (state & 1) - 1, if_entered = -(state >> 1);
 	const __u32 span = run->config->grace_period +
 			   (lifetimes[flow->timer % XNAT_TIMERS] & if_live);
 

@@ -32,7 +32,8 @@ INLINE struct xnat_hot *hot_at(__be32 saddr, __be32 daddr, __u32 ports)
 	if (shift)
 		return map_at(&xnat_hot, hash >> shift);
 	offset = hash >> XNAT_SMALL_HOT_SHIFT;
-	keep_32_bits(offset);
+	/* Or the compiler would multiply in 64 bits. */
+	keep_in_register(offset);
 	offset *= sizeof(struct xnat_hot);
 	hot = (void *)xnat_small_hot + offset;
 	/* Spares the caller's test, which is for the map. */

@@ -112,11 +112,11 @@ INLINE struct xnat_pair moved_key(const struct xnat_key *key,
 INLINE bool binding_get(struct xnat_table *table, const struct xnat_key *key,
 			__be32 addr, __be16 port)
 {
-	const struct xnat_port name = { addr, port, key->protocol, 0 };
+	const struct xnat_port entry = { addr, port, key->protocol, 0 };
 	const struct xnat_ref fresh = { 1, key->tuple.saddr, key->tuple.sport,
 					port, 0 };
 	const enum ref_result result =
-		refcount_get(table, &xnat_bindings, &name, &fresh, NO_LIMIT);
+		refcount_get(table, &xnat_bindings, &entry, &fresh, NO_LIMIT);
 
 	if (result == REF_CREATED)
 		host_count_port(table, key, 1);
@@ -126,17 +126,17 @@ INLINE bool binding_get(struct xnat_table *table, const struct xnat_key *key,
 INLINE void binding_put(struct xnat_table *table, const struct xnat_key *key,
 			__be32 addr, __be16 port)
 {
-	const struct xnat_port name = { addr, port, key->protocol, 0 };
+	const struct xnat_port entry = { addr, port, key->protocol, 0 };
 	const struct xnat_pair endpoint = moved_key(key, addr);
 	const __be16 *moved;
 
-	if (!refcount_put(table, &xnat_bindings, &name))
+	if (!refcount_put(table, &xnat_bindings, &entry))
 		return;
 	/* The endpoint may have moved on again. */
 	moved = bpf_map_lookup_elem(&xnat_moved, &endpoint);
 	if (moved && *moved == port)
 		bpf_map_delete_elem(&xnat_moved, &endpoint);
-	bpf_map_delete_elem(&xnat_bindings, &name);
+	bpf_map_delete_elem(&xnat_bindings, &entry);
 	host_count_port(table, key, -1);
 }
 
@@ -160,12 +160,12 @@ INLINE struct xnat_pair permit_key(const struct xnat_key *key)
 
 INLINE void permit_get(struct xnat_table *table, struct xnat_flow *flow)
 {
-	const struct xnat_pair name = permit_key(&flow->key[XNAT_OUTSIDE]);
-	const struct xnat_ref fresh = { 1, name.addr, 0, name.port.port, 0 };
+	const struct xnat_pair entry = permit_key(&flow->key[XNAT_OUTSIDE]);
+	const struct xnat_ref fresh = { 1, entry.addr, 0, entry.port.port, 0 };
 
 	if (table->has_permits && flow->kind == XNAT_NAT &&
 	    flow->flags & XNAT_HOLDS_PORT &&
-	    refcount_get(table, &xnat_permits, &name, &fresh, NO_LIMIT))
+	    refcount_get(table, &xnat_permits, &entry, &fresh, NO_LIMIT))
 		flow->flags |= XNAT_HOLDS_PERMIT;
 }
 
@@ -182,7 +182,7 @@ INLINE void ref_extend(void *map, const void *key, __u32 expires)
 		ref->expires = expires;
 }
 
-/* An entry lasts expires its flows are reclaimed, but admits no one once they expire. */
+/* An entry lasts until its flows are reclaimed, but admits no one once they expire. */
 INLINE void flow_set_ref_expiry(const struct run *run,
 				const struct xnat_flow *flow, __u32 seen,
 				bool permits)

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * TC egress: which kind of flow a packet needs. Each function returns
+ * TC egress: which kind of flow a packet needs. Each classify_*() returns
  * XNAT_CONTINUE with the request filled in, or the outcome of a packet that needs
  * no flow.
  */
 #pragma once
 
-#include "tc/icmp_error.h"
+#include "tc/translate.h"
 #include "tc/learn.h"
 
 INLINE enum xnat_outcome request_flow(const struct tc_ctx *ctx,
@@ -86,7 +86,7 @@ INLINE enum xnat_outcome classify_to_wan(struct tc_ctx *ctx)
 	const struct xnat_tuple *tuple = &packet->key.tuple;
 	const struct xnat_key reply = key_reversed(&packet->key);
 
-	if (!ctx->scratch->egress.needs_snat)
+	if (!ctx->scratch->egress.foreign_source)
 		return classify_local(ctx);
 	if (!ctx->hook->in.role)
 		request_inbound_source(ctx, &reply);
@@ -140,7 +140,7 @@ INLINE bool is_hairpin(struct tc_ctx *ctx)
 }
 
 /* For any interface that does not translate what leaves by it. */
-INLINE enum xnat_outcome classify_to_lan(struct tc_ctx *ctx)
+INLINE enum xnat_outcome classify_no_snat(struct tc_ctx *ctx)
 {
 	const struct hook_state *hook = ctx->hook;
 	struct flow_request *request = ctx->request;
@@ -182,5 +182,5 @@ INLINE enum xnat_outcome egress_classify(struct tc_ctx *ctx)
 		return egress_translate_error(ctx);
 	return nat_applies(ctx) && hook->out.role == XNAT_WAN
 		       ? classify_to_wan(ctx)
-		       : classify_to_lan(ctx);
+		       : classify_no_snat(ctx);
 }

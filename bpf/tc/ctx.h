@@ -35,8 +35,8 @@ struct ingress_state {
 
 struct egress_state {
 	struct open_state open;
-	bool needs_snat; /* it leaves by a WAN with an inside source address */
-	bool refused; /* it has been turned into an ICMP error for its sender */
+	bool foreign_source; /* it leaves by a WAN, and its source is not the router's */
+	bool icmp_sent; /* it has been turned into an ICMP error for its sender */
 };
 
 /* Kept in a map: see verifier_merge(). */
@@ -87,7 +87,7 @@ INLINE bool tc_ctx_init(struct tc_ctx *ctx, struct __sk_buff *skb,
 		ctx->hook->oif = skb->ifindex;
 		ctx->hook->iif = skb->ingress_ifindex;
 		ctx->request->inward = ctx->request->has_dnat = false;
-		scratch->egress.refused = false;
+		scratch->egress.icmp_sent = false;
 	}
 	packet_start(ctx->packet, skb, link);
 	return true;
@@ -96,7 +96,7 @@ INLINE bool tc_ctx_init(struct tc_ctx *ctx, struct __sk_buff *skb,
 /* Records a stage's outcome, and tells whether the next stage is to run. */
 INLINE bool stage(const struct tc_ctx *ctx, enum xnat_outcome outcome)
 {
-	return passes(&ctx->scratch->outcome, outcome);
+	return stage_continues(&ctx->scratch->outcome, outcome);
 }
 
 /* Counts the outcome, and returns TC's action for it. */
@@ -126,7 +126,7 @@ INLINE bool parse_routable_ipv6(const struct tc_ctx *ctx)
 	       packet_parse_ipv6(ctx->packet, ctx->skb);
 }
 
-/* At egress, only a fragment that must be translated waits for the first. */
+/* At egress, a fragment waits for the first only if it has a foreign source. */
 INLINE enum xnat_outcome track_fragment(const struct tc_ctx *ctx,
 					const enum hook hook)
 {
@@ -141,7 +141,7 @@ INLINE enum xnat_outcome track_fragment(const struct tc_ctx *ctx,
 		.hook = hook,
 		.ifindex = egress ? ctx->hook->oif : ctx->hook->iif,
 		.outward = egress || ctx->hook->in.role == XNAT_LAN,
-		.hold = !egress || ctx->scratch->egress.needs_snat,
+		.hold = !egress || ctx->scratch->egress.foreign_source,
 	});
 }
 
@@ -150,17 +150,4 @@ INLINE bool flow_matches_packet(const struct tc_ctx *ctx)
 {
 	return !packet_is_ipv6(ctx->packet) ||
 	       flow_has_addresses6(&ctx->ref, &ctx->packet->addresses);
-}
-
-/* Rewrites the packet to the request's `to`. A new source needs a new fragment id. */
-INLINE bool tc_translate(const struct tc_ctx *ctx)
-{
-	const struct packet *packet = ctx->packet;
-	const struct xnat_tuple *to = &ctx->request->to;
-
-	if (packet->fragment && to->saddr != packet->key.tuple.saddr &&
-	    !packet_set_id(ctx->skb, packet,
-			   ctx->scratch->fragment.datagram.new_id))
-		return false;
-	return packet_translate(ctx->skb, packet, to);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The stages of TC ingress that every packet passes. */
+/* TC ingress: parsing, the checks that need no flow, and stateless forwarding. */
 #pragma once
 
 #include "nat/inbound.h"

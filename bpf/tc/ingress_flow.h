@@ -8,7 +8,7 @@
 
 #include "fwd/offload.h"
 #include "nat/track.h"
-#include "tc/icmp_error.h"
+#include "tc/translate.h"
 #include "tc/ingress_new.h"
 #include "tc/mss.h"
 
@@ -19,7 +19,7 @@ INLINE bool ingress_rule_has_expired(const struct tc_ctx *ctx)
 	struct xnat_flow *flow = ctx->ref.flow;
 	struct xnat_table *table = table_find();
 
-	if (!flow_has_timed_rule(flow) || !table)
+	if (!flow_rule_may_expire(flow) || !table)
 		return false;
 	rule->key = flow->key[XNAT_OUTSIDE];
 	if (flow->kind == XNAT_HAIRPIN)
@@ -122,7 +122,8 @@ INLINE enum xnat_outcome ingress_route(struct tc_ctx *ctx)
 	return XNAT_CONTINUE;
 }
 
-INLINE bool ingress_is_offloaded(struct tc_ctx *ctx)
+/* Tracks the packet in its flow, and returns whether the flow is offloaded for it. */
+INLINE bool ingress_track(struct tc_ctx *ctx)
 {
 	const struct packet *packet = ctx->packet;
 	const struct flow_ref *ref = &ctx->ref;
@@ -145,12 +146,12 @@ INLINE bool ingress_is_offloaded(struct tc_ctx *ctx)
 }
 
 /* Returns XNAT_CONTINUE if the packet is to bypass the kernel, and otherwise why not. */
-INLINE enum xnat_outcome ingress_may_bypass(struct tc_ctx *ctx)
+INLINE enum xnat_outcome ingress_choose_path(struct tc_ctx *ctx)
 {
 	const struct route *route = &ctx->scratch->ingress.route;
 	enum xnat_outcome outcome;
 
-	if (!ingress_iif_is_valid(ctx) || !ingress_is_offloaded(ctx))
+	if (!ingress_iif_is_valid(ctx) || !ingress_track(ctx))
 		return XNAT_UP_NOT_CARRIED;
 	outcome = packet_needs_kernel(ctx->packet);
 	if (outcome == XNAT_CONTINUE)
@@ -241,7 +242,7 @@ INLINE enum xnat_outcome ingress_with_flow(struct tc_ctx *ctx)
 {
 	const __u32 *outcome = &ctx->scratch->outcome;
 
-	stage(ctx, ingress_may_bypass(ctx));
+	stage(ctx, ingress_choose_path(ctx));
 	ctx->request->to = ctx->ref.half->to;
 	if (*outcome != XNAT_CONTINUE && !ingress_prepare_dnat(ctx))
 		return *outcome;

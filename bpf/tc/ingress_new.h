@@ -16,7 +16,7 @@ INLINE void mark_inbound(const struct tc_ctx *ctx)
 	ctx->skb->mark |= features.mark;
 }
 
-/* The source that a hairpin's receiver sees, or 0 if `daddr` is no outside address. */
+/* The source that a hairpin's receiver sees, or 0 if this cannot be a hairpin. */
 INLINE __be32 hairpin_wan_addr(const struct tc_ctx *ctx, __be32 daddr)
 {
 	const struct xnat_addr *own = map_at(&xnat_addrs, daddr);

@@ -65,9 +65,9 @@ INLINE void egress_fill_hot(const struct tc_ctx *ctx)
 }
 
 /*
- * Offloads this direction, since the kernel has forwarded the packet. A packet
- * that netfilter rewrote arrived under another key than it leaves by. Ingress has
- * then never set `has_sent` in this flow, which so stays in the kernel.
+ * Offloads this direction, since the kernel has forwarded the packet. If netfilter
+ * rewrites a flow, its replies arrive under another key. Ingress then never sets the
+ * outside responder's `has_sent`, and the flow stays in the kernel.
  */
 INLINE void egress_offload(const struct tc_ctx *ctx)
 {
@@ -86,7 +86,7 @@ INLINE void egress_offload(const struct tc_ctx *ctx)
 	}
 }
 
-/* Counts and tracks the packet in its flow. */
+/* Counts and tracks the packet in its flow, and offloads its direction if it may. */
 INLINE void egress_learn(struct tc_ctx *ctx)
 {
 	const struct packet *packet = ctx->packet;
@@ -101,7 +101,7 @@ INLINE void egress_learn(struct tc_ctx *ctx)
 	if (is_later_fragment(packet))
 		return;
 	ref->side |= ctx->request->inward;
-	/* A reply is tracked only at ingress: see egress_offload. */
+	/* An outside responder is tracked only at ingress: see egress_offload. */
 	if (ref->side == XNAT_INSIDE || ref->side == ref->flow->originator)
 		flow_track(&ctx->run, ref, packet->tcp_flags);
 	verifier_merge();

@@ -34,11 +34,10 @@ INLINE void mss_apply_path(const struct tc_ctx *ctx, __u32 ifindex,
 	const struct packet *packet = ctx->packet;
 
 	mss_lower_limit(state, link_mtu(ctx->skb, ifindex));
-	route_query_init(&state->route, ifindex, tuple, IPPROTO_TCP,
-			 packet->class);
+	route_init(&state->route, ifindex, tuple, IPPROTO_TCP, packet->class);
 	if (packet_is_ipv6(packet))
-		route_query_ipv6(&state->route, &packet->addresses, side,
-				 packet->class);
+		route_set_ipv6(&state->route, &packet->addresses, side,
+			       packet->class);
 	if (route_lookup(&state->route, ctx->skb, 0))
 		mss_lower_limit(state, state->route.fib.mtu_result);
 }
@@ -104,4 +103,17 @@ INLINE bool mss_clamp(const struct tc_ctx *ctx, const struct xnat_tuple *tuple,
 		 field_store(at,
 			     state->offset + offsetof(struct mss_option, mss),
 			     &mss, sizeof(mss)));
+}
+
+/* For a SYN that the kernel forwards to or from a WAN. */
+INLINE enum xnat_outcome egress_clamp_mss(const struct tc_ctx *ctx)
+{
+	const struct hook_state *hook = ctx->hook;
+	const __u32 *outcome = &ctx->scratch->outcome;
+
+	if ((*outcome == XNAT_BY_KERNEL || *outcome == XNAT_BY_KERNEL_FULL) &&
+	    (hook->out.role == XNAT_WAN || is_from_wan(hook)) &&
+	    !mss_clamp(ctx, &ctx->packet->key.tuple, hook->iif, hook->oif))
+		return XNAT_DROP_INTERNAL;
+	return *outcome;
 }

@@ -169,7 +169,7 @@ enum XNAT_BYTE xnat_timer {
 
 /* Each fact has its own byte, so that CPUs can write them without a lock. */
 struct xnat_flow_end {
-	__u32 ifindex; /* where its packets arrive; 0 until they are offloaded */
+	__u32 ifindex; /* where its packets arrive; 0 until the kernel has forwarded one */
 	enum xnat_role role;
 	__u8 has_sent;
 	__u8 acked; /* has acknowledged the other's SYN */

@@ -102,7 +102,7 @@ XNAT_INLINE __u32 hot_hash(__be32 saddr, __be32 daddr, __u32 ports)
 	       0x9e3779b1U;
 }
 
-/* What prefixes and ports are matched against: a hashed IPv6 address matches none. */
+/* What prefixes and ports are matched against: an IPv6 address counts as 0.0.0.0. */
 XNAT_INLINE struct xnat_tuple key_matched_tuple(const struct xnat_key *key,
 						struct xnat_tuple tuple)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Sending a host an ICMP error when its new flow is refused (RFC 5508 REQ-8). */
+/* TC egress: refusing a new flow, and telling its host by ICMP (RFC 5508 REQ-8). */
 #pragma once
 
 #include "tc/ctx.h"
@@ -15,7 +15,7 @@ struct refusal {
 	__u8 quoted_transport[8];
 };
 
-INLINE bool refusal_is_due(const struct run *run, __be32 host)
+INLINE bool refusal_rate_allows(const struct run *run, __be32 host)
 {
 	__u32 *last = map_at(&xnat_refusals, bpf_ntohl(host) * 0x9e3779b1U >>
 						     (32 - XNAT_REFUSAL_BITS));
@@ -28,7 +28,7 @@ INLINE bool refusal_is_due(const struct run *run, __be32 host)
 }
 
 /* Turns the packet, at egress, into the error, and sends it back. */
-INLINE bool reject(const struct tc_ctx *ctx)
+INLINE bool refusal_send(const struct tc_ctx *ctx)
 {
 	const struct hook_state *hook = ctx->hook;
 	const struct packet *packet = ctx->packet;
@@ -46,7 +46,7 @@ INLINE bool reject(const struct tc_ctx *ctx)
 
 	if (!hook->in.addr || !hook->in.ethernet || packet->has_options ||
 	    is_later_fragment(packet) ||
-	    !refusal_is_due(&ctx->run, packet->key.tuple.saddr) ||
+	    !refusal_rate_allows(&ctx->run, packet->key.tuple.saddr) ||
 	    !packet_read(skb, packet, packet->l3, &refusal.quote,
 			 sizeof(refusal) - offsetof(struct refusal, quote)))
 		return false;
@@ -66,4 +66,36 @@ INLINE bool reject(const struct tc_ctx *ctx)
 	skb_tag(skb);
 	bpf_redirect_neigh(hook->iif, NULL, 0, 0);
 	return true;
+}
+
+/*
+ * An ICMP error would fail a connection whose second SYN may well find room. Room
+ * comes a second after any connection closes, and a scan may rest for half of one.
+ */
+INLINE bool room_is_coming(const struct tc_ctx *ctx)
+{
+	const struct xnat_config *config = ctx->run.config;
+	const struct xnat_table *table = table_find();
+
+	return table && ctx->packet->key.protocol == IPPROTO_TCP &&
+	       !older_than(table->last_closed,
+			   config->short_lifetime[XNAT_TIMER_CLOSED] +
+				   config->nexthop_lifetime,
+			   ctx->run.now);
+}
+
+/* For a packet that got no flow. The kernel forwards what needs no translation. */
+INLINE enum xnat_outcome egress_refuse(const struct tc_ctx *ctx)
+{
+	const enum xnat_outcome outcome = ctx->scratch->outcome;
+	const bool no_room = outcome == XNAT_DROP_TABLE_FULL ||
+			     outcome == XNAT_DROP_HOST_LIMIT;
+
+	if (ctx->request->kind == XNAT_ROUTED)
+		return no_room ? XNAT_BY_KERNEL_FULL : XNAT_BY_KERNEL;
+	if (features.nat &&
+	    (no_room ? !room_is_coming(ctx) : outcome == XNAT_DROP_NO_PORT) &&
+	    ctx->hook->in.role == XNAT_LAN && ctx->request->kind == XNAT_NAT)
+		ctx->scratch->egress.icmp_sent = refusal_send(ctx);
+	return ctx->scratch->outcome;
 }

@@ -1,11 +1,33 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Translating ICMP errors, each with the packet that it quotes. */
+/* Translating a packet at either hook, and an ICMP error with the packet that it quotes. */
 #pragma once
 
 #include "nat/dnat.h"
 #include "nat/inbound.h"
 #include "tc/ctx.h"
 #include "tc/guard.h"
+
+/* Rewrites the packet to the request's `to`. A new source needs a new fragment id. */
+INLINE bool tc_translate(const struct tc_ctx *ctx)
+{
+	const struct packet *packet = ctx->packet;
+	const struct xnat_tuple *to = &ctx->request->to;
+
+	if (packet->fragment && to->saddr != packet->key.tuple.saddr &&
+	    !packet_set_id(ctx->skb, packet,
+			   ctx->scratch->fragment.datagram.new_id))
+		return false;
+	return packet_translate(ctx->skb, packet, to);
+}
+
+INLINE enum xnat_outcome egress_snat(const struct tc_ctx *ctx)
+{
+	verifier_merge();
+	if (features.nat && ctx->request->kind != XNAT_ROUTED &&
+	    !ctx->request->inward && !tc_translate(ctx))
+		return XNAT_DROP_INTERNAL;
+	return egress_accept(ctx);
+}
 
 /* An inner router that has an outside address sends from it (RFC 5508 REQ-5c). */
 INLINE void error_map_sender(const struct tc_ctx *ctx)
@@ -78,7 +100,7 @@ INLINE enum xnat_outcome egress_translate_error(struct tc_ctx *ctx)
 	if (!quote_was_translated(ctx)) {
 		if (hook->out.role != XNAT_WAN ||
 		    is_exempt(back->saddr, back->daddr) ||
-		    (!ctx->scratch->egress.needs_snat &&
+		    (!ctx->scratch->egress.foreign_source &&
 		     !is_inside(&ctx->run, hook->oif, &hook->out, back->saddr,
 				back->daddr)))
 			return egress_accept(ctx);
