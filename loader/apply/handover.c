@@ -35,29 +35,13 @@ static uint32_t digest_of(const struct table_entry *entry, uint32_t far_expiry)
 	return (uint32_t)crc32_z(0, (const Bytef *)&flow, sizeof(flow)) | 1;
 }
 
-struct pass {
-	const struct handover *handover;
-	uint32_t far_expiry; /* in jiffies */
-	bool may_overwrite; /* no program uses the new table yet */
-};
-
-static int walk_old(const struct handover *handover, table_visitor *visit,
-		    bool may_overwrite)
-{
-	struct pass pass = { handover,
-			     FAR_EXPIRY_SECONDS * jiffies_per_second(),
-			     may_overwrite };
-
-	return table_walk(&handover->old->table, visit, &pass);
-}
-
 static int record_digest(const struct table_entry *entry, void *ctx)
 {
-	const struct pass *pass = ctx;
+	const struct handover *handover = ctx;
 
-	if (entry->index < pass->handover->slots)
-		pass->handover->digests[entry->index] =
-			digest_of(entry, pass->far_expiry);
+	if (entry->index < handover->slots)
+		handover->digests[entry->index] =
+			digest_of(entry, handover->far_expiry);
 	return 0;
 }
 
@@ -81,16 +65,14 @@ static bool overwrite_copy(const struct maps *maps,
 /* A flow that finds no room now is lost, as it would be a moment later. */
 static int copy_if_changed(const struct table_entry *entry, void *ctx)
 {
-	const struct pass *pass = ctx;
-	const struct handover *handover = pass->handover;
+	const struct handover *handover = ctx;
 	const struct table *to = &handover->next->table;
 	int result;
 
 	if ((entry->index < handover->slots &&
 	     handover->digests[entry->index] ==
-		     digest_of(entry, pass->far_expiry)) ||
-
-	    (pass->may_overwrite && overwrite_copy(to->maps, entry->flow)))
+		     digest_of(entry, handover->far_expiry)) ||
+	    (handover->paused && overwrite_copy(to->maps, entry->flow)))
 		return 0;
 	result = table_adopt(to, entry);
 	return result < 0 ? result : 0;
@@ -102,13 +84,14 @@ static int copy_all(struct handover *handover)
 
 	if (old->maps.layout == 1)
 		own_ports_upgrade(&next->maps, &old->maps);
+	handover->far_expiry = FAR_EXPIRY_SECONDS * jiffies_per_second();
 	handover->slots = map_size(old->maps.fd[MAP_FLOWS]);
 	handover->digests = calloc(handover->slots, sizeof(uint32_t));
 	if (!handover->digests)
 		return fail_with(-ENOMEM, "cannot copy the flows");
 	/* The digests come first, so a flow that changes meanwhile differs later. */
 	return instance_open_table(old)
-		       ?: walk_old(handover, record_digest, false)
+		       ?: table_walk(&old->table, record_digest, handover)
 		       ?: table_copy(&next->table, &old->table);
 }
 
@@ -202,7 +185,8 @@ int handover_pause(struct handover *handover)
 	/* A copy that has expired may hold a port that has since gone to another. */
 	error = pause_links(handover) ?: table_gc(to);
 	if (!error && handover->digests)
-		error = walk_old(handover, copy_if_changed, true);
+		error = table_walk(&handover->old->table, copy_if_changed,
+				   handover);
 	for_each_item(leftover, handover->leftovers)
 		table_copy(to, &(*leftover)->table);
 	return error;
@@ -222,7 +206,7 @@ void handover_resume(struct handover *handover)
 void handover_finish(struct handover *handover)
 {
 	if (handover->digests)
-		walk_old(handover, copy_if_changed, false);
+		table_walk(&handover->old->table, copy_if_changed, handover);
 }
 
 void handover_revert(struct handover *handover)

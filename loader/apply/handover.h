@@ -13,9 +13,10 @@ struct handover {
 	const struct network *net;
 	uint32_t *digests; /* of the old table's slots, as they were copied */
 	uint32_t slots;
+	uint32_t far_expiry; /* in jiffies */
 	/* Other tables, which a load that was killed has left attached. */
 	VECTOR(struct instance *) leftovers;
-	bool paused;
+	bool paused; /* and so no program uses the new table yet */
 };
 
 /* Nothing here is seen by a packet. */

@@ -129,45 +129,14 @@ static int write_state(struct instance *instance)
 				    &instance->stored);
 }
 
-static int attach_role(struct instance *instance, const struct network *net,
-		       enum xnat_role role)
-{
-	int error = 0;
-
-	for_each_attachment(iface, instance) {
-		const struct device *dev = network_device(net, iface->ifindex);
-
-		if (!error && dev && iface->role == role)
-			error = attach_tc(instance, iface, dev);
-	}
-	return error;
-}
-
-static struct xnat_attachment *first_of_role(const struct instance *instance,
-					     const struct network *net,
-					     enum xnat_role role)
-{
-	for_each_attachment(iface, instance)
-		if (iface->role == role && network_device(net, iface->ifindex))
-			return iface;
-	return NULL;
-}
-
 /*
  * From here on, other commands find this instance. One program is attached
  * first, so the record never names programs that a kill would free.
  */
-static int commit(struct instance *instance, const struct network *net)
+static int commit(struct instance *instance, struct xnat_attachment *first,
+		  const struct device *dev)
 {
-	struct xnat_attachment *first =
-		first_of_role(instance, net, XNAT_WAN)
-			?: first_of_role(instance, net, XNAT_LAN);
-	const int error =
-		first ? attach_egress(instance, first,
-				      network_device(net, first->ifindex))
-		      : 0;
-
-	return error ?: write_state(instance);
+	return attach_egress(instance, first, dev) ?: write_state(instance);
 }
 
 static int publish_all(const struct instance *instance,
@@ -182,9 +151,23 @@ static int publish_all(const struct instance *instance,
 /* WANs come first, so that they translate before anything is sent to them. */
 static int attach_filters(struct instance *instance, const struct network *net)
 {
-	return commit(instance, net)
-		       ?: attach_role(instance, net, XNAT_WAN)
-		       ?: attach_role(instance, net, XNAT_LAN);
+	bool committed = false;
+	int error = 0;
+
+	for (int role = XNAT_WAN; role >= XNAT_LAN; role--) {
+		for_each_attachment(iface, instance) {
+			const struct device *dev =
+				network_device(net, iface->ifindex);
+
+			if (error || !dev || iface->role != role)
+				continue;
+			if (!committed)
+				error = commit(instance, iface, dev);
+			committed = true;
+			error = error ?: attach_tc(instance, iface, dev);
+		}
+	}
+	return committed ? error : write_state(instance);
 }
 
 static int attach_fast_path(struct instance *instance,
@@ -289,15 +272,17 @@ static int attach_with_nics(struct handover *handover, bool strict)
 }
 
 static int replace(struct instance *next, struct instance *old,
-		   const struct network *net, const struct profile *profile,
+		   const struct network *net, const struct profile *min,
 		   bool strict)
 {
+	const struct profile profile = profile_union(
+		profile_needed(&next->settings, &next->iflist, net), *min);
 	struct handover handover CLEANUP(handover_close) = {
 		.next = next,
 		.old = old,
 		.net = net,
 	};
-	int error = prepare(next, old, profile) ?: handover_prepare(&handover);
+	int error = prepare(next, old, &profile) ?: handover_prepare(&handover);
 
 	if (error) {
 		sysctls_restore(&next->record, old->record.sysctl_count);
@@ -320,14 +305,12 @@ static int replace(struct instance *next, struct instance *old,
 int apply_load(struct instance *next, struct instance *old, struct network *net,
 	       int lock_fd)
 {
-	struct profile profile;
 	int error = plan(next, old, net);
 
 	if (error)
 		return error;
-	profile = profile_needed(&next->settings, &next->iflist, net);
 	undo_log_begin(INTENT_LOAD, &old->iflist);
-	error = replace(next, old, net, &profile, true);
+	error = replace(next, old, net, &(struct profile){}, true);
 	if (!error)
 		lock_bump_serial(lock_fd);
 	undo_log_end(!error || !old->interrupted);
@@ -340,7 +323,6 @@ int apply_reload(struct instance **instance, const struct profile *min)
 {
 	struct instance *next AUTO_INSTANCE = instance_new(), *old = *instance;
 	struct network net AUTO_NETWORK = {};
-	struct profile profile;
 	int error;
 
 	if (!next)
@@ -351,10 +333,8 @@ int apply_reload(struct instance **instance, const struct profile *min)
 	error = network_read(&net) ?: plan(next, old, &net);
 	if (error)
 		return error;
-	profile = profile_union(
-		profile_needed(&next->settings, &next->iflist, &net), *min);
 	undo_log_begin(INTENT_LOAD, &old->iflist);
-	error = replace(next, old, &net, &profile, false);
+	error = replace(next, old, &net, min, false);
 	undo_log_end(!error || !old->interrupted);
 	if (error)
 		return error;

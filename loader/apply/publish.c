@@ -13,11 +13,6 @@
 /* Three of the monitor's ticks. */
 #define HEARTBEAT_SECONDS 15
 
-struct publisher {
-	const struct instance *instance;
-	const struct network *net;
-};
-
 static bool refuses_ipv6(const struct device *dev)
 {
 	char path[SYSCTL_PATH_SIZE];
@@ -77,31 +72,29 @@ static __be32 wan_address(const struct network *net, uint32_t ifindex,
 }
 
 /* Returns whether it is a WAN with a new address. */
-static int publish_link(const struct publisher *publisher,
+static int publish_link(const struct instance *instance,
+			const struct network *net,
 			const struct xnat_attachment *iface,
 			const struct device *dev, bool xdp_is_settled)
 {
-	const struct maps *maps = &publisher->instance->maps;
+	const struct maps *maps = &instance->maps;
 	struct xnat_link old = {};
 	struct xnat_link link = {
 		.role = iface->role,
 		.ethernet = device_is_ethernet(dev),
-		.offload = link_offload(publisher->net, dev),
+		.offload = link_offload(net, dev),
 		.rp_filter = rp_filter_of(dev),
-		.no_ipv6 = publisher->instance->settings.stateless &&
-			   refuses_ipv6(dev),
+		.no_ipv6 = instance->settings.stateless && refuses_ipv6(dev),
 	};
 
-	link_set_xdp_kinds(&link, publisher->instance, publisher->net, dev);
+	link_set_xdp_kinds(&link, instance, net, dev);
 	if (!xdp_is_settled)
 		link.xdp_egress = XNAT_TX_NONE;
 	map_read(maps, MAP_LINKS, dev->ifindex, &old);
 	memcpy(link.mac, dev->mac, sizeof(link.mac));
-	link.addr =
-		link.role == XNAT_WAN
-			? wan_address(publisher->net, dev->ifindex, old.addr)
-			: network_address(publisher->net, dev->ifindex,
-					  old.addr);
+	link.addr = link.role == XNAT_WAN
+			    ? wan_address(net, dev->ifindex, old.addr)
+			    : network_address(net, dev->ifindex, old.addr);
 	if (memcmp(&link, &old, sizeof(link)) == 0)
 		return 0;
 	return map_write(maps, MAP_LINKS, dev->ifindex, &link)
@@ -109,28 +102,21 @@ static int publish_link(const struct publisher *publisher,
 				  link.addr != old.addr;
 }
 
-static struct xnat_addr describe_address(const struct publisher *publisher,
-					 const struct address *address)
-{
-	const struct xnat_attachment *iface =
-		instance_iface(publisher->instance, address->ifindex);
-
-	return (struct xnat_addr){
-		.ifindex = address->ifindex,
-		.role = iface ? iface->role : XNAT_NO_ROLE,
-	};
-}
-
 /* The instance's own interfaces go first, in case the map fills, and a WAN wins. */
-static void publish_addresses(const struct publisher *publisher)
+static void publish_addresses(const struct instance *instance,
+			      const struct network *net)
 {
-	struct sync addrs = SYNC(&publisher->instance->maps, MAP_ADDRS, __be32,
-				 struct xnat_addr);
+	struct sync addrs =
+		SYNC(&instance->maps, MAP_ADDRS, __be32, struct xnat_addr);
 
 	for (int role = XNAT_WAN; role >= XNAT_NO_ROLE; role--) {
-		for_each_item(address, publisher->net->addresses) {
-			const struct xnat_addr own =
-				describe_address(publisher, address);
+		for_each_item(address, net->addresses) {
+			const struct xnat_attachment *iface =
+				instance_iface(instance, address->ifindex);
+			const struct xnat_addr own = {
+				.ifindex = address->ifindex,
+				.role = iface ? iface->role : XNAT_NO_ROLE,
+			};
 
 			if (own.role == role)
 				sync_add(&addrs, &address->addr, &own);
@@ -152,14 +138,13 @@ static bool is_link(const void *ifindex, const void *instance)
  * it stays unlisted and nothing is forwarded to it. So does one for which the
  * map has no room.
  */
-static void publish_others(const struct publisher *publisher,
-			   bool wan_is_missing)
+static void publish_others(const struct instance *instance,
+			   const struct network *net, bool wan_is_missing)
 {
-	const struct instance *instance = publisher->instance;
 	struct sync others =
 		SYNC(&instance->maps, MAP_OTHERS, uint32_t, uint8_t);
 
-	for_each_item(dev, publisher->net->devices) {
+	for_each_item(dev, net->devices) {
 		uint8_t kind =
 			dev->kind == KIND_IFB ? XNAT_IFB : XNAT_ANY_OTHER;
 
@@ -181,9 +166,9 @@ static int write_config(const struct instance *instance,
 	return map_write(&instance->maps, MAP_CONFIG, 0, config);
 }
 
-static int publish_config(const struct publisher *publisher)
+static int publish_config(const struct instance *instance,
+			  const struct network *net)
 {
-	const struct instance *instance = publisher->instance;
 	struct xnat_config config = { .secret = instance->record.secret,
 				      .netns = namespace_id() };
 	bool wan_is_missing = false;
@@ -201,7 +186,7 @@ static int publish_config(const struct publisher *publisher)
 		wan_is_missing |= !iface->ifindex;
 		config.wans[wans++] = iface->ifindex ?: XNAT_NO_IFINDEX;
 	}
-	publish_others(publisher, wan_is_missing);
+	publish_others(instance, net, wan_is_missing);
 	return write_config(instance, &config);
 }
 
@@ -216,14 +201,13 @@ void publish_heartbeat(const struct instance *instance)
 int publish(const struct instance *instance, const struct network *net,
 	    bool xdp_is_settled)
 {
-	const struct publisher publisher = { instance, net };
 	int renumbered = 0;
 
-	publish_addresses(&publisher);
+	publish_addresses(instance, net);
 	publish_lower(instance, net, xdp_is_settled);
 	for_each_link(iface, instance) {
 		const struct device *dev = network_device(net, iface->ifindex);
-		const int result = dev ? publish_link(&publisher, iface, dev,
+		const int result = dev ? publish_link(instance, net, iface, dev,
 						      xdp_is_settled)
 				       : 0;
 
@@ -231,7 +215,7 @@ int publish(const struct instance *instance, const struct network *net,
 			return result;
 		renumbered |= result;
 	}
-	return publish_config(&publisher) ?: renumbered;
+	return publish_config(instance, net) ?: renumbered;
 }
 
 void publish_prune(const struct instance *instance)

@@ -299,8 +299,7 @@ struct profile profile_union(struct profile a, struct profile b)
 		.encap = a.encap || b.encap,
 		.tunnels = a.tunnels || b.tunnels,
 		.ipv6 = a.ipv6 || b.ipv6,
-		.link_slots = a.link_slots > b.link_slots ? a.link_slots
-							  : b.link_slots,
+		.link_slots = MAX(a.link_slots, b.link_slots),
 	};
 }
 

@@ -11,12 +11,12 @@ void iflist_free(struct iflist *iflist)
 	iflist->named = 0;
 }
 
-static int compare_ifindex(const void *ifindex, const void *iface)
+static int compare_ifindex(const void *a, const void *b)
 {
-	const uint32_t left = *(const uint32_t *)ifindex;
-	const uint32_t right = ((const struct xnat_attachment *)iface)->ifindex;
+	const struct xnat_attachment *left = a, *right = b;
 
-	return (left > right) - (left < right);
+	return (left->ifindex > right->ifindex) -
+	       (left->ifindex < right->ifindex);
 }
 
 struct xnat_attachment *iflist_find(const struct iflist *iflist,
@@ -27,7 +27,8 @@ struct xnat_attachment *iflist_find(const struct iflist *iflist,
 	for (size_t i = 0; i < iflist->named; i++)
 		if (iflist->items[i].ifindex == ifindex)
 			return &iflist->items[i];
-	return bsearch(&ifindex, iflist->items + iflist->named,
+	return bsearch(&(struct xnat_attachment){ .ifindex = ifindex },
+		       iflist->items + iflist->named,
 		       iflist->count - iflist->named, sizeof(*iflist->items),
 		       compare_ifindex);
 }
@@ -45,18 +46,12 @@ static int append(struct iflist *iflist, const struct xnat_attachment *given)
 	return 0;
 }
 
-static int compare_ifaces(const void *left, const void *right)
-{
-	return compare_ifindex(&((const struct xnat_attachment *)left)->ifindex,
-			       right);
-}
-
 void iflist_sort(struct iflist *iflist)
 {
 	if (iflist->items)
 		qsort(iflist->items + iflist->named,
 		      iflist->count - iflist->named, sizeof(*iflist->items),
-		      compare_ifaces);
+		      compare_ifindex);
 }
 
 int iflist_add_changes(struct iflist *iflist, uint32_t ifindex, uint8_t changes)
