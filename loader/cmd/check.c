@@ -3,7 +3,6 @@
 #include "cmd/verbs.h"
 #include "config/file.h"
 #include "output/json.h"
-#include "util/report.h"
 
 int verb_check(const struct command *command)
 {
@@ -12,8 +11,6 @@ int verb_check(const struct command *command)
 	struct config_file file = { .path = command->operands[0] };
 	int error;
 
-	if (command->operand_count != 1)
-		return fail(-EUSAGE, "check takes one file: 'xnat check FILE'");
 	settings_init(&settings);
 	error = config_file_read(&file, &settings)
 			?: config_file_validate(&file, &settings)

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* xnat flush: ends the flows that match a filter. */
 #include "cmd/verbs.h"
-#include "output/json.h"
-#include "state/instance.h"
+#include "output/flow.h"
 #include "state/lock.h"
 
 /* Under the lock, or a load could be copying the flows to another table. */
@@ -24,10 +23,6 @@ int verb_flush(const struct command *command)
 
 	if (result < 0)
 		return result;
-
-	if (command->json)
-		print_json_member("flushed", json_object_new_int(result));
-	else
-		printf("flushed %d flow%s\n", result, result == 1 ? "" : "s");
+	print_flow_count("flushed", (uint32_t)result, command->json);
 	return 0;
 }

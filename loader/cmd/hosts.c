@@ -10,8 +10,6 @@
 
 static void print_as_json(const struct hosts *hosts)
 {
-	const char *separator = "\n";
-
 	fputs("[", stdout);
 	for_each_item(item, hosts->list) {
 		const struct host *host = *item;
@@ -23,8 +21,7 @@ static void print_as_json(const struct hosts *hosts)
 		put_number(object, "flows_total", host_flows_ever(host));
 		put_count(object, "sent", &host->total.sent);
 		put_count(object, "received", &host->total.received);
-		fputs(separator, stdout);
-		separator = ",\n";
+		fputs(item == hosts->list.items ? "\n" : ",\n", stdout);
 		print_json(object, "");
 	}
 	puts(hosts->list.count ? "\n]" : "]");

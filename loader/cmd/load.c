@@ -42,21 +42,17 @@ static void print_mark_rule(const struct settings *settings)
 		       settings->mark);
 }
 
-static int print_result(const struct command *command,
-			const struct instance *next, const struct instance *old,
-			int lock_fd)
+static void print_result(const struct command *command,
+			 const struct instance *next,
+			 const struct instance *old, int lock_fd)
 {
 	struct network net AUTO_NETWORK = {};
 	struct summary summary AUTO_SUMMARY = {};
-	int error = network_read(&net);
+	const pid_t monitor =
+		lock_is_service() ? getpid() : lock_monitor_pid(lock_fd);
 
-	if (!error)
-		error = summary_gather(&summary, next, &net,
-				       lock_is_service()
-					       ? getpid()
-					       : lock_monitor_pid(lock_fd));
-	if (error)
-		return error;
+	if (network_read(&net) || summary_gather(&summary, next, &net, monitor))
+		return;
 	if (command->json) {
 		summary_print_json(&summary);
 	} else {
@@ -68,7 +64,6 @@ static int print_result(const struct command *command,
 	if (!summary.jit)
 		warn("the programs are interpreted, which is slow; set net.core.bpf_jit_enable=1 in the first network namespace (CONFIG_BPF_JIT) and load again");
 	warn_of_setup(next, &net);
-	return 0;
 }
 
 int load_and_report(const struct command *command, int lock_fd)

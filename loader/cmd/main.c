@@ -105,6 +105,12 @@ static int run_verb(const struct verb *verb, int argc, char **argv)
 	if (command.operand_count && !*verb->operands)
 		return fail(-EUSAGE, "%s takes no argument, but got '%s'",
 			    verb->name, command.operands[0]);
+	if (command.operand_count != 1 && strcmp(verb->operands, "FILE") == 0)
+		return fail(
+			-EUSAGE,
+			"%s takes one file, or '-' for standard %s: 'xnat %s FILE'",
+			verb->name, verb->run == verb_save ? "output" : "input",
+			verb->name);
 	report_set_verbose(command.verbose);
 	return verb->run(&command);
 }

@@ -89,36 +89,30 @@ static int clear_ended(const struct table *table)
 	return table_gc(table);
 }
 
-static int restore_into(struct restoring *restoring, struct instance *instance)
+static int restore_flows(struct restoring *restoring)
 {
+	AUTO_CLOSE int lock_fd = lock_for_change();
+	struct instance *instance AUTO_INSTANCE = NULL;
 	const struct saved_head *head = &restoring->reader.head;
-	const int64_t downtime =
-		downtime_between(head->time_ms, wall_clock_ms());
-	int error;
+	int error = lock_fd < 0
+			    ? lock_fd
+			    : instance_require_locked(&instance, NULL, lock_fd);
 
+	if (error)
+		return error;
 	if (instance->maps.layout != XNAT_LAYOUT_VERSION)
 		return fail(
 			-EPROTO,
 			"the running xnat has the older map layout %u; run this one's 'xnat load' first",
 			instance->maps.layout);
-	restoring->downtime_ms = downtime;
+	restoring->downtime_ms =
+		downtime_between(head->time_ms, wall_clock_ms());
 	error = instance_open_table(instance) ?: clear_ended(&instance->table);
 	error = error
 			?: restorer_open(&restoring->restorer, instance, head,
-					 downtime < 0 ? 0 : (uint64_t)downtime);
+					 MAX(restoring->downtime_ms, 0));
 	error = error ?: check_room(restoring, &instance->table);
 	return error ?: reader_walk(&restoring->reader, enter_flow, restoring);
-}
-
-static int restore_flows(struct restoring *restoring)
-{
-	AUTO_CLOSE int lock_fd = lock_for_change();
-	struct instance *instance AUTO_INSTANCE = NULL;
-
-	if (lock_fd < 0)
-		return lock_fd;
-	return instance_require_locked(&instance, NULL, lock_fd)
-		       ?: restore_into(restoring, instance);
 }
 
 static void print_as_json(const struct restoring *restoring)
@@ -159,10 +153,6 @@ int verb_restore(const struct command *command)
 	struct restoring restoring CLEANUP(restoring_close) = {};
 	int error;
 
-	if (command->operand_count != 1)
-		return fail(
-			-EUSAGE,
-			"restore takes one file, or '-' for standard input: 'xnat restore FILE'");
 	/* Before the lock, or a stalled pipe would hold up the monitor. */
 	error = reader_open(&restoring.reader, command->operands[0])
 			?: restore_flows(&restoring);

@@ -2,7 +2,7 @@
 /* xnat save: writes the live flows to a file. */
 #include "cmd/verbs.h"
 #include "datapath/clock.h"
-#include "output/json.h"
+#include "output/flow.h"
 #include "snapshot/downtime.h"
 #include "snapshot/validate.h"
 #include "snapshot/writer.h"
@@ -13,8 +13,7 @@ struct saving {
 	const struct instance *instance;
 	struct snapshot_writer writer;
 	struct saved_head head;
-	uint16_t *
-		numbers; /* in the head, for each of the interface list's interfaces */
+	uint16_t *numbers; /* in the head, by place in the interface list */
 	uint32_t began; /* the head's time, in jiffies */
 	uint32_t hz;
 	uint32_t invalid;
@@ -111,43 +110,27 @@ static int save_flows(struct saving *saving, const struct instance *instance)
 	return error ?: writer_commit(&saving->writer);
 }
 
-static void print_saved(uint32_t flows, bool json)
-{
-	if (json)
-		print_json_member("saved", json_object_new_uint64(flows));
-	else
-		printf("saved %u flow%s\n", flows, flows == 1 ? "" : "s");
-}
-
-static int check_usage(const struct command *command)
-{
-	if (command->operand_count != 1)
-		return fail(
-			-EUSAGE,
-			"save takes one file, or '-' for standard output: 'xnat save FILE'");
-	if (command->json && strcmp(command->operands[0], "-") == 0)
-		return fail(
-			-EUSAGE,
-			"the flows and the JSON cannot both go to standard output; give a file, or leave out -j");
-	return 0;
-}
-
 int verb_save(const struct command *command)
 {
 	struct instance *instance AUTO_INSTANCE = NULL;
 	struct saving saving CLEANUP(saving_close) = {};
-	int error = check_usage(command)
-			    ?: instance_require(&instance, NULL)
+	int error;
+
+	if (command->json && strcmp(command->operands[0], "-") == 0)
+		return fail(
+			-EUSAGE,
+			"the flows and the JSON cannot both go to standard output; give a file, or leave out -j");
+	error = instance_require(&instance, NULL)
 			    ?: instance_open_table(instance)
 			    ?: writer_open(&saving.writer, command->operands[0])
 			    ?: save_flows(&saving, instance);
-
 	if (error)
 		return error;
 	if (saving.invalid)
 		warn("flows left out, as they were changing or malformed: %u",
 		     saving.invalid);
 	if (saving.writer.stream.file != stdout)
-		print_saved(saving.writer.stream.flows, command->json);
+		print_flow_count("saved", saving.writer.stream.flows,
+				 command->json);
 	return 0;
 }

@@ -134,3 +134,11 @@ struct flow_words flow_words(const struct xnat_flow *flow,
 		.remote = endpoint_word(&ends.remote, key),
 	};
 }
+
+void print_flow_count(const char *done, uint32_t count, bool json)
+{
+	if (json)
+		print_json_member(done, json_object_new_uint64(count));
+	else
+		printf("%s %u flow%s\n", done, count, count == 1 ? "" : "s");
+}

@@ -18,3 +18,5 @@ const char *flow_carrier(const struct instance *instance,
 /* Puts the members that say which flow it is. */
 void put_flow(struct json_object *object, const struct xnat_flow *flow,
 	      const struct xnat_addresses6 *addresses);
+/* Says how many flows were, for example, "saved". */
+void print_flow_count(const char *done, uint32_t count, bool json);
