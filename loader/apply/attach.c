@@ -153,7 +153,7 @@ static int fail_refusal(const struct xnat_attachment *iface, int refusal)
 			iface->name, strerror(refusal));
 	return fail(
 		-refusal,
-		"%s: cannot attach generic XDP (%s); -v shows more, and --mode tc needs none",
+		"%s: cannot attach generic XDP (%s); add -v for details, or use --mode tc to run without XDP",
 		iface->name, strerror(refusal));
 }
 

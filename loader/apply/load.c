@@ -250,7 +250,7 @@ static int plan(struct instance *next, struct instance *old,
 			return 0;
 	return fail(
 		-ENODEV,
-		"none of the interfaces is there; xnat needs one to start on");
+		"none of the interfaces exists; xnat needs at least one to start, even with --wait");
 }
 
 /* With `strict`, as for `xnat load`, a NIC that cannot be tuned is an error. */

@@ -29,7 +29,8 @@ int nic_restore(const struct device *dev, uint8_t changes)
 		error = napi_set_rps(dev, false);
 	if (!error && changes & XNAT_STARTED_POLLING && napi.threaded)
 		error = napi_set_threaded(dev, false);
-	return error ? fail_to("undo poll or dispatch", dev, error) : 0;
+	return error ? fail_to("undo the poll or dispatch setting", dev, error)
+		     : 0;
 }
 
 static bool leaves_native(const struct xnat_attachment *port,
@@ -72,7 +73,9 @@ static int claim(const struct nic *nic, struct xnat_attachment *port,
 		if (!error)
 			port->changes |= XNAT_STARTED_POLLING;
 		else if (error != -EOPNOTSUPP)
-			return fail_to("poll it", nic->dev, error);
+			return fail_to(
+				"turn on threaded NAPI for the poll setting",
+				nic->dev, error);
 	}
 	if (settings->dispatch != DISPATCH_DEFERRED)
 		return 0;
@@ -83,7 +86,9 @@ static int claim(const struct nic *nic, struct xnat_attachment *port,
 		if (!error)
 			port->changes |= XNAT_STARTED_STEERING;
 	}
-	return error ? fail_to("defer dispatch", nic->dev, error) : 0;
+	return error ? fail_to("turn on RPS for the dispatch setting", nic->dev,
+			       error)
+		     : 0;
 }
 
 typedef int nic_step(const struct nic *nic, struct xnat_attachment *port,
@@ -152,7 +157,7 @@ static int check_name(const struct instance *instance,
 	if (!dev || !instance_iface(instance, dev->ifindex))
 		return fail(
 			-ENODEV,
-			"poll: %s is not a LAN, a WAN or a port beneath one; a pattern or 'wait' allows for one that comes later",
+			"poll: %s is not a LAN, a WAN or a lower device of one; if it will appear later, use a pattern or --wait",
 			name);
 	switch (paths_walk(net, dev, check_port, &napi_search)) {
 	case REASON_NO_PORTS:
@@ -163,7 +168,7 @@ static int check_name(const struct instance *instance,
 		return napi_search.found
 			       ? 0
 			       : fail(-EOPNOTSUPP,
-				      "poll: %s has no NIC with NAPI (a veth has it with GRO or native XDP); leave it out, or use 'all'",
+				      "poll: %s has no NIC with NAPI (a veth has NAPI only with GRO or native XDP); leave it out, or use --poll all",
 				      name);
 	}
 }

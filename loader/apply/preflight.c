@@ -22,7 +22,7 @@ static int preflight_device(const struct settings *settings,
 	if (!device_is_supported(dev))
 		return fail(
 			-EINVAL,
-			"%s is not an Ethernet, PPP or plain IP interface, or a tunnel with one far end",
+			"xnat cannot use %s: it is not an Ethernet, PPP or plain IP interface, or a tunnel with one remote address",
 			dev->name);
 	if (master)
 		return fail(-EINVAL, "%s is a port of %s; name %s instead",

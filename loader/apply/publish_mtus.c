@@ -111,7 +111,7 @@ int publish_mtus(const struct instance *instance)
 	if (error || fd < 0)
 		return error;
 	if (mtus.overflowed)
-		warn("over %d routes set an MTU or lie beneath one that does; use 'mtu lock' on them",
+		warn("xnat tracks only %d routes that set an MTU or are more specific than one that does, and there are more; set their MTUs with 'mtu lock'",
 		     XNAT_MAX_ROUTE_MTUS);
 	map_prune(&instance->maps, MAP_MTUS, is_listed, &mtus);
 	for (uint32_t i = 0; i < mtus.count; i++)

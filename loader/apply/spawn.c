@@ -74,5 +74,5 @@ void monitor_restart(int lock_fd)
 	 */
 	if (!lock_is_service() && !lock_monitor_pid(lock_fd) &&
 	    monitor_start() && !lock_monitor_pid(lock_fd))
-		warn("cannot start the monitor, so changes of address are not followed; 'xnat monitor' shows why");
+		warn("cannot start the monitor, so xnat will not notice when an address or link changes; run 'xnat monitor' to see why");
 }

@@ -18,7 +18,7 @@ static int save_sysctl(struct xnat_instance *record, const char *path,
 	if (record->sysctl_count == XNAT_MAX_SYSCTLS)
 		return fail(
 			-E2BIG,
-			"more than %d sysctls would need restoring at unload; set net.ipv4.ip_forward=1 first",
+			"xnat can remember only %d sysctls for 'xnat unload' to restore; run 'sysctl net.ipv4.ip_forward=1', then load again",
 			XNAT_MAX_SYSCTLS);
 	saved = &record->sysctls[record->sysctl_count++];
 	SET_TEXT(saved->path, path);

@@ -38,7 +38,7 @@ static int remove_instance(struct instance *instance, const struct network *net)
 
 	if (!error && !instance->settings.no_nat &&
 	    lan_still_forwards(instance))
-		warn("forwarding stays on, as it was before load, and now without NAT; 'sysctl net.ipv4.ip_forward=0' turns it off");
+		warn("IP forwarding stays on, as it was before 'xnat load', but xnat no longer translates LAN addresses; to turn it off, run 'sysctl net.ipv4.ip_forward=0'");
 	return error;
 }
 

@@ -157,7 +157,7 @@ static int check_instance(const struct maps *maps, struct xnat_instance *known)
 	    map_id(present.fd[MAP_EVENTS]) != map_id(maps->fd[MAP_EVENTS]))
 		return fail(
 			-ESTALE,
-			"xnat was unloaded and loaded anew, so events were missed; run 'xnat events' again");
+			"xnat was unloaded and loaded again, so events were missed; run 'xnat events' again");
 	return error;
 }
 

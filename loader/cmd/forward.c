@@ -109,8 +109,9 @@ int verb_forward(const struct command *command)
 	if (count == 2 && strcmp(action, "add") == 0)
 		return add(command);
 	if (command->lifetime)
-		return fail(-EUSAGE,
-			    "--lifetime goes with 'forward add FORWARD'");
+		return fail(
+			-EUSAGE,
+			"--lifetime works only with 'xnat forward add FORWARD'");
 	if (count == 2 && strcmp(action, "del") == 0)
 		return change(command, NULL);
 	if (count <= 1 && strcmp(action, "list") == 0)

@@ -26,18 +26,18 @@ static void print_sysctls(const struct instance *next,
 static void print_firewall_notice(const struct settings *settings)
 {
 	if (settings->stateless)
-		puts("Stateless forwarding goes round the firewall: forward rules do not apply.");
+		puts("Stateless forwarding bypasses the firewall: your forward rules do not apply.");
 	else if (settings->no_nat)
-		puts("xnat is no firewall: use nftables to guard the router and the LANs.");
+		puts("xnat is not a firewall: use nftables to protect the router and the LANs.");
 	else
-		puts("xnat is no firewall for the router itself or between LANs: use nftables.");
+		puts("xnat is not a firewall for the router itself or between LANs: use nftables.");
 }
 
 static void print_mark_rule(const struct settings *settings)
 {
 	if (settings->mark && (settings->rule_count || settings->default_host ||
 			       settings->filtering != XNAT_FILTER_ADDRESS_PORT))
-		printf("A forward chain that drops by default needs this, for what xnat lets in:\n"
+		printf("If your forward chain drops by default, add this rule for inbound flows:\n"
 		       "     meta mark & 0x%x != 0 accept\n",
 		       settings->mark);
 }
@@ -62,7 +62,7 @@ static void print_result(const struct command *command,
 		print_mark_rule(&next->settings);
 	}
 	if (!summary.jit)
-		warn("the programs are interpreted, which is slow; set net.core.bpf_jit_enable=1 in the first network namespace (CONFIG_BPF_JIT) and load again");
+		warn("the BPF JIT is off, so xnat is slow; run 'sysctl net.core.bpf_jit_enable=1' in the host's network namespace (the kernel needs CONFIG_BPF_JIT), then load again");
 	warn_of_setup(next, &net);
 }
 

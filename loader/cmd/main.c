@@ -27,37 +27,38 @@ static const struct verb {
 	const char *help;
 } verbs[] = {
 	{ "load", "[SETTINGS] LAN... WAN", verb_load, TAKES_SETTINGS,
-	  "start, or replace the settings in place" },
+	  "start xnat, or replace its settings" },
 	{ "run", "[SETTINGS] LAN... WAN", verb_run, TAKES_SETTINGS,
-	  "load, and stay as the monitor" },
+	  "load, then run the monitor in the foreground" },
 	{ "unload", "", verb_unload,
-	  .help = "stop, and restore what load changed" },
+	  .help = "stop xnat, and restore what load changed" },
 	{ "status", "", verb_status,
-	  .help = "interfaces, modes, table use (the default)" },
+	  .help = "show interfaces, modes, table use (default)" },
 	{ "doctor", "", verb_doctor,
-	  .help = "find why it is not working, or not fast" },
+	  .help = "find out why xnat is not working, or is slow" },
 	{ "top", "", verb_top, TAKES_FILTER | TAKES_PACE,
 	  "watch the busiest hosts and flows" },
-	{ "stats", "", verb_stats, .help = "packets, by who carried them" },
+	{ "stats", "", verb_stats,
+	  .help = "count packets by path, and drops by cause" },
 	{ "flows", "", verb_flows, TAKES_FILTER, "list the flows" },
 	{ "hosts", "", verb_hosts,
-	  .help = "what each host has sent and received" },
+	  .help = "show what each host has sent and received" },
 	{ "events", "", verb_events, TAKES_FILTER,
 	  "print flows as they open and close" },
-	{ "metrics", "", verb_metrics,
-	  .help = "print the figures for Prometheus" },
-	{ "flush", "", verb_flush, TAKES_FILTER, "end the flows" },
+	{ "metrics", "", verb_metrics, .help = "print metrics for Prometheus" },
+	{ "flush", "", verb_flush, TAKES_FILTER,
+	  "end flows, so the firewall sees them again" },
 	{ "forward", "[add|del FORWARD]", verb_forward, TAKES_LIFETIME,
 	  "list the port forwards, or change one" },
 	{ "save", "FILE", verb_save, .help = "write the flows to a file" },
 	{ "restore", "FILE", verb_restore,
-	  .help = "take up the flows of such a file" },
+	  .help = "restore the flows from a saved file" },
 	{ "showconf", "", verb_showconf,
-	  .help = "print the running settings as a file" },
+	  .help = "print the running settings as a config file" },
 	{ "check", "FILE", verb_check,
 	  .help = "check a config file; needs no root" },
 	{ "monitor", "", verb_monitor,
-	  .help = "follow addresses and links (load starts it)" },
+	  .help = "track addresses and links (load starts it)" },
 };
 
 static int print_help(void)
@@ -71,7 +72,7 @@ static int print_help(void)
 	}
 	puts("\noptions:");
 	command_print_options_help(stdout);
-	puts("\nsettings (a TIME is like 90, 90s, 5m or 2h):");
+	puts("\nsettings (defaults in parentheses; a TIME is like 90, 90s, 5m or 2h):");
 	command_print_settings_help(stdout);
 	return 0;
 }

@@ -70,14 +70,14 @@ static struct word traffic_family(const char *prefix, enum unit unit,
 
 static void print_counters(const struct counters *counters, enum unit unit)
 {
-	struct word name =
-		traffic_family("", unit, "Transit traffic, by who carried it.");
+	struct word name = traffic_family(
+		"", unit, "Transit traffic, by what forwarded it.");
 
 	for (int group = 0; group < XNAT_GROUP_PASSED; group++)
 		sample(name.text, LABELS("carrier", group_names[group]),
 		       in_unit(&counters->group[group], unit));
 	name = traffic_family("outcome_", unit,
-			      "Traffic, by what became of it at each hook.");
+			      "Traffic, by what each hook did with it.");
 	for (int i = 0; i < XNAT_OUTCOME_COUNT; i++)
 		sample(name.text, LABELS("outcome", outcomes[i].name),
 		       in_unit(&counters->outcome[i], unit));
@@ -130,7 +130,7 @@ static void print_state(const struct summary *summary)
 	       summary->jit);
 	single("monitor_up", "gauge", "Whether the monitor runs.",
 	       summary->monitor != 0);
-	family("interface_present", "gauge", "Whether a LAN or WAN is there.");
+	family("interface_present", "gauge", "Whether a LAN or WAN exists.");
 	for_each_item(interface, summary->interfaces) {
 		const struct word name = utf8_word(interface->iface->name);
 
@@ -154,7 +154,7 @@ int verb_metrics(const struct command *command)
 	if (command->json)
 		return fail(
 			-EUSAGE,
-			"metrics has only Prometheus's format; status, stats and hosts have the same as JSON");
+			"metrics prints only Prometheus text; for JSON, use -j with status, stats or hosts");
 	/* Read everything first, so that a failure prints no partial output. */
 	error = instance_require(&instance, &net)
 			?: instance_open_table(instance)

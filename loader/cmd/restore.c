@@ -17,13 +17,14 @@ static const struct {
 } reasons[RESTORE_RESULTS] = {
 	[RESTORE_EXPIRED] = { "expired", "expired" },
 	[RESTORE_PRESENT] = { "present", "in the table already" },
-	[RESTORE_CLASHING] = { "clashing", "in the way of a live flow" },
+	[RESTORE_CLASHING] = { "clashing",
+			       "a live flow or the router uses the same port" },
 	[RESTORE_RULED_OUT] = { "ruled_out",
-				"ruled out by the settings or the WAN's address" },
+				"not allowed by the current settings or WAN address" },
 	[RESTORE_NO_INTERFACE] = { "no_interface",
-				   "on an interface that has no match here" },
-	[RESTORE_NO_IPV6] = { "no_ipv6", "IPv6, which is not forwarded here" },
-	[RESTORE_NO_ROOM] = { "no_room", "crowded out by new flows" },
+				   "no interface here matches the saved one" },
+	[RESTORE_NO_IPV6] = { "no_ipv6", "IPv6 forwarding is off" },
+	[RESTORE_NO_ROOM] = { "no_room", "new flows filled the table first" },
 };
 
 struct restoring {
@@ -103,7 +104,7 @@ static int restore_flows(struct restoring *restoring)
 	if (instance->maps.layout != XNAT_LAYOUT_VERSION)
 		return fail(
 			-EPROTO,
-			"the running xnat has the older map layout %u; run this one's 'xnat load' first",
+			"the running xnat is an older release, with map layout %u; run 'xnat load' with this binary first",
 			instance->maps.layout);
 	restoring->downtime_ms =
 		downtime_between(head->time_ms, wall_clock_ms());
@@ -159,7 +160,7 @@ int verb_restore(const struct command *command)
 	if (error)
 		return error;
 	if (restoring.downtime_ms == DOWNTIME_UNKNOWN)
-		warn("this clock or the saver's is wrong, so the time since the save does not count against the flows");
+		warn("the clock here or on the router that saved the flows is wrong, so xnat does not count the time since the save as idle time");
 	if (command->json)
 		print_as_json(&restoring);
 	else

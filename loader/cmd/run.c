@@ -12,7 +12,7 @@ int verb_run(const struct command *command)
 	if (command->file && strcmp(command->file, "-") == 0)
 		return fail(
 			-EUSAGE,
-			"run reads its file again on SIGHUP, so that cannot be standard input");
+			"run cannot take its config from standard input, because it reads the file again on SIGHUP");
 	lock_fd = lock_for_change();
 	if (lock_fd < 0)
 		return lock_fd;

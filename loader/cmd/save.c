@@ -127,7 +127,7 @@ int verb_save(const struct command *command)
 	if (error)
 		return error;
 	if (saving.invalid)
-		warn("flows left out, as they were changing or malformed: %u",
+		warn("flows not saved because they were changing or malformed: %u",
 		     saving.invalid);
 	if (saving.writer.stream.file != stdout)
 		print_flow_count("saved", saving.writer.stream.flows,

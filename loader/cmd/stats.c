@@ -39,7 +39,7 @@ static void print_as_text(const struct counters *counters)
 	print_outcomes(counters, XNAT_GROUP_DROPPED, "dropped because");
 	print_outcomes(
 		counters, XNAT_GROUP_PASSED,
-		"passed on by XDP (xdp_), TC ingress (up_) or TC egress (out_)");
+		"passed to the next stage by XDP (xdp_), TC ingress (up_) or TC egress (out_)");
 }
 
 int verb_stats(const struct command *command)

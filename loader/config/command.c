@@ -34,17 +34,17 @@ static const struct flag {
 	{ 'c', TAKES_SETTINGS, "config", "FILE",
 	  "load, run: read settings from a file first" },
 	{ OPTION_HOST, TAKES_FILTER, "host", "PREFIX",
-	  "flows, flush, top, events: with this host" },
+	  "flows, flush, top, events: only this host" },
 	{ OPTION_PORT, TAKES_FILTER, "port", "PORTS",
-	  "the same: with this port" },
+	  "flows, flush, top, events: only these ports" },
 	{ OPTION_PROTOCOL, TAKES_FILTER, "protocol", "PROTOCOL",
-	  "the same: of this protocol" },
+	  "flows, flush, top, events: only this protocol" },
 	{ OPTION_LIFETIME, TAKES_LIFETIME, "lifetime", "TIME",
-	  "forward add: end it after this time" },
+	  "forward add: remove it after this time" },
 	{ OPTION_INTERVAL, TAKES_PACE, "interval", "TIME",
-	  "top: the time between two views (2s)" },
+	  "top: the time between refreshes (2s)" },
 	{ OPTION_COUNT, TAKES_PACE, "count", "COUNT",
-	  "top: stop after so many" },
+	  "top: stop after this many refreshes" },
 };
 
 #define MAX_OPTIONS (ARRAY_SIZE(flags) + MAX_SETTINGS)

@@ -169,8 +169,8 @@ static void add_nic(struct screen *screen, const struct nic *nic)
 		screen_add(screen, setup_row,
 			   "poll: %s receives in a kernel thread", name);
 	else if (nic->poll_obstacle)
-		screen_add(screen, setup_row, "poll: not on %s (%s)", name,
-			   nic->poll_obstacle);
+		screen_add(screen, setup_row, "poll: %s is not polled (%s)",
+			   name, nic->poll_obstacle);
 	if (nic->dispatch_obstacle)
 		screen_add(screen, setup_row,
 			   "dispatch: %s is left as it is (%s)", name,
@@ -191,9 +191,10 @@ static void add_others(struct screen *screen, const struct summary *summary)
 	if (count > MAX_OTHERS)
 		word_add(&names, " and %zu more", count - MAX_OTHERS);
 	if (count)
-		screen_add(screen, setup_row,
-			   "not given: %s (the kernel carries their flows)",
-			   names.text);
+		screen_add(
+			screen, setup_row,
+			"neither LAN nor WAN: %s (their flows are not offloaded)",
+			names.text);
 }
 
 static void add_table(struct screen *screen, const struct summary *summary)
@@ -224,8 +225,9 @@ static void add_health(struct screen *screen, const struct summary *summary)
 	else if (summary->monitor)
 		word_add(&monitor, "running");
 	else
-		word_add(&monitor,
-			 "NOT RUNNING, so addresses are not followed");
+		word_add(
+			&monitor,
+			"NOT RUNNING, so address changes go unseen; rerun 'xnat load'");
 	screen_add(screen, row, "JIT: %s; monitor: %s",
 		   summary->jit ? "on" : "OFF", monitor.text);
 }

@@ -156,7 +156,7 @@ static int add_marked(const struct discovery *discovery)
 		    (role == XNAT_LAN && must_wait(discovery, dev)))
 			continue;
 		if (iflist->count - iflist->named == MAX_DISCOVERED) {
-			warn("more than %d interfaces match; %s and later ones are not used",
+			warn("more than %d interfaces match the patterns; xnat does not attach to %s or later ones",
 			     MAX_DISCOVERED, dev->name);
 			break;
 		}

@@ -10,29 +10,29 @@
 const char *mode_reason_text(enum mode_reason reason)
 {
 	static const char *const texts[] = {
-		[REASON_ASKED] = "as asked",
+		[REASON_ASKED] = "chosen by the mode setting",
 		[REASON_NATIVE_WORKS] = "every driver supports it",
-		[REASON_NOT_ETHERNET] = "no Ethernet beneath it",
-		[REASON_DRIVER] = "its driver cannot redirect natively",
+		[REASON_NOT_ETHERNET] = "no Ethernet device for XDP to run on",
+		[REASON_DRIVER] = "its driver lacks native XDP redirect",
 		[REASON_VETH_PEER] = "native needs GRO or XDP on the veth peer",
-		[REASON_OTHER_PORT] = "another interface rules native out",
+		[REASON_OTHER_PORT] = "another interface cannot use native XDP",
 		[REASON_NATIVE_REFUSED] = "its driver refused native XDP",
 		[REASON_XDP_REFUSED] = "XDP could not be attached",
-		[REASON_LOWER] = "on the ports beneath it",
+		[REASON_LOWER] = "on its lower devices",
 		[REASON_MISSING] = "not there yet",
-		[REASON_WIRELESS] = "Wi-Fi has queues that XDP would skip",
+		[REASON_WIRELESS] = "XDP would bypass the Wi-Fi queues",
 		[REASON_XDP_TAKEN] = "it runs another XDP program",
 		[REASON_NO_PORTS] = "it has no ports",
-		[REASON_NO_SESSION] = "no PPPoE session was seen beneath it",
+		[REASON_NO_SESSION] = "xnat found no PPPoE session for it",
 		[REASON_UNSUPPORTED_STACK] =
-			"XDP takes one bridge and one 802.1Q tag",
-		[REASON_NO_UNDERLAY] = "no route to its far end",
+			"XDP handles only one bridge and one 802.1Q tag",
+		[REASON_NO_UNDERLAY] = "no route to its remote end",
 		[REASON_IPSEC] = "an IPsec policy may cover it",
 		[REASON_GRE_OPTIONS] =
-			"checksums, sequence numbers or other options",
+			"GRE checksums, sequence numbers or other options",
 		[REASON_KERNEL_ONLY] =
-			"this kind of tunnel needs the kernel's route",
-		[REASON_OLD_PPP] = "this kernel cannot redirect to PPP",
+			"xnat cannot offload this kind of tunnel",
+		[REASON_OLD_PPP] = "this kernel is too old to offload PPP",
 	};
 
 	return reason < ARRAY_SIZE(texts) ? texts[reason] : "unknown";

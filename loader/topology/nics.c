@@ -30,7 +30,7 @@ static const char *find_dispatch_obstacle(const struct xnat_attachment *port,
 	if (port->mode == XNAT_MODE_NATIVE)
 		return "native XDP runs before RPS";
 	if (napi->multiqueue)
-		return "its several queues spread the flows already";
+		return "it has several queues, which already spread the flows";
 	if (!napi->has_rps)
 		return "the kernel has no RPS";
 	if (napi->steered && !(port->changes & XNAT_STARTED_STEERING))
