@@ -20,12 +20,6 @@ static uint32_t table_id(const struct instance *instance)
 	return map_id(instance->maps.fd[MAP_TABLE]);
 }
 
-static bool moves_flows(const struct handover *handover)
-{
-	return handover->old->loaded && !handover->next->settings.stateless &&
-	       table_id(handover->next) != table_id(handover->old);
-}
-
 static uint32_t digest_of(const struct table_entry *entry, uint32_t far_expiry)
 {
 	struct xnat_flow flow = *entry->flow;
@@ -149,10 +143,13 @@ static void find_leftovers(struct handover *handover)
 
 int handover_prepare(struct handover *handover)
 {
-	if (handover->old->loaded && handover->old->interrupted &&
-	    !handover->next->settings.stateless)
+	const struct instance *next = handover->next, *old = handover->old;
+
+	if (!old->loaded || next->settings.stateless)
+		return 0;
+	if (old->interrupted)
 		find_leftovers(handover);
-	return moves_flows(handover) ? copy_all(handover) : 0;
+	return table_id(next) == table_id(old) ? 0 : copy_all(handover);
 }
 
 /* Flows open only at egress, but on a LAN as well as on a WAN. */
