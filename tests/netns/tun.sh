@@ -67,7 +67,7 @@ test_not_given() {
 	serve C3
 	load
 	expect "others in status" "$(query status .others)" = '["lan1"]'
-	expect_match "status" "$(xnat status)" '^not given: lan1'
+	expect_match "status" "$(xnat status)" '^neither LAN nor WAN: lan1'
 	start_measuring
 	for protocol in udp tcp; do
 		ask C3 "$protocol" "$S1" "rounds=$ROUNDS"
