@@ -20,6 +20,13 @@ static bool lan_still_forwards(const struct instance *instance)
 	return false;
 }
 
+static void announce_change(struct instance *instance)
+{
+	instance->record.generation++;
+	if (instance->loaded)
+		map_write(&instance->maps, MAP_INSTANCE, 0, &instance->record);
+}
+
 static int remove_instance(struct instance *instance, const struct network *net)
 {
 	int error;
@@ -27,13 +34,12 @@ static int remove_instance(struct instance *instance, const struct network *net)
 	undo_log_begin(INTENT_UNLOAD, &instance->iflist);
 	/* Forwarding goes off first, so that nothing leaves untranslated. */
 	sysctls_restore(&instance->record, 0);
-	if (instance->loaded) {
-		/* This also ends a monitor that cannot be signalled from here. */
-		instance->record.generation++;
-		map_write(&instance->maps, MAP_INSTANCE, 0, &instance->record);
-	}
+	/* This also ends a monitor that cannot be signalled from here. */
+	announce_change(instance);
 	pins_remove(&instance->maps);
 	error = detach_all(instance, NULL, net);
+	/* For `xnat events`, which may have looked in between. */
+	announce_change(instance);
 	undo_log_end(!error);
 
 	if (!error && !instance->settings.no_nat &&
