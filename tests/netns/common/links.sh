@@ -9,9 +9,10 @@
 
 readonly C3_BRIDGED=192.168.1.12
 
+# A forward delay would later move a port on from a state that a test has set.
 build_bridge() {
 	configure R "address flush dev "{lan0,lan1} \
-		"link add br0 address ${MAC[lan0]} type bridge mcast_snooping 0" \
+		"link add br0 address ${MAC[lan0]} type bridge mcast_snooping 0 forward_delay 0" \
 		"link set "{lan0,lan1}" master br0"
 	address R br0 "$R_LAN0"
 	configure C3 "address flush dev eth0"
