@@ -56,7 +56,8 @@ static int prepare_maps(struct instance *next, const struct instance *old,
 		.profile = *profile,
 	};
 	const bool replace_table = table_must_be_replaced(old, &sizes);
-	int error = replace_table ? check_table_memory(sizes.max_flows) : 0;
+	const bool new_table = replace_table || !old->loaded;
+	int error = new_table ? check_table_memory(sizes.max_flows) : 0;
 
 	sizes.profile.hot_slots =
 		hot_slots_for(sizes.max_flows, sizes.affordable_flows);

@@ -161,6 +161,12 @@ test_default() {
 		doctor_notes_the_driver "$2"
 }
 
+refuses_too_large_a_table() {
+	board xnat unload
+	expect_match "the error" "$(board 'xnat load --max-flows 1000000 eth0 eth1 2>&1; echo "status $?"' | xargs -d '\n')" \
+		'over half of .* memory.* status 1$'
+}
+
 test_tc() {
 	check "--mode tc: loads" loads tc --mode tc
 	check "--mode tc: every program is JIT-compiled" all_compiled sched_cls
