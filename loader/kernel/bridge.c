@@ -7,15 +7,13 @@
 #include <linux/if_bridge.h>
 #include <linux/neighbour.h>
 
-#include "util/report.h"
-
 /* With no memory for an entry, its packets are left to TC. */
 static int take_fdb_entry(struct nl_msg *message, void *ctx)
 {
 	const struct ndmsg *header = nlmsg_data(nlmsg_hdr(message));
 	struct nlattr *field[NDA_MAX + 1];
 	struct network *net = ctx;
-	struct fdb_entry *station;
+	struct fdb_entry *entry;
 
 	/* The permanent ones are the router's own, and others are a NIC's lists. */
 	if (nlmsg_parse(nlmsg_hdr(message), sizeof(*header), field, NDA_MAX,
@@ -24,39 +22,35 @@ static int take_fdb_entry(struct nl_msg *message, void *ctx)
 	    header->ndm_state & NUD_PERMANENT ||
 	    attribute_value(field[NDA_FLAGS_EXT]))
 		return NL_OK;
-	station = VECTOR_ADD(net->fdb);
-	if (station) {
-		station->port = (uint32_t)header->ndm_ifindex;
-		station->vlan = (uint16_t)attribute_value(field[NDA_VLAN]);
-		nla_memcpy(station->mac, field[NDA_LLADDR], ETH_ALEN);
+	entry = VECTOR_ADD(net->fdb);
+	if (entry) {
+		entry->port = (uint32_t)header->ndm_ifindex;
+		entry->vlan = (uint16_t)attribute_value(field[NDA_VLAN]);
+		nla_memcpy(entry->mac, field[NDA_LLADDR], ETH_ALEN);
 	}
 	return NL_OK;
 }
 
 static void add_membership(struct network *net, uint32_t ifindex,
-			   struct nlattr *entry)
+			   const struct nlattr *entry)
 {
-	struct nlattr *field[BRIDGE_VLANDB_ENTRY_MAX + 1];
+	const uint32_t last = nested_value(entry, BRIDGE_VLANDB_ENTRY_RANGE);
+	const uint32_t state = nested_value(entry, BRIDGE_VLANDB_ENTRY_STATE);
 	struct bridge_vlan_info info = {};
-	struct membership *membership;
 
-	if (nla_parse_nested(field, BRIDGE_VLANDB_ENTRY_MAX, entry, NULL) ||
-	    !nla_memcpy(&info, field[BRIDGE_VLANDB_ENTRY_INFO], sizeof(info)))
+	if (!nla_memcpy(&info,
+			nested_attribute(entry, BRIDGE_VLANDB_ENTRY_INFO),
+			sizeof(info)))
 		return;
-	membership = VECTOR_ADD(net->memberships);
-	if (membership)
-		*membership = (struct membership){
-			.ifindex = ifindex,
-			.first = info.vid,
-			.last = (uint16_t)attribute_value(
-					field[BRIDGE_VLANDB_ENTRY_RANGE])
-					?: info.vid,
-			.pvid = info.flags & BRIDGE_VLAN_INFO_PVID,
-			.untagged = info.flags & BRIDGE_VLAN_INFO_UNTAGGED,
-			.blocked = attribute_value(
-					   field[BRIDGE_VLANDB_ENTRY_STATE]) !=
-				   BR_STATE_FORWARDING,
-		};
+	VECTOR_PUSH(net->memberships,
+		    (struct membership){
+			    .ifindex = ifindex,
+			    .first = info.vid,
+			    .last = (uint16_t)last ?: info.vid,
+			    .pvid = info.flags & BRIDGE_VLAN_INFO_PVID,
+			    .untagged = info.flags & BRIDGE_VLAN_INFO_UNTAGGED,
+			    .blocked = state != BR_STATE_FORWARDING,
+		    });
 }
 
 static int take_memberships(struct nl_msg *message, void *net)
@@ -69,20 +63,6 @@ static int take_memberships(struct nl_msg *message, void *net)
 		if (nla_type(entry) == BRIDGE_VLANDB_ENTRY)
 			add_membership(net, header->ifindex, entry);
 	return NL_OK;
-}
-
-static int dump(struct nl_msg *request, nl_recvmsg_msg_cb_t take,
-		struct network *net)
-{
-	struct nl_sock *socket AUTO_SOCKET = netlink_connect(NETLINK_ROUTE);
-	const int error = netlink_ask(socket, request, take, net);
-
-	free_message(&request);
-	/* A change that interrupts the dump also makes the monitor read it again. */
-	if (error < 0 && error != -NLE_DUMP_INTR)
-		return fail(-EIO, "cannot read the bridges: %s",
-			    nl_geterror(error));
-	return 0;
 }
 
 int bridges_read(struct network *net)
@@ -99,13 +79,11 @@ int bridges_read(struct network *net)
 		any_filters |= dev->filters_vlans;
 	}
 	if (any)
-		error = dump(netlink_request(RTM_GETNEIGH, NLM_F_DUMP, &fdb,
-					     sizeof(fdb)),
-			     take_fdb_entry, net);
+		error = netlink_dump("read the bridges", RTM_GETNEIGH, &fdb,
+				     sizeof(fdb), take_fdb_entry, net);
 	if (!error && any_filters)
-		error = dump(netlink_request(RTM_GETVLAN, NLM_F_DUMP, &vlans,
-					     sizeof(vlans)),
-			     take_memberships, net);
+		error = netlink_dump("read the bridges", RTM_GETVLAN, &vlans,
+				     sizeof(vlans), take_memberships, net);
 	return error;
 }
 
@@ -119,19 +97,4 @@ const struct membership *membership_find(const struct network *net,
 			  : membership->pvid))
 			return membership;
 	return NULL;
-}
-
-static int note_bridge(struct nl_msg *message, void *touched)
-{
-	const struct ndmsg *header = nlmsg_data(nlmsg_hdr(message));
-
-	*(bool *)touched |= header->ndm_family == AF_BRIDGE;
-	return NL_OK;
-}
-
-bool neighbour_events_touch_bridge(struct nl_sock *socket)
-{
-	bool touched = false;
-
-	return !netlink_read_events(socket, note_bridge, &touched) || touched;
 }

@@ -2,7 +2,6 @@
 /* The bridges' forwarding databases, and their ports' VLANs. */
 #pragma once
 
-#include "kernel/netlink.h"
 #include "kernel/network.h"
 
 /* Fills the network's `fdb` and `memberships`. */
@@ -10,5 +9,3 @@ int bridges_read(struct network *net);
 /* With a `vlan` of 0, finds the one that untagged frames are put in. */
 const struct membership *membership_find(const struct network *net,
 					 uint32_t ifindex, uint16_t vlan);
-/* Reads the neighbour events that wait. True if one is a bridge's, or any were lost. */
-bool neighbour_events_touch_bridge(struct nl_sock *socket);

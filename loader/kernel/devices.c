@@ -15,16 +15,6 @@
 
 #define VLAN_PRIORITY_SHIFT 13
 
-/* Points `table` at what is in `nest`, if there is one. */
-#define UNPACK(table, nest)                                                  \
-	((nest) ? nla_parse_nested(table, ARRAY_SIZE(table) - 1, nest, NULL) \
-		: 0)
-
-struct reading {
-	struct device_list *devices;
-	bool out_of_memory;
-};
-
 static enum device_kind kind_named(struct nlattr *name)
 {
 	static const struct {
@@ -43,24 +33,26 @@ static enum device_kind kind_named(struct nlattr *name)
 	return name ? KIND_OTHER : KIND_HARDWARE;
 }
 
-static bool is_foreign_protocol(const struct nlattr *protocol)
+static bool is_not_8021q(const struct nlattr *data, int type)
 {
+	const struct nlattr *protocol = nested_attribute(data, type);
+
 	return protocol && attribute_value(protocol) != htons(ETH_P_8021Q);
 }
 
 /* An offloaded packet has priority 0. */
-static void read_vlan(struct device *dev, struct nlattr *data)
+static void read_vlan(struct device *dev, const struct nlattr *data)
 {
-	struct nlattr *field[IFLA_VLAN_MAX + 1] = {}, *entry;
+	const struct nlattr *qos = nested_attribute(data, IFLA_VLAN_EGRESS_QOS);
+	struct nlattr *entry;
 	int left;
 
-	UNPACK(field, data);
-	dev->vlan = (uint16_t)attribute_value(field[IFLA_VLAN_ID]);
+	dev->vlan = (uint16_t)nested_value(data, IFLA_VLAN_ID);
 	dev->foreign_vlans =
-		!dev->vlan || is_foreign_protocol(field[IFLA_VLAN_PROTOCOL]);
-	if (!field[IFLA_VLAN_EGRESS_QOS])
+		!dev->vlan || is_not_8021q(data, IFLA_VLAN_PROTOCOL);
+	if (!qos)
 		return;
-	nla_for_each_nested(entry, field[IFLA_VLAN_EGRESS_QOS], left) {
+	nla_for_each_nested(entry, qos, left) {
 		const struct ifla_vlan_qos_mapping *mapping = nla_data(entry);
 
 		if (!mapping->from)
@@ -69,79 +61,64 @@ static void read_vlan(struct device *dev, struct nlattr *data)
 	}
 }
 
-static void read_bridge(struct device *dev, struct nlattr *data)
+static void read_bridge(struct device *dev, const struct nlattr *data)
 {
-	struct nlattr *field[IFLA_BR_MAX + 1] = {};
-
-	UNPACK(field, data);
-	dev->filters_vlans = attribute_value(field[IFLA_BR_VLAN_FILTERING]);
-	dev->foreign_vlans = dev->filters_vlans &&
-			     is_foreign_protocol(field[IFLA_BR_VLAN_PROTOCOL]);
+	dev->filters_vlans = nested_value(data, IFLA_BR_VLAN_FILTERING);
+	dev->foreign_vlans =
+		dev->filters_vlans && is_not_8021q(data, IFLA_BR_VLAN_PROTOCOL);
 }
 
-static void read_bridge_port(struct device *dev, struct nlattr *data)
+static void read_gre(struct gre *gre, const struct nlattr *data)
 {
-	struct nlattr *field[IFLA_BRPORT_MAX + 1] = {};
+	const uint32_t encap = nested_value(data, IFLA_GRE_ENCAP_TYPE);
+	const uint32_t encap_flags = nested_value(data, IFLA_GRE_ENCAP_FLAGS);
 
-	UNPACK(field, data);
-	dev->blocked = attribute_value(field[IFLA_BRPORT_STATE]) !=
-		       BR_STATE_FORWARDING;
-}
-
-static void read_gre(struct gre *gre, struct nlattr *data)
-{
-	struct nlattr *field[IFLA_GRE_MAX + 1] = {};
-	uint32_t encapsulation;
-
-	UNPACK(field, data);
 	*gre = (struct gre){
-		.local = attribute_value(field[IFLA_GRE_LOCAL]),
-		.remote = attribute_value(field[IFLA_GRE_REMOTE]),
-		.in_key = attribute_value(field[IFLA_GRE_IKEY]),
-		.out_key = attribute_value(field[IFLA_GRE_OKEY]),
-		.in_flags = (__be16)attribute_value(field[IFLA_GRE_IFLAGS]),
-		.out_flags = (__be16)attribute_value(field[IFLA_GRE_OFLAGS]),
-		.bound = attribute_value(field[IFLA_GRE_LINK]),
-		.ttl = (uint8_t)attribute_value(field[IFLA_GRE_TTL]),
-		.tos = (uint8_t)attribute_value(field[IFLA_GRE_TOS]),
-		.discovers_mtu = attribute_value(field[IFLA_GRE_PMTUDISC]),
-		.ignores_df = attribute_value(field[IFLA_GRE_IGNORE_DF]),
+		.local = nested_value(data, IFLA_GRE_LOCAL),
+		.remote = nested_value(data, IFLA_GRE_REMOTE),
+		.in_key = nested_value(data, IFLA_GRE_IKEY),
+		.out_key = nested_value(data, IFLA_GRE_OKEY),
+		.in_flags = (__be16)nested_value(data, IFLA_GRE_IFLAGS),
+		.out_flags = (__be16)nested_value(data, IFLA_GRE_OFLAGS),
+		.bound = nested_value(data, IFLA_GRE_LINK),
+		.ttl = (uint8_t)nested_value(data, IFLA_GRE_TTL),
+		.tos = (uint8_t)nested_value(data, IFLA_GRE_TOS),
+		.discovers_mtu = nested_value(data, IFLA_GRE_PMTUDISC),
+		.ignores_df = nested_value(data, IFLA_GRE_IGNORE_DF),
 	};
-	encapsulation = attribute_value(field[IFLA_GRE_ENCAP_TYPE]);
-	if (encapsulation == TUNNEL_ENCAP_FOU) {
-		gre->sport =
-			(__be16)attribute_value(field[IFLA_GRE_ENCAP_SPORT]);
-		gre->dport =
-			(__be16)attribute_value(field[IFLA_GRE_ENCAP_DPORT]);
+	if (encap == TUNNEL_ENCAP_FOU) {
+		gre->sport = (__be16)nested_value(data, IFLA_GRE_ENCAP_SPORT);
+		gre->dport = (__be16)nested_value(data, IFLA_GRE_ENCAP_DPORT);
 	}
-	gre->unusual =
-		(gre->in_flags | gre->out_flags) & ~GRE_KEY ||
-		attribute_value(field[IFLA_GRE_FWMARK]) ||
-		(encapsulation &&
-		 (!gre->dport || attribute_value(field[IFLA_GRE_ENCAP_FLAGS]) &
-					 TUNNEL_ENCAP_FLAG_CSUM));
+	gre->unusual = (gre->in_flags | gre->out_flags) & ~GRE_KEY ||
+		       nested_value(data, IFLA_GRE_FWMARK) ||
+		       (encap &&
+			(!gre->dport || encap_flags & TUNNEL_ENCAP_FLAG_CSUM));
 }
 
-static void read_kind(struct device *dev, struct nlattr *info)
+static void read_kind(struct device *dev, const struct nlattr *info)
 {
-	struct nlattr *field[IFLA_INFO_MAX + 1] = {};
+	const struct nlattr *data = nested_attribute(info, IFLA_INFO_DATA);
+	const struct nlattr *port =
+		nested_attribute(info, IFLA_INFO_SLAVE_DATA);
 
-	UNPACK(field, info);
-	dev->kind = kind_named(field[IFLA_INFO_KIND]);
+	dev->kind = kind_named(nested_attribute(info, IFLA_INFO_KIND));
 	if (dev->kind == KIND_VLAN)
-		read_vlan(dev, field[IFLA_INFO_DATA]);
+		read_vlan(dev, data);
 	else if (dev->kind == KIND_BRIDGE)
-		read_bridge(dev, field[IFLA_INFO_DATA]);
+		read_bridge(dev, data);
 	else if (dev->kind == KIND_GRE)
-		read_gre(&dev->gre, field[IFLA_INFO_DATA]);
-	if (kind_named(field[IFLA_INFO_SLAVE_KIND]) == KIND_BRIDGE)
-		read_bridge_port(dev, field[IFLA_INFO_SLAVE_DATA]);
+		read_gre(&dev->gre, data);
+	if (kind_named(nested_attribute(info, IFLA_INFO_SLAVE_KIND)) ==
+	    KIND_BRIDGE)
+		dev->blocked = nested_value(port, IFLA_BRPORT_STATE) !=
+			       BR_STATE_FORWARDING;
 }
 
 static void read_device(struct device *dev, struct nlmsghdr *message)
 {
 	const struct ifinfomsg *header = nlmsg_data(message);
-	struct nlattr *field[IFLA_MAX + 1] = {}, *xdp[IFLA_XDP_MAX + 1] = {};
+	struct nlattr *field[IFLA_MAX + 1] = {};
 
 	nlmsg_parse(message, sizeof(*header), field, IFLA_MAX, NULL);
 	dev->ifindex = (uint32_t)header->ifi_index;
@@ -153,9 +130,8 @@ static void read_device(struct device *dev, struct nlmsghdr *message)
 		SET_TEXT(dev->name, nla_get_string(field[IFLA_IFNAME]));
 	if (field[IFLA_ADDRESS] && device_is_ethernet(dev))
 		nla_memcpy(dev->mac, field[IFLA_ADDRESS], ETH_ALEN);
-	UNPACK(xdp, field[IFLA_XDP]);
-	dev->has_xdp = attribute_value(xdp[IFLA_XDP_ATTACHED]);
-	dev->xdp_id = attribute_value(xdp[IFLA_XDP_PROG_ID]);
+	dev->has_xdp = nested_value(field[IFLA_XDP], IFLA_XDP_ATTACHED);
+	dev->xdp_id = nested_value(field[IFLA_XDP], IFLA_XDP_PROG_ID);
 
 	read_kind(dev, field[IFLA_LINKINFO]);
 	/* Its lower device is in another namespace. */
@@ -165,14 +141,13 @@ static void read_device(struct device *dev, struct nlmsghdr *message)
 		dev->lower = attribute_value(field[IFLA_LINK]);
 }
 
-static int take_device(struct nl_msg *message, void *ctx)
+static int take_device(struct nl_msg *message, void *devices)
 {
-	struct reading *reading = ctx;
-	struct device *dev = VECTOR_ADD(*reading->devices);
+	struct device *dev = VECTOR_ADD(*(struct device_list *)devices);
 
-	if (dev)
-		read_device(dev, nlmsg_hdr(message));
-	reading->out_of_memory |= !dev;
+	if (!dev)
+		return -NLE_NOMEM;
+	read_device(dev, nlmsg_hdr(message));
 	return NL_OK;
 }
 
@@ -181,14 +156,11 @@ int devices_read(struct device_list *devices, struct nl_sock *socket)
 	const struct ifinfomsg header = {};
 	struct nl_msg *request AUTO_MESSAGE = netlink_request(
 		RTM_GETLINK, NLM_F_DUMP, &header, sizeof(header));
-	struct reading reading = { .devices = devices };
-	int error;
 
 	if (!request ||
 	    nla_put_u32(request, IFLA_EXT_MASK, RTEXT_FILTER_SKIP_STATS))
 		return -NLE_NOMEM;
-	error = netlink_ask(socket, request, take_device, &reading);
-	return reading.out_of_memory ? -NLE_NOMEM : error;
+	return netlink_ask(socket, request, take_device, devices);
 }
 
 static int take_tx_stats(struct nl_msg *message, void *ctx)

@@ -9,7 +9,6 @@
 #include <linux/xfrm.h>
 #include <zlib.h>
 
-#include "kernel/bridge.h"
 #include "kernel/driver.h"
 #include "kernel/pppoe.h"
 #include "kernel/routes.h"
@@ -70,19 +69,28 @@ static bool drain(const struct pollfd *events)
 	return events->revents;
 }
 
-static int note_deletion(struct nl_msg *message, void *ctx)
+static int find_tc_deletion(struct nl_msg *message, void *found)
 {
 	const int type = nlmsg_hdr(message)->nlmsg_type;
 
-	*(bool *)ctx |= type == RTM_DELTFILTER || type == RTM_DELQDISC;
+	*(bool *)found |= type == RTM_DELTFILTER || type == RTM_DELQDISC;
 	return NL_OK;
 }
 
-static bool tc_events_delete(struct nl_sock *socket)
+static int find_fdb_change(struct nl_msg *message, void *found)
 {
-	bool deleted = false;
+	const struct ndmsg *header = nlmsg_data(nlmsg_hdr(message));
 
-	return !netlink_read_events(socket, note_deletion, &deleted) || deleted;
+	*(bool *)found |= header->ndm_family == AF_BRIDGE;
+	return NL_OK;
+}
+
+/* Reads the events that wait. One that was lost counts as found. */
+static bool events_include(struct nl_sock *socket, nl_recvmsg_msg_cb_t find)
+{
+	bool found = false;
+
+	return !netlink_read_events(socket, find, &found) || found;
 }
 
 struct changes listener_wait(const struct listener *listener, int wake_fd,
@@ -107,11 +115,12 @@ struct changes listener_wait(const struct listener *listener, int wake_fd,
 	changes.links |= drain(&events[IPSEC_EVENTS]);
 	if (events[TC_EVENTS].revents) {
 		changes.links = true;
-		changes.lost_filters = tc_events_delete(sockets[TC_EVENTS]);
+		changes.lost_filters =
+			events_include(sockets[TC_EVENTS], find_tc_deletion);
 	}
 	if (events[NEIGHBOUR_EVENTS].revents)
-		changes.links |= neighbour_events_touch_bridge(
-			sockets[NEIGHBOUR_EVENTS]);
+		changes.links |= events_include(sockets[NEIGHBOUR_EVENTS],
+						find_fdb_change);
 	changes.routes = events[ROUTE_EVENTS].revents;
 	if (changes.routes) {
 		const struct route_changes routes =

@@ -5,6 +5,8 @@
 #include <netlink/genl/ctrl.h>
 #include <netlink/genl/genl.h>
 
+#include "util/report.h"
+
 struct nl_sock *netlink_connect(int protocol)
 {
 	struct nl_sock *socket = nl_socket_alloc();
@@ -27,6 +29,20 @@ int netlink_ask(struct nl_sock *socket, struct nl_msg *request,
 	nl_socket_modify_cb(socket, NL_CB_VALID, NL_CB_CUSTOM, handle, ctx);
 	error = nl_send_auto(socket, request);
 	return error < 0 ? error : nl_recvmsgs_default(socket);
+}
+
+int netlink_dump(const char *what, int type, const void *header, size_t size,
+		 nl_recvmsg_msg_cb_t handle, void *ctx)
+{
+	struct nl_sock *socket AUTO_SOCKET = netlink_connect(NETLINK_ROUTE);
+	struct nl_msg *request AUTO_MESSAGE =
+		netlink_request(type, NLM_F_DUMP, header, size);
+	const int error = netlink_ask(socket, request, handle, ctx);
+
+	/* A change that interrupts the dump also makes the monitor read it again. */
+	if (error < 0 && error != -NLE_DUMP_INTR)
+		return fail(-EIO, "cannot %s: %s", what, nl_geterror(error));
+	return 0;
 }
 
 struct nl_msg *netlink_request(int type, int flags, const void *header,
@@ -65,6 +81,16 @@ uint32_t attribute_value(const struct nlattr *attribute)
 	default:
 		return 0;
 	}
+}
+
+struct nlattr *nested_attribute(const struct nlattr *nest, int type)
+{
+	return nest ? nla_find(nla_data(nest), nla_len(nest), type) : NULL;
+}
+
+uint32_t nested_value(const struct nlattr *nest, int type)
+{
+	return attribute_value(nested_attribute(nest, type));
 }
 
 bool netlink_read_events(struct nl_sock *socket, nl_recvmsg_msg_cb_t handle,

@@ -28,6 +28,10 @@ struct nl_sock *netlink_connect(int protocol);
 int netlink_ask(struct nl_sock *socket, struct nl_msg *request,
 		nl_recvmsg_msg_cb_t handle, void *ctx);
 
+/* Asks rtnetlink for a whole list. A failure is reported as "cannot `what`". */
+int netlink_dump(const char *what, int type, const void *header, size_t size,
+		 nl_recvmsg_msg_cb_t handle, void *ctx);
+
 /* A message for the caller to add attributes to, or NULL. */
 struct nl_msg *netlink_request(int type, int flags, const void *header,
 			       size_t size);
@@ -38,6 +42,9 @@ struct nl_msg *netlink_generic_request(struct nl_sock *socket,
 
 /* An integer attribute of any width, in its own byte order; 0 if it is absent. */
 uint32_t attribute_value(const struct nlattr *attribute);
+/* An attribute within `nest`, which may itself be absent; and its value. */
+struct nlattr *nested_attribute(const struct nlattr *nest, int type);
+uint32_t nested_value(const struct nlattr *nest, int type);
 
 /* 0 if it is NULL, or not IPv4. */
 __be32 netlink_ipv4(struct nl_addr *address);

@@ -49,7 +49,7 @@ static int read_devices(struct network *net, struct nl_sock *socket)
 	return 0;
 }
 
-static void note_qdisc(struct device *dev, const char *kind)
+static void record_qdisc(struct device *dev, const char *kind)
 {
 	/* These order a queue that forms, and never hold a packet back. */
 	static const char *const plain[] = {
@@ -79,7 +79,7 @@ static int read_qdiscs(struct network *net, struct nl_sock *socket)
 			net, (uint32_t)rtnl_tc_get_ifindex(qdisc));
 
 		if (dev && rtnl_tc_get_kind(qdisc))
-			note_qdisc(dev, rtnl_tc_get_kind(qdisc));
+			record_qdisc(dev, rtnl_tc_get_kind(qdisc));
 	}
 	return 0;
 }

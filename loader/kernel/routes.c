@@ -4,8 +4,6 @@
 
 #include <netlink/route/route.h>
 
-#include "util/report.h"
-
 struct walk {
 	route_visitor *visit;
 	void *ctx;
@@ -14,7 +12,7 @@ struct walk {
 
 DEFINE_CLEANUP(free_route, struct rtnl_route, rtnl_route_put)
 
-static void visit_next_hop(struct rtnl_nexthop *nexthop, void *ctx)
+static void visit_nexthop(struct rtnl_nexthop *nexthop, void *ctx)
 {
 	struct walk *walk = ctx;
 
@@ -43,34 +41,25 @@ static int visit_message(struct nl_msg *message, void *ctx)
 		memcpy(&walk->route.addr, nl_addr_get_binary_addr(to),
 		       nl_addr_get_len(to));
 	rtnl_route_get_metric(route, RTAX_MTU, &walk->route.mtu);
-	rtnl_route_foreach_nexthop(route, visit_next_hop, walk);
+	rtnl_route_foreach_nexthop(route, visit_nexthop, walk);
 	return NL_OK;
-}
-
-static int walk_family(uint8_t family, route_visitor *visit, void *ctx)
-{
-	struct nl_sock *socket AUTO_SOCKET = netlink_connect(NETLINK_ROUTE);
-	const struct rtmsg header = { .rtm_family = family };
-	struct nl_msg *request AUTO_MESSAGE = netlink_request(
-		RTM_GETROUTE, NLM_F_DUMP, &header, sizeof(header));
-	struct walk walk = { .visit = visit, .ctx = ctx };
-	const int result = netlink_ask(socket, request, visit_message, &walk);
-
-	/* A change that interrupts the dump also makes the monitor read it again. */
-	if (result < 0 && result != -NLE_DUMP_INTR)
-		return fail(-EIO, "cannot list the routes: %s",
-			    nl_geterror(result));
-	return 0;
 }
 
 int routes_walk(bool with_ipv6, route_visitor *visit, void *ctx)
 {
-	const int error = walk_family(AF_INET, visit, ctx);
+	struct walk walk = { .visit = visit, .ctx = ctx };
+	struct rtmsg header = { .rtm_family = AF_INET };
+	const int error = netlink_dump("list the routes", RTM_GETROUTE, &header,
+				       sizeof(header), visit_message, &walk);
 
-	return error || !with_ipv6 ? error : walk_family(AF_INET6, visit, ctx);
+	if (error || !with_ipv6)
+		return error;
+	header.rtm_family = AF_INET6;
+	return netlink_dump("list the routes", RTM_GETROUTE, &header,
+			    sizeof(header), visit_message, &walk);
 }
 
-static void note_gateway(const struct route *route, void *ctx)
+static void keep_best_gateway(const struct route *route, void *ctx)
 {
 	struct route *best = ctx;
 
@@ -83,7 +72,7 @@ __be32 routes_gateway(uint32_t ifindex)
 {
 	struct route best = { .ifindex = ifindex };
 
-	routes_walk(false, note_gateway, &best);
+	routes_walk(false, keep_best_gateway, &best);
 	return best.gateway;
 }
 
