@@ -13,21 +13,18 @@ static bool has_port(const struct port_range *ports, __be16 port)
 static bool read_prefix6(const char *text, struct prefix6 *prefix,
 			 struct problem *problem)
 {
+	struct word word = word_printf("%s", text);
+	const char *bits = split_at(word.text, '/');
 	uint64_t length = 128;
-	const char *bits, *rest;
-	struct word word;
 
 	if (!fits_word(text, problem))
 		return false;
-	SET_TEXT(word.text, text);
-	bits = split_at(word.text, '/');
-	rest = bits ? read_number(bits, &length) : "";
-	if (inet_pton(AF_INET6, word.text, &prefix->addr) != 1 || !rest ||
-	    *rest || length > 128)
+	if (inet_pton(AF_INET6, word.text, &prefix->addr) != 1 ||
+	    (bits && !is_number(bits, 0, 128, &length)))
 		return refuse(problem, "'%s' is not an IPv6 address or prefix",
 			      text);
 	for (size_t i = 0; i < ARRAY_SIZE(prefix->mask.word); i++) {
-		const uint64_t here = length < 32 ? length : 32;
+		const uint64_t here = MIN(length, 32);
 
 		prefix->mask.word[i] =
 			htonl((uint32_t)(UINT64_MAX << (32 - here)));
@@ -72,12 +69,12 @@ bool filter_matches(const struct xnat_flow *flow,
 	for (int side = 0; side < XNAT_SIDES; side++) {
 		const struct xnat_tuple *tuple = &flow->key[side].tuple;
 
-		host |= key->ipv6 ? has_host6(&filter->host6,
-					      &addresses->end[side])
-				  : !prefix_mismatch(&filter->host,
-						     tuple->saddr) ||
-					    !prefix_mismatch(&filter->host,
-							     tuple->daddr);
+		if (key->ipv6)
+			host |= has_host6(&filter->host6,
+					  &addresses->end[side]);
+		else
+			host |= !prefix_mismatch(&filter->host, tuple->saddr) ||
+				!prefix_mismatch(&filter->host, tuple->daddr);
 		port |= has_port(&filter->ports, tuple->sport) ||
 			has_port(&filter->ports, tuple->dport);
 	}

@@ -7,7 +7,7 @@
 
 #define MAX_RANGE_ADDRESSES 65536
 
-/* A setting's list, with room for `setting->most` items. */
+/* A setting's list, with room for `setting->max` items. */
 struct list {
 	const struct setting *setting;
 	void *items;
@@ -95,22 +95,22 @@ static bool append_range(const struct list *list, const char *text,
 static bool parse_address_range(const struct list *list, const char *text,
 				struct problem *problem)
 {
+	struct word word = word_printf("%s", text);
+	const char *upper = split_at(word.text, '-');
 	struct xnat_prefix prefix;
-	struct word word;
-	const char *upper;
 	__be32 first, last;
 
-	SET_TEXT(word.text, text);
-	upper = split_at(word.text, '-');
-	if (!upper && !read_prefix(text, &prefix, problem))
-		return false;
-	if (!upper)
+	if (upper) {
+		if (!read_host(word.text, &first, problem) ||
+		    !read_host(upper, &last, problem))
+			return false;
+	} else {
 		split_at(word.text, '/');
-	if (!read_host(word.text, &first, problem) ||
-	    (upper && !read_host(upper, &last, problem)))
-		return false;
-	if (!upper)
+		if (!read_prefix(text, &prefix, problem) ||
+		    !read_host(word.text, &first, problem))
+			return false;
 		last = first | ~prefix.mask;
+	}
 	if (ntohl(first) > ntohl(last))
 		return refuse(problem, "the range %s runs backwards", text);
 	if (ntohl(last) - ntohl(first) >= MAX_RANGE_ADDRESSES ||
@@ -126,11 +126,10 @@ static struct word address_range_word(const void *items, uint32_t index)
 {
 	const struct xnat_range *range =
 		(const struct xnat_range *)items + index;
-	const struct word last = address_word(htonl(range->last));
 	struct word word = address_word(htonl(range->first));
 
 	if (range->first != range->last)
-		word_add(&word, "-%s", last.text);
+		word_add(&word, "-%s", address_word(htonl(range->last)).text);
 	return word;
 }
 
@@ -198,11 +197,9 @@ static bool parse_service(const struct list *list, const char *text,
 			  struct problem *problem)
 {
 	struct xnat_match match = { .last = UINT16_MAX };
-	struct word word;
-	const char *ports;
+	struct word word = word_printf("%s", text);
+	const char *ports = split_at(word.text, ':');
 
-	SET_TEXT(word.text, text);
-	ports = split_at(word.text, ':');
 	if (!read_protocol(word.text, &match.protocol, problem))
 		return false;
 	if (ports && match.protocol != IPPROTO_TCP &&
@@ -217,11 +214,9 @@ static bool parse_service(const struct list *list, const char *text,
 static bool read_match_mark(const char *text, struct xnat_match *match,
 			    struct problem *problem)
 {
-	struct word word;
-	const char *mask;
+	struct word word = word_printf("%s", text);
+	const char *mask = split_at(word.text, '/');
 
-	SET_TEXT(word.text, text);
-	mask = split_at(word.text, '/');
 	match->mark_mask = UINT32_MAX;
 	if (!read_mark(word.text, &match->mark, problem) ||
 	    (mask && !read_mark(mask, &match->mark_mask, problem)))
@@ -235,8 +230,8 @@ static bool read_match_mark(const char *text, struct xnat_match *match,
 }
 
 /* A number alone is a port here, so a whole protocol needs its name. */
-static bool parse_kept(const struct list *list, const char *text,
-		       struct problem *problem)
+static bool parse_keep_item(const struct list *list, const char *text,
+			    struct problem *problem)
 {
 	static const char mark[] = "mark:";
 	struct xnat_match match = { .last = UINT16_MAX };
@@ -264,20 +259,18 @@ static struct word match_word(const void *items, uint32_t index)
 	const struct xnat_match *match =
 		(const struct xnat_match *)items + index;
 	const struct word ports = ports_word(match->first, match->last);
-	struct word word = protocol_word(match->protocol);
+	const struct word protocol = protocol_word(match->protocol);
 
-	if (match->mark_mask) {
-		snprintf(word.text, sizeof(word.text), "mark:0x%x/0x%x",
-			 match->mark, match->mark_mask);
-		if (match->mark_mask == UINT32_MAX)
-			split_at(word.text, '/');
-	} else if (!match->protocol) {
-		word = match->first ? ports : prefix_word(&match->host);
-	} else if (match->first) {
-		word_add(&word, ":%s", ports.text);
-	}
-	return word;
+	if (match->mark_mask == UINT32_MAX)
+		return word_printf("mark:0x%x", match->mark);
+	if (match->mark_mask)
+		return word_printf("mark:0x%x/0x%x", match->mark,
+				   match->mark_mask);
+	if (!match->protocol)
+		return match->first ? ports : prefix_word(&match->host);
+	return match->first ? word_printf("%s:%s", protocol.text, ports.text)
+			    : protocol;
 }
 
 LIST_TYPE(services, parse_service, match_word);
-LIST_TYPE(keep, parse_kept, match_word);
+LIST_TYPE(keep, parse_keep_item, match_word);

@@ -2,8 +2,6 @@
 /* Formatting the reason why text was refused. */
 #include "config/problem.h"
 
-#include <stdarg.h>
-
 bool refuse(struct problem *problem, const char *format, ...)
 {
 	va_list arguments;

@@ -12,7 +12,7 @@ struct parts {
 };
 
 /* Blanks may stand around the punctuation, and nowhere else. */
-static bool take_apart(const char *text, struct parts *parts,
+static bool split_rule(const char *text, struct parts *parts,
 		       struct problem *problem)
 {
 	static const char blanks[] = " \t", marks[] = ":=,- \t";
@@ -55,13 +55,9 @@ static bool read_option(char *name, struct rule *rule, struct problem *problem)
 static bool read_options(char *options, struct rule *rule,
 			 struct problem *problem)
 {
-	while (options) {
-		char *option = options;
-
-		options = split_at(option, ',');
-		if (!read_option(option, rule, problem))
+	while (options)
+		if (!read_option(strsep(&options, ","), rule, problem))
 			return false;
-	}
 	return true;
 }
 
@@ -116,7 +112,7 @@ static bool read_partial_forward(const char *text, struct rule *rule,
 	struct parts parts;
 
 	*rule = (struct rule){ .match.origin = XNAT_FORWARD };
-	return take_apart(text, &parts, problem) &&
+	return split_rule(text, &parts, problem) &&
 	       read_outside(parts.outside, &rule->match, problem) &&
 	       (!parts.inside ||
 		read_inside(parts.inside, &rule->match, problem)) &&
@@ -135,32 +131,28 @@ bool forward_read(const char *text, struct rule *rule, struct problem *problem)
 static struct word outside_word(const struct xnat_rule *match)
 {
 	const struct word address = address_word(match->outside);
-	const struct word ports = ports_word(match->first, match->last);
 	struct word word = protocol_word(match->protocol);
 
 	if (match->origin != XNAT_FORWARD)
 		return match->outside ? address : word;
 	if (match->outside)
 		word_add(&word, ":%s", address.text);
-	word_add(&word, ":%s", ports.text);
+	word_add(&word, ":%s", ports_word(match->first, match->last).text);
 	return word;
 }
 
 struct word rule_word(const struct rule *rule)
 {
 	const struct xnat_rule *match = &rule->match;
-	const struct word inside = address_word(match->inside);
-	const struct word remote = prefix_word(&match->remote);
-	const struct word lifetime = time_word(rule->lifetime);
 	struct word word = outside_word(match);
 
-	word_add(&word, "=%s", inside.text);
+	word_add(&word, "=%s", address_word(match->inside).text);
 	if (match->inside_first != match->first)
 		word_add(&word, ":%u", match->inside_first);
 	if (match->remote.mask)
-		word_add(&word, ",from=%s", remote.text);
+		word_add(&word, ",from=%s", prefix_word(&match->remote).text);
 	if (rule->lifetime)
-		word_add(&word, ",for=%s", lifetime.text);
+		word_add(&word, ",for=%s", time_word(rule->lifetime).text);
 	return word;
 }
 
@@ -179,16 +171,11 @@ static bool overlap(const struct xnat_rule *a, const struct xnat_rule *b)
 bool rule_add(struct settings *settings, const struct rule *rule,
 	      struct problem *problem)
 {
-	for (uint32_t i = 0; i < settings->rule_count; i++) {
-		struct word added, other;
-
-		if (!overlap(&settings->rules[i].match, &rule->match))
-			continue;
-		added = rule_word(rule);
-		other = rule_word(&settings->rules[i]);
-		return refuse(problem, "%s overlaps %s", added.text,
-			      other.text);
-	}
+	for (uint32_t i = 0; i < settings->rule_count; i++)
+		if (overlap(&settings->rules[i].match, &rule->match))
+			return refuse(problem, "%s overlaps %s",
+				      rule_word(rule).text,
+				      rule_word(&settings->rules[i]).text);
 	if (settings->rule_count == MAX_RULES)
 		return refuse(
 			problem,
@@ -205,8 +192,8 @@ static void rule_remove(struct settings *settings, struct rule *rule)
 	memmove(rule, rule + 1, (size_t)(end - rule) * sizeof(*rule));
 }
 
-static bool is_meant(const struct xnat_rule *match,
-		     const struct xnat_rule *given)
+static bool is_selected(const struct xnat_rule *match,
+			const struct xnat_rule *given)
 {
 	return match->origin == XNAT_FORWARD &&
 	       match->protocol == given->protocol &&
@@ -228,7 +215,7 @@ bool forward_remove(struct settings *settings, const char *text,
 	if (!read_partial_forward(text, &given, problem))
 		return false;
 	for (uint32_t i = 0; i < settings->rule_count; i++) {
-		if (!is_meant(&settings->rules[i].match, &given.match))
+		if (!is_selected(&settings->rules[i].match, &given.match))
 			continue;
 		if (found)
 			return refuse(
@@ -300,7 +287,7 @@ static bool parse_mapping(const struct setting *setting,
 	struct xnat_rule *match = &rule.match;
 	struct parts parts;
 
-	if (!take_apart(text, &parts, problem))
+	if (!split_rule(text, &parts, problem))
 		return false;
 	if (!parts.inside || (of_address && parts.options))
 		return refuse(problem, "'%s' is not %s", text,

@@ -38,8 +38,8 @@ static bool validate_no_nat(const struct settings *settings,
 	return true;
 }
 
-static bool ports_are_allotted(const struct settings *settings,
-			       const struct xnat_rule *match)
+static bool within_outside_ports(const struct settings *settings,
+				 const struct xnat_rule *match)
 {
 	for (uint32_t port = match->first; port <= match->last; port++)
 		if (!ranges_contain(settings->lists.ports,
@@ -55,7 +55,7 @@ static bool validate_rule(const struct settings *settings,
 	const struct word word = rule_word(rule);
 
 	if (match->origin == XNAT_FORWARD && !match->outside &&
-	    settings->lengths.ports && !ports_are_allotted(settings, match))
+	    settings->lengths.ports && !within_outside_ports(settings, match))
 		return refuse(problem,
 			      "the forward %s is not within them; add its ports, or give it an outside address",
 			      word.text) ||

@@ -73,9 +73,8 @@ static bool parse_count(const struct setting *setting,
 			struct problem *problem)
 {
 	uint64_t count;
-	const char *rest = read_number(text, &count);
 
-	if (!rest || *rest || count < setting->min || count > setting->max)
+	if (!is_number(text, setting->min, setting->max, &count))
 		return refuse(problem, "'%s' is not a number from %u to %u",
 			      text, setting->min, setting->max);
 	*FIELD(uint32_t, settings, setting) = (uint32_t)count;

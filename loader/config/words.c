@@ -4,7 +4,6 @@
 
 #include <arpa/inet.h>
 #include <ctype.h>
-#include <stdarg.h>
 #include <strings.h>
 
 #include <json.h>
@@ -21,7 +20,7 @@ bool next_word(const char **list, struct word *word)
 	const char *start = *list + strspn(*list, separators);
 	const size_t length = strcspn(start, separators);
 
-	snprintf(word->text, sizeof(word->text), "%.*s", (int)length, start);
+	*word = word_printf("%.*s", (int)length, start);
 	*list = start + length;
 	return length;
 }
@@ -59,8 +58,7 @@ const char *read_number(const char *text, uint64_t *number)
 	return rest;
 }
 
-static bool is_number(const char *text, uint32_t min, uint32_t max,
-		      uint64_t *number)
+bool is_number(const char *text, uint32_t min, uint32_t max, uint64_t *number)
 {
 	const char *rest = read_number(text, number);
 
@@ -93,14 +91,12 @@ bool read_time(const char *text, uint32_t *seconds, struct problem *problem)
 
 struct word time_word(uint32_t seconds)
 {
-	struct word word;
 	size_t unit = 0;
 
 	while (seconds % units[unit].seconds)
 		unit++;
-	snprintf(word.text, sizeof(word.text), "%u%s",
-		 seconds / units[unit].seconds, units[unit].suffix);
-	return word;
+	return word_printf("%u%s", seconds / units[unit].seconds,
+			   units[unit].suffix);
 }
 
 bool read_mark(const char *text, uint32_t *mark, struct problem *problem)
@@ -145,26 +141,20 @@ bool read_protocol(const char *text, uint8_t *protocol, struct problem *problem)
 
 struct word protocol_word(uint8_t protocol)
 {
-	struct word word;
+	const char *name = protocol_names[protocol];
 
-	if (protocol_names[protocol])
-		SET_TEXT(word.text, protocol_names[protocol]);
-	else
-		snprintf(word.text, sizeof(word.text), "%u", protocol);
-	return word;
+	return name ? word_printf("%s", name) : word_printf("%u", protocol);
 }
 
 bool read_ports(const char *text, struct port_range *ports,
 		struct problem *problem)
 {
-	struct word word;
+	struct word word = word_printf("%s", text);
+	const char *upper = split_at(word.text, '-');
 	uint64_t first, last;
-	const char *upper;
 
 	if (!fits_word(text, problem))
 		return false;
-	SET_TEXT(word.text, text);
-	upper = split_at(word.text, '-');
 	if (!is_number(word.text, 1, UINT16_MAX, &first) ||
 	    !is_number(upper ?: word.text, 1, UINT16_MAX, &last))
 		return refuse(
@@ -179,12 +169,8 @@ bool read_ports(const char *text, struct port_range *ports,
 
 struct word ports_word(uint16_t first, uint16_t last)
 {
-	struct word word;
-
-	snprintf(word.text, sizeof(word.text), "%u-%u", first, last);
-	if (first == last)
-		split_at(word.text, '-');
-	return word;
+	return first == last ? word_printf("%u", first)
+			     : word_printf("%u-%u", first, last);
 }
 
 static bool read_address(const char *text, __be32 *addr,
@@ -213,16 +199,13 @@ struct word address_word(__be32 addr)
 bool read_prefix(const char *text, struct xnat_prefix *prefix,
 		 struct problem *problem)
 {
-	struct word word;
+	struct word word = word_printf("%s", text);
+	const char *bits = split_at(word.text, '/');
 	uint64_t length = 32;
-	const char *bits;
 	__be32 addr;
 
-	if (!fits_word(text, problem))
-		return false;
-	SET_TEXT(word.text, text);
-	bits = split_at(word.text, '/');
-	if (!read_address(word.text, &addr, problem))
+	if (!fits_word(text, problem) ||
+	    !read_address(word.text, &addr, problem))
 		return false;
 	if (bits && !is_number(bits, 0, 32, &length))
 		return refuse(problem, "'%s': a prefix has from 0 to 32 bits",
@@ -231,10 +214,9 @@ bool read_prefix(const char *text, struct xnat_prefix *prefix,
 	prefix->addr = addr & prefix->mask;
 	if (prefix->addr == addr)
 		return true;
-	word = prefix_word(prefix);
 	return refuse(problem,
 		      "'%s' has bits beyond its length; did you mean %s?", text,
-		      word.text);
+		      prefix_word(prefix).text);
 }
 
 struct word prefix_word(const struct xnat_prefix *prefix)

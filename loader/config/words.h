@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The tokens of which values are made. A `word` is a short string, passed by
- * value. read_*() parses all of its text or says why not; *_word() prints text
- * that parses back to the same value.
+ * The tokens of which values are made. read_*() parses all of its text or says
+ * why not; *_word() prints text that parses back to the same value.
  */
 #pragma once
 
@@ -10,15 +9,8 @@
 
 #include "config/problem.h"
 
-/* Longer than any value that is printed. */
-#define WORD_SIZE 160
-
 /* At 1,000 jiffies a second, this keeps well inside a 32-bit clock. */
 #define MAX_TIME (14 * 86400)
-
-struct word {
-	char text[WORD_SIZE];
-};
 
 struct port_range {
 	uint16_t first, last;
@@ -34,6 +26,7 @@ char *split_at(char *text, char separator);
 
 /* Reads leading decimal digits, and saturates. Returns the rest, or NULL. */
 const char *read_number(const char *text, uint64_t *number);
+bool is_number(const char *text, uint32_t min, uint32_t max, uint64_t *number);
 
 bool read_time(const char *text, uint32_t *seconds, struct problem *problem);
 bool read_mark(const char *text, uint32_t *mark, struct problem *problem);

@@ -133,8 +133,8 @@ bool driver_set_stripping(const struct device *dev, bool on)
 /* Asking nl80211 would load it, on a router that has no radio. */
 bool device_is_wireless(const struct device *dev)
 {
-	char path[64];
+	const struct word path =
+		word_printf("/sys/class/net/%s/phy80211", dev->name);
 
-	snprintf(path, sizeof(path), "/sys/class/net/%s/phy80211", dev->name);
-	return dev->kind == KIND_HARDWARE && !access(path, F_OK);
+	return dev->kind == KIND_HARDWARE && !access(path.text, F_OK);
 }

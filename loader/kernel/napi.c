@@ -27,7 +27,7 @@ static struct attribute read_attribute(int directory, const char *name)
 }
 
 /* Another namespace may well have an eth0 with the same ifindex. */
-static bool shows(int directory, const struct device *dev)
+static bool is_directory_of(int directory, const struct device *dev)
 {
 	const struct attribute ifindex = read_attribute(directory, "ifindex");
 	const struct attribute address = read_attribute(directory, "address");
@@ -41,14 +41,12 @@ static bool shows(int directory, const struct device *dev)
 
 static int open_directory(const struct device *dev)
 {
-	char path[sizeof("/sys/class/net/") + XNAT_NAME_SIZE];
-	int directory;
+	const struct word path = word_printf("/sys/class/net/%s", dev->name);
+	const int directory = open(path.text, O_PATH | O_DIRECTORY | O_CLOEXEC);
 
-	snprintf(path, sizeof(path), "/sys/class/net/%s", dev->name);
-	directory = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (directory < 0)
 		return errno == ENOENT ? -EXDEV : -errno;
-	if (shows(directory, dev))
+	if (is_directory_of(directory, dev))
 		return directory;
 	close(directory);
 	return -EXDEV;
@@ -74,16 +72,15 @@ static bool is_set(const char *text)
 int napi_query(const struct device *dev, struct napi_state *napi)
 {
 	AUTO_CLOSE int directory = open_directory(dev);
-	struct attribute value;
+	struct attribute rps;
 
 	*napi = (struct napi_state){};
 	if (directory < 0)
 		return directory;
-	value = read_attribute(directory, THREADED);
-	napi->threaded = is_set(value.text);
-	value = read_attribute(directory, RPS_CPUS);
-	napi->has_rps = *value.text;
-	napi->steered = is_set(value.text);
+	napi->threaded = is_set(read_attribute(directory, THREADED).text);
+	rps = read_attribute(directory, RPS_CPUS);
+	napi->has_rps = *rps.text;
+	napi->steered = is_set(rps.text);
 	napi->multiqueue = !faccessat(directory, SECOND_QUEUE, F_OK, 0);
 	return 0;
 }
@@ -109,8 +106,8 @@ char *cpu_mask_text(uint32_t cpus)
 /* The kernel leaves out the CPUs that are offline or isolated. */
 int napi_set_rps(const struct device *dev, bool on)
 {
-	int cpus, error;
-	char *mask;
+	AUTO_FREE char *mask = NULL;
+	int cpus;
 
 	if (!on)
 		return write_attribute(dev, RPS_CPUS, "0");
@@ -118,9 +115,7 @@ int napi_set_rps(const struct device *dev, bool on)
 	if (cpus < 0)
 		return cpus;
 	mask = cpu_mask_text((uint32_t)cpus);
-	error = mask ? write_attribute(dev, RPS_CPUS, mask) : -ENOMEM;
-	free(mask);
-	return error;
+	return mask ? write_attribute(dev, RPS_CPUS, mask) : -ENOMEM;
 }
 
 const char *napi_error_text(int error)

@@ -6,11 +6,9 @@
 
 static int sysctl_open(const char *path, int flags)
 {
-	char full[SYSCTL_PATH_SIZE + sizeof("/proc/sys/net/")];
-	int fd;
+	const struct word full = word_printf("/proc/sys/net/%s", path);
+	const int fd = open(full.text, flags | O_CLOEXEC);
 
-	snprintf(full, sizeof(full), "/proc/sys/net/%s", path);
-	fd = open(full, flags | O_CLOEXEC);
 	return fd < 0 ? -errno : fd;
 }
 

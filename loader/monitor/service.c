@@ -18,32 +18,22 @@
 #define NOTIFY_VARIABLE "NOTIFY_SOCKET"
 #define THIS_IMAGE "/proc/self/exe"
 
-struct variable {
-	char name[32];
-};
-
 /* The arguments of `load`, from 0. */
-static struct variable argument_variable(size_t index)
+static struct word argument_variable(size_t index)
 {
-	struct variable variable;
-
-	snprintf(variable.name, sizeof(variable.name), "XNAT_RUN_ARG%zu",
-		 index);
-	return variable;
+	return word_printf("XNAT_RUN_ARG%zu", index);
 }
 
 static int set_argument(size_t index, const char *text)
 {
-	const struct variable variable = argument_variable(index);
+	const struct word name = argument_variable(index);
 
-	return text ? setenv(variable.name, text, 1) : unsetenv(variable.name);
+	return text ? setenv(name.text, text, 1) : unsetenv(name.text);
 }
 
 static char *get_argument(size_t index)
 {
-	const struct variable variable = argument_variable(index);
-
-	return getenv(variable.name);
+	return getenv(argument_variable(index).text);
 }
 
 /* Parsing has reordered argv, but not the kernel's copy. */
@@ -70,11 +60,9 @@ int service_begin(int lock_fd)
 {
 	/* Not the file that this image came from: an upgrade unlinks that. */
 	const char *path = (const char *)getauxval(AT_EXECFN);
-	char number[16];
 
-	snprintf(number, sizeof(number), "%d", lock_fd);
 	if (keep_arguments() || setenv(PATH_VARIABLE, path ?: THIS_IMAGE, 1) ||
-	    setenv(LOCK_VARIABLE, number, 1))
+	    setenv(LOCK_VARIABLE, word_printf("%d", lock_fd).text, 1))
 		return fail_with(-errno, "cannot keep the command line");
 	return 0;
 }

@@ -30,21 +30,15 @@ uintmax_t namespace_id(void)
 	return stat("/proc/self/ns/net", &status) ? 0 : status.st_ino;
 }
 
-struct run_path run_path_of(const char *suffix)
+struct word run_path_of(const char *suffix)
 {
-	struct run_path path;
-
-	snprintf(path.text, sizeof(path.text), LOCK_DIRECTORY "/net-%ju.%s",
-		 namespace_id(), suffix);
-	return path;
+	return word_printf(LOCK_DIRECTORY "/net-%ju.%s", namespace_id(),
+			   suffix);
 }
 
-static const char *lock_path(void)
+static struct word lock_path(void)
 {
-	static struct run_path path;
-
-	path = run_path_of("lock");
-	return path.text;
+	return run_path_of("lock");
 }
 
 static int lock_open(void)
@@ -54,9 +48,9 @@ static int lock_open(void)
 	/* Whichever of these matters fails again below, with its cause. */
 	mkdir("/run", 0755);
 	mkdir(LOCK_DIRECTORY, 0700);
-	fd = open(lock_path(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	fd = open(lock_path().text, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 	return fd < 0 ? fail_with(-errno, "cannot open the lock file %s",
-				  lock_path())
+				  lock_path().text)
 		      : fd;
 }
 
@@ -65,7 +59,7 @@ static int lock_byte(int fd, int command, short type, off_t byte)
 	struct flock lock = { .l_type = type, .l_start = byte, .l_len = 1 };
 
 	if (fcntl(fd, command, &lock))
-		return fail_with(-errno, "cannot lock %s", lock_path());
+		return fail_with(-errno, "cannot lock %s", lock_path().text);
 	return 0;
 }
 
@@ -136,7 +130,7 @@ static int open_and_acquire(void)
 
 void lock_remove(void)
 {
-	unlink(lock_path());
+	unlink(lock_path().text);
 }
 
 uint32_t lock_read_serial(int fd)
@@ -152,7 +146,8 @@ void lock_bump_serial(int fd)
 	const uint32_t serial = lock_read_serial(fd) + 1;
 
 	if (pwrite(fd, &serial, sizeof(serial), 0) < 0)
-		warn("cannot write to %s: %s", lock_path(), strerror(errno));
+		warn("cannot write to %s: %s", lock_path().text,
+		     strerror(errno));
 }
 
 int lock_as_monitor(void)
@@ -208,7 +203,7 @@ pid_t lock_monitor_pid(int fd)
 
 pid_t lock_peek_monitor_pid(void)
 {
-	AUTO_CLOSE int fd = open(lock_path(), O_RDONLY | O_CLOEXEC);
+	AUTO_CLOSE int fd = open(lock_path().text, O_RDONLY | O_CLOEXEC);
 
 	return fd < 0 ? 0 : lock_monitor_pid(fd);
 }

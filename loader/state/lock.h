@@ -12,12 +12,8 @@
 /* The inode that names this network namespace, or 0. */
 uintmax_t namespace_id(void);
 
-struct run_path {
-	char text[64];
-};
-
 /* This namespace's file of that kind, in /run/xnat. */
-struct run_path run_path_of(const char *suffix);
+struct word run_path_of(const char *suffix);
 
 /*
  * Checks privileges, waits for the lock, and returns the file's descriptor. It

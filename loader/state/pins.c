@@ -15,39 +15,20 @@
 #define BPFFS "/sys/fs/bpf"
 #define PIN_DIRECTORY BPFFS "/xnat"
 
-struct path {
-	char text[96];
-};
-
-static struct path pin_path(const char *directory, enum map map)
+static struct word pin_path(const char *directory, enum map map)
 {
-	struct path path;
-
-	snprintf(path.text, sizeof(path.text), "%.60s/%s", directory,
-		 map_descs[map].name);
-	return path;
+	return word_printf("%s/%s", directory, map_descs[map].name);
 }
 
 /* For when another namespace's instance has the directory itself. */
-static struct path own_directory(void)
+static struct word own_directory(void)
 {
-	struct path path;
-
-	snprintf(path.text, sizeof(path.text), PIN_DIRECTORY "/net-%ju",
-		 namespace_id());
-	return path;
+	return word_printf(PIN_DIRECTORY "/net-%ju", namespace_id());
 }
 
-static int open_pinned_record(const char *directory)
+static bool has_pins_of(const char *directory, const struct maps *maps)
 {
-	const struct path path = pin_path(directory, MAP_INSTANCE);
-
-	return bpf_obj_get(path.text);
-}
-
-static bool holds(const char *directory, const struct maps *maps)
-{
-	AUTO_CLOSE int fd = open_pinned_record(directory);
+	AUTO_CLOSE int fd = bpf_obj_get(pin_path(directory, MAP_INSTANCE).text);
 
 	return fd >= 0 && map_id(fd) == map_id(maps->fd[MAP_INSTANCE]);
 }
@@ -55,7 +36,7 @@ static bool holds(const char *directory, const struct maps *maps)
 /* Pins outlive a namespace that is deleted with xnat loaded. Programs do not. */
 static bool is_in_use(const char *directory)
 {
-	AUTO_CLOSE int fd = open_pinned_record(directory);
+	AUTO_CLOSE int fd = bpf_obj_get(pin_path(directory, MAP_INSTANCE).text);
 	struct xnat_instance record;
 	struct program_info program;
 	const uint32_t key = 0;
@@ -75,27 +56,22 @@ static enum map nth_pin(int index)
 
 static void unpin(const char *directory)
 {
-	for (int i = MAP_COUNT - 1; i >= 0; i--) {
-		const struct path path = pin_path(directory, nth_pin(i));
-
-		unlink(path.text);
-	}
+	for (int i = MAP_COUNT - 1; i >= 0; i--)
+		unlink(pin_path(directory, nth_pin(i)).text);
 	rmdir(directory);
 }
 
 void pins_remove(const struct maps *maps)
 {
-	const struct path own = own_directory();
-
-	unpin(own.text);
-	if (holds(PIN_DIRECTORY, maps))
+	unpin(own_directory().text);
+	if (has_pins_of(PIN_DIRECTORY, maps))
 		unpin(PIN_DIRECTORY);
 	rmdir(PIN_DIRECTORY);
 }
 
 void pins_add(const struct maps *maps)
 {
-	const struct path own = own_directory();
+	const struct word own = own_directory();
 	const char *directory = own.text;
 	struct statfs mounted;
 
@@ -108,9 +84,7 @@ void pins_add(const struct maps *maps)
 	}
 	mkdir(PIN_DIRECTORY, 0700);
 	mkdir(directory, 0700);
-	for (int i = 0; i < MAP_COUNT; i++) {
-		const struct path path = pin_path(directory, nth_pin(i));
-
-		bpf_obj_pin(maps->fd[nth_pin(i)], path.text);
-	}
+	for (int i = 0; i < MAP_COUNT; i++)
+		bpf_obj_pin(maps->fd[nth_pin(i)],
+			    pin_path(directory, nth_pin(i)).text);
 }

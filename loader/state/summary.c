@@ -3,7 +3,6 @@
 #include "state/summary.h"
 
 #include <net/if_arp.h>
-#include <stdarg.h>
 
 #include "kernel/driver.h"
 #include "kernel/sysctl.h"

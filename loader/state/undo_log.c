@@ -7,7 +7,10 @@
 
 #include "state/lock.h"
 
-/* Other releases read this format and file name. Zero fields are unused. */
+/* Other releases read this file name and format. */
+#define LOG_SUFFIX "ledger"
+
+/* Zero fields are unused. */
 struct entry {
 	uint64_t cookie;
 	uint32_t ifindex;
@@ -35,9 +38,7 @@ static uint64_t namespace_cookie(void)
 
 static int open_log(int flags)
 {
-	const struct run_path path = run_path_of("ledger");
-
-	return open(path.text, flags | O_CLOEXEC, 0600);
+	return open(run_path_of(LOG_SUFFIX).text, flags | O_CLOEXEC, 0600);
 }
 
 static bool read_entry(int fd, struct entry *entry)
@@ -122,9 +123,7 @@ void undo_log_sysctl(const struct xnat_sysctl *saved)
 
 void undo_log_end(bool settled)
 {
-	const struct run_path path = run_path_of("ledger");
-
 	close_fd(&log_fd);
 	if (settled)
-		unlink(path.text);
+		unlink(run_path_of(LOG_SUFFIX).text);
 }

@@ -3,7 +3,6 @@
 #include "util/report.h"
 
 #include <ctype.h>
-#include <stdarg.h>
 
 #include <bpf/libbpf.h>
 #include <xdp/libxdp.h>

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -53,6 +54,23 @@ static inline void copy_text(char *to, size_t size, const char *text)
 
 /* Copies text into an array, cutting it to fit. */
 #define SET_TEXT(array, text) copy_text(array, sizeof(array), text)
+
+/* A short string, passed by value. No printed setting or path is as long. */
+#define WORD_SIZE 160
+struct word {
+	char text[WORD_SIZE];
+};
+
+PRINTF(1, 2) static inline struct word word_printf(const char *format, ...)
+{
+	struct word word;
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(word.text, sizeof(word.text), format, arguments);
+	va_end(arguments);
+	return word;
+}
 
 static inline bool is_one_of(const char *text, const char *const *list)
 {
