@@ -20,54 +20,47 @@ static void add_to_crc(struct saved_stream *stream, const uint8_t *bytes,
 	stream->crc = (uint32_t)crc32_z(stream->crc, bytes, size);
 }
 
-static int write_failure(const struct saved_stream *stream)
+/* A stream remembers a failed write, so one check serves for several. */
+static int check_writes(const struct saved_stream *stream)
 {
-	return fail_with(-errno, "cannot write %s", stream->name);
+	return ferror(stream->file)
+		       ? fail_with(-errno, "cannot write %s", stream->name)
+		       : 0;
 }
 
-static int write_bytes(struct saved_stream *stream, const uint8_t *bytes,
-		       size_t size)
+static void write_bytes(struct saved_stream *stream, const uint8_t *bytes,
+			size_t size)
 {
 	add_to_crc(stream, bytes, size);
-	return fwrite(bytes, 1, size, stream->file) == size
-		       ? 0
-		       : write_failure(stream);
+	fwrite(bytes, 1, size, stream->file);
 }
 
-static int write_number(struct saved_stream *stream, uint32_t number,
-			size_t size)
+static void write_number(struct saved_stream *stream, uint32_t number,
+			 size_t size)
 {
 	uint8_t bytes[sizeof(number)], *at = bytes;
 
 	pack(&at, number, size);
-	return write_bytes(stream, bytes, size);
-}
-
-static int write_interface(struct saved_stream *stream,
-			   const struct saved_interface *interface)
-{
-	uint8_t bytes[SAVED_INTERFACE_SIZE];
-
-	saved_interface_pack(bytes, interface);
-	return write_bytes(stream, bytes, sizeof(bytes));
+	write_bytes(stream, bytes, size);
 }
 
 int saved_write_head(struct saved_stream *stream, const struct saved_head *head)
 {
-	uint8_t bytes[SAVED_HEAD_SIZE];
-	int error;
+	uint8_t bytes[MAX(SAVED_HEAD_SIZE, SAVED_INTERFACE_SIZE)];
 
 	if (head->interfaces.count > SAVED_MAX_INTERFACES)
 		return fail(-E2BIG,
 			    "cannot save the flows of over %d interfaces",
 			    SAVED_MAX_INTERFACES);
+	write_bytes(stream, magic, sizeof(magic));
+	write_number(stream, SAVED_VERSION, 2);
 	saved_head_pack(bytes, head);
-	error = write_bytes(stream, magic, sizeof(magic))
-			?: write_number(stream, SAVED_VERSION, 2)
-			?: write_bytes(stream, bytes, sizeof(bytes));
-	for_each_item(interface, head->interfaces)
-		error = error ?: write_interface(stream, interface);
-	return error;
+	write_bytes(stream, bytes, SAVED_HEAD_SIZE);
+	for_each_item(interface, head->interfaces) {
+		saved_interface_pack(bytes, interface);
+		write_bytes(stream, bytes, SAVED_INTERFACE_SIZE);
+	}
+	return check_writes(stream);
 }
 
 int saved_write_flow(struct saved_stream *stream,
@@ -77,16 +70,17 @@ int saved_write_flow(struct saved_stream *stream,
 
 	saved_flow_pack(bytes, saved);
 	stream->flows++;
-	return write_bytes(stream, bytes, saved_flow_size(*bytes));
+	write_bytes(stream, bytes, saved_flow_size(*bytes));
+	return check_writes(stream);
 }
 
 int saved_write_end(struct saved_stream *stream)
 {
-	const int error = write_number(stream, END_MARK, 1)
-				  ?: write_number(stream, stream->flows, 4)
-				  ?: write_number(stream, stream->crc, 4);
-
-	return error || !fflush(stream->file) ? error : write_failure(stream);
+	write_number(stream, END_MARK, 1);
+	write_number(stream, stream->flows, 4);
+	write_number(stream, stream->crc, 4);
+	fflush(stream->file);
+	return check_writes(stream);
 }
 
 #define damaged(stream, format, ...) \
