@@ -8,6 +8,26 @@
 
 #include <json.h>
 
+bool refuse(struct problem *problem, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(problem->text, sizeof(problem->text), format, arguments);
+	va_end(arguments);
+	problem->setting = NULL;
+	return false;
+}
+
+bool problem_prefix(struct problem *problem, const char *name)
+{
+	const struct problem cause = *problem;
+
+	refuse(problem, "%s: %s", name, cause.text);
+	problem->setting = name;
+	return false;
+}
+
 bool fits_word(const char *text, struct problem *problem)
 {
 	return strlen(text) < WORD_SIZE - 1 ||

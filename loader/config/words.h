@@ -7,7 +7,7 @@
 
 #include <xnat/policy.h>
 
-#include "config/problem.h"
+#include "util/util.h"
 
 /* At 1,000 jiffies a second, this keeps well inside a 32-bit clock. */
 #define MAX_TIME (14 * 86400)
@@ -15,6 +15,17 @@
 struct port_range {
 	uint16_t first, last;
 };
+
+/* Why text was refused. The caller adds the file and line, or the flag. */
+struct problem {
+	char text[384];
+	const char *setting; /* at fault, where several do not go together */
+};
+
+/* Fills `problem`, and returns false. */
+PRINTF(2, 3) bool refuse(struct problem *problem, const char *format, ...);
+/* Puts `name` in front of the problem, and returns false. */
+bool problem_prefix(struct problem *problem, const char *name);
 
 /* Refuses text that fills a word's buffer, as it may have been truncated. */
 bool fits_word(const char *text, struct problem *problem);

@@ -28,6 +28,13 @@ struct restorer {
 	struct xnat_link *links; /* zeros for one that is not there */
 };
 
+/*
+ * Fills `ifindexes`, one for each of the head's interfaces: with 0 if nothing
+ * here matches it, and with XNAT_NO_IFINDEX if its match does not exist yet.
+ */
+void saved_interfaces_match(const struct instance *instance,
+			    const struct saved_head *head, uint32_t *ifindexes);
+
 /* The instance's table must be open, and its lock held until the close. */
 int restorer_open(struct restorer *restorer, const struct instance *instance,
 		  const struct saved_head *head, uint64_t downtime_ms);

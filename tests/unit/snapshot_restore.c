@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What `restore` makes of clocks, and of interfaces' names. */
 #include "snapshot/downtime.h"
-#include "snapshot/interfaces.h"
+#include "snapshot/restore.h"
 #include "snapshot_sample.h"
 #include "unit.h"
 
