@@ -80,10 +80,5 @@ void config_set_times(struct xnat_config *config,
 
 void wait_grace_period(void)
 {
-	const struct timespec delay = {
-		.tv_nsec = GRACE_PERIOD_MS * NS_PER_MS +
-			   3 * (NS_PER_SECOND / jiffies_per_second()),
-	};
-
-	nanosleep(&delay, NULL);
+	usleep(GRACE_PERIOD_MS * 1000 + 3 * 1000000 / jiffies_per_second());
 }

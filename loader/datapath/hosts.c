@@ -109,7 +109,7 @@ static void raise_to(struct xnat_count *count, const struct xnat_count *min)
  * A flow that closes between the two readings is in neither. Its host's totals
  * would seem to fall, which a monitoring system takes for a restart from zero.
  */
-static void keep_from_falling(struct host *host, int fd)
+static void keep_monotonic(struct host *host, int fd)
 {
 	struct xnat_total shown;
 
@@ -140,7 +140,7 @@ int hosts_read(struct hosts *hosts, const struct table *table)
 		return error;
 	map_prune(maps, MAP_SHOWN, is_listed, hosts);
 	for_each_item(host, hosts->list)
-		keep_from_falling(*host, maps->fd[MAP_SHOWN]);
+		keep_monotonic(*host, maps->fd[MAP_SHOWN]);
 	if (hosts->list.items)
 		qsort(hosts->list.items, hosts->list.count,
 		      sizeof(struct host *), compare_hosts);

@@ -14,8 +14,8 @@ uint32_t hot_shift(uint32_t slots);
 struct hot_view {
 	int fd;
 	uint32_t shift;
-	const struct xnat_hot
-		*small; /* mapped, as a lookup would copy them all */
+	/* Mapped, as a lookup would copy them all. */
+	const struct xnat_hot *small;
 };
 
 struct hot_view hot_open(const struct maps *maps);

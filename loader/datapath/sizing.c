@@ -12,7 +12,7 @@
 #define MIN_DEFAULT_FLOWS 1024
 #define MAX_DEFAULT_FLOWS 262144
 
-static uint64_t total_memory(void)
+uint64_t total_memory(void)
 {
 	struct sysinfo info = {};
 

@@ -4,6 +4,8 @@
 
 #include "config/settings.h"
 
+/* In bytes. */
+uint64_t total_memory(void);
 /* The default size of the table on this machine. */
 uint32_t affordable_flows(void);
 /* The table size that the settings mean on this machine. */

@@ -42,7 +42,7 @@ struct walk {
 	table_visitor *visit;
 	void *ctx;
 	bool with_ended;
-	struct hot_view hot;
+	const struct hot_view *hot;
 	struct xnat_config config;
 	struct xnat_flow flows[WALK_BATCH];
 	uint32_t indexes[WALK_BATCH];
@@ -50,7 +50,7 @@ struct walk {
 
 static int visit_batch(struct walk *walk, uint32_t count)
 {
-	struct table_entry entry = { .table = walk->table, .hot = &walk->hot };
+	struct table_entry entry = { .table = walk->table, .hot = walk->hot };
 	/* Read after the flows, so that no stamp lies in the future. */
 	int result = table_now(walk->table, &entry.now);
 
@@ -78,42 +78,38 @@ static int visit_batch(struct walk *walk, uint32_t count)
 	return result;
 }
 
-static int walk_flows(struct walk *walk)
+static int walk_flows(const struct table *table, bool with_ended,
+		      table_visitor *visit, void *ctx)
 {
-	const struct maps *maps = walk->table->maps;
+	struct hot_view hot CLEANUP(hot_close) = hot_open(table->maps);
+	struct walk walk = { table, visit, ctx, with_ended, .hot = &hot };
 	struct xnat_table state;
 	uint32_t cursor = 0;
-	int result = table_state(walk->table, &state);
+	int result = table_state(table, &state);
 
-	map_read(maps, MAP_CONFIG, 0, &walk->config);
-	walk->hot = hot_open(maps);
+	map_read(table->maps, MAP_CONFIG, 0, &walk.config);
 	for (uint32_t done = 0; !result && done < state.high_water;
 	     done += WALK_BATCH) {
 		uint32_t count = WALK_BATCH;
 
 		result = bpf_map_lookup_batch(
-			maps->fd[MAP_FLOWS], done ? &cursor : NULL, &cursor,
-			walk->indexes, walk->flows, &count, NULL);
-		result = result && result != -ENOENT
-				 ? fail_with(result, "cannot read the flows")
-				 : visit_batch(walk, count);
+			table->maps->fd[MAP_FLOWS], done ? &cursor : NULL,
+			&cursor, walk.indexes, walk.flows, &count, NULL);
+		if (result && result != -ENOENT)
+			return fail_with(result, "cannot read the flows");
+		result = visit_batch(&walk, count);
 	}
-	hot_close(&walk->hot);
 	return result;
 }
 
 int table_walk(const struct table *table, table_visitor *visit, void *ctx)
 {
-	struct walk walk = { table, visit, ctx, .with_ended = false };
-
-	return walk_flows(&walk);
+	return walk_flows(table, false, visit, ctx);
 }
 
 int table_walk_all(const struct table *table, table_visitor *visit, void *ctx)
 {
-	struct walk walk = { table, visit, ctx, .with_ended = true };
-
-	return walk_flows(&walk);
+	return walk_flows(table, true, visit, ctx);
 }
 
 int table_gc(const struct table *table)

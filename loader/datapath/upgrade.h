@@ -19,5 +19,5 @@ void maps_set_layout(struct maps *maps, uint32_t layout);
 
 /* These are for layout 1. */
 void flow_upgrade(struct xnat_flow *flow);
-/* Carries over the record of the router's own ports. */
+/* Copies the record of the router's own ports. */
 void own_ports_upgrade(const struct maps *to, const struct maps *from);

@@ -50,7 +50,7 @@ struct device {
 	bool blocked; /* as a port of a bridge */
 	bool up;
 	bool has_carrier;
-	bool marked; /* for whoever is going through the devices */
+	bool marked; /* scratch space for one walk over the devices */
 	bool has_xdp;
 	bool has_clsact;
 	bool has_plain_ingress;

@@ -93,18 +93,17 @@ static int read_addresses(struct network *net, struct nl_sock *socket)
 	if (error)
 		return error;
 	for_each_cached(entry, cache) {
-		struct address *address;
+		const struct address address = {
+			.ifindex = (uint32_t)rtnl_addr_get_ifindex(entry),
+			.addr = netlink_ipv4(rtnl_addr_get_local(entry)),
+			.prefix_length =
+				(uint8_t)rtnl_addr_get_prefixlen(entry),
+			.global = rtnl_addr_get_scope(entry) < RT_SCOPE_LINK,
+		};
 
-		if (rtnl_addr_get_family(entry) != AF_INET)
-			continue;
-		address = VECTOR_ADD(net->addresses);
-		if (!address)
+		if (rtnl_addr_get_family(entry) == AF_INET &&
+		    !VECTOR_PUSH(net->addresses, address))
 			return -NLE_NOMEM;
-		address->ifindex = (uint32_t)rtnl_addr_get_ifindex(entry);
-		address->prefix_length =
-			(uint8_t)rtnl_addr_get_prefixlen(entry);
-		address->global = rtnl_addr_get_scope(entry) < RT_SCOPE_LINK;
-		address->addr = netlink_ipv4(rtnl_addr_get_local(entry));
 	}
 	return 0;
 }

@@ -31,8 +31,7 @@ struct membership {
 
 struct network {
 	struct device_list devices; /* in order of ifindex */
-	VECTOR(struct address)
-	addresses; /* each interface's primary ones first */
+	VECTOR(struct address) addresses; /* primary before secondary */
 	/* Set by discover(). */
 	VECTOR(struct fdb_entry) fdb;
 	VECTOR(struct membership) memberships;

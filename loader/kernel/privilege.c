@@ -15,7 +15,7 @@ struct capabilities {
 };
 
 /* `call` is SYS_capget or SYS_capset. */
-static int exchange(long call, struct capabilities *held)
+static int cap_syscall(long call, struct capabilities *held)
 {
 	struct __user_cap_header_struct header = {
 		.version = _LINUX_CAPABILITY_VERSION_3,
@@ -33,7 +33,7 @@ int privilege_check(void)
 	uint32_t id;
 	int error;
 
-	if (exchange(SYS_capget, &held) ||
+	if (cap_syscall(SYS_capget, &held) ||
 	    (held.word[0].effective & needed) != needed)
 		return fail(
 			-EPERM,
@@ -75,7 +75,7 @@ int privilege_drop(void)
 {
 	const uint32_t kept = monitor_needs();
 	struct capabilities held = {};
-	const int error = exchange(SYS_capget, &held);
+	const int error = cap_syscall(SYS_capget, &held);
 
 	if (error)
 		return error;
@@ -85,8 +85,8 @@ int privilege_drop(void)
 		.permitted = held.word[0].permitted & kept,
 		.inheritable = held.word[0].inheritable & kept,
 	} } };
-	return exchange(SYS_capset, &held)
-		       ?: (prctl(PR_SET_NO_NEW_PRIVS, 1UL, 0UL, 0UL, 0UL)
-				   ? -errno
-				   : 0);
+	if (cap_syscall(SYS_capset, &held) ||
+	    prctl(PR_SET_NO_NEW_PRIVS, 1UL, 0UL, 0UL, 0UL))
+		return -errno;
+	return 0;
 }

@@ -2,7 +2,7 @@
 /* Estimating how long ago a file was saved. */
 #include "snapshot/downtime.h"
 
-#include <time.h>
+#include "datapath/clock.h"
 
 /* The start of 2025. A board with no battery wakes up in 1970, 1980 or 2000. */
 #define EARLIEST_MS UINT64_C(1735689600000)
@@ -11,11 +11,7 @@
 
 uint64_t wall_clock_ms(void)
 {
-	struct timespec now;
-
-	if (clock_gettime(CLOCK_REALTIME, &now) || now.tv_sec < 0)
-		return 0;
-	return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+	return clock_nanoseconds(CLOCK_REALTIME) / NS_PER_MS;
 }
 
 int64_t downtime_between(uint64_t saved_ms, uint64_t now_ms)

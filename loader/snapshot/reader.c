@@ -6,6 +6,7 @@
 #include <paths.h>
 #include <sys/stat.h>
 
+#include "datapath/sizing.h"
 #include "util/report.h"
 
 /* A flow takes several times more memory in the table than in the file. */
@@ -44,9 +45,7 @@ static int start_copy(struct saved_stream *stream)
 		close(fd);
 		return fail(-ENOMEM, "out of memory");
 	}
-	stream->copy_room = (uint64_t)sysconf(_SC_PHYS_PAGES) *
-			    (uint64_t)sysconf(_SC_PAGESIZE) /
-			    COPY_SHARE_OF_MEMORY;
+	stream->copy_room = total_memory() / COPY_SHARE_OF_MEMORY;
 	return 0;
 }
 

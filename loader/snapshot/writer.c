@@ -43,14 +43,6 @@ static int check_replaceable(const struct snapshot_writer *writer,
 					    : "not a regular file");
 }
 
-/* So that no temporary file is left behind. */
-static void hold_interrupts(void)
-{
-	const sigset_t set = ending_signals();
-
-	sigprocmask(SIG_BLOCK, &set, NULL);
-}
-
 static int open_temporary(struct snapshot_writer *writer, const char *path)
 {
 	char name[PATH_MAX];
@@ -61,7 +53,8 @@ static int open_temporary(struct snapshot_writer *writer, const char *path)
 	if (snprintf(name, sizeof(name), "%s/.xnat-XXXXXX",
 		     writer->directory) >= (int)sizeof(name))
 		return cannot_write(writer, -ENAMETOOLONG);
-	hold_interrupts();
+	/* So that no temporary file is left behind. */
+	block_interrupts();
 	fd = mkstemp(name);
 	if (fd < 0)
 		return cannot_write(writer, -errno);

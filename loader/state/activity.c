@@ -9,7 +9,7 @@
 #include "util/report.h"
 
 struct slot_baseline {
-	uint32_t name; /* a digest of the flow's keys */
+	uint32_t digest; /* of the flow's keys */
 	uint64_t bytes[XNAT_SIDES];
 };
 
@@ -47,11 +47,11 @@ static void measure(const struct sampler *sampler,
 		    const struct table_entry *entry, struct slot_baseline *slot,
 		    uint64_t moved[XNAT_SIDES])
 {
-	const uint32_t name = (uint32_t)crc32_z(
+	const uint32_t digest = (uint32_t)crc32_z(
 		0, (const Bytef *)entry->flow->key, sizeof(entry->flow->key));
 
-	if (slot->name != name)
-		*slot = (struct slot_baseline){ .name = name };
+	if (slot->digest != digest)
+		*slot = (struct slot_baseline){ .digest = digest };
 	else if (has_been_idle(sampler, entry))
 		return;
 	for (int side = 0; side < XNAT_SIDES; side++) {

@@ -136,13 +136,6 @@ int instance_read_record(struct instance *instance)
 		       ?: read_settings(instance);
 }
 
-static int open_program(uint32_t id)
-{
-	const int fd = bpf_prog_get_fd_by_id(id);
-
-	return fd < 0 ? -1 : fd;
-}
-
 static int open_through(struct instance *instance,
 			const struct program_info *program)
 {
@@ -161,8 +154,8 @@ static int open_programs(struct instance *instance, uint32_t found_id)
 	struct tc_programs *programs = &instance->programs;
 	struct program_info named;
 
-	programs->ingress_fd = open_program(record->ingress_id);
-	programs->egress_fd = open_program(record->egress_id);
+	programs->ingress_fd = bpf_prog_get_fd_by_id(record->ingress_id);
+	programs->egress_fd = bpf_prog_get_fd_by_id(record->egress_id);
 	if (found_id == record->egress_id || found_id == record->ingress_id ||
 	    (program_info_by_fd(programs->egress_fd, &named) &&
 	     program_info_by_fd(programs->ingress_fd, &named)))

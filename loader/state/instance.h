@@ -16,9 +16,10 @@ struct instance {
 	struct iflist iflist;
 	struct xnat_settings stored;
 	struct settings settings;
-	uint32_t settings_time; /* from when their lifetimes count */
+	uint32_t
+		settings_time; /* when the rules' lifetimes were last brought up to date */
 	struct maps maps;
-	struct tc_programs programs; /* -1 for one that is gone */
+	struct tc_programs programs; /* negative for one that is gone */
 	struct table table; /* after instance_open_table */
 };
 

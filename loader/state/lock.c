@@ -112,20 +112,22 @@ static int acquire_with_notice(int fd)
 	return result ? lock_acquire(fd) : 0;
 }
 
-static int open_and_acquire(void)
+int lock_for_change(void)
 {
-	for (;;) {
-		const int fd = lock_open();
-		const int error = fd < 0 ? fd : acquire_with_notice(fd);
+	int error = privilege_check();
 
+	while (!error) {
+		int fd = lock_open();
+
+		error = fd < 0 ? fd : acquire_with_notice(fd);
 		/* The previous holder may have removed the file. */
-		if (!error && !lock_is_removed(fd))
+		if (!error && !lock_is_removed(fd)) {
+			block_interrupts();
 			return fd;
-		if (fd >= 0)
-			close(fd);
-		if (error)
-			return error;
+		}
+		close_fd(&fd);
 	}
+	return error;
 }
 
 void lock_remove(void)
@@ -206,22 +208,4 @@ pid_t lock_peek_monitor_pid(void)
 	AUTO_CLOSE int fd = open(lock_path().text, O_RDONLY | O_CLOEXEC);
 
 	return fd < 0 ? 0 : lock_monitor_pid(fd);
-}
-
-static void block_signals(void)
-{
-	sigset_t set = ending_signals();
-
-	sigaddset(&set, SIGPIPE);
-	sigprocmask(SIG_BLOCK, &set, NULL);
-}
-
-int lock_for_change(void)
-{
-	const int error = privilege_check();
-	const int fd = error ? error : open_and_acquire();
-
-	if (fd >= 0)
-		block_signals();
-	return fd;
 }

@@ -36,8 +36,7 @@ struct port_summary {
 struct interface_summary {
 	const struct xnat_attachment *iface;
 	uint32_t ifindex; /* 0 while it is missing */
-	enum xnat_mode
-		mode; /* as found on the interface, or on its best port */
+	enum xnat_mode mode; /* as found on it, or on its best port */
 	const char *reason;
 	bool in_kernel;
 	bool lost_xdp; /* on it, or on a port */

@@ -91,6 +91,15 @@ static inline sigset_t ending_signals(void)
 	return set;
 }
 
+/* Blocks those, and SIGPIPE, for the rest of the process. */
+static inline void block_interrupts(void)
+{
+	sigset_t set = ending_signals();
+
+	sigaddset(&set, SIGPIPE);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+}
+
 /* Never 0. A router at boot may lack entropy for minutes, and must not wait. */
 static inline uint32_t random_word(void)
 {
