@@ -163,20 +163,6 @@ int devices_read(struct device_list *devices, struct nl_sock *socket)
 	return netlink_ask(socket, request, take_device, devices);
 }
 
-static int take_tx_stats(struct nl_msg *message, void *ctx)
-{
-	struct rtnl_link_stats64 stats = {};
-
-	nla_memcpy(&stats,
-		   nlmsg_find_attr(nlmsg_hdr(message),
-				   sizeof(struct if_stats_msg),
-				   IFLA_STATS_LINK_64),
-		   sizeof(stats));
-	*(struct tx_stats *)ctx =
-		(struct tx_stats){ stats.tx_packets, stats.tx_dropped };
-	return NL_OK;
-}
-
 struct tx_stats device_tx_stats(const struct device *dev,
 				struct nl_sock *socket)
 {
@@ -186,10 +172,11 @@ struct tx_stats device_tx_stats(const struct device *dev,
 	};
 	struct nl_msg *request AUTO_MESSAGE =
 		netlink_request(RTM_GETSTATS, 0, &header, sizeof(header));
-	struct tx_stats sent = {};
+	struct rtnl_link_stats64 stats = {};
 
-	netlink_ask(socket, request, take_tx_stats, &sent);
-	return sent;
+	netlink_fetch(socket, request, sizeof(header), IFLA_STATS_LINK_64,
+		      &stats, sizeof(stats));
+	return (struct tx_stats){ stats.tx_packets, stats.tx_dropped };
 }
 
 bool device_is_ethernet(const struct device *dev)

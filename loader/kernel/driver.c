@@ -23,16 +23,6 @@
 #define NETDEV_XDP_ACT_REDIRECT 2
 #define NETDEV_XDP_ACT_NDO_XMIT 4
 
-static int take_features(struct nl_msg *message, void *features)
-{
-	const struct nlattr *attribute = nlmsg_find_attr(
-		nlmsg_hdr(message), GENL_HDRLEN, NETDEV_A_DEV_XDP_FEATURES);
-
-	if (attribute)
-		*(uint64_t *)features = nla_get_u64(attribute);
-	return NL_OK;
-}
-
 static bool ask_kernel(const struct device *dev, struct driver *driver)
 {
 	struct nl_sock *socket AUTO_SOCKET = netlink_connect(NETLINK_GENERIC);
@@ -42,7 +32,9 @@ static bool ask_kernel(const struct device *dev, struct driver *driver)
 
 	if (!request ||
 	    nla_put_u32(request, NETDEV_A_DEV_IFINDEX, dev->ifindex) ||
-	    netlink_ask(socket, request, take_features, &features) < 0)
+	    netlink_fetch(socket, request, GENL_HDRLEN,
+			  NETDEV_A_DEV_XDP_FEATURES, &features,
+			  sizeof(features)) < 0)
 		return false;
 	driver->runs_xdp = features & NETDEV_XDP_ACT_REDIRECT;
 	driver->sends_xdp = features & NETDEV_XDP_ACT_NDO_XMIT ? YES : NO;

@@ -31,6 +31,31 @@ int netlink_ask(struct nl_sock *socket, struct nl_msg *request,
 	return error < 0 ? error : nl_recvmsgs_default(socket);
 }
 
+struct fetch {
+	int header_size, type;
+	void *value;
+	size_t size;
+};
+
+static int copy_attribute(struct nl_msg *message, void *ctx)
+{
+	const struct fetch *fetch = ctx;
+
+	nla_memcpy(fetch->value,
+		   nlmsg_find_attr(nlmsg_hdr(message), fetch->header_size,
+				   fetch->type),
+		   (int)fetch->size);
+	return NL_OK;
+}
+
+int netlink_fetch(struct nl_sock *socket, struct nl_msg *request,
+		  int header_size, int type, void *value, size_t size)
+{
+	struct fetch fetch = { header_size, type, value, size };
+
+	return netlink_ask(socket, request, copy_attribute, &fetch);
+}
+
 int netlink_dump(const char *what, int type, const void *header, size_t size,
 		 nl_recvmsg_msg_cb_t handle, void *ctx)
 {

@@ -28,6 +28,9 @@ struct nl_sock *netlink_connect(int protocol);
 int netlink_ask(struct nl_sock *socket, struct nl_msg *request,
 		nl_recvmsg_msg_cb_t handle, void *ctx);
 
+/* The same for one answer, whose attribute `type`, if any, is copied to `value`. */
+int netlink_fetch(struct nl_sock *socket, struct nl_msg *request,
+		  int header_size, int type, void *value, size_t size);
 /* Asks rtnetlink for a whole list. A failure is reported as "cannot `what`". */
 int netlink_dump(const char *what, int type, const void *header, size_t size,
 		 nl_recvmsg_msg_cb_t handle, void *ctx);

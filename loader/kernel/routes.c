@@ -76,13 +76,6 @@ __be32 routes_gateway(uint32_t ifindex)
 	return best.gateway;
 }
 
-static int take_interface(struct nl_msg *message, void *ifindex)
-{
-	*(uint32_t *)ifindex = attribute_value(nlmsg_find_attr(
-		nlmsg_hdr(message), sizeof(struct rtmsg), RTA_OIF));
-	return NL_OK;
-}
-
 uint32_t routes_interface_to(__be32 addr)
 {
 	struct nl_sock *socket AUTO_SOCKET = netlink_connect(NETLINK_ROUTE);
@@ -93,7 +86,8 @@ uint32_t routes_interface_to(__be32 addr)
 	uint32_t ifindex = 0;
 
 	if (request && !nla_put_u32(request, RTA_DST, addr))
-		netlink_ask(socket, request, take_interface, &ifindex);
+		netlink_fetch(socket, request, sizeof(header), RTA_OIF,
+			      &ifindex, sizeof(ifindex));
 	return ifindex;
 }
 

@@ -68,15 +68,6 @@ void fou_read_ports(__be16 ports[MAX_FOU_PORTS])
 	netlink_ask(socket, request, take_fou_port, ports);
 }
 
-static int take_policy_counts(struct nl_msg *message, void *counts)
-{
-	nla_memcpy(counts,
-		   nlmsg_find_attr(nlmsg_hdr(message), sizeof(uint32_t),
-				   XFRMA_SPD_INFO),
-		   sizeof(struct xfrmu_spdinfo));
-	return NL_OK;
-}
-
 bool ipsec_has_policies(void)
 {
 	struct nl_sock *socket AUTO_SOCKET = netlink_connect(NETLINK_XFRM);
@@ -87,6 +78,7 @@ bool ipsec_has_policies(void)
 
 	/* With no socket, the kernel has no IPsec to configure. */
 	return socket &&
-	       (netlink_ask(socket, request, take_policy_counts, &counts) < 0 ||
+	       (netlink_fetch(socket, request, sizeof(flags), XFRMA_SPD_INFO,
+			      &counts, sizeof(counts)) < 0 ||
 		counts.incnt || counts.outcnt);
 }
