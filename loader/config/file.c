@@ -107,7 +107,7 @@ static bool is_quoted(const char *value)
 	       strrchr(value, *value) != value;
 }
 
-static bool apply_value(const struct parser *parser,
+static bool parse_value(const struct parser *parser,
 			const struct setting *setting, const char *value)
 {
 	if (parser->name_alone && !setting->argument)
@@ -122,7 +122,8 @@ static bool apply_value(const struct parser *parser,
 	return setting_parse(setting, parser->settings, value, parser->problem);
 }
 
-static bool apply(struct parser *parser, const char *name, const char *value)
+static bool parse_pair(struct parser *parser, const char *name,
+		       const char *value)
 {
 	const struct setting *setting = setting_named(name);
 	int *given_at;
@@ -143,16 +144,16 @@ static bool apply(struct parser *parser, const char *name, const char *value)
 		return refuse(parser->problem, "%s is already set on line %d",
 			      setting->name, *given_at);
 	*given_at = parser->line;
-	return apply_value(parser, setting, value);
+	return parse_value(parser, setting, value);
 }
 
-static int handle(void *ctx, const char *section, const char *name,
-		  const char *value)
+static int handle_pair(void *ctx, const char *section, const char *name,
+		       const char *value)
 {
 	struct parser *parser = ctx;
 
 	(void)section;
-	parser->failed = !apply(parser, name, value);
+	parser->failed = !parse_pair(parser, name, value);
 	return !parser->failed;
 }
 
@@ -172,7 +173,7 @@ static bool parse_text(struct config_file *file, struct settings *settings,
 
 	if (size >= mark && memcmp(text, BYTE_ORDER_MARK, mark) == 0)
 		parser.next += mark;
-	*line = ini_parse_stream(read_line, &parser, handle, &parser);
+	*line = ini_parse_stream(read_line, &parser, handle_pair, &parser);
 	if (parser.failed) {
 		*line = parser.line;
 		return false;

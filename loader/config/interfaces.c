@@ -147,8 +147,8 @@ bool settings_poll(const struct settings *settings, const char *name)
 }
 
 /* `none` empties the list, so that a flag can override a file. */
-static bool add_polled(struct name_list *list, const char *name,
-		       struct problem *problem)
+static bool add_to_poll(struct name_list *list, const char *name,
+			struct problem *problem)
 {
 	if (strcasecmp(name, "none") == 0) {
 		*list = (struct name_list){};
@@ -174,7 +174,7 @@ static bool parse_poll(const struct setting *setting, struct settings *settings,
 		return refuse(problem, "give at least one %s",
 			      setting->argument);
 	do {
-		if (!add_polled(&settings->poll, name.text, problem))
+		if (!add_to_poll(&settings->poll, name.text, problem))
 			return false;
 	} while (next_word(&text, &name));
 	return true;

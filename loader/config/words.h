@@ -37,6 +37,7 @@ char *split_at(char *text, char separator);
 
 /* Reads leading decimal digits, and saturates. Returns the rest, or NULL. */
 const char *read_number(const char *text, uint64_t *number);
+/* Whether all of the text is a decimal number from `min` to `max`. */
 bool is_number(const char *text, uint32_t min, uint32_t max, uint64_t *number);
 
 bool read_time(const char *text, uint32_t *seconds, struct problem *problem);

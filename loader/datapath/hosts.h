@@ -11,7 +11,7 @@ struct host {
 	struct xnat_address6 addr; /* first, so that a host is its own key */
 	struct xnat_total total; /* whose `flows` are only the closed ones */
 	uint32_t live;
-	uint32_t unreclaimed; /* the live ones among them */
+	uint32_t unreclaimed; /* flows still in the table, live or ended */
 };
 
 struct hosts {

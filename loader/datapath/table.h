@@ -47,7 +47,7 @@ static inline void table_counts(const struct table_entry *entry,
 
 /* The time that flows are stamped with, in jiffies. */
 int table_now(const struct table *table, uint32_t *now);
-/* Reclaims every flow whose time has come. */
+/* Reclaims every flow that has expired. */
 int table_gc(const struct table *table);
 /* Ends and reclaims the flows that `test` selects, or all. Returns how many. */
 int table_flush(const struct table *table, flow_test *test, const void *ctx);

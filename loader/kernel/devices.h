@@ -26,7 +26,7 @@ struct gre {
 	uint32_t bound; /* an ifindex, or 0 */
 	uint8_t ttl, tos;
 	bool discovers_mtu, ignores_df;
-	bool unusual; /* has an option that only the kernel knows */
+	bool unusual; /* has an option that the datapath does not support */
 	/* Set by discover(), from the route to `remote`. */
 	uint32_t underlay;
 	__be32 source;

@@ -4,9 +4,6 @@
 
 #include <netinet/in.h>
 
-#include <linux/if.h>
-#include <linux/if_arp.h>
-
 #include <netlink/route/addr.h>
 #include <netlink/route/qdisc.h>
 

@@ -233,8 +233,7 @@ static void collect_garbage(struct monitor *monitor)
 /* The caller holds the lock. */
 static int find_instance(struct monitor *monitor)
 {
-	if (monitor->instance)
-		instance_free(monitor->instance);
+	free_instance(&monitor->instance);
 	monitor->pending = (struct reconcile_state){};
 	monitor->serial = lock_read_serial(monitor->lock_fd);
 	return instance_find(&monitor->instance, NULL)

@@ -152,7 +152,7 @@ static struct xnat_link link_of(const struct restorer *restorer,
 		       : (struct xnat_link){};
 }
 
-/* The router's own conversations have no flows, only a record. */
+/* The router's own connections have no flows, only an entry in xnat_own_ports. */
 static bool router_has_tuple(const struct restorer *restorer,
 			     const struct xnat_flow *flow)
 {

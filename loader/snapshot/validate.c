@@ -7,11 +7,6 @@ static bool is_inbound(const struct xnat_flow *flow)
 	return flow->flags & XNAT_INBOUND;
 }
 
-static bool is_tcp_or_udp(const struct xnat_key *key)
-{
-	return key->protocol == IPPROTO_TCP || key->protocol == IPPROTO_UDP;
-}
-
 static bool kind_fits(const struct xnat_flow *flow)
 {
 	return flow->kind == XNAT_ROUTED ||
@@ -49,7 +44,7 @@ static bool interface_fits(const struct xnat_flow_end *end,
 }
 
 /* Only translation changes the endpoint that `side` sends from. */
-static bool is_seen_as_sent(const struct xnat_flow *flow, enum xnat_side side)
+static bool is_untranslated(const struct xnat_flow *flow, enum xnat_side side)
 {
 	const struct xnat_tuple *sent = &flow->key[side].tuple;
 	const struct xnat_tuple *back = &flow->key[!side].tuple;
@@ -64,7 +59,7 @@ static bool addresses_fit(const struct saved_flow *saved, enum xnat_side side)
 	const bool translated = flow->kind == XNAT_HAIRPIN ||
 				(flow->kind == XNAT_NAT && side == XNAT_INSIDE);
 
-	if (!translated && !is_seen_as_sent(flow, side))
+	if (!translated && !is_untranslated(flow, side))
 		return false;
 	if (key->ipv6)
 		return is_routable6(&saved->addresses.end[side]);
@@ -73,7 +68,7 @@ static bool addresses_fit(const struct saved_flow *saved, enum xnat_side side)
 
 static bool ports_fit(const struct xnat_key *key)
 {
-	return is_tcp_or_udp(key) ||
+	return key->protocol == IPPROTO_TCP || key->protocol == IPPROTO_UDP ||
 	       ((key->echo == XNAT_ECHO_REQUEST || !key->tuple.sport) &&
 		(key->echo == XNAT_ECHO_REPLY || !key->tuple.dport));
 }
