@@ -25,6 +25,14 @@ void maps_close(struct maps *maps)
 	close_fd(&maps->own_ports_1);
 }
 
+static int map_named(const char *name)
+{
+	for (int map = 0; map < MAP_COUNT; map++)
+		if (strcmp(name, map_descs[map].name) == 0)
+			return map;
+	return -1;
+}
+
 struct bpf_map_info map_info(int fd)
 {
 	struct bpf_map_info info = {};
@@ -69,16 +77,14 @@ int maps_open(struct maps *maps, const struct program_info *program)
 	for (uint32_t i = 0; i < program->map_count; i++) {
 		const int fd = bpf_map_get_fd_by_id(program->map_ids[i]);
 		struct bpf_map_info info;
-		int map = 0;
+		int map;
 
 		if (fd < 0)
 			return fail_with(fd, "cannot open a map of %s",
 					 program->name);
 		info = map_info(fd);
-		while (map < MAP_COUNT &&
-		       strcmp(info.name, map_descs[map].name) != 0)
-			map++;
-		if (map < MAP_COUNT && maps->fd[map] < 0)
+		map = map_named(info.name);
+		if (map >= 0 && maps->fd[map] < 0)
 			maps->fd[map] = fd;
 		else
 			close(fd);
