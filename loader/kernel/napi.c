@@ -106,8 +106,8 @@ char *cpu_mask_text(uint32_t cpus)
 /* The kernel leaves out the CPUs that are offline or isolated. */
 int napi_set_rps(const struct device *dev, bool on)
 {
-	AUTO_FREE char *mask = NULL;
-	int cpus;
+	int cpus, error;
+	char *mask;
 
 	if (!on)
 		return write_attribute(dev, RPS_CPUS, "0");
@@ -115,7 +115,9 @@ int napi_set_rps(const struct device *dev, bool on)
 	if (cpus < 0)
 		return cpus;
 	mask = cpu_mask_text((uint32_t)cpus);
-	return mask ? write_attribute(dev, RPS_CPUS, mask) : -ENOMEM;
+	error = mask ? write_attribute(dev, RPS_CPUS, mask) : -ENOMEM;
+	free(mask);
+	return error;
 }
 
 const char *napi_error_text(int error)
