@@ -76,7 +76,7 @@ INLINE bool encap_resolve(struct xnat_encap_cache *entry,
 			  const struct frame *frame,
 			  const struct xnat_nexthop *nexthop, __u32 *mtu)
 {
-	const __u32 kind = nexthop->xdp_mtu;
+	const __u32 kind = nexthop->xdp_mtu; /* or an MTU, if it is direct */
 	struct xnat_tx_encap *tx = &entry->tx;
 	const struct xnat_tx_encap *known;
 	struct xnat_tunnel *tunnel;

@@ -54,33 +54,19 @@ INLINE bool frame_has_nexthop(struct frame *frame,
 		nexthop_is_valid(nexthop, frame->iif, now));
 }
 
-/* Names the reason to decline a frame that is longer than `mtu`. */
-INLINE enum xnat_outcome
-frame_oversize_outcome(const struct frame *frame, const void *end,
-		       const struct xnat_nexthop *nexthop, __u32 mtu)
-{
-	if (frame_checksum_is_partial(frame, end, nexthop))
-		return XNAT_PASS_UNFINISHED;
-	return mtu > XNAT_TX_TUNNEL ? XNAT_PASS_TOO_BIG : XNAT_PASS_TC_EGRESS;
-}
-
-INLINE enum xnat_outcome frame_route(const struct frame *frame, const void *end,
+INLINE enum xnat_outcome frame_check(const struct frame *frame, const void *end,
 				     const struct xnat_nexthop *nexthop,
 				     __u32 mtu)
 {
 	if (unlikely(!frame_is_valid(frame, nexthop->ingress_mac,
 				     nexthop->address_sum)))
 		return XNAT_PASS_UNUSUAL;
-	if (unlikely(frame->length > mtu ||
-		     frame_checksum_is_partial(frame, end, nexthop)))
-		return frame_oversize_outcome(frame, end, nexthop, mtu);
-	if (frame->ipv6) {
-		frame->ip6->hops--;
-	} else {
-		rewrite_ttl(headers_in_place(frame->ip), frame->ip->ttl);
-		l3_checksum_add(headers_in_place(frame->ip), TTL_DELTA);
-	}
-	return XNAT_CONTINUE;
+	if (unlikely(frame_checksum_is_partial(frame, end,
+					       nexthop->address_sum)))
+		return XNAT_PASS_UNFINISHED;
+	if (likely(frame->length <= mtu))
+		return XNAT_CONTINUE;
+	return mtu > XNAT_TX_TUNNEL ? XNAT_PASS_TOO_BIG : XNAT_PASS_TC_EGRESS;
 }
 
 /* `protocol` is a constant. */
@@ -98,50 +84,18 @@ INLINE void half_rewrite_l3(const struct xnat_half *half, void *ip, __u8 ttl)
 	rewrite_addresses(headers_in_place(ip), &half->to, half->ip_delta);
 }
 
-/* The last check, and then the first write. */
-INLINE enum xnat_outcome frame_translate_l4(const struct frame *frame,
-					    const void *end,
-					    const struct xnat_half *half)
+/* frame_key has checked TCP's bounds, but the verifier does not know that here. */
+INLINE void frame_translate(const struct frame *frame, const void *end,
+			    const struct xnat_half *half)
 {
-	const union transport *l4 = frame->l4;
-
-	if (frame->protocol == IPPROTO_UDP) {
-		if (unlikely(l4->udp.checksum &&
-			     checksum_is_partial(frame, &half->nexthop,
-						 l4->udp.checksum,
-						 IPPROTO_UDP)))
-			return XNAT_PASS_UNFINISHED;
+	if (frame->protocol == IPPROTO_UDP)
 		half_rewrite_l4(half, frame->ip, IPPROTO_UDP);
-	} else if (likely(frame->protocol == IPPROTO_TCP)) {
-		if (unlikely((void *)(&l4->tcp + 1) > end))
-			return XNAT_PASS_UNUSUAL;
-		if (unlikely(checksum_is_partial(frame, &half->nexthop,
-						 l4->tcp.checksum,
-						 IPPROTO_TCP)))
-			return XNAT_PASS_UNFINISHED;
+	else if (frame->protocol == IPPROTO_TCP &&
+		 (void *)(&frame->l4->tcp + 1) <= end)
 		half_rewrite_l4(half, frame->ip, IPPROTO_TCP);
-	} else if (frame->protocol == IPPROTO_ICMP) {
+	else if (frame->protocol == IPPROTO_ICMP)
 		half_rewrite_l4(half, frame->ip, IPPROTO_ICMP);
-	}
-	return XNAT_CONTINUE;
-}
-
-INLINE enum xnat_outcome frame_translate(const struct frame *frame,
-					 const void *end,
-					 const struct xnat_half *half,
-					 __u32 mtu)
-{
-	enum xnat_outcome outcome;
-
-	if (unlikely(!frame_is_valid(frame, half->nexthop.ingress_mac,
-				     half->nexthop.address_sum)))
-		return XNAT_PASS_UNUSUAL;
-	if (unlikely(frame->length > mtu))
-		return frame_oversize_outcome(frame, end, &half->nexthop, mtu);
-	outcome = frame_translate_l4(frame, end, half);
-	if (likely(outcome == XNAT_CONTINUE))
-		half_rewrite_l3(half, frame->ip, frame->ip->ttl);
-	return outcome;
+	half_rewrite_l3(half, frame->ip, frame->ip->ttl);
 }
 
 INLINE struct xnat_half *half_of(const struct xnat_nexthop *nexthop)
@@ -156,14 +110,21 @@ INLINE enum xnat_outcome frame_forward(const struct frame *frame,
 				       __u32 mtu, const bool stateless)
 {
 	struct xnat_half *half = half_of(nexthop);
-	const enum xnat_outcome outcome =
-		stateless || frame->ipv6
-			? frame_route(frame, end, nexthop, mtu)
-			: frame_translate(frame, end, half, mtu);
+	const enum xnat_outcome outcome = frame_check(frame, end, nexthop, mtu);
 
-	if (!stateless && likely(outcome == XNAT_CONTINUE)) {
+	if (unlikely(outcome != XNAT_CONTINUE))
+		return outcome;
+	if (frame->ipv6) {
+		frame->ip6->hops--;
+	} else if (stateless) {
+		rewrite_ttl(headers_in_place(frame->ip), frame->ip->ttl);
+		l3_checksum_add(headers_in_place(frame->ip), TTL_DELTA);
+	} else {
+		frame_translate(frame, end, half);
+	}
+	if (!stateless) {
 		half->packets++;
 		half->bytes += frame->length;
 	}
-	return outcome;
+	return XNAT_CONTINUE;
 }

@@ -32,24 +32,16 @@ INLINE struct xnat_hot *fastpath_v4_slot(const struct ipv4_packet *packet)
 		      WORD(&packet->l4));
 }
 
-INLINE struct ipv4_packet *fastpath_v4_packet(const struct ethhdr *eth)
-{
-	return unaligned(eth + 1);
-}
-
-INLINE bool fastpath_v4_applies(const struct ethhdr *eth, const void *end)
-{
-	return (const void *)(fastpath_v4_packet(eth) + 1) <= end &&
-	       (WORD(&eth->h_proto) & TYPE_AND_VERSION) == PLAIN_IPV4;
-}
-
 /* NULL for any other kind of frame. The slot may hold another flow, or none. */
 INLINE struct xnat_hot *fastpath_v4_lookup(const struct ethhdr *eth,
 					   const void *end)
 {
-	return likely(fastpath_v4_applies(eth, end))
-		       ? fastpath_v4_slot(fastpath_v4_packet(eth))
-		       : NULL;
+	const struct ipv4_packet *packet = unaligned(eth + 1);
+
+	if (unlikely((const void *)(packet + 1) > end ||
+		     (WORD(&eth->h_proto) & TYPE_AND_VERSION) != PLAIN_IPV4))
+		return NULL;
+	return fastpath_v4_slot(packet);
 }
 
 INLINE bool fastpath_v4_has_tuple(const struct ipv4_packet *packet,
@@ -131,7 +123,7 @@ INLINE bool fastpath_v4_forward(struct ethhdr *eth, __u32 room,
 				struct xnat_hot *hot, __u32 mtu,
 				enum xnat_outcome by)
 {
-	struct ipv4_packet *packet = fastpath_v4_packet(eth);
+	struct ipv4_packet *packet = unaligned(eth + 1);
 	const struct xnat_nexthop *nexthop = &hot->half.nexthop;
 	const __u32 length = bpf_ntohs(packet->length);
 

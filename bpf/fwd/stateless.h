@@ -66,7 +66,10 @@ INLINE const struct xnat_link *stateless_route(struct route *route,
 /* Policy rules and multipath may look at ports, so the query has them. */
 INLINE void stateless_query(struct frame *frame, struct route_query *query)
 {
-	frame_key_addresses(frame, &query->key);
+	if (frame->ipv6)
+		key_set_addresses6(&query->key, frame->ip6);
+	else
+		key_set_addresses(&query->key, frame->ip);
 	if ((frame->protocol != IPPROTO_TCP &&
 	     frame->protocol != IPPROTO_UDP) ||
 	    frame_is_fragment(frame))

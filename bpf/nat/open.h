@@ -118,7 +118,7 @@ INLINE void open_init_flow(const struct open_ctx *ctx, struct xnat_flow *flow)
 INLINE enum xnat_outcome open_charge_host(const struct open_ctx *ctx,
 					  struct xnat_flow *flow)
 {
-	if (ctx->request->kind == XNAT_ROUTER || open_is_inbound(ctx) ||
+	if (ctx->request->kind == XNAT_LOCAL || open_is_inbound(ctx) ||
 	    key_is_ipv6(&ctx->request->key) ||
 	    host_get(ctx->table, flow, 0, features.host_flows))
 		return XNAT_CONTINUE;
@@ -147,7 +147,7 @@ INLINE __be32 open_address(const struct open_ctx *ctx)
 	const struct flow_request *request = ctx->request;
 
 	/* The router keeps the address that it chose. */
-	if (request->kind == XNAT_ROUTER)
+	if (request->kind == XNAT_LOCAL)
 		return request->key.tuple.saddr;
 	if (features.address_count)
 		return pool_address(request->key.tuple.saddr);
@@ -163,7 +163,7 @@ INLINE bool open_apply_rule(const struct open_ctx *ctx, struct xnat_flow *flow)
 	struct xnat_target *rule = &ctx->state->rule;
 
 	rule->origin = XNAT_OUTBOUND;
-	if (features.lengths.rules && request->kind != XNAT_ROUTER)
+	if (features.lengths.rules && request->kind != XNAT_LOCAL)
 		rule_find_outbound(&policy, features.lengths.rules,
 				   &request->key, rule_clock(), rule);
 	verifier_merge();
@@ -208,17 +208,6 @@ INLINE enum xnat_outcome open_choose_source(const struct open_ctx *ctx,
 						: state->outcome;
 }
 
-/* A host that was reached through its binding keeps that while the flow lasts. */
-INLINE bool open_get_target_port(struct xnat_table *table,
-				 struct xnat_flow *flow)
-{
-	if (flow->origin != XNAT_FILTERING)
-		return true;
-	return flow->kind == XNAT_HAIRPIN
-		       ? flow_get_port(table, flow, XNAT_OUTSIDE)
-		       : flow_get_port(table, flow, XNAT_INSIDE);
-}
-
 INLINE enum xnat_outcome open_set_reply(const struct open_ctx *ctx,
 					struct xnat_flow *flow)
 {
@@ -233,7 +222,11 @@ INLINE enum xnat_outcome open_set_reply(const struct open_ctx *ctx,
 		    (request->inward ? hook->in.addr : hook->out.addr))
 		flow->flags |= XNAT_FIXED_ADDR;
 	verifier_merge();
-	if (!open_get_target_port(ctx->table, flow))
+	/* A host that was reached through its binding keeps that while the flow lasts. */
+	if (flow->origin == XNAT_FILTERING &&
+	    !(flow->kind == XNAT_HAIRPIN
+		      ? flow_get_port(ctx->table, flow, XNAT_OUTSIDE)
+		      : flow_get_port(ctx->table, flow, XNAT_INSIDE)))
 		return XNAT_DROP_NO_PORT;
 	verifier_merge();
 	if (features.filtering == XNAT_FILTER_ADDRESS)

@@ -79,14 +79,6 @@ INLINE __u32 frame_class(const struct frame *frame)
 	return frame->ipv6 ? frame->ip6->flow & IP6_CLASS : frame->ip->tos;
 }
 
-INLINE void frame_key_addresses(const struct frame *frame, struct xnat_key *key)
-{
-	if (frame->ipv6)
-		key_set_addresses6(key, frame->ip6);
-	else
-		key_set_addresses(key, frame->ip);
-}
-
 INLINE bool frame_key_portless(const struct frame *frame, struct key_words *key)
 {
 	const struct icmp_header *icmp = &frame->l4->icmp;
@@ -140,29 +132,19 @@ INLINE bool frame_is_valid(const struct frame *frame, const __u8 *mac,
 	       (frame->ipv6 || ip_checksum_is_valid(frame->ip, address_sum));
 }
 
-INLINE bool checksum_is_partial(const struct frame *frame,
-				const struct xnat_nexthop *nexthop,
-				__u32 checksum, __u16 protocol)
-{
-	const __u32 length =
-		frame->ipv6
-			? frame->ip6->payload + bpf_htons(sizeof(struct iphdr))
-			: frame->ip->tot_len;
-
-	return is_pseudo_sum(nexthop->address_sum + length, protocol, checksum);
-}
-
 INLINE bool frame_checksum_is_partial(const struct frame *frame,
-				      const void *end,
-				      const struct xnat_nexthop *nexthop)
+				      const void *end, __u32 address_sum)
 {
 	const union transport *l4 = frame->l4;
+	const __u32 sum = address_sum +
+			  (frame->ipv6 ? frame->ip6->payload +
+						 bpf_htons(sizeof(struct iphdr))
+				       : frame->ip->tot_len);
 
 	if (frame->protocol == IPPROTO_UDP)
-		return checksum_is_partial(frame, nexthop, l4->udp.checksum,
-					   IPPROTO_UDP);
+		return is_pseudo_sum(sum, IPPROTO_UDP, l4->udp.checksum) &&
+		       l4->udp.checksum;
 	return frame->protocol == IPPROTO_TCP &&
 	       (void *)(&l4->tcp + 1) <= end &&
-	       checksum_is_partial(frame, nexthop, l4->tcp.checksum,
-				   IPPROTO_TCP);
+	       is_pseudo_sum(sum, IPPROTO_TCP, l4->tcp.checksum);
 }

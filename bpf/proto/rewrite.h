@@ -24,11 +24,6 @@ INLINE struct headers headers_in_place(void *ip)
 	return (struct headers){ true, ip, 0, sizeof(struct iphdr) };
 }
 
-INLINE struct headers headers_in_skb(struct __sk_buff *skb, __u32 l3, __u32 l4)
-{
-	return (struct headers){ false, skb, l3, l4 };
-}
-
 INLINE long field_store(struct headers at, __u32 offset, const void *value,
 			const __u32 size)
 {

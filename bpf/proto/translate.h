@@ -8,7 +8,7 @@
 INLINE struct headers packet_headers(struct __sk_buff *skb,
 				     const struct packet *packet)
 {
-	return headers_in_skb(skb, packet->l3, packet->l4);
+	return (struct headers){ false, skb, packet->l3, packet->l4 };
 }
 
 /* A checksum that is left to hardware takes only the pseudo-header's change. */
@@ -68,8 +68,9 @@ INLINE bool error_translate(struct __sk_buff *skb, const struct packet *packet,
 			    const struct xnat_tuple *quote_to,
 			    const struct xnat_tuple *to)
 {
-	const struct headers quote = headers_in_skb(
-		skb, packet->l4 + sizeof(struct icmp_header), packet->quote_l4);
+	const struct headers quote = { false, skb,
+				       packet->l4 + sizeof(struct icmp_header),
+				       packet->quote_l4 };
 	const struct xnat_tuple *from = &packet->quote.tuple;
 	/* The quoted IP header sums to zero, before and after. */
 	long error = rewrite_addresses(quote, quote_to,

@@ -107,7 +107,7 @@ INLINE void event_flow_closed(const struct xnat_flow *flow, __u32 index,
 #pragma unroll
 	for (int side = 0; side < XNAT_SIDES; side++)
 		half_read_count(&flow->key[side], &event->counts[side]);
-	if (flow->kind != XNAT_ROUTER)
+	if (flow->kind != XNAT_LOCAL)
 		total_add(journal, event);
 	event_finish(event, type);
 }

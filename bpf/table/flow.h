@@ -81,16 +81,11 @@ INLINE bool flow_rule_may_expire(const struct xnat_flow *flow)
 	return features.timed_rules && flow->origin == XNAT_FORWARD;
 }
 
-INLINE __be32 flow_outside_addr(const struct xnat_flow *flow)
-{
-	return flow->key[XNAT_OUTSIDE].tuple.daddr;
-}
-
 INLINE bool flow_fits_wan(const struct xnat_flow *flow,
 			  const struct xnat_link *wan)
 {
 	return flow->flags & XNAT_FIXED_ADDR ||
-	       wan->addr == flow_outside_addr(flow);
+	       wan->addr == flow->key[XNAT_OUTSIDE].tuple.daddr;
 }
 
 INLINE void flow_invalidate_nexthops(const struct xnat_flow *flow)

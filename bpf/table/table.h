@@ -33,7 +33,7 @@ INLINE bool flow_kill(const struct run *run, struct xnat_table *table,
 INLINE __u32 slot_alloc(struct xnat_table *table, enum xnat_kind kind)
 {
 	const __u32 slots = table->max_flows + XNAT_ROUTER_SLOTS;
-	const __u32 most = kind == XNAT_ROUTER ? slots : table->max_flows;
+	const __u32 most = kind == XNAT_LOCAL ? slots : table->max_flows;
 	__u32 index;
 	const bool reused = !bpf_map_pop_elem(&xnat_free, &index);
 

@@ -44,12 +44,12 @@ INLINE enum xnat_outcome classify_local(struct tc_ctx *ctx)
 	if (packet->refuses_syn && !ctx->hook->iif)
 		return XNAT_DROP_SYN_ANSWER;
 	if (flow_find_live(&ctx->ref, &ctx->run, &packet->key)) {
-		if (ctx->ref.flow->kind == XNAT_ROUTER)
-			return request_flow(ctx, XNAT_ROUTER);
+		if (ctx->ref.flow->kind == XNAT_LOCAL)
+			return request_flow(ctx, XNAT_LOCAL);
 	} else if (flow_find_live(&ctx->ref, &ctx->run, &reply) &&
 		   ctx->ref.flow->kind == XNAT_NAT) {
 		if (has_ports(packet->key.protocol))
-			return request_flow(ctx, XNAT_ROUTER);
+			return request_flow(ctx, XNAT_LOCAL);
 		/* Its tunnel has no port to move to, so the host must give way. */
 		flow_kill(&ctx->run, table, ctx->ref.flow);
 	}

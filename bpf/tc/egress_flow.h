@@ -15,7 +15,7 @@ INLINE bool flow_suits_request(const struct tc_ctx *ctx)
 	if (request->kind == XNAT_ROUTED || request->kind == XNAT_HAIRPIN)
 		return true;
 	return ref->side == XNAT_INSIDE &&
-	       (request->kind == XNAT_ROUTER || request->inward ||
+	       (request->kind == XNAT_LOCAL || request->inward ||
 		flow_fits_wan(ref->flow, &ctx->hook->out));
 }
 

@@ -169,7 +169,7 @@ INLINE enum xnat_outcome ingress_choose_path(struct tc_ctx *ctx)
  */
 INLINE bool flow_needs_mark(const struct xnat_flow *flow)
 {
-	return flow->kind != XNAT_ROUTER &&
+	return flow->kind != XNAT_LOCAL &&
 	       (flow->origin != XNAT_OUTBOUND ||
 		features.filtering != XNAT_FILTER_ADDRESS_PORT ||
 		flow->key[XNAT_INSIDE].protocol == IPPROTO_GRE);
@@ -197,7 +197,7 @@ INLINE bool ingress_prepare_dnat(const struct tc_ctx *ctx)
 		return false;
 	}
 	if (flow_needs_mark(flow))
-		mark_inbound(ctx);
+		ctx->skb->mark |= features.mark;
 	return true;
 }
 

@@ -10,12 +10,6 @@
 #include "tc/ctx.h"
 #include "tc/guard.h"
 
-/* `ct status dnat` cannot match what xnat lets in, so the firewall gets a mark. */
-INLINE void mark_inbound(const struct tc_ctx *ctx)
-{
-	ctx->skb->mark |= features.mark;
-}
-
 /* The source that a hairpin's receiver sees, or 0 if this cannot be a hairpin. */
 INLINE __be32 hairpin_wan_addr(const struct tc_ctx *ctx, __be32 daddr)
 {
@@ -66,7 +60,8 @@ INLINE enum xnat_outcome ingress_dnat(const struct tc_ctx *ctx)
 	request->to.dport = target->port;
 	request->dnat.outside.origin = target->origin;
 	pending_dnat_add(&ctx->run, ctx->packet->key, request);
-	mark_inbound(ctx);
+	/* The firewall gets a mark, since `ct status dnat` cannot match this. */
+	ctx->skb->mark |= features.mark;
 	return packet_translate(ctx->skb, ctx->packet, &request->to)
 		       ? XNAT_UP_ADMITTED
 		       : XNAT_DROP_INTERNAL;

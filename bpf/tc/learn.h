@@ -76,7 +76,7 @@ INLINE void egress_offload(const struct tc_ctx *ctx)
 
 	ref->flow->kernel_seen = ctx->run.now;
 	if (ctx->hook->in.role && ctx->hook->in.role == end->role &&
-	    links_allow_offload(ctx->hook) && ref->flow->kind != XNAT_ROUTER &&
+	    links_allow_offload(ctx->hook) && ref->flow->kind != XNAT_LOCAL &&
 	    end->has_sent && !is_kept_in_kernel(ctx) && fib_agrees(ctx)) {
 		end->ifindex = ctx->hook->iif;
 		egress_fill_hot(ctx);

@@ -124,7 +124,7 @@ enum XNAT_BYTE xnat_flow_state {
 enum XNAT_BYTE xnat_kind {
 	XNAT_NAT,
 	XNAT_ROUTED, /* not translated */
-	XNAT_ROUTER, /* the router's own, moved off a tuple that a host holds */
+	XNAT_LOCAL, /* the router's own, moved off a tuple that a host holds */
 	XNAT_HAIRPIN, /* between two inside hosts, each translated */
 };
 
