@@ -76,7 +76,7 @@ static int save_flow(const struct table_entry *entry, void *ctx)
 				    .idle_ms = idle_ms(saving, entry) };
 
 	/* The router's own sockets survive neither a reboot nor a failover. */
-	if (saved.flow.kind == XNAT_ROUTER)
+	if (saved.flow.kind == XNAT_LOCAL)
 		return 0;
 	for (int side = 0; side < XNAT_SIDES; side++) {
 		struct xnat_flow_end *end = &saved.flow.end[side];

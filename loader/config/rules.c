@@ -39,12 +39,12 @@ static bool read_option(char *name, struct rule *rule, struct problem *problem)
 
 	if (value && !strcasecmp(name, "from"))
 		return rule->match.remote.mask
-			       ? refuse(problem, "from= may stand once")
+			       ? refuse(problem, "from= may be given only once")
 			       : read_prefix(value, &rule->match.remote,
 					     problem);
 	if (value && !strcasecmp(name, "for") && is_forward)
 		return rule->lifetime
-			       ? refuse(problem, "for= may stand once")
+			       ? refuse(problem, "for= may be given only once")
 			       : read_time(value, &rule->lifetime, problem);
 	return refuse(
 		problem,
@@ -95,9 +95,10 @@ static bool read_inside(char *text, struct xnat_rule *match,
 	    (ports && !read_ports(ports, &range, problem)))
 		return false;
 	if (ports && strchr(ports, '-') && range.last - range.first != more)
-		return refuse(problem,
-			      "the range %s is not of %d ports, as outside",
-			      ports, more + 1);
+		return refuse(
+			problem,
+			"the range %s must have %d ports, like the outside range",
+			ports, more + 1);
 	if (range.first + more > UINT16_MAX)
 		return refuse(problem, "%d ports from %u run past 65535",
 			      more + 1, range.first);

@@ -29,12 +29,14 @@ static bool validate_no_nat(const struct settings *settings,
 		return clash(problem, "stateless",
 			     "needs no-nat: translating takes a flow table");
 	if (settings->stateless && settings->lengths.keep)
-		return clash(problem, "keep-in-kernel",
-			     "needs a flow table; remove it, or stateless");
+		return clash(
+			problem, "keep-in-kernel",
+			"needs a flow table, so it cannot be used with stateless");
 	for (const struct setting *s = setting_table; s->name; s++)
 		if (settings->no_nat && s->needs_nat && is_changed(s, settings))
-			return clash(problem, s->name,
-				     "needs NAT; remove it, or no-nat");
+			return clash(
+				problem, s->name,
+				"needs NAT, so it cannot be used with no-nat");
 	return true;
 }
 
@@ -57,7 +59,7 @@ static bool validate_rule(const struct settings *settings,
 	if (match->origin == XNAT_FORWARD && !match->outside &&
 	    settings->lengths.ports && !within_outside_ports(settings, match))
 		return refuse(problem,
-			      "the forward %s is not within them; add its ports, or give it an outside address",
+			      "the forward %s uses ports that are not in this list; add them, or give it an outside address",
 			      word.text) ||
 		       problem_prefix(problem, "outside-ports");
 	if (match->origin == XNAT_MAP_ADDRESS &&
@@ -92,7 +94,7 @@ bool settings_validate(const struct settings *settings, struct problem *problem)
 	if (settings->lengths.allow_in && !settings->deny_in)
 		return clash(
 			problem, "allow-in",
-			"needs deny-in: without it, all is let in to the router");
+			"needs deny-in; without it, xnat blocks no traffic to the router");
 	for (uint32_t i = 0; i < settings->rule_count; i++)
 		if (!validate_rule(settings, &settings->rules[i], problem))
 			return false;

@@ -87,7 +87,7 @@ static int add_flow(const struct table_entry *entry, void *hosts)
 		flow_host(entry->flow, &entry->addresses, side);
 	struct host *host;
 
-	if (entry->flow->kind == XNAT_ROUTER)
+	if (entry->flow->kind == XNAT_LOCAL)
 		return 0;
 	host = hosts_enter(hosts, &addr);
 	if (!host)

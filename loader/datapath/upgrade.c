@@ -23,7 +23,7 @@ void flow_upgrade(struct xnat_flow *flow)
 	flow->keep_in_kernel = 0;
 	if (flow->kind != XNAT_ROUTED)
 		flow->flags |= XNAT_HOLDS_PORT;
-	if (flow->kind != XNAT_ROUTER && !from_wan)
+	if (flow->kind != XNAT_LOCAL && !from_wan)
 		flow->flags |= XNAT_HOLDS_HOST;
 }
 

@@ -264,7 +264,7 @@ static int open_in_background(struct monitor *monitor)
 				     : adopt_instance(monitor);
 	if (error)
 		return error;
-	puts("following addresses and links");
+	puts("watching for address and link changes");
 	fflush(stdout);
 	report_to_syslog();
 	monitor->serial = lock_read_serial(monitor->lock_fd);

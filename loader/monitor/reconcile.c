@@ -65,7 +65,8 @@ static void reconcile_link(struct instance *instance,
 		iface->xdp_id = 0;
 	if (!attach_tc(instance, iface, dev))
 		return;
-	warn("%s is not in use until that is mended", iface->name);
+	warn("xnat will not use %s until the error above is fixed",
+	     iface->name);
 	if (found)
 		iface->role = XNAT_NO_ROLE;
 	else

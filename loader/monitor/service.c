@@ -93,7 +93,7 @@ static int execute(char *const *arguments)
 	fflush(stdout);
 	if (is_runnable(path))
 		execv(path, arguments);
-	warn("cannot execute %s, so the running binary goes on", path);
+	warn("cannot execute %s; continuing with the running binary", path);
 	execv(THIS_IMAGE, arguments);
 	return fail_with(-errno, "cannot execute " THIS_IMAGE);
 }
@@ -120,7 +120,8 @@ int service_resume(int *lock_fd, int *signal_fd)
 	*lock_fd = inherited_lock();
 	*signal_fd = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
 	if (*signal_fd < 0 || fcntl(*lock_fd, F_SETFD, FD_CLOEXEC))
-		return fail_with(-errno, "cannot go on from 'xnat run'");
+		return fail_with(-errno,
+				 "cannot start the monitor for 'xnat run'");
 	return 0;
 }
 
@@ -193,5 +194,5 @@ void service_reload(void)
 		report_error("the new load was killed by signal %d",
 			     WTERMSIG(status));
 	else if (WEXITSTATUS(status))
-		warn("the settings stay as they were");
+		warn("the reload failed; the old settings remain in use");
 }

@@ -111,9 +111,9 @@ static int visit_flow(const struct table_entry *entry, void *ctx)
 	slot = slot_at(sampler->baseline, entry->index);
 	if (slot)
 		measure(sampler, entry, slot, busy.bytes);
-	if (!slot || (busy.flow.kind != XNAT_ROUTER &&
+	if (!slot || (busy.flow.kind != XNAT_LOCAL &&
 		      !add_to_host(&sampler->activity->hosts, &busy)))
-		return fail_with(-ENOMEM, "cannot follow the flows");
+		return fail_with(-ENOMEM, "cannot measure the flows");
 	if (flow_bytes(&busy))
 		rank_flow(sampler->activity, &busy);
 	return 0;

@@ -170,7 +170,7 @@ int lock_as_service(int fd)
 	if (lock_has_service(fd))
 		return fail(
 			-EBUSY,
-			"another 'xnat run' is the monitor here; stop it first, or change the settings with 'xnat load'");
+			"another 'xnat run' is already running in this namespace; stop it first, or change the settings with 'xnat load'");
 	is_service = true;
 	return lock_byte(fd, F_SETLK, F_WRLCK, SERVICE);
 }

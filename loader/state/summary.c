@@ -108,8 +108,7 @@ static void note_slow_paths(const struct inspection *inspection,
 {
 	const struct summary *summary = inspection->summary;
 	struct interface_summary *interface = inspection->interface;
-	const bool own = path->port == inspection->dev;
-	const char *port = own ? "here" : path->port->name;
+	const char *port = path->port->name;
 
 	if (path->closed) {
 		if (inspection->dev->up)
@@ -119,24 +118,22 @@ static void note_slow_paths(const struct inspection *inspection,
 	}
 	if (path->shaped)
 		note(interface, NOTE_SHAPER,
-		     "TC carries what leaves %s%s, through the %s shaper on %s",
-		     own ? "" : "by ", port, path->shaped->shaper,
-		     path->shaped->name);
+		     "packets sent on %s take the slower TC path, to pass the %s shaper on %s",
+		     port, path->shaped->shaper, path->shaped->name);
 	else if (!path_can_transmit(&summary->instance->iflist,
 				    summary->instance->settings.mode, path))
 		note(interface, NOTE_NO_XDP_XMIT,
-		     "TC carries what leaves %s%s: native XDP cannot send to it",
-		     own ? "" : "by ", port);
+		     "packets sent on %s take the slower TC path, because native XDP cannot send there",
+		     port);
 	if (path->diverted)
 		note(interface, NOTE_DIVERTED,
-		     "TC carries what arrives, after the filter on %s",
+		     "incoming packets take the slower TC path, to pass the filter on %s",
 		     path->diverted->name);
 	else if (port_carries_tags(summary->net, path->port) &&
 		 driver_may_strip_tags(path->port))
 		note(interface, NOTE_STRIPPED_TAGS,
-		     "TC carries %s: %s may strip VLAN tags",
-		     path->tag ? "what arrives with no tag" : "what arrives",
-		     path->port->name);
+		     "%s packets take the slower TC path, because %s may strip VLAN tags",
+		     path->tag ? "untagged" : "incoming", port);
 }
 
 static void inspect_path(const struct path *path, void *ctx)
@@ -172,8 +169,7 @@ static void gather_interface(struct summary *summary,
 	interface->reason = mode_reason_text(iface->reason);
 	if (!dev) {
 		note(interface, NOTE_MISSING,
-		     "missing or unusable: nothing passes until it is %s",
-		     iface->reason == REASON_MISSING ? "there" : "back");
+		     "the interface is missing or unusable, so nothing is forwarded through it");
 		return;
 	}
 	interface->ifindex = dev->ifindex;
@@ -194,10 +190,10 @@ static void gather_interface(struct summary *summary,
 			&inspection);
 	if (link.offload == XNAT_OFFLOAD_NO_NEW && dev->diverts)
 		interface->reason =
-			"an ingress filter, as for an ifb, needs every packet";
+			"an ingress filter, such as an ifb redirect, must see every packet";
 	if (inspection.has_veth)
 		note(interface, NOTE_CHECKSUMS,
-		     "TC carries any unfinished checksums (none if the peer has tx off)");
+		     "packets from a veth with checksum offload take the slower TC path; to avoid that, run 'ethtool -K PEER tx off'");
 }
 
 int summary_gather(struct summary *summary, const struct instance *instance,

@@ -42,7 +42,7 @@ struct interface_summary {
 	bool lost_xdp; /* on it, or on a port */
 	__be32 addr;
 	VECTOR(struct port_summary) ports;
-	char notes[MAX_NOTES][96];
+	char notes[MAX_NOTES][128];
 	enum note_kind note_kinds[MAX_NOTES];
 	size_t note_count;
 };

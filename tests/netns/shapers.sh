@@ -50,7 +50,7 @@ tc_obeys() {
 shape_before_and_after() {
 	"$1" "$2"
 	load
-	expect_match "status" "$(interface "$3" notes)" "TC carries.* $1 shaper on $2"
+	expect_match "status" "$(interface "$3" notes)" "slower TC path.* $1 shaper on $2"
 	tc_obeys "$2"
 
 	stream tcp C1 tcp "$S1"
