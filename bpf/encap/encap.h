@@ -71,17 +71,17 @@ INLINE void outer_build(struct xnat_outer *outer, const struct frame *frame,
 					    params->dport, 0, 0 };
 }
 
-/* Fills in the entry's `tx` and `outer`. Sets `*mtu` to 0 if only TC may send there. */
+/* Fills in the entry's `tx`, `outer` and `mtu`, which is 0 if only TC may send there. */
 INLINE bool encap_resolve(struct xnat_encap_cache *entry,
 			  const struct frame *frame,
-			  const struct xnat_nexthop *nexthop, __u32 *mtu)
+			  const struct xnat_nexthop *nexthop)
 {
 	const __u32 kind = nexthop->xdp_mtu; /* or an MTU, if it is direct */
 	struct xnat_tx_encap *tx = &entry->tx;
 	const struct xnat_tx_encap *known;
 	struct xnat_tunnel *tunnel;
 
-	*mtu = kind == XNAT_TX_NONE ? 0 : nexthop->mtu;
+	entry->mtu = kind == XNAT_TX_NONE ? 0 : nexthop->mtu;
 	if (kind == XNAT_TX_NONE)
 		return true;
 	entry->outer.size = 0;

@@ -35,7 +35,6 @@ INLINE void encap_cache_store(struct xnat_encap_cache *entry,
 		return;
 	entry->half = half_id(half);
 	macs_copy(entry->rx.macs, frame->eth);
-	entry->mtu = half->nexthop.mtu;
 	entry->version_tos = packet->version_tos;
 	entry->fragment_to_protocol =
 		WORD(&packet->fragment) + bpf_htonl(0x100);

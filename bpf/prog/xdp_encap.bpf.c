@@ -17,18 +17,19 @@ INLINE int xdp_forward_ip(struct xdp_md *ctx, struct frame *frame,
 {
 	const struct xnat_nexthop *nexthop = NULL;
 	enum xnat_outcome outcome;
-	__u32 mtu;
 
 	if (unlikely(!frame_parse(frame, inner_packet(frame, decap), end,
 				  decap->room, ipv6) ||
 		     !ecn_needs_no_update(frame, decap)))
 		return xdp_pass(XNAT_PASS_UNUSUAL, ctx);
 	outcome = xdp_lookup(frame, end, ctx, stateless, &nexthop);
+	if (likely(outcome == XNAT_CONTINUE) &&
+	    unlikely(!encap_resolve(entry, frame, nexthop)))
+		outcome = XNAT_PASS_NO_WAY;
+	verifier_merge();
 	if (likely(outcome == XNAT_CONTINUE))
-		outcome = likely(encap_resolve(entry, frame, nexthop, &mtu))
-				  ? frame_forward(frame, end, nexthop, mtu,
-						  stateless)
-				  : XNAT_PASS_NO_WAY;
+		outcome = frame_forward(frame, end, nexthop, entry->mtu,
+					stateless);
 	if (unlikely(outcome != XNAT_CONTINUE))
 		return xdp_decline(outcome, frame, end, ctx, stateless);
 
