@@ -69,33 +69,33 @@ INLINE enum xnat_outcome frame_check(const struct frame *frame, const void *end,
 	return mtu > XNAT_TX_TUNNEL ? XNAT_PASS_TOO_BIG : XNAT_PASS_TC_EGRESS;
 }
 
-/* `protocol` is a constant. */
-INLINE void half_rewrite_l4(const struct xnat_half *half, void *ip,
-			    const __u8 protocol)
+/* `protocol` is a constant. The half's `ip_delta` includes the TTL's change. */
+INLINE void half_rewrite(const struct xnat_half *half, void *ip,
+			 const __u8 protocol, __u8 ttl)
 {
-	rewrite_ports(headers_in_place(ip), protocol, &half->to,
-		      half->l4_delta);
-}
+	const struct headers at = headers_in_place(ip);
 
-/* `ip_delta` includes the TTL's change. */
-INLINE void half_rewrite_l3(const struct xnat_half *half, void *ip, __u8 ttl)
-{
-	rewrite_ttl(headers_in_place(ip), ttl);
-	rewrite_addresses(headers_in_place(ip), &half->to, half->ip_delta);
+	if (has_ports(protocol))
+		rewrite_ports(at, protocol, &half->to, half->l4_delta);
+	rewrite_ttl(at, ttl);
+	rewrite_addresses(at, &half->to, half->ip_delta);
 }
 
 /* frame_key has checked TCP's bounds, but the verifier does not know that here. */
 INLINE void frame_translate(const struct frame *frame, const void *end,
 			    const struct xnat_half *half)
 {
+	struct iphdr *ip = frame->ip;
+
 	if (frame->protocol == IPPROTO_UDP)
-		half_rewrite_l4(half, frame->ip, IPPROTO_UDP);
+		half_rewrite(half, ip, IPPROTO_UDP, ip->ttl);
 	else if (frame->protocol == IPPROTO_TCP &&
 		 (void *)(&frame->l4->tcp + 1) <= end)
-		half_rewrite_l4(half, frame->ip, IPPROTO_TCP);
+		half_rewrite(half, ip, IPPROTO_TCP, ip->ttl);
 	else if (frame->protocol == IPPROTO_ICMP)
-		half_rewrite_l4(half, frame->ip, IPPROTO_ICMP);
-	half_rewrite_l3(half, frame->ip, frame->ip->ttl);
+		half_rewrite(half, ip, IPPROTO_ICMP, ip->ttl);
+	else
+		half_rewrite(half, ip, IPPROTO_RAW, ip->ttl);
 }
 
 INLINE struct xnat_half *half_of(const struct xnat_nexthop *nexthop)

@@ -65,11 +65,12 @@ INLINE bool has_protocol_and_ttl(const struct ipv4_packet *packet,
 	       0xff - 2;
 }
 
-/* The last checks, and then the first write. `sum` is as is_pseudo_sum takes it. */
-INLINE bool fastpath_v4_translate_l4(struct ipv4_packet *packet, __u32 sum,
-				     const struct xnat_hot *hot)
+/* The last checks, and then the writes. `sum` is as is_pseudo_sum takes it. */
+INLINE bool fastpath_v4_rewrite(struct ipv4_packet *packet, __u32 sum,
+				const struct xnat_hot *hot)
 {
 	const union transport *l4 = &packet->l4;
+	const __u32 ttl_protocol = packet->ttl_protocol;
 
 	if (hot_has_protocol(hot, IPPROTO_UDP)) {
 		if (unlikely(!has_protocol_and_ttl(packet, IPPROTO_UDP) ||
@@ -77,7 +78,7 @@ INLINE bool fastpath_v4_translate_l4(struct ipv4_packet *packet, __u32 sum,
 			      is_pseudo_sum(sum, IPPROTO_UDP,
 					    l4->udp.checksum))))
 			return false;
-		half_rewrite_l4(&hot->half, packet, IPPROTO_UDP);
+		half_rewrite(&hot->half, packet, IPPROTO_UDP, ttl_protocol);
 		keep_store_here();
 		return true;
 	}
@@ -86,7 +87,7 @@ INLINE bool fastpath_v4_translate_l4(struct ipv4_packet *packet, __u32 sum,
 		     l4->tcp.flags & TCP_CHANGES_STATE ||
 		     is_pseudo_sum(sum, IPPROTO_TCP, l4->tcp.checksum)))
 		return false;
-	half_rewrite_l4(&hot->half, packet, IPPROTO_TCP);
+	half_rewrite(&hot->half, packet, IPPROTO_TCP, ttl_protocol);
 	return true;
 }
 
@@ -104,15 +105,13 @@ INLINE bool fastpath_v4_translate(struct ipv4_packet *packet,
 {
 	struct xnat_half *half = &hot->half;
 	const __u32 sum = half->nexthop.address_sum + packet->length;
-	const __u32 ttl_protocol = packet->ttl_protocol;
 
 	if (unlikely(!sum_is_zero(sum + packet->version_tos + packet->id +
-				  packet->fragment + ttl_protocol +
+				  packet->fragment + packet->ttl_protocol +
 				  packet->checksum) ||
 		     packet->fragment & (IP_MF | IP_OFFSET) ||
-		     !fastpath_v4_translate_l4(packet, sum, hot)))
+		     !fastpath_v4_rewrite(packet, sum, hot)))
 		return false;
-	half_rewrite_l3(half, packet, ttl_protocol);
 	half->packets++;
 	half->bytes += length;
 	return true;
