@@ -118,12 +118,12 @@ static void note_slow_paths(const struct inspection *inspection,
 	}
 	if (path->shaped)
 		note(interface, NOTE_SHAPER,
-		     "packets sent on %s take the slower TC path, to pass the %s shaper on %s",
+		     "%s sends by the slower TC path, to pass the %s shaper on %s",
 		     port, path->shaped->shaper, path->shaped->name);
 	else if (!path_can_transmit(&summary->instance->iflist,
 				    summary->instance->settings.mode, path))
 		note(interface, NOTE_NO_XDP_XMIT,
-		     "packets sent on %s take the slower TC path, because native XDP cannot send there",
+		     "%s sends by the slower TC path, because native XDP cannot send there",
 		     port);
 	if (path->diverted)
 		note(interface, NOTE_DIVERTED,
