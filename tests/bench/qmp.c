@@ -33,7 +33,8 @@ static struct json_object *execute(FILE *qmp, const char *command,
 FILE *qmp_connect(const char *path)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
-	struct timeval patience = { .tv_sec = 10 };
+	/* QEMU may not answer until a guest that is flooded goes idle. */
+	struct timeval patience = { .tv_sec = 300 };
 	int fd = socket(AF_UNIX, SOCK_STREAM, 0);
 	FILE *qmp;
 

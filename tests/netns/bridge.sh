@@ -144,6 +144,8 @@ test_port_state_and_isolation() {
 	stop across
 	flowing_at_best udp
 
+	# Or frames could wait for ARP, and arrive once the port forwards again.
+	configure R "neighbour replace $C1 dev br0 lladdr ${MAC[C1]}"
 	count out G "udp dport 9"
 	count in C1 "udp dport 4000 ip length 128"
 	frame C1 dport=9
