@@ -69,10 +69,10 @@ INLINE bool flow_is_live(const struct run *run, const struct xnat_flow *flow)
 			   run->now);
 }
 
-INLINE bool flow_find_live(struct flow_ref *ref, const struct run *run,
+INLINE bool flow_find_live(struct flow_ref *ref, struct run run,
 			   const struct xnat_key *key)
 {
-	return flow_find(ref, key) && flow_is_live(run, ref->flow);
+	return flow_find(ref, key) && flow_is_live(&run, ref->flow);
 }
 
 /* Whether the rule that let it in may have expired, which only TC checks. */

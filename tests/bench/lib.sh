@@ -10,8 +10,8 @@ build=$(realpath -m "${BUILD:-$top/build}")
 cpu=$(awk '$1 == "Cpus_allowed_list:" { sub(/.*[-,]/, "", $2); print $2 }' /proc/self/status)
 export LC_ALL=C
 
-# ROW: what the sink must see, who must carry it, xnat's mode, the title.
-# "bypass" is whatever goes round the kernel's forwarding without xnat.
+# ROW: what the sink must see, who must forward it, xnat's mode, the title.
+# "bypass" is whatever skips the kernel's forwarding without xnat.
 declare -A catalogue=(
 	[bare-xdp]='untranslated bypass - bare XDP redirect'
 	[bare-tc]='untranslated bypass - bare TC redirect'

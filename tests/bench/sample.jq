@@ -6,25 +6,25 @@
 
 def require(condition; message): if condition then . else error(message) end;
 
-def carried:
+def forwarded_by_carrier:
 	if $carrier == "kernel" or $carrier == "bypass" then .forwarded
 	else .stats[$carrier].packets end;
 
 require(length == 3; "expected three reports, got \(length)")
 | . as [$before, $meter, $after]
 | $meter[$arrival] as $received
-| (($after | carried) - ($before | carried)) as $carried
+| (($after | forwarded_by_carrier) - ($before | forwarded_by_carrier)) as $forwarded
 | require($meter.translated + $meter.untranslated + $meter.damaged == $received;
 	"the sink should see only \($arrival) packets: \($meter)")
 | require($meter.figure or $received >= 0.99 * $meter.sent;
 	"the sink received \($received) of \($meter.sent) packets")
 # Not all: xnat sends one packet in a while the slow way, to keep ARP fresh.
 | if $carrier == "bypass" then
-	require($carried <= 0.01 * $received;
-		"the kernel forwarded \($carried) of \($received) packets")
+	require($forwarded <= 0.01 * $received;
+		"the kernel forwarded \($forwarded) of \($received) packets")
 else
-	require($carried >= 0.99 * $received;
-		"\($carrier) carried \($carried) of \($received) packets: \($after.stats)")
+	require($forwarded >= 0.99 * $received;
+		"\($carrier) forwarded \($forwarded) of \($received) packets: \($after.stats)")
 end
 | require($mode == "-" or all($after.status.interfaces[]; .mode == $mode);
 	"xnat is not attached in \($mode) mode: \($after.status.interfaces)")

@@ -279,7 +279,7 @@ log_to_the_wan() {
 	board "echo on >/proc/sys/kernel/printk_devkmsg && dmesg -n 8 &&" \
 		"rmmod netconsole && modprobe netconsole netconsole=6665@${public:?}/eth1,6666@203.0.113.2/${wan_mac:?}"
 	board "for i in \$(seq 100); do echo \"<4>line \$i\" >/dev/kmsg; done"
-	await "the last line" grep -q 'line 100' "$work/netconsole"
+	wait_for "the last line" grep -q 'line 100' "$work/netconsole"
 	board "rmmod netconsole && dmesg -n 4"
 }
 

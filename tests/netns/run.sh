@@ -100,7 +100,7 @@ test_hangup_reads_the_file_again() {
 	before=$(query status 'del(.flows.used)')
 	echo "udp-timout = 5" >>run
 	signal service HUP
-	await_output service 'settings stay'
+	await_output service 'old settings remain'
 	expect_match "run" "$(output service)" '^xnat: run:5: .*udp-timout'
 	expect_same "status" "$before" "$(query status 'del(.flows.used)')"
 	expect_traffic_survived
@@ -114,7 +114,7 @@ test_is_as_small_as_the_background_monitor() {
 	expect_follows 203.0.113.7
 	background=$(anonymous_memory "$(monitor_pid)")
 	run_xnat service "$XNAT" "${INTERFACES[@]}"
-	# The first sweep loads the control program, and either process may have had
+	# The first GC pass loads the control program, and either process may have had
 	# it.
 	expect "KB" "$(anonymous_memory "${PIDS[service]}")" -le "$((background * 3 / 2 + 256))"
 }
