@@ -322,7 +322,7 @@ static bool check_answers(struct doctor *doctor, const struct device *lan,
 
 static int check_outbound(struct doctor *doctor)
 {
-	struct lan_result *results AUTO_FREE =
+	struct lan_result *results =
 		calloc(doctor->env.net->devices.count, sizeof(*results));
 	struct outbound_probe probe = { .doctor = doctor, .results = results };
 	bool answers_pass = true;
@@ -339,6 +339,7 @@ static int check_outbound(struct doctor *doctor)
 		else if (result->wan && answers_pass)
 			answers_pass = check_answers(doctor, *lan, result);
 	}
+	free(results);
 	return error;
 }
 
