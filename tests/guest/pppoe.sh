@@ -84,6 +84,8 @@ obeys_cake() {
 	open_flow C1
 	on R tc qdisc add dev ppp0 root cake bandwidth 20mbit
 	flow_forwarded_by both C1 "$(ppp_address ppp0)"
+	# The round that first passed may have begun just before the change took effect.
+	flow_forwarded_by both C1 "$(ppp_address ppp0)"
 	[[ $(on R tc -s qdisc show dev ppp0 root) =~ ([0-9]+)\ pkt ]]
 	expect "packets through cake" "${BASH_REMATCH[1]}" -ge "$QUESTIONS"
 	on R tc qdisc delete dev ppp0 root
