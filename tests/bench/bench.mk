@@ -3,19 +3,20 @@
 # BENCH_HOST, BENCH_BOARD and so on are arguments for those scripts.
 BENCH_RUN_HOST   = BUILD=$(BUILD) tests/bench/host $(BENCH_HOST)
 BENCH_RUN_BOARD  = BUILD=$(BUILD) tests/bench/board $(BENCH_BOARD)
+BENCH_RUN_HOUSEHOLD = BUILD=$(BUILD) tests/bench/household $(BENCH_HOUSEHOLD)
 BENCH_RUN_LINKS  = BUILD=$(BUILD) tests/bench/links $(BENCH_LINKS)
 BENCH_RUN_SPLIT  = BUILD=$(BUILD) tests/bench/split $(BENCH_SPLIT)
 BENCH_RUN_LEVELS = BUILD=$(BUILD) tests/bench/levels $(BENCH_LEVELS)
 BENCH_RUN_QUEUES = BUILD=$(BUILD) tests/bench/queues $(BENCH_QUEUES)
 BENCH_RUN_STREAM = BUILD=$(BUILD) tests/bench/stream $(BENCH_STREAM)
 
-BENCH_METERS  := $(patsubst %,$(BUILD)/bench/%_meter,host board links wire)
+BENCH_METERS  := $(patsubst %,$(BUILD)/bench/%_meter,host board household links wire)
 BENCH_BPF     := $(BUILD)/bench/bare.bpf.o $(BUILD)/bench/peers.bpf.o
 BENCH_OBJECTS := $(patsubst %.c,$(BUILD)/%.o, \
 	$(filter-out %.bpf.c,$(wildcard tests/bench/*.c)))
 
 .PHONY: bench bench-host bench-board bench-links bench-tools
-.PHONY: experiments bench-split bench-levels bench-queues bench-stream
+.PHONY: experiments bench-household bench-split bench-levels bench-queues bench-stream
 
 # One recipe, so that `make -j` never runs two side by side.
 bench: $(BUILD)/xnat board bench-tools build/geode/bench/dial build/geode/bench/natd
@@ -26,18 +27,22 @@ bench: $(BUILD)/xnat board bench-tools build/geode/bench/dial build/geode/bench/
 experiments: $(BUILD)/xnat board bench-tools build/geode/bench/natd
 	$(BENCH_RUN_HOST)
 	$(BENCH_RUN_BOARD)
+	$(BENCH_RUN_HOUSEHOLD)
 	$(BENCH_RUN_SPLIT)
 	$(BENCH_RUN_LEVELS)
 	$(BENCH_RUN_QUEUES)
 	$(BENCH_RUN_STREAM)
 	@echo
-	@grep -h '^Target' $(patsubst %,$(BUILD)/bench/results/%-latest/tables.md,host board queues stream)
+	@grep -h '^Target' $(patsubst %,$(BUILD)/bench/results/%-latest/tables.md,host board household queues stream)
 
 bench-host: $(BUILD)/xnat bench-tools
 	$(BENCH_RUN_HOST)
 
 bench-board: board bench-tools build/geode/bench/natd
 	$(BENCH_RUN_BOARD)
+
+bench-household: board bench-tools
+	$(BENCH_RUN_HOUSEHOLD)
 
 bench-links: board bench-tools build/geode/bench/dial
 	$(BENCH_RUN_LINKS)
@@ -65,6 +70,7 @@ $(BUILD)/bench/steer: $(addprefix $(BUILD)/tests/bench/,steer.o qmp.o)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
 $(BUILD)/bench/links_meter: $(BUILD)/tests/bench/link.o
+$(BUILD)/bench/household_meter: $(addprefix $(BUILD)/tests/bench/,conversation.o qmp.o)
 $(BUILD)/bench/board_meter $(BUILD)/bench/links_meter: \
 		$(addprefix $(BUILD)/tests/bench/,replay.o qmp.o)
 $(BENCH_METERS): $(BUILD)/bench/%: \

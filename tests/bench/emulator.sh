@@ -17,28 +17,29 @@ declare -A traffic=(
 	[full]='out 1514 1 0 1514 bytes at line rate'
 )
 
-# Each row has a twin, ROW-patched. The others run on the stock driver.
-add_patched_rows() {
+# Each row has twins, ROW-patched and ROW-pcnet. The others run on the stock natsemi.
+add_driver_rows() {
 	local row
 
 	for row in "${!catalogue[@]}"; do
 		catalogue[$row-patched]="${catalogue[$row]//generic/native}, patched driver"
+		catalogue[$row-pcnet]="${catalogue[$row]}, pcnet"
 	done
 }
-add_patched_rows
+add_driver_rows
 
-samples=5 packets=4000 loads=() other_rows=() boot_options=()
+samples=5 packets=4000 loads=() other_rows=() other_loads=() boot_options=() tracing=
 peers=xnat-bench-$$-board
 board_pid=
 board_xnat=$top/build/geode/xnat
 
 # parse_arguments ARGUMENT...: narrows the caller's rows and loads. Its other_rows
-# are run only if they are named.
+# and other_loads are run only if they are named.
 parse_arguments() {
-	local options load known=${loads[*]}
+	local options load known="${loads[*]} ${other_loads[*]}"
 
 	options=$(getopt -n "${0##*/}" -o s:l:n:h \
-		-l samples:,loads:,packets:,shared-irq,help -- "$@") || exit 2
+		-l samples:,loads:,packets:,shared-irq,trace,help -- "$@") || exit 2
 	eval set -- "$options"
 	while [[ $1 != -- ]]; do
 		case $1 in
@@ -46,6 +47,7 @@ parse_arguments() {
 		-l | --loads) IFS=, read -ra loads <<<"$2" && shift ;;
 		-n | --packets) packets=$2 && shift ;;
 		--shared-irq) boot_options=(--irq shared) ;;
+		--trace) tracing=true ;;
 		-h | --help) show_help ;;
 		esac
 		shift
@@ -95,7 +97,7 @@ prepare() {
 }
 
 driver_of() {
-	if [[ $1 == *-patched ]]; then echo patched; else echo stock; fi
+	if [[ $1 == *-@(patched|pcnet) ]]; then echo "${1##*-}"; else echo stock; fi
 }
 
 # run_guest ROW BOOT-OPTION... SCRIPT ARGUMENT...: waits until the script prints
@@ -120,7 +122,7 @@ run_guest() {
 # board_boot LINKS ROW [BOOT-OPTION...]: a boot of its own, so that no row pays
 # for another's modules.
 board_boot() {
-	local router=${2%-patched} xnat=none modules=() module
+	local router=${2%-"$(driver_of "$2")"} xnat=none modules=() module
 	local options=(--file "$build/bench/bare.bpf.o:/root/bare.bpf.o" "${@:3}")
 
 	case $router in
@@ -162,7 +164,10 @@ board_wait() {
 	wait "$pid"
 }
 
-# steer NIC [COMMAND...]: commands QEMU's monitor, and prints the NIC's counters.
+emulator_pid() { pgrep --ns "$board_pid" --nslist net '^qemu-system'; }
+
+# steer COMMAND...: commands QEMU's monitor, and prints the guest's instructions.
+# steer -n NIC: prints its counters.
 steer() { "$build/bench/steer" "$work/qmp" "$@"; }
 
 # run_meter NAME ARGUMENT...

@@ -21,6 +21,9 @@ declare -A catalogue=(
 	[natd]='translated kernel - userspace NAT over tun'
 	[xnat-default]='translated xdp generic xnat NAT, default mode (generic XDP)'
 	[xnat-native]='translated xdp native xnat NAT, native XDP'
+	[xnat-native-trust]='translated xdp native xnat NAT with trust, native XDP'
+	[xnat-trust]='translated xdp generic xnat NAT with trust (generic XDP)'
+	[xnat-notrack]='translated xdp generic xnat NAT, firewall without conntrack (generic XDP)'
 	[xnat-generic]='translated xdp generic xnat NAT, generic XDP'
 	[xnat-tc]='translated tc tc xnat NAT, TC'
 	[xnat-deferred]='translated xdp generic xnat NAT, generic XDP, deferred to the same CPU'
@@ -104,19 +107,24 @@ load_kind() {
 	fi
 }
 
-# record FILE ROW [in|new]: reads the router's counters, a meter's report and the
+# record FILE ROW [in|new|short|mix]: reads the router's counters, a meter's report and the
 # counters again, and appends the cost per packet to FILE if the sample is sound.
 record() {
-	local arrival carrier mode cost jited=true
+	local arrival carrier mode cost jited=true share=0.99
 
 	read -r arrival carrier mode _ <<<"${catalogue[$2]}"
-	case ${3-} in
-	in) arrival=untranslated ;; # A LAN host sees its own address.
-	new) carrier=kernel ;;      # The firewall judges each new flow.
+	case ${3-}/$2 in
+	in/*) arrival=untranslated ;; # A LAN host sees its own address.
+	new/*-trust) ;;
+	new/*) carrier=kernel ;;                   # The firewall judges each new flow.
+	short/*-trust* | mix/*-trust*) carrier=bypass ;; # By XDP, or for a SYN by TC.
+	short/*) carrier=kernel share=0.2 ;;       # At least two packets of each flow.
+	mix/*) share=0.8 ;;
 	esac
 	[[ $2 != *-interpreted* ]] || jited=false
 	cost=$(jq --slurp --from-file "$bench/sample.jq" --arg arrival "$arrival" \
-		--arg carrier "$carrier" --arg mode "$mode" --argjson jited "$jited") ||
+		--arg carrier "$carrier" --arg mode "$mode" --argjson jited "$jited" \
+		--argjson share "$share") ||
 		die "row $2 did not measure what it names"
 	printf '%.1f\n' "$cost" >>"$1"
 	printf '%-44s %9.1f\n' "$(basename "$1" .txt)" "$cost" >&2

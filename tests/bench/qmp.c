@@ -75,6 +75,16 @@ __u64 qmp_counter(FILE *qmp, const char *nic, const char *name)
 	return value;
 }
 
+__u64 qmp_instructions(FILE *qmp)
+{
+	struct json_object *replay = execute(qmp, "query-replay", "{}");
+	const __u64 count = json_object_get_uint64(
+		json_object_object_get(replay, "icount"));
+
+	json_object_put(replay);
+	return count;
+}
+
 void qmp_set(FILE *qmp, const char *nic, const char *name, __u32 value)
 {
 	char arguments[128];

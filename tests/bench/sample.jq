@@ -20,10 +20,10 @@ require(length == 3; "expected three reports, got \(length)")
 	"the sink received \($received) of \($meter.sent) packets")
 # Not all: xnat sends one packet in a while the slow way, to keep ARP fresh.
 | if $carrier == "bypass" then
-	require($forwarded <= 0.01 * $received;
+	require($forwarded <= (1 - $share) * $received;
 		"the kernel forwarded \($forwarded) of \($received) packets")
 else
-	require($forwarded >= 0.99 * $received;
+	require($forwarded >= $share * $received;
 		"\($carrier) forwarded \($forwarded) of \($received) packets: \($after.stats)")
 end
 | require($mode == "-" or all($after.status.interfaces[]; .mode == $mode);

@@ -20,7 +20,7 @@ function symbol_at(address,	low, high, middle) {
 function part_of(symbol) {
 	if (name[symbol] ~ /^bpf_prog_[0-9a-f]+_/ && owner[symbol] == "[bpf]")
 		return "program"
-	if (owner[symbol] == "[natsemi]")
+	if (owner[symbol] ~ /^\[(natsemi|pcnet32)\]$/)
 		return "driver"
 	if (name[symbol] ~ /^(_*mem(cpy|move)|pskb_expand_head|skb_copy.*)$/)
 		return "copy"

@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Gives QEMU's monitor each command in turn, then prints a NIC's counters. */
+/*
+ * Gives QEMU's monitor each command in turn, then prints the guest's count of
+ * instructions. With -n it prints a NIC's counters.
+ */
 #include <err.h>
+#include <string.h>
 #include <json.h>
 
 #include "qmp.h"
@@ -9,11 +13,15 @@ int main(int argc, char *argv[])
 {
 	FILE *qmp;
 
-	if (argc < 3)
-		errx(2, "usage: QMP-SOCKET NIC [COMMAND...]");
+	if (argc < 2)
+		errx(2, "usage: QMP-SOCKET [-n NIC | COMMAND...]");
 	qmp = qmp_connect(argv[1]);
-	for (int i = 3; i < argc; i++)
+	if (argc == 4 && strcmp(argv[2], "-n") == 0) {
+		puts(json_object_to_json_string(qmp_counters(qmp, argv[3])));
+		return 0;
+	}
+	for (int i = 2; i < argc; i++)
 		qmp_monitor(qmp, argv[i]);
-	puts(json_object_to_json_string(qmp_counters(qmp, argv[2])));
+	printf("%llu\n", qmp_instructions(qmp));
 	return 0;
 }
