@@ -59,14 +59,17 @@ $(BUILD)/version-$(VERSION).stamp:
 	@rm -f $(BUILD)/version-*.stamp
 	@touch $@
 
-# Stripping drops DWARF and keeps BTF. The TC programs' line numbers would cost
-# the board 200 KB, and the lines' text, which clang copies if it finds the source,
-# 100 KB. BPF_LINES=1 keeps them, for the verifier's log.
-$(BPF_BUILD)/tc.bpf.o: BPF_SOURCE := $(if $(BPF_LINES),.,/dev/null)
-$(BPF_BUILD)/tc.bpf.o: STRIP_FLAGS := $(if $(BPF_LINES),,-R .BTF.ext -R .rel.BTF.ext)
-$(BPF_BUILD)/%.bpf.o: bpf/prog/%.bpf.c
+# Stripping drops DWARF and keeps BTF. The programs' line numbers would cost
+# the board 400 KB, and the lines' text, which clang copies if it finds the source,
+# 200 KB. BPF_LINES=1 keeps them, for the verifier's log. libxdp needs the XDP objects'
+# numbers, as they share a section with the functions' types.
+$(BPF_OBJECTS): BPF_SOURCE := $(if $(BPF_LINES),.,/dev/null)
+$(BPF_BUILD)/tc.bpf.o $(BPF_BUILD)/control.bpf.o: STRIP_FLAGS := $(if $(BPF_LINES),,-R .BTF.ext -R .rel.BTF.ext)
+$(BPF_BUILD)/%.bpf.o: bpf/prog/%.bpf.c scripts/clear-spills.awk
 	@mkdir -p $(@D)
-	$(CLANG) $(BPF_FLAGS) $(BPF_CFLAGS) -MMD -MP -c -o $@ $<
+	$(CLANG) $(BPF_FLAGS) $(BPF_CFLAGS) -MMD -MP -MT $@ -S -o $(@:.o=.s) $<
+	awk -f scripts/clear-spills.awk $(@:.o=.s) $(@:.o=.s) >$(@:.o=.cleared.s)
+	$(CLANG) -target bpfel -mcpu=v3 -c -o $@ $(@:.o=.cleared.s)
 	$(LLVM_STRIP) -g $(STRIP_FLAGS) $@
 
 clean:

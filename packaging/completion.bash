@@ -26,10 +26,10 @@ _xnat_offer_flags() {
 		_xnat_offer --config --lan --wan --wait --mode --poll --dispatch \
 			--no-nat --stateless --max-flows --max-flows-per-host \
 			--udp-timeout --tcp-timeout --tcp-transitory-timeout \
-			--icmp-timeout --no-mss-clamp --keep-in-kernel \
+			--icmp-timeout --no-mss-clamp --keep-in-kernel --trust \
 			--outside-address --outside-ports --nat-from --no-nat-to \
 			--filtering --forward --map-address --map-protocol \
-			--default-host --deny-in --allow-in --mark
+			--default-host --deny-in --allow-in --mark --mark-replies
 		;;
 	flows | flush | events) _xnat_offer "$filter" ;;
 	top) _xnat_offer "$filter" --interval --count ;;

@@ -10,7 +10,7 @@ struct decap {
 	__u32 room; /* the bytes that the innermost header allows the packet */
 	__be16 type;
 	__u8 ecn; /* of a tunnel's header */
-	bool has_length; /* a header gives its length, so padding must be trimmed */
+	__u8 has_length; /* a header gives its length, so padding must be trimmed */
 };
 
 INLINE struct decap decap_none(const struct ethhdr *eth, const void *end)

@@ -30,7 +30,7 @@ INLINE void encap_cache_store(struct xnat_encap_cache *entry,
 	struct xnat_encap_cache *slot = encap_cache_slot(half_id(half));
 
 	entry->nexthop_stamp = TWO_WORDS(&half->nexthop.ingress);
-	if (!slot || !(__u32)entry->nexthop_stamp ||
+	if (!slot || (__s32)entry->nexthop_stamp <= 0 ||
 	    (entry->outer.size && !outer->frag_off))
 		return;
 	entry->half = half_id(half);
@@ -81,7 +81,7 @@ INLINE int encap_cache_forward_packet(struct xdp_md *ctx, struct ethhdr *eth,
 	struct ipv4_packet *packet = unaligned((void *)eth + decap->size);
 	const struct frame frame = { .ip = (void *)packet };
 	struct xnat_encap_cache *entry;
-	struct xnat_hot *hot;
+	struct xnat_half *half;
 	__u32 length;
 
 	if (decap->type != bpf_htons(ETH_P_IP) || (void *)(packet + 1) > end ||
@@ -95,17 +95,16 @@ INLINE int encap_cache_forward_packet(struct xdp_md *ctx, struct ethhdr *eth,
 		    : !fastpath_v4_fits(length, decap->room))
 		return DECLINED;
 
-	hot = fastpath_v4_slot(packet);
-	if (!hot || !fastpath_v4_has_tuple(packet, hot) ||
-	    !nexthop_is_fresh(hot->half.nexthop.expires, clock_now()))
+	half = fastpath_v4_find(packet);
+	if (!half || !nexthop_is_fresh(half->nexthop.expires, nexthop_clock()))
 		return DECLINED;
-	entry = encap_cache_slot(half_id(&hot->half));
+	entry = encap_cache_slot(half_id(half));
 	if (!entry ||
-	    !encap_cache_matches(entry, &hot->half, eth, ctx->ingress_ifindex,
-				 link, tunnel) ||
+	    !encap_cache_matches(entry, half, eth, ctx->ingress_ifindex, link,
+				 tunnel) ||
 	    length > entry->mtu ||
 	    (entry->outer.size && !encap_cache_next_outer(entry, packet)) ||
-	    !fastpath_v4_translate(packet, hot, length))
+	    !fastpath_v4_translate(packet, half, length, TCP_CHANGES_STATE))
 		return DECLINED;
 	return encap_and_redirect(ctx, decap, length,
 				  tunnel ? 0 : decap->room - length, &entry->tx,

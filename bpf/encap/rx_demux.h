@@ -51,14 +51,10 @@ INLINE bool tunnel_ingress_is_valid(struct frame *frame,
 				    struct xnat_tunnel *tunnel,
 				    struct xdp_md *ctx)
 {
-	const __u32 now = clock_now();
-	struct run run;
+	const struct run run = run_start(ctx);
 
-	if (unlikely(!tunnel_is_fresh(tunnel, now))) {
-		if (!run_start(&run, ctx, now))
-			return false;
+	if (unlikely(!tunnel_is_fresh(tunnel, run.nexthop_now)))
 		tunnel_refresh(tunnel, &run);
-	}
 	if (frame->iif != tunnel->lower)
 		frame_find_bridge(frame);
 	return frame->iif == tunnel->lower &&

@@ -122,9 +122,7 @@ INLINE enum xnat_outcome frame_forward(const struct frame *frame,
 	} else {
 		frame_translate(frame, end, half);
 	}
-	if (!stateless) {
-		half->packets++;
-		half->bytes += frame->length;
-	}
+	if (!stateless)
+		half_count(half, 1, frame->length);
 	return XNAT_CONTINUE;
 }

@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The commonest packet: TCP or UDP over IPv4, whose half is in the hot cache. This
- * is fastpath.h laid out straight for that case, since each BPF instruction costs
- * the board five. Helpers are called first, so that few values must be kept across
- * them.
+ * The commonest packet: TCP or UDP over IPv4. This is fastpath.h laid out straight
+ * for that case, since each BPF instruction costs the board five. Helpers are called
+ * first, so that few values must be kept across them.
  */
 #pragma once
 
@@ -26,35 +25,61 @@ struct ipv4_packet {
 #define TYPE_AND_VERSION bpf_htonl(0xffffff00)
 #define PLAIN_IPV4 bpf_htonl(ETH_P_IP << 16 | 0x4500)
 
-INLINE struct xnat_hot *fastpath_v4_slot(const struct ipv4_packet *packet)
+INLINE bool fastpath_v4_has_tuple(const struct ipv4_packet *packet,
+				  const struct xnat_half *half)
 {
-	return hot_at(WORD(packet->addresses), WORD(packet->addresses + 2),
-		      WORD(&packet->l4));
+	return WORD(&packet->l4) == words_of(&half->key)->ports &&
+	       TWO_WORDS(packet->addresses) == TWO_WORDS(&half->key);
 }
 
-/* NULL for any other kind of frame. The slot may hold another flow, or none. */
-INLINE struct xnat_hot *fastpath_v4_lookup(const struct ethhdr *eth,
-					   const void *end)
+/* The half that has the packet's tuple, of whichever protocol. A link is a map's key. */
+INLINE struct xnat_half *fastpath_v4_find(const struct ipv4_packet *packet)
+{
+	const struct xnat_bucket *bucket =
+		bucket_at(WORD(packet->addresses), WORD(packet->addresses + 2),
+			  WORD(&packet->l4));
+	struct xnat_half *half =
+		bucket ? bpf_map_lookup_elem(&xnat_halves, &bucket->head)
+		       : NULL;
+
+	if (unlikely(!half) || likely(fastpath_v4_has_tuple(packet, half)))
+		return half;
+	for (int i = 1; i < XNAT_MAX_CHAIN && half->next; i++) {
+		half = bpf_map_lookup_elem(&xnat_halves, &half->next);
+		if (!half ||
+		    is_zero((WORD(&packet->l4) ^ words_of(&half->key)->ports) |
+			    (WORD(packet->addresses) ^ half->key.tuple.saddr) |
+			    (WORD(packet->addresses + 2) ^
+			     half->key.tuple.daddr)))
+			return half;
+	}
+	return NULL;
+}
+
+/* NULL for any other kind of frame. */
+INLINE const struct ipv4_packet *fastpath_v4_packet(const struct ethhdr *eth,
+						    const void *end)
 {
 	const struct ipv4_packet *packet = unaligned(eth + 1);
 
 	if (unlikely((const void *)(packet + 1) > end ||
 		     (WORD(&eth->h_proto) & TYPE_AND_VERSION) != PLAIN_IPV4))
 		return NULL;
-	return fastpath_v4_slot(packet);
+	assume(packet);
+	return packet;
 }
 
-INLINE bool fastpath_v4_has_tuple(const struct ipv4_packet *packet,
-				  const struct xnat_hot *hot)
+INLINE bool fastpath_v4_has_ports(const struct ipv4_packet *packet)
 {
-	return TWO_WORDS(packet->addresses) == TWO_WORDS(&hot->key) &&
-	       WORD(&packet->l4) == words_of(&hot->key)->ports;
+	const struct iphdr *ip = (const void *)packet;
+
+	return (ip->protocol == IPPROTO_TCP || ip->protocol == IPPROTO_UDP) &&
+	       WORD(&packet->l4);
 }
 
-INLINE bool hot_has_protocol(const struct xnat_hot *hot, __u32 protocol)
+INLINE bool half_has_protocol(const struct xnat_half *half, __u32 protocol)
 {
-	return words_of(&hot->key)->kind ==
-	       (bpf_htonl(protocol << 24) | HOT_IN_USE);
+	return words_of(&half->key)->kind == bpf_htonl(protocol << 24);
 }
 
 /* One test for the protocol and for a TTL of 2 or more, which is the low byte. */
@@ -67,27 +92,28 @@ INLINE bool has_protocol_and_ttl(const struct ipv4_packet *packet,
 
 /* The last checks, and then the writes. `sum` is as is_pseudo_sum takes it. */
 INLINE bool fastpath_v4_rewrite(struct ipv4_packet *packet, __u32 sum,
-				const struct xnat_hot *hot)
+				const struct xnat_half *half,
+				const __u8 declined)
 {
 	const union transport *l4 = &packet->l4;
 	const __u32 ttl_protocol = packet->ttl_protocol;
 
-	if (hot_has_protocol(hot, IPPROTO_UDP)) {
+	if (half_has_protocol(half, IPPROTO_UDP)) {
 		if (unlikely(!has_protocol_and_ttl(packet, IPPROTO_UDP) ||
 			     (l4->udp.checksum &&
 			      is_pseudo_sum(sum, IPPROTO_UDP,
 					    l4->udp.checksum))))
 			return false;
-		half_rewrite(&hot->half, packet, IPPROTO_UDP, ttl_protocol);
+		half_rewrite(half, packet, IPPROTO_UDP, ttl_protocol);
 		keep_store_here();
 		return true;
 	}
-	if (unlikely(!hot_has_protocol(hot, IPPROTO_TCP) ||
+	if (unlikely(!half_has_protocol(half, IPPROTO_TCP) ||
 		     !has_protocol_and_ttl(packet, IPPROTO_TCP) ||
-		     l4->tcp.flags & TCP_CHANGES_STATE ||
+		     l4->tcp.flags & declined ||
 		     is_pseudo_sum(sum, IPPROTO_TCP, l4->tcp.checksum)))
 		return false;
-	half_rewrite(&hot->half, packet, IPPROTO_TCP, ttl_protocol);
+	half_rewrite(half, packet, IPPROTO_TCP, ttl_protocol);
 	return true;
 }
 
@@ -101,38 +127,40 @@ INLINE bool fastpath_v4_fits(__u32 length, __u32 room)
 
 /* Checks and rewrites a packet that has the half's tuple and fits its frame. */
 INLINE bool fastpath_v4_translate(struct ipv4_packet *packet,
-				  struct xnat_hot *hot, __u64 length)
+				  struct xnat_half *half, __u64 length,
+				  const __u8 declined)
 {
-	struct xnat_half *half = &hot->half;
 	const __u32 sum = half->nexthop.address_sum + packet->length;
 
 	if (unlikely(!sum_is_zero(sum + packet->version_tos + packet->id +
 				  packet->fragment + packet->ttl_protocol +
 				  packet->checksum) ||
 		     packet->fragment & (IP_MF | IP_OFFSET) ||
-		     !fastpath_v4_rewrite(packet, sum, hot)))
+		     !fastpath_v4_rewrite(packet, sum, half, declined)))
 		return false;
 	half->packets++;
 	half->bytes += length;
 	return true;
 }
 
-/* Forwards a plain frame, which has `room` bytes after its Ethernet header. */
+/*
+ * Forwards a plain frame, which has `room` bytes after its Ethernet header, unless it has
+ * one of the TCP flags `declined`.
+ */
 INLINE bool fastpath_v4_forward(struct ethhdr *eth, __u32 room,
-				struct xnat_hot *hot, __u32 mtu,
-				enum xnat_outcome by)
+				struct xnat_half *half, __u32 mtu,
+				const __u8 declined, enum xnat_outcome by)
 {
 	struct ipv4_packet *packet = unaligned(eth + 1);
-	const struct xnat_nexthop *nexthop = &hot->half.nexthop;
+	const struct xnat_nexthop *nexthop = &half->nexthop;
 	const __u32 length = bpf_ntohs(packet->length);
 
 	if (unlikely(
-		    !fastpath_v4_has_tuple(packet, hot) ||
 		    !mac_equal(eth, nexthop->ingress_mac) || length > mtu ||
 		    !fastpath_v4_fits(length, room) ||
 		    /* A link with no Ethernet header would send the padding. */
 		    (unlikely(length != room) && mac_is_zero(nexthop->smac)) ||
-		    !fastpath_v4_translate(packet, hot, length)))
+		    !fastpath_v4_translate(packet, half, length, declined)))
 		return false;
 	macs_copy(eth, nexthop->dmac);
 	count_offloaded(by, length);

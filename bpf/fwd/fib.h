@@ -5,7 +5,7 @@
 #include "table/maps.h"
 
 struct route {
-	struct bpf_fib_lookup fib;
+	struct bpf_fib_lookup fib __attribute__((aligned(8)));
 	bool resolved; /* the neighbour's MAC is known */
 };
 
@@ -69,15 +69,15 @@ INLINE void route_set_ipv6(struct route *route,
  */
 INLINE bool route_lookup(struct route *route, void *ctx, __u32 flags)
 {
-	struct xnat_route_key key = {
-		.length = 8 * (sizeof(key) - sizeof(key.length)),
-		.ifindex = (route->fib.family & (AF_INET ^ AF_INET6)) *
-			   (XNAT_IPV6_ROUTE / (AF_INET ^ AF_INET6)),
-		.addr = *(const struct xnat_address6 *)route->fib.ipv6_dst,
-	};
-	const long result =
-		bpf_fib_lookup(ctx, &route->fib, sizeof(route->fib), flags);
+	struct xnat_route_key key __attribute__((aligned(8)));
+	long result;
 
+	verifier_merge();
+	TWO_WORDS(&key) = 8 * (sizeof(key) - sizeof(key.length));
+	if (features.ipv6 && route->fib.family == AF_INET6)
+		key.ifindex = XNAT_IPV6_ROUTE;
+	words_copy(&key.addr, route->fib.ipv6_dst, sizeof(key.addr));
+	result = bpf_fib_lookup(ctx, &route->fib, sizeof(route->fib), flags);
 	route->resolved = result == BPF_FIB_LKUP_RET_SUCCESS;
 	if (result == BPF_FIB_LKUP_RET_NO_NEIGH)
 		/* The lookup stopped before it reported the MTU. */

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The next-hop cache. An entry holds a FIB lookup's result for half a second, for
- * packets from one ingress interface.
+ * The next-hop cache. An entry holds a FIB lookup's result for a short time, for
+ * packets from one ingress interface. Its clock is the run's `nexthop_now`.
  */
 #pragma once
 
 #include "fwd/fib.h"
-#include "table/hot.h"
+#include "table/flow.h"
 
 INLINE __u32 probe_hash(const struct route *route)
 {
@@ -34,7 +34,7 @@ INLINE bool neigh_needs_probe(const struct run *run, const struct route *route)
 
 	return !route->resolved || !probe ||
 	       probe->nexthop != probe_hash(route) ||
-	       older_than(probe->when, run->config->probe_interval, run->now);
+	       older_than(probe->when, config.probe_interval, run->now);
 }
 
 INLINE void neigh_mark_probed(const struct run *run, const struct route *route)
@@ -48,14 +48,13 @@ INLINE void neigh_mark_probed(const struct run *run, const struct route *route)
 }
 
 /* Only the monitor knows a link's lower devices. If it is gone, TC takes over. */
-INLINE enum xnat_tx_kind tx_kind_between(const struct run *run,
-					 const struct xnat_link *from,
+INLINE enum xnat_tx_kind tx_kind_between(const struct xnat_link *from,
 					 const struct xnat_link *to)
 {
 	if (from->xdp_ingress == XNAT_RX_NONE ||
 	    ((from->xdp_ingress == XNAT_RX_LOWER ||
 	      to->xdp_egress > XNAT_TX_DIRECT) &&
-	     rule_clock() > run->config->monitor_valid_until))
+	     rule_clock() > config.monitor_valid_until))
 		return XNAT_TX_NONE;
 	return to->xdp_egress;
 }
@@ -72,13 +71,20 @@ INLINE bool nexthop_is_valid(const struct xnat_nexthop *nexthop, __u32 ifindex,
 	       nexthop_is_fresh(nexthop->expires, now);
 }
 
+INLINE bool nexthop_has_route(const struct xnat_nexthop *nexthop, __u32 ifindex,
+			      __u32 now)
+{
+	return (ONCE(nexthop->ingress) & ~XNAT_TRACK) == ifindex &&
+	       nexthop_is_fresh(nexthop->expires, now);
+}
+
 /* The route must be resolved. `ingress` is written last, and makes the entry valid. */
-INLINE void nexthop_set(struct xnat_nexthop *nexthop, const struct run *run,
-			const struct route *route, __u32 ifindex,
+INLINE void nexthop_set(struct xnat_nexthop *nexthop, __u32 expires,
+			const struct route *route, __u32 ingress,
 			const struct xnat_link *from,
 			const struct xnat_link *to)
 {
-	const enum xnat_tx_kind tx_kind = tx_kind_between(run, from, to);
+	const enum xnat_tx_kind tx_kind = tx_kind_between(from, to);
 
 	nexthop->egress = route->fib.ifindex;
 	nexthop->mtu = route->fib.mtu_result;
@@ -88,9 +94,9 @@ INLINE void nexthop_set(struct xnat_nexthop *nexthop, const struct run *run,
 	mac_copy(nexthop->smac, route->fib.smac);
 	mac_copy(nexthop->ingress_mac, from->mac);
 	order_stores();
-	nexthop->expires = run->now + run->config->nexthop_lifetime;
+	nexthop->expires = expires;
 	order_stores();
-	ONCE(nexthop->ingress) = ifindex;
+	ONCE(nexthop->ingress) = ingress;
 }
 
 INLINE void route_from_nexthop(struct route *route,

@@ -101,16 +101,16 @@ INLINE bool route_cache_matches(const struct xnat_route *cached,
 		addresses6_match(query->addresses, &cached->addresses, 0));
 }
 
-INLINE bool route_cache_refresh(struct xnat_route *cached, void *ctx, __u32 now,
+INLINE bool route_cache_refresh(struct xnat_route *cached, void *ctx,
 				const struct route_query *query)
 {
 	const struct xnat_link *from = link_find(query->ifindex);
 	const struct xnat_key *key = &query->key;
 	const struct xnat_link *to;
+	const struct run run = run_start(ctx);
 	struct route route;
-	struct run run;
 
-	if (!from || !run_start(&run, ctx, now))
+	if (!from)
 		return false;
 	to = stateless_route(&route, &run, from, query);
 	if (!to || neigh_needs_probe(&run, &route))
@@ -128,7 +128,8 @@ INLINE bool route_cache_refresh(struct xnat_route *cached, void *ctx, __u32 now,
 		cached->nexthop.address_sum =
 			sum_fold(address_sum(&key->tuple));
 	}
-	nexthop_set(&cached->nexthop, &run, &route, query->ifindex, from, to);
+	nexthop_set(&cached->nexthop, run.nexthop_now + config.nexthop_lifetime,
+		    &route, query->ifindex, from, to);
 	return true;
 }
 
@@ -136,7 +137,7 @@ INLINE bool route_cache_refresh(struct xnat_route *cached, void *ctx, __u32 now,
 INLINE const struct xnat_nexthop *stateless_nexthop(struct frame *frame,
 						    void *ctx)
 {
-	const __u32 now = clock_now();
+	const __u32 now = nexthop_clock();
 	struct route_query query = {};
 	struct xnat_route *cached;
 
@@ -149,6 +150,6 @@ INLINE const struct xnat_nexthop *stateless_nexthop(struct frame *frame,
 		return &cached->nexthop;
 	frame_find_bridge(frame);
 	query.ifindex = frame->iif;
-	return route_cache_refresh(cached, ctx, now, &query) ? &cached->nexthop
-							     : NULL;
+	return route_cache_refresh(cached, ctx, &query) ? &cached->nexthop
+							: NULL;
 }

@@ -81,7 +81,7 @@ INLINE void tunnel_refresh(struct xnat_tunnel *tunnel, const struct run *run)
 		tunnel->mtu = 0xffff;
 	}
 	order_stores();
-	tunnel->expires = run->now + run->config->nexthop_lifetime;
+	tunnel->expires = run->nexthop_now + config.nexthop_lifetime;
 }
 
 /* A new tunnel has an MTU of 0, and no route yet. */
@@ -107,7 +107,7 @@ INLINE void route_apply_link(struct route *route, const struct run *run,
 	tunnel = map_at(&xnat_tunnels, route->fib.ifindex);
 	if (!tunnel)
 		return;
-	if (!tunnel_is_fresh(tunnel, run->now))
+	if (!tunnel_is_fresh(tunnel, run->nexthop_now))
 		tunnel_refresh(tunnel, run);
 	if (tunnel->mtu < route->fib.mtu_result)
 		route->fib.mtu_result = tunnel->mtu;

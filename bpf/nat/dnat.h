@@ -11,6 +11,13 @@
 /* Long enough for ARP to give up, and for the error about that to be sent. */
 #define PENDING_SECONDS 4
 
+/* In the `pad` of a key of xnat_notes. */
+enum {
+	NOTE_DNAT,
+	NOTE_NONLOCAL,
+	NOTE_NETFILTER_REPLY
+};
+
 /* For a packet with `key` whose destination is being translated to `request->to`. */
 INLINE void pending_dnat_add(const struct run *run, struct xnat_key key,
 			     struct flow_request *request)
@@ -30,8 +37,7 @@ INLINE bool pending_dnat_find(const struct run *run, const struct xnat_key *key,
 		bpf_map_lookup_elem(&xnat_notes, key);
 
 	if (!dnat ||
-	    older_than(dnat->seen, PENDING_SECONDS * run->config->second,
-		       run->now))
+	    older_than(dnat->seen, PENDING_SECONDS * config.second, run->now))
 		return false;
 	*found = *dnat;
 	return true;
@@ -67,7 +73,7 @@ INLINE struct xnat_tuple dnat_undo(const struct xnat_pending_dnat *dnat,
 INLINE void nonlocal_add(const struct run *run, struct xnat_key key,
 			 struct xnat_pending_dnat *entry)
 {
-	key.pad = 1;
+	key.pad = NOTE_NONLOCAL;
 	entry->seen = run->now;
 	bpf_map_update_elem(&xnat_notes, &key, entry, BPF_ANY);
 }
@@ -75,6 +81,37 @@ INLINE void nonlocal_add(const struct run *run, struct xnat_key key,
 INLINE bool nonlocal_find(const struct run *run, struct xnat_key key,
 			  struct xnat_pending_dnat *entry)
 {
-	key.pad = 1;
+	key.pad = NOTE_NONLOCAL;
 	return pending_dnat_find(run, &key, entry);
+}
+
+/*
+ * It also records the replies that a trusted host may send to a packet which netfilter's
+ * own DNAT has brought it. They need conntrack, and are no new flow.
+ */
+INLINE void netfilter_reply_add(const struct run *run,
+				const struct xnat_key *inbound,
+				struct xnat_pending_dnat *entry)
+{
+	struct xnat_key key = key_reversed(inbound);
+
+	key.pad = NOTE_NETFILTER_REPLY;
+	entry->seen = run->now;
+	bpf_map_update_elem(&xnat_notes, &key, entry, BPF_ANY);
+}
+
+INLINE bool netfilter_reply_find(const struct run *run,
+				 const struct xnat_key *sent)
+{
+	struct key_words key __attribute__((aligned(8)));
+	struct xnat_pending_dnat *entry;
+
+	words_copy(&key, sent, sizeof(key));
+	key.kind |= bpf_htonl(NOTE_NETFILTER_REPLY);
+	entry = bpf_map_lookup_elem(&xnat_notes, &key);
+	if (!entry ||
+	    older_than(entry->seen, config.lifetime[XNAT_TIMER_UDP], run->now))
+		return false;
+	entry->seen = run->now;
+	return true;
 }

@@ -46,28 +46,27 @@ INLINE struct xnat_datagram *datagram_get(const struct fragment_ctx *ctx)
 {
 	const struct run *run = ctx->run;
 	struct xnat_datagram *datagram = datagram_find(ctx->state);
-	const struct xnat_datagram fresh = { .seen = run->now };
+	struct xnat_datagram *fresh = &ctx->state->datagram;
 
 	if (datagram && !datagram->complete &&
-	    !older_than(datagram->seen, DATAGRAM_SECONDS * run->config->second,
+	    !older_than(datagram->seen, DATAGRAM_SECONDS * config.second,
 			run->now))
 		return datagram;
-	bpf_map_update_elem(&xnat_datagrams, &ctx->state->key, &fresh, BPF_ANY);
+	*fresh = (struct xnat_datagram){ .seen = run->now };
+	bpf_map_update_elem(&xnat_datagrams, &ctx->state->key, fresh, BPF_ANY);
 	return datagram_find(ctx->state);
 }
 
 INLINE enum xnat_outcome fragment_hold(const struct fragment_ctx *ctx,
-				       struct xnat_table *table,
 				       struct xnat_datagram *datagram)
 {
 	const struct packet *packet = ctx->packet;
 	__u64 size = packet->end - packet->l3;
 	struct xnat_held_fragment *held;
-	__u32 slot;
+	struct bpf_spin_lock *lock = table_lock();
+	const __u32 slot = table.next_held++ % table.held_slots;
 
-	bpf_spin_lock(&table->lock);
-	slot = table->next_held++ % table->held_slots;
-	bpf_spin_unlock(&table->lock);
+	table_unlock(lock);
 	held = map_at(&xnat_held, slot);
 	if (!held || size - 1 >= XNAT_HELD_SIZE)
 		return XNAT_CONTINUE;
@@ -132,19 +131,17 @@ INLINE enum xnat_outcome fragments_replay(const struct fragment_ctx *ctx,
 
 /* Two hosts may choose one id, and must not share it outside (RFC 6864 5.3.1). */
 INLINE void datagram_begin(const struct fragment_ctx *ctx,
-			   struct xnat_table *table,
 			   struct xnat_datagram *datagram)
 {
 	const struct packet *packet = ctx->packet;
 
 	if (!datagram->known && ctx->outward) {
 		const __u32 offset =
-			(packet->key.tuple.daddr ^ ctx->run->config->secret) *
-			0x9e3779b1U;
+			(packet->key.tuple.daddr ^ config.secret) * 0x9e3779b1U;
+		struct bpf_spin_lock *lock = table_lock();
 
-		bpf_spin_lock(&table->lock);
-		datagram->new_id = bpf_htons(table->next_id++ + (offset >> 16));
-		bpf_spin_unlock(&table->lock);
+		datagram->new_id = bpf_htons(table.next_id++ + (offset >> 16));
+		table_unlock(lock);
 	}
 	datagram->sport = packet->key.tuple.sport;
 	datagram->dport = packet->key.tuple.dport;
@@ -178,7 +175,6 @@ INLINE void datagram_advance(const struct fragment_ctx *ctx,
  */
 INLINE enum xnat_outcome fragment_track(const struct fragment_ctx *ctx)
 {
-	struct xnat_table *table = table_find();
 	const struct packet *packet = ctx->packet;
 	struct xnat_datagram *datagram;
 	__u32 held;
@@ -192,18 +188,17 @@ INLINE enum xnat_outcome fragment_track(const struct fragment_ctx *ctx)
 		.hook = ctx->hook,
 	};
 	datagram = datagram_get(ctx);
-	if (!table || !datagram)
+	if (!datagram)
 		return XNAT_DROP_INTERNAL;
 
 	if (!is_later_fragment(packet)) {
-		datagram_begin(ctx, table, datagram);
+		datagram_begin(ctx, datagram);
 		held = datagram->held;
 		datagram->held = 0;
 		if (held)
 			return fragments_replay(ctx, held);
 	} else if (!datagram->known) {
-		return ctx->hold ? fragment_hold(ctx, table, datagram)
-				 : XNAT_CONTINUE;
+		return ctx->hold ? fragment_hold(ctx, datagram) : XNAT_CONTINUE;
 	}
 	datagram_advance(ctx, datagram);
 	return XNAT_CONTINUE;

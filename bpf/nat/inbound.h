@@ -6,13 +6,14 @@
 #pragma once
 
 #include "nat/port.h"
+#include "table/permit.h"
 
 #define DHCP_SERVER_PORT 67
 #define DHCP_CLIENT_PORT 68
 
 INLINE bool is_exempt(__be32 inside, __be32 remote)
 {
-	return policy_exempts(&policy, &features.lengths, inside, remote);
+	return lists_exempt(&lists, &features.lengths, inside, remote);
 }
 
 INLINE bool is_shared_addr(__be32 addr, __be32 wan_addr)
@@ -27,15 +28,14 @@ INLINE bool is_dhcp_reply(const struct xnat_key *key)
 	       key->tuple.dport == bpf_htons(DHCP_CLIENT_PORT);
 }
 
-INLINE const struct xnat_ref *ref_find_live(void *map, const void *key,
-					    __u32 now)
+INLINE bool permit_admits(const struct run *run, const struct xnat_pair *pair,
+			  const struct xnat_binding *binding)
 {
-	const struct xnat_ref *ref = bpf_map_lookup_elem(map, key);
+	const struct xnat_permit *permit =
+		bpf_map_lookup_elem(&xnat_permits, pair);
 
-	return ref && (features.filtering == XNAT_FILTER_ADDRESS_PORT ||
-		       !ref_has_expired(ref, now))
-		       ? ref
-		       : NULL;
+	return permit && permit->inside_addr == binding->inside_addr &&
+	       !expiry_has_passed(permit->expires, run->now);
 }
 
 /* RFC 4787 section 5. A hairpin is not filtered: the firewall judges it. */
@@ -43,19 +43,27 @@ INLINE bool filtering_admits(const struct run *run, const struct xnat_key *key,
 			     bool hairpin, struct xnat_target *target)
 {
 	const struct xnat_pair permit = permit_key(key);
-	const struct xnat_ref *binding;
+	const struct xnat_binding *binding;
+	__be32 addr;
+	__be16 port;
 
 	if ((!hairpin && features.filtering == XNAT_FILTER_ADDRESS_PORT) ||
 	    key->protocol == IPPROTO_ICMP)
 		return false;
-	binding = ref_find_live(&xnat_bindings, &permit.port, run->now);
+	binding = binding_find(&permit.port);
 	if (!binding || binding->inside_addr == key->tuple.daddr ||
+	    (features.filtering != XNAT_FILTER_ADDRESS_PORT &&
+	     expiry_has_passed(binding->expires, run->now)) ||
 	    (!hairpin && features.filtering == XNAT_FILTER_ADDRESS &&
-	     !ref_find_live(&xnat_permits, &permit, run->now)))
+	     !permit_admits(run, &permit, binding)))
 		return false;
-	target->addr = binding->inside_addr;
-	target->port = binding->inside_port;
-	target->origin = XNAT_FILTERING;
+	addr = binding->inside_addr;
+	port = binding->inside_port;
+	/* The binding may have been reused meanwhile. */
+	order_loads();
+	if (!port_equal(&binding->port, &permit.port))
+		return false;
+	*target = (struct xnat_target){ addr, port, XNAT_FILTERING, 0 };
 	return true;
 }
 
@@ -86,10 +94,11 @@ INLINE bool local_has_priority(const struct run *run,
 INLINE bool inbound_admit(const struct run *run, const struct xnat_key *key,
 			  bool shared, bool hairpin, struct xnat_target *target)
 {
+	const void *rules = rules_index();
+
 	target->origin = XNAT_OUTBOUND;
-	if (features.lengths.rules)
-		rule_find_inbound(&policy, features.lengths.rules, key, shared,
-				  rule_clock(), target);
+	if (rules)
+		rule_find_inbound(rules, key, shared, rule_clock(), target);
 	verifier_merge();
 	if (target->origin == XNAT_OUTBOUND || target->origin > XNAT_FILTERING)
 		filtering_admits(run, key, hairpin, target);
@@ -107,8 +116,8 @@ INLINE bool local_accepts(const struct run *run, const struct xnat_key *key)
 	__u32 state;
 
 	if (is_dhcp_reply(key) ||
-	    any_match(policy.lists.allow_in, features.lengths.allow_in,
-		      &service, key->protocol, 0))
+	    any_match(lists.allow_in, features.lengths.allow_in, &service,
+		      key->protocol, 0))
 		return true;
 	if (local_tuple_is_used(run, &sent)) {
 		local_record(run, &sent);

@@ -23,7 +23,7 @@ INLINE void local_record(const struct run *run, const struct xnat_key *sent)
 	const __u32 *seen = bpf_map_lookup_elem(&xnat_own_ports, sent);
 	const __u32 now = run->now;
 
-	if (seen && !older_than(*seen, run->config->nexthop_lifetime, now))
+	if (seen && !older_than(*seen, config.nexthop_lifetime, now))
 		return;
 	bpf_map_update_elem(&xnat_own_ports, sent, &now, BPF_ANY);
 	bpf_map_update_elem(&xnat_own_ports, &port, &now, BPF_ANY);
@@ -35,10 +35,9 @@ INLINE bool local_tuple_is_used(const struct run *run,
 	const __u32 *seen = bpf_map_lookup_elem(&xnat_own_ports, sent);
 
 	return seen &&
-	       !older_than(
-		       *seen,
-		       run->config->lifetime[protocol_timer(sent->protocol)],
-		       run->now);
+	       !older_than(*seen,
+			   config.lifetime[protocol_timer(sent->protocol)],
+			   run->now);
 }
 
 INLINE bool local_port_is_used(const struct run *run,

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Opening a flow, at egress. The request's `key` becomes its inside key, and its
+ * Opening a flow. The request's `key` becomes its inside key, and its
  * `to` what packets with that key are rewritten to.
  */
 #pragma once
@@ -8,23 +8,27 @@
 #include "nat/port.h"
 #include "nat/request.h"
 #include "table/gc.h"
+#include "table/reclaim.h"
 
 /* Kept in a map: see verifier_merge(). */
 struct open_state {
-	struct gc_scan gc; /* the caller sets the cursor, or NO_SLOT */
+	struct insertion new; /* the caller sets the flow's `flags` to start with */
+	__u32 in_the_way; /* from the caller: the slot of a flow with the same key, or 0 */
+	struct reclaim reclaim;
+	struct gc_scan gc;
 	struct xnat_target rule; /* the source that a rule gives the flow */
 	struct port_choice port;
-	__u32 slot;
 	__u32 outcome;
+	bool retry_will_do; /* room is coming, so an ICMP error would fail it for nothing */
+	__u32 half; /* the result: the index of the half with the request's key */
 };
 
 struct open_ctx {
 	const struct run *run;
 	const struct hook_state *hook;
-	const struct packet *packet;
+	const struct xnat_addresses6 *addresses; /* NULL if it cannot be IPv6 */
 	struct flow_request *request;
 	struct open_state *state;
-	struct xnat_table *table;
 };
 
 INLINE bool open_is_inbound(const struct open_ctx *ctx)
@@ -36,68 +40,30 @@ INLINE bool open_is_inbound(const struct open_ctx *ctx)
 		       : request->kind == XNAT_NAT && request->has_dnat;
 }
 
-/*
- * The last eighth of the table is kept for outbound flows. IPv6 gets only the
- * first half: a host has any number of addresses, and the kernel can forward.
- */
-INLINE bool open_hits_reserve(const struct open_ctx *ctx)
-{
-	if (key_is_ipv6(&ctx->request->key))
-		return ctx->table->used >= ctx->table->max_flows / 2;
-	return open_is_inbound(ctx) && table_is_nearly_full(ctx->table);
-}
-
-/* Reclaims one expired flow, if the scan finds one. */
-INLINE void open_collect_garbage(const struct open_ctx *ctx)
-{
-	struct xnat_table *table = ctx->table;
-	struct gc_scan *gc = &ctx->state->gc;
-	const struct xnat_host *host = host_find(ctx->request->key.tuple.saddr);
-	const __u32 flows = host ? host->ref.refcount : 0;
-	const bool reserved = open_hits_reserve(ctx);
-
-	gc->pressure = table_is_nearly_full(table) || reserved ||
-		       flows >= features.host_flows - features.host_flows / 8;
-	gc->urgent = table->used >= table->max_flows ||
-		     flows >= features.host_flows || reserved;
-	verifier_merge();
-	if (gc->cursor == NO_SLOT)
-		gc_find_expired(ctx->run, table, gc);
-	verifier_merge();
-	gc_reclaim(ctx->run, table, gc);
-	verifier_merge();
-}
-
-/* Returns NULL if the table has no room for this flow. */
-INLINE struct xnat_flow *open_alloc(const struct open_ctx *ctx)
-{
-	if (open_hits_reserve(ctx))
-		return NULL;
-	ctx->state->slot = slot_alloc(ctx->table, ctx->request->kind);
-	return bpf_map_lookup_elem(&xnat_flows, &ctx->state->slot);
-}
-
 INLINE void open_init_flow(const struct open_ctx *ctx, struct xnat_flow *flow)
 {
 	const struct flow_request *request = ctx->request;
 	const struct hook_state *hook = ctx->hook;
 
-	*flow = (struct xnat_flow){
-		.key = { request->key, key_reversed(&request->key) },
-		.end = { { .role = XNAT_LAN }, { .role = XNAT_WAN } },
-		.seen = ctx->run->now,
-		.state = XNAT_BUSY,
-		.kind = request->kind,
-		.timer = request->key.echo
-				 ? XNAT_TIMER_ICMP
-				 : protocol_timer(request->key.protocol),
-	};
+	words_copy(&flow->key[XNAT_INSIDE], &request->key,
+		   sizeof(request->key));
+	flow->key[XNAT_OUTSIDE] = key_reversed(&request->key);
+	flow->end[XNAT_INSIDE] = (struct xnat_flow_end){ .role = XNAT_LAN };
+	flow->end[XNAT_OUTSIDE] = (struct xnat_flow_end){ .role = XNAT_WAN };
+	flow->seen = flow->kernel_seen = ctx->run->now;
+	flow->state = XNAT_OPENING;
+	flow->kind = request->kind;
+	flow->timer = request->key.echo ? XNAT_TIMER_ICMP
+					: protocol_timer(request->key.protocol);
+	flow->originator = XNAT_INSIDE;
+	flow->reset = flow->keep_in_kernel = 0;
+	flow->origin = XNAT_OUTBOUND;
 	if (request->kind == XNAT_ROUTED || request->kind == XNAT_HAIRPIN) {
 		flow->end[XNAT_INSIDE].role = hook->in.role;
 		flow->end[XNAT_OUTSIDE].role = hook->out.role;
 	}
 	if (hook->iif && !hook->in.role)
-		flow->flags = XNAT_FOREIGN;
+		flow->flags |= XNAT_FOREIGN;
 	if (request->has_dnat)
 		flow->origin = request->dnat.outside.origin;
 	verifier_merge();
@@ -115,27 +81,53 @@ INLINE void open_init_flow(const struct open_ctx *ctx, struct xnat_flow *flow)
 	}
 }
 
-INLINE enum xnat_outcome open_charge_host(const struct open_ctx *ctx,
-					  struct xnat_flow *flow)
+/* Reads what the host's entry says of limits and ports. */
+INLINE enum xnat_outcome open_check_host(const struct open_ctx *ctx,
+					 const struct xnat_flow *flow)
 {
-	if (ctx->request->kind == XNAT_LOCAL || open_is_inbound(ctx) ||
-	    key_is_ipv6(&ctx->request->key) ||
-	    host_get(ctx->table, flow, 0, features.host_flows))
+	const struct xnat_host *host = flow_find_host(flow);
+	struct port_choice *port = &ctx->state->port;
+
+	port->may_have_moved = !host || host->has_moved;
+	port->at_limit =
+		host ? ~mask_if_less(host->ports[protocol_timer(
+					     ctx->request->key.protocol)],
+				     features.host_ports)
+		     : 0;
+	return limits_check(flow, host);
+}
+
+/* Chooses a flow to reclaim, if one should go. The insertion has the last word on limits. */
+INLINE enum xnat_outcome open_find_room(const struct open_ctx *ctx,
+					const struct xnat_flow *flow)
+{
+	struct open_state *state = ctx->state;
+
+	state->outcome = open_check_host(ctx, flow);
+	verifier_merge();
+	state->reclaim.slot = state->in_the_way
+				      ?: gc_choose(ctx->run, &state->gc, flow,
+						   state->outcome);
+	verifier_merge();
+	if (state->reclaim.slot)
 		return XNAT_CONTINUE;
-	return XNAT_DROP_HOST_LIMIT;
+	return state->outcome == XNAT_CONTINUE &&
+			       table.used >= table_capacity(flow)
+		       ? XNAT_DROP_TABLE_FULL
+		       : state->outcome;
 }
 
 /* A host stays on one address of a pool, even as that changes (RFC 4787 REQ-2). */
 INLINE __be32 pool_address(__be32 addr)
 {
-	struct xnat_host *host = host_find(addr);
+	struct xnat_host *host = host_get(addr);
 	__be32 chosen;
 
 	if (host && is_in_pool(host->outside_addr))
 		return host->outside_addr;
-	chosen = bpf_htonl(
-		ranges_nth(policy.lists.addresses, XNAT_MAX_ADDRESS_RANGES,
-			   bpf_ntohl(addr) % features.address_count));
+	chosen =
+		bpf_htonl(ranges_nth(lists.addresses, XNAT_MAX_ADDRESS_RANGES,
+				     bpf_ntohl(addr) % features.address_count));
 	if (host)
 		host->outside_addr = chosen;
 	return chosen;
@@ -161,11 +153,11 @@ INLINE bool open_apply_rule(const struct open_ctx *ctx, struct xnat_flow *flow)
 	const struct flow_request *request = ctx->request;
 	struct xnat_tuple *sent = &ctx->state->port.sent.tuple;
 	struct xnat_target *rule = &ctx->state->rule;
+	const void *rules = rules_index();
 
 	rule->origin = XNAT_OUTBOUND;
-	if (features.lengths.rules && request->kind != XNAT_LOCAL)
-		rule_find_outbound(&policy, features.lengths.rules,
-				   &request->key, rule_clock(), rule);
+	if (rules && request->kind != XNAT_LOCAL)
+		rule_find_outbound(rules, &request->key, rule_clock(), rule);
 	verifier_merge();
 	if (rule->origin == XNAT_OUTBOUND)
 		return false;
@@ -196,86 +188,144 @@ INLINE enum xnat_outcome open_choose_source(const struct open_ctx *ctx,
 				local_tuple_is_used(ctx->run, sent)
 					? XNAT_DROP_NO_PORT
 					: XNAT_CONTINUE);
-	else if (stage_continues(&state->outcome,
-				 port_choose(ctx->run, ctx->table,
-					     &request->key, &state->port)))
+	else if (stage_continues(
+			 &state->outcome,
+			 port_choose(ctx->run, &request->key, &state->port)))
 		flow->flags |= XNAT_HOLDS_PORT;
 	request->to.saddr = sent->tuple.saddr;
 	request->to.sport = sent->tuple.sport;
-	/* Set even on failure: slot_free finds the port to release by it. */
-	flow->key[XNAT_OUTSIDE].tuple = tuple_reversed(&request->to);
 	return request->to.saddr == NO_WAN_ADDR ? XNAT_DROP_NO_ADDRESS
 						: state->outcome;
 }
 
-INLINE enum xnat_outcome open_set_reply(const struct open_ctx *ctx,
+/* A flow that has the outside key goes before any other. */
+INLINE enum xnat_outcome open_reclaim(const struct open_ctx *ctx,
+				      struct xnat_flow *flow)
+{
+	struct open_state *state = ctx->state;
+	struct flow_ref rival;
+
+	flow->key[XNAT_OUTSIDE].tuple = tuple_reversed(&ctx->request->to);
+	if (!state->in_the_way && flow_find(&rival, &flow->key[XNAT_OUTSIDE])) {
+		if (flow_gives_way(ctx->run, rival.flow))
+			state->reclaim.slot = rival.half->flow;
+		else if (rival.half->to.daddr != ctx->request->key.tuple.saddr)
+			return XNAT_DROP_NO_PORT;
+	}
+	verifier_merge();
+	flow_reclaim(ctx->run, &state->reclaim);
+	verifier_merge();
+	state->new.has_made_room = state->reclaim.done;
+	/* Only now, as the reclaimed flow may have been the last with this port. */
+	if (!(flow->flags & XNAT_HOLDS_PORT))
+		return XNAT_CONTINUE;
+	if (!port_move(&ctx->request->key, &state->port))
+		return XNAT_DROP_NO_PORT;
+	ctx->request->to.sport = state->port.sent.tuple.sport;
+	flow->key[XNAT_OUTSIDE].tuple.dport = ctx->request->to.sport;
+	return XNAT_CONTINUE;
+}
+
+/* Completes the flow, and writes it to a slot. */
+INLINE enum xnat_outcome open_fill_slot(const struct open_ctx *ctx,
 					struct xnat_flow *flow)
 {
 	const struct flow_request *request = ctx->request;
 	const struct hook_state *hook = ctx->hook;
+	struct insertion *new = &ctx->state->new;
 
-	flow->key[XNAT_OUTSIDE].tuple = tuple_reversed(&request->to);
-	if (!features.nat)
-		return XNAT_CONTINUE;
-	if (features.address_count ||
-	    request->to.saddr !=
-		    (request->inward ? hook->in.addr : hook->out.addr))
+	if (features.nat &&
+	    (features.address_count ||
+	     request->to.saddr !=
+		     (request->inward ? hook->in.addr : hook->out.addr)))
 		flow->flags |= XNAT_FIXED_ADDR;
-	verifier_merge();
 	/* A host that was reached through its binding keeps that while the flow lasts. */
-	if (flow->origin == XNAT_FILTERING &&
-	    !(flow->kind == XNAT_HAIRPIN
-		      ? flow_get_port(ctx->table, flow, XNAT_OUTSIDE)
-		      : flow_get_port(ctx->table, flow, XNAT_INSIDE)))
-		return XNAT_DROP_NO_PORT;
+	if (flow->origin == XNAT_FILTERING && flow->kind != XNAT_HAIRPIN)
+		flow->flags |= XNAT_HOLDS_PORT;
 	verifier_merge();
 	if (features.filtering == XNAT_FILTER_ADDRESS)
-		permit_get(ctx->table, flow);
+		permit_get(flow);
+	verifier_merge();
+	new->slot = slot_alloc(ctx->run);
+	verifier_merge();
+	/* Every free slot is in its grace period. */
+	ctx->state->retry_will_do = !new->slot;
+	if (!new->slot)
+		return XNAT_DROP_TABLE_FULL;
+	slot_fill(new, ctx->addresses);
 	return XNAT_CONTINUE;
 }
 
-/*
- * Returns whether the slot is now live. If another CPU has just opened the same
- * flow on the same port, it is not, but the outcome stays XNAT_CONTINUE.
- */
-INLINE bool open_insert(const struct open_ctx *ctx, struct xnat_flow *flow)
+INLINE enum xnat_outcome open_insert(const struct open_ctx *ctx)
 {
-	const struct flow_request *request = ctx->request;
-	struct open_state *state = ctx->state;
-	const long error =
-		flow_insert(flow, state->slot, &ctx->packet->addresses);
+	struct insertion *new = &ctx->state->new;
 
-	if (!error) {
-		/* Ingress translated this packet, but had no flow to count it to. */
-		if (request->inward || request->kind == XNAT_HAIRPIN)
-			half_count(flow_key(flow, request->inward),
-				   ctx->packet->segments, ctx->packet->bytes);
-		verifier_merge();
-		event_flow_opened(flow, state->slot);
-	} else if (error != -EEXIST) {
-		state->outcome = error == -EBUSY ? XNAT_DROP_NO_PORT
-						 : XNAT_DROP_INTERNAL;
-	}
-	return !error;
+	new->is_copy = false;
+	flow_insert(ctx->run, new, true);
+	if (new->result == INSERT_RACED)
+		flow_insert(ctx->run, new, true);
+	/* Only one flow is reclaimed at a time. */
+	ctx->state->retry_will_do =
+		new->result == INSERT_CLASH &&new->has_made_room;
+	return new->result == INSERT_CLASH ? XNAT_DROP_NO_PORT : new->outcome;
+}
+
+INLINE void open_abandon(const struct open_ctx *ctx,
+			 const struct xnat_flow *flow)
+{
+	const struct xnat_port port = flow_port_of(flow, XNAT_INSIDE);
+
+	if (flow->flags & XNAT_HOLDS_PORT)
+		port_abandon(&flow->key[XNAT_INSIDE], &port);
+	verifier_merge();
+	insert_abandon(ctx->run, &ctx->state->new);
+}
+
+/* Another CPU has just opened the same flow. */
+INLINE enum xnat_outcome open_join(const struct open_ctx *ctx)
+{
+	struct open_state *state = ctx->state;
+	struct xnat_half *half = map_at(&xnat_halves, state->new.found);
+	struct flow_ref ref;
+
+	if (state->new.result != INSERT_DUPLICATE)
+		return state->outcome;
+	if (!half || !flow_ref_init(&ref, half) ||
+	    !flow_is_live(ctx->run, ref.flow) ||
+	    ref.flow->kind != ctx->request->kind ||
+	    (ref.half->side == XNAT_OUTSIDE && ref.flow->kind != XNAT_ROUTED))
+		return XNAT_DROP_NO_FLOW;
+	ctx->request->to = half->to;
+	state->half = state->new.found;
+	return XNAT_CONTINUE;
 }
 
 INLINE enum xnat_outcome flow_open(const struct open_ctx *ctx)
 {
-	__u32 *outcome = &ctx->state->outcome;
-	struct xnat_flow *flow;
+	struct open_state *state = ctx->state;
+	struct xnat_flow *flow = &state->new.flow;
+	__u32 *outcome = &state->outcome;
 
-	open_collect_garbage(ctx);
-	flow = open_alloc(ctx);
-	if (!flow)
-		return XNAT_DROP_TABLE_FULL;
+	state->new.slot = 0;
+	state->new.has_made_room = state->retry_will_do = false;
+	state->new.result = INSERT_REFUSED;
 	open_init_flow(ctx, flow);
 	verifier_merge();
-	if (stage_continues(outcome, open_charge_host(ctx, flow)) &&
-	    stage_continues(outcome, open_choose_source(ctx, flow)) &&
-	    stage_continues(outcome, open_set_reply(ctx, flow)) &&
-	    open_insert(ctx, flow))
-		return XNAT_CONTINUE;
+	flow_choose_host(flow);
 	verifier_merge();
-	slot_free(ctx->table, flow, ctx->state->slot);
-	return *outcome;
+	if (!stage_continues(outcome, open_find_room(ctx, flow)) ||
+	    !stage_continues(outcome, open_choose_source(ctx, flow)) ||
+	    !stage_continues(outcome, open_reclaim(ctx, flow)) ||
+	    !stage_continues(outcome, open_fill_slot(ctx, flow)) ||
+	    !stage_continues(outcome, open_insert(ctx))) {
+		open_abandon(ctx, flow);
+		verifier_merge();
+		return open_join(ctx);
+	}
+	insert_finish(&state->new);
+	if (flow->origin == XNAT_FILTERING && flow->kind == XNAT_HAIRPIN)
+		hairpin_get_port(ctx->run, &state->new);
+	verifier_merge();
+	state->half = half_index(state->new.slot, XNAT_INSIDE);
+	return XNAT_CONTINUE;
 }

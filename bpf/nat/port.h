@@ -3,10 +3,11 @@
 #pragma once
 
 #include "nat/local.h"
-#include "table/refcount.h"
+#include "table/binding.h"
+#include "table/flow.h"
 
 #define FIRST_HIGH_PORT 1024
-#define PORT_ROUNDS 4
+#define PORT_ROUNDS 3
 #define PORT_TRIES 64
 /*
  * A prime beyond any count of ports, so no port is tried twice before all have
@@ -22,9 +23,15 @@ struct port_choice {
 	__u32 count; /* of the ports base + index * step */
 	__u32 base;
 	__u32 step;
+	__u32 offset; /* of the address's buckets */
+	__be32 inside_addr;
+	__u32 stale; /* see binding_claim() */
+	__u32 at_limit; /* a mask, from the caller: the host may only take over its own */
 	__be16 first;
-	bool bound; /* the endpoint has `first` already */
-	bool moved;
+	bool found; /* the endpoint may have `candidate`, as far as bindings go */
+	bool bound; /* it has it already */
+	bool moved; /* `first` is from xnat_moved */
+	bool may_have_moved; /* from the caller */
 };
 
 /* The value at `index` of the ranges laid end to end, found with no branch. */
@@ -47,14 +54,14 @@ INLINE __u32 ranges_nth(const struct xnat_range *ranges, const __u32 room,
 }
 
 /* The kernel's generator can be learnt from its output; the secret hides it. */
-INLINE __u32 port_random(const struct run *run)
+INLINE __u32 port_random(void)
 {
-	return (bpf_get_prandom_u32() ^ run->config->secret) * 0x9e3779b1U >> 8;
+	return (bpf_get_prandom_u32() ^ config.secret) * 0x9e3779b1U >> 8;
 }
 
 /*
  * The first round keeps the inside port's parity, and its side of 1024
- * (RFC 4787 REQ-3a, REQ-4). Later ones take any high port.
+ * (RFC 4787 REQ-3a, REQ-4). Later ones take any high port, and one whose flows give way.
  */
 INLINE void port_set_range(struct port_choice *choice, __u32 inside,
 			   bool first_round)
@@ -70,47 +77,88 @@ INLINE void port_set_range(struct port_choice *choice, __u32 inside,
 	verifier_merge();
 }
 
-/* Leaves the next unbound port in `candidate`, or the last one that it tried. */
-INLINE void port_search(struct port_choice *choice)
+/* Goes on to the next port, and returns the first binding in its bucket. */
+INLINE const struct xnat_binding *port_advance(struct port_choice *choice)
+{
+	const __u32 index = (choice->index + PORT_STRIDE) % choice->count;
+	const struct xnat_bucket *bucket;
+
+	choice->index = index;
+	choice->candidate.port = bpf_htons(
+		features.port_count
+			? ranges_nth(lists.ports, XNAT_MAX_PORT_RANGES, index)
+			: choice->base + index * choice->step);
+	bucket = port_bucket_at(choice->offset, choice->candidate.port);
+	/* Entry 0 has no port, and ends a chain. */
+	return bucket ? bpf_map_lookup_elem(&xnat_bindings, &bucket->head)
+		      : NULL;
+}
+
+/* It passes over a port that it could judge only by walking a chain. */
+INLINE bool port_search(struct port_choice *choice, const bool takes_over)
 {
 	for (int i = 0; i < PORT_TRIES; i++) {
-		const __u32 index =
-			(choice->index + PORT_STRIDE) % choice->count;
+		const struct xnat_binding *first = port_advance(choice);
+		__u32 mismatch;
 
-		choice->index = index;
-		choice->candidate.port = bpf_htons(
-			features.port_count
-				? ranges_nth(policy.lists.ports,
-					     XNAT_MAX_PORT_RANGES, index)
-				: choice->base + index * choice->step);
-		if (!bpf_map_lookup_elem(&xnat_bindings, &choice->candidate))
-			return;
+		if (!first)
+			break;
+		mismatch = port_mismatch(&first->port, &choice->candidate);
+		if (is_zero(mask_if_less(mismatch, 1) | first->next |
+			    choice->at_limit))
+			return true;
+		if (takes_over &&
+		    is_zero(mismatch | binding_claim(first, choice->stale) |
+			    ((first->inside_addr ^ choice->inside_addr) &
+			     choice->at_limit)))
+			return true;
+		verifier_merge();
 	}
+	return false;
 }
 
 INLINE bool is_in_pool(__be32 addr)
 {
-	return ranges_contain(policy.lists.addresses,
-			      features.lengths.addresses, bpf_ntohl(addr));
+	return ranges_contain(lists.addresses, features.lengths.addresses,
+			      bpf_ntohl(addr));
 }
 
 INLINE bool port_is_in_range(__be16 port)
 {
 	return !features.port_count ||
-	       ranges_contain(policy.lists.ports, features.lengths.ports,
+	       ranges_contain(lists.ports, features.lengths.ports,
 			      bpf_ntohs(port));
 }
 
-/* Whether an inbound flow of another host has this very tuple. */
-INLINE bool tuple_is_taken(const struct xnat_key *key,
+/* Whether a flow that will not give way has the tuple, such as an inbound one. */
+INLINE bool tuple_is_taken(const struct run *run, const struct xnat_key *key,
 			   const struct xnat_key *sent)
 {
 	const struct xnat_key reply = key_reversed(sent);
-	const struct xnat_half *half =
-		bpf_map_lookup_elem(&xnat_halves, &reply);
+	struct flow_ref ref;
 
-	return half && (half->to.daddr ^ key->tuple.saddr) |
-			       (half->to.dport ^ key->tuple.sport);
+	return flow_find(&ref, &reply) && !flow_gives_way(run, ref.flow) &&
+	       (ref.half->to.daddr ^ key->tuple.saddr) |
+		       (ref.half->to.dport ^ key->tuple.sport);
+}
+
+/* Whether a rule has the port, for whichever remote host. */
+INLINE bool port_is_forwarded(const struct xnat_key *sent)
+{
+	const __u16 port = bpf_ntohs(sent->tuple.sport);
+	const void *index = rules_index();
+	const union xnat_rule_entry *entry;
+
+	if (!index)
+		return false;
+	entry = rule_entry(index, forwarded_entry(sent->protocol, port));
+	if (entry && sent->protocol != IPPROTO_ICMP &&
+	    entry->forwarded[port % XNAT_PORTS_PER_ENTRY / 8] >> port % 8 & 1)
+		return true;
+	entry = rule_entry(index, 0);
+	return entry && entry->header.has_addresses &&
+	       span_find(index, entry->header.inbound,
+			 rule_point(sent->tuple.saddr, sent->protocol, port));
 }
 
 /* A host that is bound to a port keeps it, unless the very tuple is needed. */
@@ -119,87 +167,102 @@ INLINE bool port_is_reserved(const struct run *run, const struct xnat_key *key,
 {
 	const struct xnat_key *sent = &choice->sent;
 
-	if (local_tuple_is_used(run, sent) || local_socket_state(run, sent) ||
-	    tuple_is_taken(key, sent))
+	if (choice->bound ? local_tuple_is_used(run, sent)
+			  : local_port_is_used(run, sent))
 		return true;
-	if (!(choice->bound && choice->candidate.port == choice->first) &&
-	    local_port_is_used(run, sent))
-		return true;
-	return features.lengths.rules &&
-	       rule_reserves(&policy, features.lengths.rules, sent->protocol,
-			     sent->tuple.saddr, sent->tuple.sport,
-			     rule_clock());
+	verifier_merge();
+	return local_socket_state(run, sent) ||
+	       tuple_is_taken(run, key, sent) || port_is_forwarded(sent);
 }
 
 /* Starts with the endpoint's present port, or else its own number. */
-INLINE void port_start(const struct run *run, const struct xnat_key *key,
-		       struct port_choice *choice)
+INLINE void port_start(const struct xnat_key *key, struct port_choice *choice)
 {
 	const struct xnat_pair endpoint =
 		moved_key(key, choice->sent.tuple.saddr);
-	const __be16 *moved = bpf_map_lookup_elem(&xnat_moved, &endpoint);
-	const struct xnat_ref *binding;
+	const __be16 *moved =
+		choice->may_have_moved
+			? bpf_map_lookup_elem(&xnat_moved, &endpoint)
+			: NULL;
+	const struct xnat_binding *binding;
 
 	choice->moved = moved;
 	choice->first = moved ? *moved : key->tuple.sport;
 	choice->candidate = (struct xnat_port){ endpoint.addr, choice->first,
 						key->protocol, 0 };
-	choice->index = port_random(run);
-	binding = bpf_map_lookup_elem(&xnat_bindings, &choice->candidate);
-	choice->bound = binding && binding->inside_addr == key->tuple.saddr &&
-			binding->inside_port == key->tuple.sport;
+	verifier_merge();
+	binding = binding_find(&choice->candidate);
+	choice->bound = binding && binding_is_for(binding, key);
+	choice->found = (binding ? choice->bound : !choice->at_limit) &&
+			port_is_in_range(choice->first);
 	verifier_merge();
 }
 
-/* Two CPUs moved one endpoint at once: the loser joins the winner. */
-INLINE bool port_join_winner(struct xnat_table *table,
-			     const struct xnat_key *key,
-			     struct xnat_tuple *sent)
+INLINE void port_start_search(const struct run *run, const struct xnat_key *key,
+			      struct port_choice *choice)
 {
-	const struct xnat_pair endpoint = moved_key(key, sent->saddr);
-	const __be16 *winner = bpf_map_lookup_elem(&xnat_moved, &endpoint);
-	const __be16 ours = sent->sport;
-
-	if (winner && *winner == ours)
-		return true;
-	binding_put(table, key, sent->saddr, ours);
-	if (!winner)
-		return false;
-	sent->sport = *winner;
-	return binding_get(table, key, sent->saddr, sent->sport);
+	choice->index = port_random();
+	choice->bound = false;
+	choice->stale = stale_time(run);
+	choice->inside_addr = key->tuple.saddr;
+	choice->offset = ports_offset(features.seed, choice->candidate.addr,
+				      key->protocol);
 }
 
-/* Binds a port for the inside `key`, and puts it in `choice->sent`. */
+/* Records the choice. If two CPUs move one endpoint at once, the loser joins the winner. */
+INLINE bool port_move(const struct xnat_key *key, struct port_choice *choice)
+{
+	struct xnat_tuple *sent = &choice->sent.tuple;
+	const struct xnat_pair endpoint = moved_key(key, sent->saddr);
+	const __be16 *winner;
+
+	if ((sent->sport == key->tuple.sport && !choice->moved) ||
+	    !binding_move(key, sent->saddr, sent->sport,
+			  choice->moved ? BPF_ANY : BPF_NOEXIST))
+		return true;
+	winner = bpf_map_lookup_elem(&xnat_moved, &endpoint);
+	if (winner)
+		sent->sport = *winner;
+	return winner;
+}
+
+INLINE bool port_is_usable(const struct run *run, const struct xnat_key *key,
+			   struct port_choice *choice)
+{
+	choice->sent.tuple.sport = choice->candidate.port;
+	verifier_merge();
+	return choice->found && !port_is_reserved(run, key, choice);
+}
+
+/* Puts a port for the inside `key` in `choice->sent`. Inserting the flow binds it. */
 INLINE enum xnat_outcome port_choose(const struct run *run,
-				     struct xnat_table *table,
 				     const struct xnat_key *key,
 				     struct port_choice *choice)
 {
-	struct xnat_tuple *sent = &choice->sent.tuple;
-	const __u32 *host_has = host_ports(key);
-	const bool at_limit = host_has && *host_has >= features.host_ports;
-	int round = 0;
-
-	port_start(run, key, choice);
-	if (at_limit && !choice->bound)
-		return XNAT_DROP_HOST_LIMIT;
-	for (;;) {
-		sent->sport = choice->candidate.port;
-		if ((round || port_is_in_range(sent->sport)) &&
-		    !port_is_reserved(run, key, choice) &&
-		    binding_get(table, key, sent->saddr, sent->sport))
-			break;
-		if (round == PORT_ROUNDS)
-			return XNAT_DROP_NO_PORT;
-		port_set_range(choice, bpf_ntohs(key->tuple.sport), !round++);
-		port_search(choice);
-	}
-
-	verifier_merge();
-	if (sent->sport == choice->first ||
-	    !binding_move(key, sent->saddr, sent->sport,
-			  choice->moved ? BPF_ANY : BPF_NOEXIST) ||
-	    port_join_winner(table, key, sent))
+	port_start(key, choice);
+	if (port_is_usable(run, key, choice))
 		return XNAT_CONTINUE;
-	return XNAT_DROP_NO_PORT;
+	verifier_merge();
+	port_start_search(run, key, choice);
+	/* As a loop round a loop, it would cost the verifier eight times as much. */
+#pragma unroll
+	for (int round = 0; round < PORT_ROUNDS; round++) {
+		port_set_range(choice, bpf_ntohs(key->tuple.sport), !round);
+		choice->found = port_search(choice, round);
+		if (port_is_usable(run, key, choice))
+			return XNAT_CONTINUE;
+		verifier_merge();
+	}
+	return choice->at_limit ? XNAT_DROP_HOST_LIMIT : XNAT_DROP_NO_PORT;
+}
+
+/* For a flow that was not inserted after all. */
+INLINE void port_abandon(const struct xnat_key *key,
+			 const struct xnat_port *port)
+{
+	const struct xnat_binding *binding = binding_find(port);
+	const struct xnat_pair endpoint = moved_key(key, port->addr);
+
+	if (!binding || !binding_is_for(binding, key))
+		binding_forget_move(&endpoint, port->port);
 }

@@ -12,27 +12,36 @@
 
 char LICENSE[] SEC("license") = "GPL";
 
+/* Each is a program of its own, since even code that is off takes time to load. */
+enum ingress_kind {
+	INGRESS_NAT,
+	INGRESS_TRUSTING,
+	INGRESS_STATELESS
+};
+
 INLINE enum xnat_outcome ingress_stages(struct tc_ctx *ctx,
-					const bool stateless)
+					const enum ingress_kind kind)
 {
 	const enum xnat_outcome parsed = ingress_parse(ctx);
 
 	if (parsed != XNAT_CONTINUE)
 		return parsed;
 	verifier_merge();
-	if (stateless)
+	if (kind == INGRESS_STATELESS)
 		return ingress_forward_stateless(ctx);
 	if (!stage(ctx, ingress_filter_group_frame(ctx)) ||
 	    !stage(ctx, track_fragment(ctx, HOOK_INGRESS)))
 		return ctx->scratch->outcome;
-	stage(ctx, ingress_find_flow(ctx) ? ingress_with_flow(ctx)
-					  : ingress_without_flow(ctx));
+	stage(ctx, ingress_find_flow(ctx) || (kind == INGRESS_TRUSTING &&
+					      ingress_open_trusted(ctx))
+			   ? ingress_with_flow(ctx)
+			   : ingress_without_flow(ctx));
 	return ingress_check_leak(ctx);
 }
 
-INLINE int ingress(struct __sk_buff *skb, const bool stateless)
+INLINE int ingress(struct __sk_buff *skb, const enum ingress_kind kind)
 {
-	const __u32 egress = tc_fastpath(skb, stateless);
+	const __u32 egress = tc_fastpath(skb, kind == INGRESS_STATELESS);
 	struct tc_ctx ctx = {};
 
 	if (likely(egress))
@@ -41,23 +50,36 @@ INLINE int ingress(struct __sk_buff *skb, const bool stateless)
 		return TC_ACT_UNSPEC;
 	/* A multipath route would go by the NIC's hash, and bpf_fib_lookup not. */
 	bpf_set_hash_invalid(skb);
-	return tc_finish(&ctx, ingress_stages(&ctx, stateless));
+	return tc_finish(&ctx, ingress_stages(&ctx, kind));
+}
+
+INLINE int ingress_with_table(struct __sk_buff *skb,
+			      const enum ingress_kind kind)
+{
+	const struct xnat_half *half = tc_fastpath_v4(skb);
+
+	return likely(half) ? skb_redirect(skb, half->nexthop.egress)
+			    : ingress(skb, kind);
 }
 
 SEC("tc")
 int xnat_ingress(struct __sk_buff *skb)
 {
-	const struct xnat_hot *hot = tc_fastpath_v4(skb);
+	return ingress_with_table(skb, INGRESS_NAT);
+}
 
-	return likely(hot) ? skb_redirect(skb, hot->half.nexthop.egress)
-			   : ingress(skb, false);
+/* Takes the place of xnat_ingress with --trust. */
+SEC("tc")
+int xnat_trust(struct __sk_buff *skb)
+{
+	return ingress_with_table(skb, INGRESS_TRUSTING);
 }
 
 /* Takes the place of xnat_ingress with --stateless. */
 SEC("tc")
 int xnat_route(struct __sk_buff *skb)
 {
-	return ingress(skb, true);
+	return ingress(skb, INGRESS_STATELESS);
 }
 
 /* The files, in order: egress.h, classify.h, egress_flow.h, learn.h, translate.h. */

@@ -33,12 +33,23 @@ INLINE int xdp_forward_ip(struct xdp_md *ctx, struct frame *frame,
 	if (unlikely(outcome != XNAT_CONTINUE))
 		return xdp_decline(outcome, frame, end, ctx, stateless);
 
+	frame_clamp_mss(frame, end);
 	if (!stateless && !ipv6)
 		encap_cache_store(entry, half_of(nexthop), frame);
 	return encap_and_redirect(
 		ctx, decap, frame->length,
 		(int)(bytes_between(frame->ip, end) - frame->length),
 		&entry->tx, &entry->outer);
+}
+
+/* Or the verifier would walk the rest once for each combination of headers. */
+INLINE void frame_forget_layers(struct frame *frame, struct decap *decap)
+{
+	decap->size = verifier_forget(decap->size) & 0x7f;
+	decap->ecn = verifier_forget(decap->ecn);
+	decap->has_length = verifier_forget(decap->has_length);
+	frame->may_be_bridged = verifier_forget(frame->may_be_bridged);
+	frame->mac_checked = verifier_forget(frame->mac_checked);
 }
 
 INLINE int xdp_forward(struct xdp_md *ctx, const bool stateless)
@@ -55,6 +66,7 @@ INLINE int xdp_forward(struct xdp_md *ctx, const bool stateless)
 		outcome = rx_demux(&frame, &decap, &entry->rx, end, ctx);
 	if (unlikely(outcome != XNAT_CONTINUE))
 		return xdp_pass(outcome, ctx);
+	frame_forget_layers(&frame, &decap);
 	if (likely(decap.type == bpf_htons(ETH_P_IP)))
 		return xdp_forward_ip(ctx, &frame, end, &decap, entry,
 				      stateless, false);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Compiler barriers, each named for its reason. None of them costs an instruction
- * of its own.
+ * Compiler barriers, each named for its reason. Only verifier_forget() costs
+ * instructions of its own.
  */
 #pragma once
 
@@ -15,8 +15,17 @@
  */
 #define verifier_merge() barrier()
 
+/* Makes a value unknown to the verifier, which would follow each that it may have. */
+INLINE __u32 verifier_forget(__u32 value)
+{
+	return value ^ ONCE(lists.zeros[0]);
+}
+
 /* Stores before this reach other CPUs first. x86 keeps the compiler's order. */
 #define order_stores() barrier()
+
+/* The same for loads. */
+#define order_loads() barrier()
 
 /* Keeps the slow path from holding the fast path's values in scarce registers. */
 #define end_fast_path() barrier()
@@ -35,6 +44,36 @@
 
 /* Leaves an object on the stack, to be compared 8 bytes at a time. */
 #define keep_in_memory(object) asm volatile("" : : "r"(&(object)) : "memory")
+
+/*
+ * Linux 6.1 walks a loop many times over if more than one path leads round it. So a
+ * loop gathers its conditions by arithmetic, and branches only to leave. These give
+ * a mask of all ones, or 0.
+ */
+INLINE __u32 mask_if_negative(__u32 value)
+{
+	keep_branchless(value);
+	value = (__u32)((__s32)value >> 31);
+	keep_branchless(value);
+	return value;
+}
+
+INLINE __u32 mask_if_less(__u64 a, __u64 b)
+{
+	__u64 difference = a - b;
+
+	keep_branchless(difference);
+	return (__u32)(difference >> 32);
+}
+
+INLINE bool is_zero(__u32 mismatch)
+{
+	keep_branchless(mismatch);
+	return !mismatch;
+}
+
+/* Spares the caller a test. */
+#define assume(condition) ((condition) ? (void)0 : __builtin_unreachable())
 
 /* Stores a stage's outcome in a map, and tells whether the next stage is to run. */
 INLINE bool stage_continues(__u32 *stored, enum xnat_outcome outcome)
@@ -84,3 +123,11 @@ INLINE void *unaligned(const void *pointer)
 
 #define WORD(pointer) (*(__u32 *)unaligned(pointer))
 #define TWO_WORDS(pointer) (*(__u64 *)unaligned(pointer))
+
+/* The compiler would copy by the struct's alignment. `size` is a multiple of 8. */
+INLINE void words_copy(void *to, const void *from, const __u32 size)
+{
+#pragma unroll
+	for (__u32 at = 0; at < size; at += sizeof(__u64))
+		TWO_WORDS(to + at) = TWO_WORDS(from + at);
+}

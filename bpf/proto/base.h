@@ -19,6 +19,7 @@
 
 #include <xnat/config.h>
 #include <xnat/outcomes.h>
+#include <xnat/rules.h>
 
 #define INLINE static __always_inline __attribute__((unused))
 
@@ -28,32 +29,22 @@
 /* For fields that another CPU changes, where the number of accesses matters. */
 #define ONCE(field) (*(volatile typeof(field) *)&(field))
 
+/* The table's test runs natively: it has libc's headers, and sets the features itself. */
+#ifdef __bpf__
 #define AF_INET 2
 #define AF_INET6 10
-#define CLOCK_SLACK (1U << 16)
+#define SET_AT_LOAD const volatile
+#else
+#define SET_AT_LOAD
+#endif
 
 /* In a section of its own, which the loader fills whole. */
-const volatile struct xnat_features features SEC(".rodata.xnat");
+SET_AT_LOAD struct xnat_features features SEC(".rodata.xnat");
 /* Not read-only, or the verifier would follow each value in it. */
-struct xnat_policy policy SEC(".data.xnat");
-
-INLINE __u32 clock_now(void)
-{
-	return (__u32)bpf_jiffies64();
-}
+struct xnat_lists lists SEC(".data.xnat");
 
 /* The time that rules expire by. */
 INLINE __u32 rule_clock(void)
 {
 	return bpf_ktime_get_coarse_ns() >> XNAT_TICK_SHIFT;
-}
-
-/*
- * Whether more than `span` has passed since `then`. Another CPU may have
- * stamped `then` just after `now` was read; the slack keeps that from looking
- * like a whole turn of the clock.
- */
-INLINE bool older_than(__u32 then, __u32 span, __u32 now)
-{
-	return now - then + CLOCK_SLACK > span + CLOCK_SLACK;
 }

@@ -54,6 +54,11 @@ INLINE __u16 delta_between(__u32 old_sum, __u32 new_sum)
 	return checksum_add(sum_fold(old_sum + (__u16)~sum_fold(new_sum)), 0);
 }
 
+INLINE __u16 delta_negated(__u16 delta)
+{
+	return delta ? ~delta : 0;
+}
+
 INLINE __u32 address_sum(const struct xnat_tuple *tuple)
 {
 	return sum_halves(tuple->saddr) + sum_halves(tuple->daddr);

@@ -21,10 +21,12 @@ struct frame {
 	__u32 length; /* of the IP packet */
 	__u32 protocol; /* 0 if it has no header that the fast path reads */
 	__u32 iif; /* the interface that it arrives on */
+	__u32 mss; /* that a SYN is to be clamped to, or 0 */
 	bool ipv6;
+	bool has_no_flow; /* it has been looked up already */
 	bool padded;
-	bool may_be_bridged; /* `iif` is still the port, which may be a bridge's */
-	bool mac_checked; /* the destination MAC is known to be ours */
+	__u8 may_be_bridged; /* `iif` is still the port, which may be a bridge's */
+	__u8 mac_checked; /* the destination MAC is known to be ours */
 };
 
 /* Accepts IPv4 with no options, a TTL above 1, and 8 bytes after its header. */
@@ -77,6 +79,15 @@ INLINE bool frame_is_fragment(const struct frame *frame)
 INLINE __u32 frame_class(const struct frame *frame)
 {
 	return frame->ipv6 ? frame->ip6->flow & IP6_CLASS : frame->ip->tos;
+}
+
+/* Those that tracking looks at. */
+INLINE __u8 frame_tcp_flags(const struct frame *frame, const void *end)
+{
+	return frame->protocol == IPPROTO_TCP &&
+			       (void *)(&frame->l4->tcp + 1) <= end
+		       ? frame->l4->tcp.flags & (TCP_CHANGES_STATE | TCP_ACK)
+		       : 0;
 }
 
 INLINE bool frame_key_portless(const struct frame *frame, struct key_words *key)

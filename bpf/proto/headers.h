@@ -63,6 +63,16 @@ struct tcp_header {
 	__be16 urgent;
 };
 
+#define TCP_OPTION_END 0
+#define TCP_OPTION_NOP 1
+#define TCP_OPTION_MSS 2
+
+struct mss_option {
+	__u8 kind;
+	__u8 size;
+	__be16 mss;
+};
+
 struct udp_header {
 	__be16 sport;
 	__be16 dport;

@@ -14,6 +14,12 @@ INLINE struct key_words *words_of(const struct xnat_key *key)
 	return (struct key_words *)key;
 }
 
+INLINE bool words_equal(const struct key_words *a, const struct key_words *b)
+{
+	return is_zero((a->ports ^ b->ports) | (a->saddr ^ b->saddr) |
+		       (a->daddr ^ b->daddr) | (a->kind ^ b->kind));
+}
+
 INLINE void key_set_addresses(struct xnat_key *key, const struct iphdr *ip)
 {
 	key->tuple.saddr = ip->saddr;
@@ -73,11 +79,4 @@ INLINE bool tuple_equal(const struct xnat_tuple *a, const struct xnat_tuple *b)
 {
 	return !((a->saddr ^ b->saddr) | (a->daddr ^ b->daddr) |
 		 (*(const __u32 *)&a->sport ^ *(const __u32 *)&b->sport));
-}
-
-INLINE bool key_equal(const struct xnat_key *a, const struct xnat_key *b)
-{
-	return tuple_equal(&a->tuple, &b->tuple) &&
-	       !((a->protocol ^ b->protocol) | (a->echo ^ b->echo) |
-		 (a->ipv6 ^ b->ipv6));
 }

@@ -20,9 +20,6 @@ enum packet_kind {
 
 struct packet {
 	struct xnat_key key;
-	struct xnat_key quote;
-	/* IPv6 only. For an error, those of its flow in the same direction. */
-	struct xnat_addresses6 addresses;
 	__u32 l3; /* offsets in the skb */
 	__u32 l4;
 	__u32 quote_l4;
@@ -41,6 +38,11 @@ struct packet {
 	bool has_options;
 	bool may_fragment; /* IPv4, without DF */
 	bool refuses_syn; /* the RST that a closed port sends */
+	/* packet_start() clears only what comes before these. */
+	struct xnat_key quote __attribute__((aligned(8)));
+	/* IPv6 only. For an error, those of its flow in the same direction. */
+	struct xnat_addresses6 addresses;
+	__be32 header[IP_MAX_HEADER / 4]; /* one with options, to be summed */
 };
 
 /* The kernel takes a frame with VLAN 0 for an untagged one. */
@@ -68,26 +70,28 @@ INLINE bool packet_opens_flow(const struct packet *packet)
 }
 
 /* Reads and checks an IP header; returns its size, or 0. */
-INLINE __u32 ip_read(struct __sk_buff *skb, __u32 offset, struct iphdr *ip)
+INLINE __u32 ip_read(struct __sk_buff *skb, struct packet *packet, __u32 offset,
+		     struct iphdr *ip)
 {
-	__be32 options[(IP_MAX_HEADER - sizeof(*ip)) / 4] = {};
-	__u64 extra;
-	__u32 sum;
+	const __u16 *word = (const void *)ip;
+	__u64 size;
 
-	if (bpf_skb_load_bytes(skb, offset, ip, sizeof(*ip)) ||
-	    ip->version != 4 || ip->ihl < 5)
+	if (bpf_skb_load_bytes(skb, offset, ip, sizeof(*ip)))
 		return 0;
-	sum = bpf_csum_diff(NULL, 0, (__be32 *)ip, sizeof(*ip), 0);
-
-	extra = ip->ihl * 4 - sizeof(*ip);
-	if (extra) {
-		if (!size_in_range(&extra, sizeof(options)) ||
-		    bpf_skb_load_bytes(skb, offset + sizeof(*ip), options,
-				       extra))
-			return 0;
-		sum = bpf_csum_diff(NULL, 0, options, sizeof(options), sum);
-	}
-	return sum_fold(sum) == 0xffff ? ip->ihl * 4 : 0;
+	if (likely(*(__u8 *)ip == 0x45))
+		return ip_checksum_is_valid(ip, word[6] + word[7] + word[8] +
+							word[9])
+			       ? sizeof(*ip)
+			       : 0;
+	size = ip->ihl * 4;
+	if (ip->version != 4 || size < sizeof(*ip) ||
+	    !size_in_range(&size, sizeof(packet->header)) ||
+	    bpf_skb_load_bytes(skb, offset, packet->header, size))
+		return 0;
+	return sum_fold(bpf_csum_diff(NULL, 0, packet->header, size, 0)) ==
+			       0xffff
+		       ? ip->ihl * 4
+		       : 0;
 }
 
 INLINE bool packet_read(struct __sk_buff *skb, const struct packet *packet,
@@ -127,13 +131,14 @@ INLINE enum packet_kind quote_parse(struct __sk_buff *skb,
 	const __u32 offset = packet->l4 + sizeof(struct icmp_header);
 	union transport l4;
 	struct iphdr ip;
-	const __u32 size = ip_read(skb, offset, &ip);
+	const __u32 size = ip_read(skb, packet, offset, &ip);
 
 	packet->quote_l4 = offset + size;
 	if (!size ||
 	    !packet_read(skb, packet, packet->quote_l4, &l4, sizeof(l4.udp)))
 		return PACKET_TRUNCATED;
 	key_set_addresses(&packet->quote, &ip);
+	WORD(&packet->quote.tuple.sport) = 0;
 	if (has_ports(ip.protocol) && !(ip.frag_off & IP_OFFSET))
 		key_set_transport(&packet->quote, &l4);
 	return PACKET_ERROR;
@@ -201,18 +206,17 @@ INLINE void packet_start(struct packet *packet, const struct __sk_buff *skb,
 {
 	const __u32 l3 = link->ethernet * ETH_HLEN;
 
-	*packet = (struct packet){
-		.l3 = l3,
-		.segments = 1,
-		.bytes = skb->len - l3,
-	};
+	__builtin_memset(packet, 0, offsetof(struct packet, quote));
+	packet->l3 = l3;
+	packet->segments = 1;
+	packet->bytes = skb->len - l3;
 }
 
 /* Fails for exactly the IP headers that the kernel would refuse. */
 INLINE bool packet_parse_ipv4(struct packet *packet, struct __sk_buff *skb)
 {
 	struct iphdr ip;
-	const __u32 size = ip_read(skb, packet->l3, &ip);
+	const __u32 size = ip_read(skb, packet, packet->l3, &ip);
 	__u32 length;
 
 	if (!size)

@@ -50,6 +50,7 @@ INLINE enum packet_kind quote6_parse(struct __sk_buff *skb,
 		offset += sizeof(fragment);
 	}
 	key_set_addresses6(&packet->quote, &ip);
+	WORD(&packet->quote.tuple.sport) = 0;
 	if (!packet_read(skb, packet, offset, &l4, sizeof(l4.udp)) ||
 	    !key_set_transport6(&packet->quote, &l4))
 		return PACKET_OTHER;

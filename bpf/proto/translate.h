@@ -11,23 +11,61 @@ INLINE struct headers packet_headers(struct __sk_buff *skb,
 	return (struct headers){ false, skb, packet->l3, packet->l4 };
 }
 
+/* For a word that changes, in a packet that is to have this tuple. */
+INLINE long l4_checksum_replace(struct __sk_buff *skb,
+				const struct packet *packet,
+				const struct xnat_tuple *tuple, __u32 from,
+				__u32 to, __u64 flags)
+{
+	const __u8 protocol = packet->key.protocol;
+
+	return bpf_l4_csum_replace(
+		skb, packet->l4 + checksum_offset(protocol), from, to,
+		flags | zero_flags(protocol, tuple) | sizeof(to));
+}
+
+INLINE bool packet_has_l4(const struct packet *packet)
+{
+	return has_ports(packet->key.protocol) && !is_later_fragment(packet);
+}
+
 /* A checksum that is left to hardware takes only the pseudo-header's change. */
+INLINE long address_translate(struct __sk_buff *skb,
+			      const struct packet *packet,
+			      const struct xnat_tuple *tuple, const int end)
+{
+	const __be32 *from = &packet->key.tuple.saddr + end,
+		     *to = &tuple->saddr + end;
+
+	if (*from == *to)
+		return 0;
+	if (packet_has_l4(packet) && packet->key.protocol != IPPROTO_ICMP &&
+	    l4_checksum_replace(skb, packet, tuple, *from, *to,
+				BPF_F_PSEUDO_HDR))
+		return -EFAULT;
+	return bpf_l3_csum_replace(skb,
+				   packet->l3 + offsetof(struct iphdr, check),
+				   *from, *to, sizeof(*to)) |
+	       bpf_skb_store_bytes(skb,
+				   packet->l3 + offsetof(struct iphdr, saddr) +
+					   end * sizeof(*to),
+				   to, sizeof(*to), 0);
+}
+
+/* Most packets change one address and no port, and the helpers are dear. */
 INLINE bool packet_translate(struct __sk_buff *skb, const struct packet *packet,
 			     const struct xnat_tuple *to)
 {
-	const struct headers at = packet_headers(skb, packet);
-	const struct xnat_tuple *from = &packet->key.tuple;
-	const __u8 protocol = packet->key.protocol;
-	const __u16 delta = address_delta(from, to);
-	long error = rewrite_addresses(at, to, delta);
+	const __u32 *ports = unaligned(&packet->key.tuple.sport);
 
-	if (!has_ports(protocol) || is_later_fragment(packet))
-		return !error;
-	if (protocol != IPPROTO_ICMP)
-		error |= l4_checksum_add(at, protocol, delta,
-					 zero_flags(protocol, to) |
-						 BPF_F_PSEUDO_HDR);
-	return !(error | rewrite_ports(at, protocol, to, port_delta(from, to)));
+	if (address_translate(skb, packet, to, 0) ||
+	    address_translate(skb, packet, to, 1))
+		return false;
+	return *ports == WORD(&to->sport) || !packet_has_l4(packet) ||
+	       !(l4_checksum_replace(skb, packet, to, *ports, WORD(&to->sport),
+				     0) |
+		 ports_store(packet_headers(skb, packet), packet->key.protocol,
+			     to));
 }
 
 INLINE bool packet_set_id(struct __sk_buff *skb, const struct packet *packet,

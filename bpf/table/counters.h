@@ -14,7 +14,7 @@ INLINE void count_at(const void *key, __u32 packets, __u32 bytes)
 
 INLINE void count(enum xnat_outcome outcome, __u32 packets, __u32 bytes)
 {
-	count_at(&(__u32){ outcome }, packets, bytes);
+	count_at(&(__u64){ outcome }, packets, bytes);
 }
 
 /* The same for the fast path. On i386 a key costs less here than on the stack. */
@@ -30,23 +30,27 @@ INLINE void count_offloaded(enum xnat_outcome by, __u32 bytes)
 #define TC_ACTION_KERNEL TC_ACT_UNSPEC
 #define TC_ACTION_PASSED TC_ACT_UNSPEC
 
+#define HAS_ACTION(constant, name, group, meaning) \
+	| (__u64)(TC_ACTION_##group == action) << XNAT_##constant
+
+INLINE bool has_action(enum xnat_outcome outcome, const int action)
+{
+	const __u64 mask = 0 XNAT_OUTCOMES(HAS_ACTION);
+	/* A 64-bit shift would cost the board 30 instructions. */
+	__u32 half = outcome < 32 ? (__u32)mask : (__u32)(mask >> 32);
+
+	keep_in_register(half);
+	return half >> outcome % 32 & 1;
+}
+
 INLINE int tc_action(enum xnat_outcome outcome)
 {
-#define X(constant, name, group, meaning) \
-	| (__u64)(TC_ACTION_##group == WANTED) << XNAT_##constant
-#define WANTED TC_ACT_REDIRECT
-	const __u64 redirected = 0 XNAT_OUTCOMES(X);
-#undef WANTED
-#define WANTED TC_ACT_UNSPEC
-	const __u64 passed = 0 XNAT_OUTCOMES(X);
-#undef WANTED
-#undef X
-
 	if (outcome == XNAT_UNWRAPPED)
 		return TC_ACT_REDIRECT;
 	if (outcome == XNAT_FRAGMENT_HELD || outcome == XNAT_FRAGMENT_REPLAYED)
 		return TC_ACT_STOLEN;
-	if (redirected >> outcome & 1)
-		return TC_ACT_REDIRECT;
-	return passed >> outcome & 1 ? TC_ACT_UNSPEC : TC_ACT_SHOT;
+	if (has_action(outcome, TC_ACT_UNSPEC))
+		return TC_ACT_UNSPEC;
+	return has_action(outcome, TC_ACT_REDIRECT) ? TC_ACT_REDIRECT
+						    : TC_ACT_SHOT;
 }

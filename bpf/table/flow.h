@@ -1,15 +1,72 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Finding a flow, and reading it. */
+/* Finding a flow, and reading it. None of this takes a lock. */
 #pragma once
 
-#include "table/hot.h"
+#include "table/chain.h"
 
-/* A flow, and the side of it that a packet comes from. */
+/* A flow, and the half of the direction that a packet goes in. */
 struct flow_ref {
 	struct xnat_half *half;
 	struct xnat_flow *flow;
-	__u32 side;
 };
+
+INLINE struct xnat_bucket *bucket_at(__be32 saddr, __be32 daddr, __u32 ports)
+{
+	const __u32 shift = features.hot_shift;
+	const __u32 hash = tuple_hash(features.seed, saddr, daddr, ports);
+	struct xnat_bucket *bucket;
+	__u32 offset;
+
+	if (shift)
+		return map_at(&xnat_hot, hash >> shift);
+	offset = hash >> XNAT_SMALL_HOT_SHIFT;
+	/* Or the compiler would multiply in 64 bits. */
+	keep_in_register(offset);
+	offset *= sizeof(*bucket);
+	bucket = (void *)xnat_small_hot + offset;
+	/* Spares the caller's test, which is for the map. */
+	assume(bucket);
+	return bucket;
+}
+
+/* As key_hashed_ports() has it. */
+INLINE struct xnat_bucket *bucket_of(const struct key_words *key)
+{
+	return bucket_at(key->saddr, key->daddr,
+			 key->ports ?: key->kind & 0xff);
+}
+
+INLINE struct xnat_half *half_at(__u32 slot, __u32 side)
+{
+	return map_at(&xnat_halves, half_index(slot, side));
+}
+
+INLINE __u32 half_id(const struct xnat_half *half)
+{
+	return half->flow | (__u32)half->side << 31;
+}
+
+INLINE struct xnat_half *half_find_in(const struct xnat_bucket *bucket,
+				      const struct key_words *key)
+{
+	__u32 at = ONCE(bucket->head);
+
+	for (int i = 0; i < XNAT_MAX_CHAIN && at; i++) {
+		struct xnat_half *half = map_at(&xnat_halves, at);
+
+		if (!half || likely(words_equal(words_of(&half->key), key)))
+			return half;
+		at = ONCE(half->next);
+	}
+	return NULL;
+}
+
+INLINE struct xnat_half *half_find(const struct key_words *key)
+{
+	const struct xnat_bucket *bucket = bucket_of(key);
+
+	return bucket ? half_find_in(bucket, key) : NULL;
+}
 
 INLINE struct xnat_flow_end *flow_end(struct xnat_flow *flow, __u32 side)
 {
@@ -18,23 +75,17 @@ INLINE struct xnat_flow_end *flow_end(struct xnat_flow *flow, __u32 side)
 
 INLINE struct xnat_flow_end *sender_end(const struct flow_ref *ref)
 {
-	return flow_end(ref->flow, ref->side);
+	return flow_end(ref->flow, ref->half->side);
 }
 
 INLINE struct xnat_flow_end *receiver_end(const struct flow_ref *ref)
 {
-	return flow_end(ref->flow, ref->side ^ 1);
-}
-
-INLINE const struct xnat_key *flow_key(const struct xnat_flow *flow, __u32 side)
-{
-	return &flow->key[side_index(side)];
+	return flow_end(ref->flow, ref->half->side ^ 1);
 }
 
 INLINE bool flow_ref_init(struct flow_ref *ref, struct xnat_half *half)
 {
 	ref->half = half;
-	ref->side = half->side;
 	ref->flow = map_at(&xnat_flows, half->flow);
 	return ref->flow;
 }
@@ -58,27 +109,42 @@ INLINE bool flow_has_addresses6(const struct flow_ref *ref,
 {
 	const struct xnat_addresses6 *known = flow_addresses6(ref);
 
-	return known && addresses6_match(packet, known, ref->side);
+	return known && addresses6_match(packet, known, ref->half->side);
 }
 
 INLINE bool flow_is_live(const struct run *run, const struct xnat_flow *flow)
 {
-	return flow->state == XNAT_LIVE &&
-	       !older_than(flow->seen,
-			   run->config->lifetime[flow->timer % XNAT_TIMERS],
-			   run->now);
+	return flow->state > XNAT_DEAD &&
+	       !flow_has_expired(flow, config.lifetime, run->now);
 }
 
-INLINE bool flow_find_live(struct flow_ref *ref, struct run run,
+INLINE bool flow_find_live(struct flow_ref *ref, const struct run *run,
 			   const struct xnat_key *key)
 {
-	return flow_find(ref, key) && flow_is_live(&run, ref->flow);
+	return flow_find(ref, key) && flow_is_live(run, ref->flow);
+}
+
+INLINE bool flow_is_unanswered(const struct run *run,
+			       const struct xnat_flow *flow)
+{
+	return flow->state == XNAT_OPENING &&
+	       older_than(flow->seen, opening_lifetime(), run->now);
+}
+
+/* Whether a new flow that needs its slot or its tuple may have it. */
+INLINE bool flow_gives_way(const struct run *run, const struct xnat_flow *flow)
+{
+	return flow->state <= XNAT_FINISHED || flow_is_unanswered(run, flow) ||
+	       flow_has_expired(flow, config.lifetime, run->now);
 }
 
 /* Whether the rule that let it in may have expired, which only TC checks. */
 INLINE bool flow_rule_may_expire(const struct xnat_flow *flow)
 {
-	return features.timed_rules && flow->origin == XNAT_FORWARD;
+	const struct xnat_rule_header *rules =
+		flow->origin == XNAT_FORWARD ? rules_header() : NULL;
+
+	return rules && rules->timed;
 }
 
 INLINE bool flow_fits_wan(const struct xnat_flow *flow,
@@ -88,14 +154,27 @@ INLINE bool flow_fits_wan(const struct xnat_flow *flow,
 	       wan->addr == flow->key[XNAT_OUTSIDE].tuple.daddr;
 }
 
-INLINE void flow_invalidate_nexthops(const struct xnat_flow *flow)
+INLINE void nexthop_invalidate(struct xnat_nexthop *nexthop)
 {
-	half_invalidate(&flow->key[XNAT_INSIDE]);
-	half_invalidate(&flow->key[XNAT_OUTSIDE]);
+	ONCE(nexthop->ingress) = 0;
 }
 
-INLINE void flow_count(const struct flow_ref *ref, __u32 packets, __u32 bytes)
+INLINE struct xnat_half *other_half(const struct flow_ref *ref)
 {
-	ref->half->packets += packets;
-	ref->half->bytes += bytes;
+	return half_at(ref->half->flow, !ref->half->side);
+}
+
+INLINE void flow_invalidate_nexthops(const struct flow_ref *ref)
+{
+	struct xnat_half *other = other_half(ref);
+
+	nexthop_invalidate(&ref->half->nexthop);
+	if (other)
+		nexthop_invalidate(&other->nexthop);
+}
+
+INLINE void half_count(struct xnat_half *half, __u32 packets, __u32 bytes)
+{
+	half->packets += packets;
+	half->bytes += bytes;
 }

@@ -1,123 +1,147 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Garbage collection. The board's BPF has no timers and cannot walk a hash, so
- * flows lie in an array, and each new flow scans a few slots of it.
- *
- * A deleted hash element is reused at once. So a flow's halves are deleted only a
- * grace period after its next hops expired, when no running program can still be
- * writing to them.
+ * Choosing the flow to reclaim. The board's BPF has no timers, so while there is no
+ * monitor, each new flow scans a few slots for one that has expired. If it needs room, it takes that of the flow
+ * which finished first, or else scans further for one that went unanswered.
  */
 #pragma once
 
-#include "table/events.h"
-#include "table/table.h"
+#include "table/flow.h"
+#include "table/host.h"
 
-#define GC_STEPS 4
-/* The board's verifier walks these a dozen times over. */
+#define GC_STEPS 2
 #define GC_MAX_STEPS 48
+#define GC_QUEUE_STEPS 16
+#define GC_NEVER (~0U)
 
-_Static_assert(XNAT_ENDED - XNAT_EXPIRED == XNAT_DEAD - XNAT_LIVE,
-	       "gc_reclaim turns one into the other");
-
+/* Kept in a map: see verifier_merge(). */
 struct gc_scan {
 	__u32 cursor;
 	__u32 steps;
-	bool pressure; /* the table, or the host's share, is nearly full */
-	bool urgent; /* a flow will be refused unless one is reclaimed */
+	/* By state: how long a flow that has not expired must be idle, with the slack. */
+	__u32 patience[8];
+	__be32 host; /* at its limit, so that only its own flows would help */
+	__u32 host_mask;
 };
 
-INLINE const __u32 *gc_lifetimes(const struct run *run,
-				 const struct gc_scan *gc)
+INLINE bool flow_has_finished(const struct xnat_flow *flow)
 {
-	const __u32 *both = run->config->lifetime;
-	__u32 which = gc->pressure;
-
-	keep_branchless(which);
-	return both + (which & 1) * XNAT_TIMERS;
+	return (__u8)(flow->state - XNAT_DEAD) <= XNAT_FINISHED - XNAT_DEAD;
 }
 
-/* Has no branch, since the verifier walks it once for each step of a scan. */
-INLINE bool flow_is_reclaimable(const struct run *run, const __u32 *lifetimes,
-				const struct xnat_flow *flow)
+/*
+ * Returns the slot of the flow that finished first, if `take`. The queue also has
+ * flows that have since been reclaimed or have spoken again, and this drops those.
+ */
+INLINE __u32 gc_oldest_finished(const bool take)
 {
-	const __u32 state = flow->state;
-	/* All ones for XNAT_LIVE, and for that or XNAT_DEAD. */
-	const __u32 if_live = (state & 1) - 1, if_entered = -(state >> 1);
-	const __u32 span = run->config->grace_period +
-			   (lifetimes[flow->timer % XNAT_TIMERS] & if_live);
+	for (int i = 0; i < GC_QUEUE_STEPS; i++) {
+		const struct xnat_flow *flow;
+		__u64 slot = 0;
 
-	return ((run->now - flow->seen + CLOCK_SLACK) & if_entered) >
-	       span + CLOCK_SLACK;
-}
-
-/* Reclaims the slot at the cursor, if it has expired and no other CPU has begun to. */
-INLINE bool gc_reclaim(const struct run *run, struct xnat_table *table,
-		       const struct gc_scan *gc)
-{
-	const __u32 *lifetimes = gc_lifetimes(run, gc);
-	const __u32 index = gc->cursor;
-	struct xnat_flow *flow = map_at(&xnat_flows, index);
-	enum xnat_event_type type;
-
-	if (!flow)
-		return false;
-	bpf_spin_lock(&table->lock);
-	if (!flow_is_reclaimable(run, lifetimes, flow)) {
-		bpf_spin_unlock(&table->lock);
-		return false;
+		if (take ? bpf_map_pop_elem(&xnat_finished, &slot)
+			 : bpf_map_peek_elem(&xnat_finished, &slot))
+			break;
+		flow = bpf_map_lookup_elem(&xnat_flows, &slot);
+		if (!flow || flow_has_finished(flow))
+			return take ? slot : 0;
+		if (!take)
+			bpf_map_pop_elem(&xnat_finished, &slot);
 	}
-	type = XNAT_EXPIRED + flow->state - XNAT_LIVE;
-	flow->state = XNAT_BUSY;
-	bpf_spin_unlock(&table->lock);
-
-	event_flow_closed(flow, index, type);
-	verifier_merge();
-	half_delete(&flow->key[XNAT_OUTSIDE]);
-	half_delete(&flow->key[XNAT_INSIDE]);
-	slot_free(table, flow, index);
-	return true;
+	return 0;
 }
 
-/* Moves the cursor by up to `most` slots, and stops at one that can be reclaimed. */
-INLINE void gc_scan(const struct run *run, const struct xnat_table *table,
-		    struct gc_scan *gc, __u32 most)
+INLINE bool gc_wants(const struct run *run, const struct gc_scan *gc,
+		     const struct xnat_flow *flow)
 {
-	const __u32 *lifetimes = gc_lifetimes(run, gc);
+	const __u32 idle = run->now - flow->seen + XNAT_CLOCK_SLACK;
+	const __u32 lifetime =
+		config.lifetime[flow->timer % XNAT_TIMERS] + XNAT_CLOCK_SLACK;
+	const __u32 other_host =
+		(flow->key[XNAT_INSIDE].tuple.saddr ^ gc->host) & gc->host_mask;
 
-	for (__u32 i = 0; i < most; i++) {
+	if (idle > (lifetime | mask_if_negative(flow->state - 1)))
+		return true;
+	return idle >
+	       (gc->patience[flow->state % 8] | mask_if_less(0, other_host));
+}
+
+/* Leaves `steps` above 0 if it stops at a flow that it wants. */
+INLINE void gc_scan(const struct run *run, struct gc_scan *gc)
+{
+	for (int i = 0; i < GC_MAX_STEPS; i++) {
 		const struct xnat_flow *flow;
 
-		gc->cursor = (gc->cursor + 1) % table->high_water;
+		gc->cursor = (gc->cursor + 1) % table.high_water;
+		verifier_merge();
 		flow = bpf_map_lookup_elem(&xnat_flows, &gc->cursor);
-		if (!flow || flow_is_reclaimable(run, lifetimes, flow) ||
-		    !--gc->steps)
+		if (!flow || gc_wants(run, gc, flow) || !--gc->steps)
 			return;
 	}
 }
 
 /*
- * Scans further for a flow that would otherwise be refused. After a whole lap in
- * vain it scans less for half a second, so that a flood does not pay with every
- * packet.
+ * After a whole lap in vain, urgent scans are short for half a second, so that a
+ * flood does not pay for a long one with every packet.
  */
-INLINE void gc_find_expired(const struct run *run, struct xnat_table *table,
-			    struct gc_scan *gc)
+INLINE __u32 gc_urgent_steps(const struct run *run)
 {
-	if (older_than(table->gc_lap_start, run->config->nexthop_lifetime,
-		       run->now)) {
-		table->gc_lap_start = run->now;
-		table->gc_misses = 0;
+	if (older_than(table.gc_lap_start, config.nexthop_lifetime, run->now)) {
+		table.gc_lap_start = run->now;
+		table.gc_misses = 0;
 	}
-	gc->cursor = table->gc_cursor;
+	if (table.gc_misses >= table.high_water)
+		return GC_STEPS;
+	table.gc_misses += GC_MAX_STEPS;
+	return GC_MAX_STEPS;
+}
+
+/* For a flow that will be refused unless another is reclaimed. */
+INLINE void gc_make_urgent(const struct run *run, struct gc_scan *gc,
+			   const struct xnat_flow *new, enum xnat_outcome limit)
+{
+	if (limit == XNAT_CONTINUE) {
+		gc->patience[XNAT_FINISHED] = 0;
+	} else if (limit == XNAT_DROP_HOST_LIMIT) {
+		gc->host = new->key[XNAT_INSIDE].tuple.saddr;
+		gc->host_mask = ~0U;
+	}
+	verifier_merge();
+	gc->patience[XNAT_OPENING] = opening_lifetime() + XNAT_CLOCK_SLACK;
+	gc->steps = gc_urgent_steps(run);
+}
+
+/* Returns the slot to reclaim before `new` is inserted, or 0. */
+INLINE __u32 gc_choose(const struct run *run, struct gc_scan *gc,
+		       const struct xnat_flow *new, enum xnat_outcome limit)
+{
+	const bool urgent =
+		limit != XNAT_CONTINUE || table.used >= table_capacity(new);
+
+	if (!urgent && table.used >= table.max_flows - table.max_flows / 8)
+		gc_oldest_finished(false);
+	if (!urgent && monitor_is_watching(run))
+		return 0;
+	if (limit == XNAT_CONTINUE && urgent) {
+		const __u32 slot = gc_oldest_finished(true);
+
+		if (slot)
+			return slot;
+	}
+	gc->patience[XNAT_FREE] = gc->patience[XNAT_FINISHED] = GC_NEVER;
+	gc->patience[XNAT_OPENING] = gc->patience[XNAT_ESTABLISHED] = GC_NEVER;
+	gc->patience[XNAT_DEAD] = gc->host_mask = 0;
 	gc->steps = GC_STEPS;
-	if (gc->urgent && table->gc_misses < table->high_water)
-		gc->steps = GC_MAX_STEPS;
-	table->gc_misses += gc->steps;
+	if (urgent)
+		gc_make_urgent(run, gc, new, limit);
 	verifier_merge();
-	if (table->high_water)
-		gc_scan(run, table, gc, GC_MAX_STEPS);
+	gc->cursor = table.gc_cursor;
 	verifier_merge();
-	table->gc_cursor = gc->cursor;
-	if (gc->steps)
-		table->gc_misses = 0;
+	gc_scan(run, gc);
+	verifier_merge();
+	table.gc_cursor = gc->cursor;
+	if (!gc->steps)
+		return 0;
+	table.gc_misses = 0;
+	return gc->cursor;
 }

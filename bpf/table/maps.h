@@ -20,26 +20,56 @@
 		__uint(map_flags, flags);                     \
 	} name SEC(".maps")
 
-MAP(xnat_halves, HASH, struct xnat_key, struct xnat_half, 1, 0);
-/* The flag aligns the slots, so that none lies across three cache lines. */
-MAP(xnat_hot, ARRAY, __u32, struct xnat_hot, 1, BPF_F_MMAPABLE);
-/* Replaces it on a small machine: on i386 even an array lookup is a call. */
-struct xnat_hot xnat_small_hot[XNAT_SMALL_HOT];
-MAP(xnat_flows, ARRAY, __u32, struct xnat_flow, 1, 0);
+/*
+ * A map of one value, which programs use as the global `variable`: the loader puts
+ * the map in the place of that section. On i386 even an array lookup is a call.
+ */
+#define GLOBAL(name, type, variable)         \
+	MAP(name, ARRAY, __u32, type, 1, 0); \
+	type variable SEC(".data." #name)
+
+#define QUEUE(name, value_type)                   \
+	struct {                                  \
+		__uint(type, BPF_MAP_TYPE_QUEUE); \
+		__type(value, value_type);        \
+		__uint(max_entries, 1);           \
+	} name SEC(".maps")
+
+GLOBAL(xnat_table, struct xnat_table, table);
+/* The flag lets the loader read them in place, and aligns them to cache lines. */
+MAP(xnat_flows, ARRAY, __u32, struct xnat_flow, 1, BPF_F_MMAPABLE);
+MAP(xnat_halves, ARRAY, __u32, struct xnat_half, 1, BPF_F_MMAPABLE);
 MAP(xnat_flows6, ARRAY, __u32, struct xnat_addresses6, 1, 0);
-MAP(xnat_bindings, HASH, struct xnat_port, struct xnat_ref, 1, 0);
+/* The buckets of the halves. A small machine has the global in its place. */
+MAP(xnat_hot, ARRAY, __u32, struct xnat_bucket, 1, BPF_F_MMAPABLE);
+struct xnat_bucket xnat_small_hot[XNAT_SMALL_HOT];
+MAP(xnat_bindings, ARRAY, __u32, struct xnat_binding, 1, BPF_F_MMAPABLE);
+/* The buckets of the bindings. */
+MAP(xnat_ports, ARRAY, __u32, struct xnat_bucket, 1, BPF_F_MMAPABLE);
 /* The outside port of each endpoint that could not keep its own. */
 MAP(xnat_moved, HASH, struct xnat_pair, __be16, 1, BPF_F_NO_PREALLOC);
-MAP(xnat_permits, HASH, struct xnat_pair, struct xnat_ref, 1, 0);
+MAP(xnat_permits, HASH, struct xnat_pair, struct xnat_permit, 1, 0);
 MAP(xnat_hosts, HASH, __be32, struct xnat_host, 1, BPF_F_NO_PREALLOC);
-MAP(xnat_table, ARRAY, __u32, struct xnat_table, 1, 0);
+/* Slots and bindings that were used and are free again, the oldest first. */
+QUEUE(xnat_free, struct xnat_free_slot);
+QUEUE(xnat_unbound, __u32);
+/* The slots of flows, in the order in which they finished. */
+QUEUE(xnat_finished, __u32);
 
-/* Slots of xnat_flows that were used and are free again. */
+/* The loader replaces the whole index of the rules at once. With no rules it has none. */
 struct {
-	__uint(type, BPF_MAP_TYPE_QUEUE);
-	__type(value, __u32);
-	__uint(max_entries, 1);
-} xnat_free SEC(".maps");
+	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+	__type(key, __u32);
+	__uint(max_entries, XNAT_RULE_INDEXES);
+	__array(
+		values, struct {
+			__uint(type, BPF_MAP_TYPE_ARRAY);
+			__uint(key_size, sizeof(__u32));
+			__uint(value_size, sizeof(union xnat_rule_entry));
+			__uint(max_entries, 1);
+			__uint(map_flags, XNAT_RULE_INDEX_FLAGS);
+		});
+} xnat_rules SEC(".maps");
 
 /* When the router last sent with a key, or from a port (a key with no remote). */
 MAP(xnat_own_ports, LRU_HASH, struct xnat_key, __u32, 1, 0);
@@ -55,14 +85,15 @@ MAP(xnat_routes, PERCPU_ARRAY, __u32, struct xnat_route, 1, 0);
 MAP(xnat_counters, PERCPU_ARRAY, __u32, struct xnat_count, XNAT_OUTCOME_SLOTS,
     0);
 
-MAP(xnat_journal, ARRAY, __u32, struct xnat_journal, 1, 0);
+GLOBAL(xnat_journal, struct xnat_journal, journal);
 MAP(xnat_events, ARRAY, __u32, struct xnat_event, 1, BPF_F_MMAPABLE);
 MAP(xnat_totals, LRU_HASH, struct xnat_address6, struct xnat_total, 1, 0);
 /* The loader's: the most that it has reported of each host. */
 MAP(xnat_shown, HASH, struct xnat_address6, struct xnat_total, 1,
     BPF_F_NO_PREALLOC);
 
-MAP(xnat_config, ARRAY, __u32, struct xnat_config, 1, 0);
+GLOBAL(xnat_config, struct xnat_config, config);
+GLOBAL(xnat_clock, struct xnat_clock, clocks);
 MAP(xnat_links, HASH, __u32, struct xnat_link, 1, 0);
 MAP(xnat_addrs, HASH, __be32, struct xnat_addr, 1, BPF_F_NO_PREALLOC);
 /* The ifindexes that are known not to be a WAN made anew. */
@@ -91,13 +122,21 @@ MAP(xnat_settings, ARRAY, __u32, struct xnat_settings, 1, 0);
 /* What one run of a program needs, once it leaves the fast path. */
 struct run {
 	void *ctx;
-	const struct xnat_config *config;
 	__u32 now;
+	__u32 nexthop_now;
 };
 
+/*
+ * Linux 6.1 forgets what a stack slot held only at a write of all 8 bytes, and takes a
+ * slot of zeros for different from any other.
+ */
 INLINE void *map_at(void *map, __u32 key)
 {
-	return bpf_map_lookup_elem(map, &key);
+	__u64 whole = key;
+
+	if (__builtin_constant_p(key) && !key)
+		return bpf_map_lookup_elem(map, lists.zeros);
+	return bpf_map_lookup_elem(map, &whole);
 }
 
 INLINE const struct xnat_link *link_find(__u32 ifindex)
@@ -105,15 +144,59 @@ INLINE const struct xnat_link *link_find(__u32 ifindex)
 	return map_at(&xnat_links, ifindex);
 }
 
-INLINE struct xnat_table *table_find(void)
+INLINE __u32 nexthop_clock(void)
 {
-	return map_at(&xnat_table, 0);
+	return (__u32)bpf_jiffies64() + clocks.nexthop_offset;
 }
 
-INLINE bool run_start(struct run *run, void *ctx, __u32 now)
+INLINE struct run run_start(void *ctx)
 {
-	run->ctx = ctx;
-	run->now = now;
-	run->config = map_at(&xnat_config, 0);
-	return run->config;
+	const __u32 jiffies = (__u32)bpf_jiffies64();
+
+	return (struct run){ ctx, jiffies + clocks.offset,
+			     jiffies + clocks.nexthop_offset };
+}
+
+/*
+ * The one lock guards the chains, each flow's `state`, and every count of flows. It
+ * is the journal's, since two tables share that while one takes over from the other.
+ * BPF allows no call under it, not even a map lookup.
+ */
+INLINE struct bpf_spin_lock *table_lock(void)
+{
+	struct bpf_spin_lock *lock = &journal.lock;
+
+	/* Linux 6.1 takes each load of a global's address for another lock. */
+	keep_in_register(lock);
+	bpf_spin_lock(lock);
+	return lock;
+}
+
+INLINE void table_unlock(struct bpf_spin_lock *lock)
+{
+	bpf_spin_unlock(lock);
+}
+
+/* How long an unanswered flow keeps room that another needs. */
+INLINE __u32 opening_lifetime(void)
+{
+	return XNAT_OPENING_SECONDS * config.second;
+}
+
+INLINE bool monitor_is_watching(const struct run *run)
+{
+	return clocks.watched_until - run->now < XNAT_MAX_WATCH;
+}
+
+/* NULL if there are no rules. */
+INLINE const void *rules_index(void)
+{
+	return map_at(&xnat_rules, XNAT_RULES_IN_FORCE);
+}
+
+INLINE const struct xnat_rule_header *rules_header(void)
+{
+	const void *index = rules_index();
+
+	return index ? &rule_entry(index, 0)->header : NULL;
 }

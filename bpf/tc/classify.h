@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "fwd/trust.h"
 #include "tc/translate.h"
 #include "tc/learn.h"
 
@@ -36,22 +37,21 @@ INLINE enum xnat_outcome classify_local(struct tc_ctx *ctx)
 {
 	const struct packet *packet = ctx->packet;
 	const struct xnat_key reply = key_reversed(&packet->key);
-	struct xnat_table *table = table_find();
 
-	if (packet->kind != PACKET_FLOW || !table)
+	if (packet->kind != PACKET_FLOW)
 		return egress_accept(ctx);
 	/* RFC 5382 REQ-4: that SYN may be half of a host's simultaneous open. */
 	if (packet->refuses_syn && !ctx->hook->iif)
 		return XNAT_DROP_SYN_ANSWER;
-	if (flow_find_live(&ctx->ref, ctx->run, &packet->key)) {
+	if (flow_find_live(&ctx->ref, &ctx->run, &packet->key)) {
 		if (ctx->ref.flow->kind == XNAT_LOCAL)
 			return request_flow(ctx, XNAT_LOCAL);
-	} else if (flow_find_live(&ctx->ref, ctx->run, &reply) &&
+	} else if (flow_find_live(&ctx->ref, &ctx->run, &reply) &&
 		   ctx->ref.flow->kind == XNAT_NAT) {
 		if (has_ports(packet->key.protocol))
 			return request_flow(ctx, XNAT_LOCAL);
 		/* Its tunnel has no port to move to, so the host must give way. */
-		flow_kill(&ctx->run, table, ctx->ref.flow);
+		flow_kill(&ctx->run, &ctx->ref);
 	}
 	/* Anyone can make the router send these two, from any port. */
 	if (!(packet->tcp_flags & TCP_RST) &&
@@ -76,8 +76,9 @@ INLINE enum xnat_outcome classify_routed(const struct tc_ctx *ctx)
 
 INLINE bool has_nat_flow(struct tc_ctx *ctx)
 {
-	return flow_find_live(&ctx->ref, ctx->run, &ctx->request->key) &&
-	       ctx->ref.flow->kind == XNAT_NAT && ctx->ref.side == XNAT_INSIDE;
+	return flow_find_live(&ctx->ref, &ctx->run, &ctx->request->key) &&
+	       ctx->ref.flow->kind == XNAT_NAT &&
+	       ctx->ref.half->side == XNAT_INSIDE;
 }
 
 INLINE enum xnat_outcome classify_to_wan(struct tc_ctx *ctx)
@@ -122,9 +123,12 @@ INLINE enum xnat_outcome classify_wan_to_lan(struct tc_ctx *ctx)
 	request->has_dnat = false;
 	request->key = *key;
 	request->to = key->tuple;
-	return is_exempt(key->tuple.daddr, key->tuple.saddr)
-		       ? classify_routed(ctx)
-		       : XNAT_BY_KERNEL;
+	if (is_exempt(key->tuple.daddr, key->tuple.saddr))
+		return classify_routed(ctx);
+	/* A SYN's reply opens no flow. */
+	if (key->protocol != IPPROTO_TCP && trust_covers(key->tuple.daddr))
+		netfilter_reply_add(&ctx->run, key, &request->dnat);
+	return XNAT_BY_KERNEL;
 }
 
 /* A host may also reach the other directly, from the same port. */
@@ -136,7 +140,7 @@ INLINE bool is_hairpin(struct tc_ctx *ctx)
 	return pending_dnat_find(&ctx->run, key, dnat) &&
 	       dnat_is_hairpin(dnat) &&
 	       (ctx->skb->mark & features.mark ||
-		!(dnat->bypassed || flow_find_live(&ctx->ref, ctx->run, key)));
+		!(dnat->bypassed || flow_find_live(&ctx->ref, &ctx->run, key)));
 }
 
 /* For any interface that does not translate what leaves by it. */

@@ -9,8 +9,12 @@
 
 struct mss_state {
 	struct route route;
+	struct xnat_tuple tuple; /* as the kernel routes the packet */
+	__u32 out; /* its egress */
 	__u32 limit; /* the path's MTU at first, and then the MSS that fits it */
 	__u32 offset; /* of the TCP option being read */
+	__u16 known
+		[2]; /* the MTUs forth and back, or 0 for one to be looked up */
 };
 
 /* The rule that let an inbound flow in, as it is looked up again. */
@@ -35,6 +39,8 @@ struct ingress_state {
 
 struct egress_state {
 	struct open_state open;
+	struct route route;
+	bool opened; /* it is its flow's first */
 	bool foreign_source; /* it leaves by a WAN, and its source is not the router's */
 	bool icmp_sent; /* it has been turned into an ICMP error for its sender */
 };
@@ -47,6 +53,7 @@ struct tc_scratch {
 	struct fragment_state fragment;
 	struct error_state error;
 	struct mss_state mss;
+	struct route guard;
 	struct ingress_state ingress;
 	struct egress_state egress;
 	__u32 outcome; /* of the last stage that ran */
@@ -71,8 +78,9 @@ INLINE bool tc_ctx_init(struct tc_ctx *ctx, struct __sk_buff *skb,
 	const struct xnat_link *link = link_find(skb->ifindex);
 	struct tc_scratch *scratch = map_at(&xnat_work, hook);
 
-	if (!link || !scratch || !run_start(&ctx->run, skb, clock_now()))
+	if (!link || !scratch)
 		return false;
+	ctx->run = run_start(skb);
 	ctx->skb = skb;
 	ctx->scratch = scratch;
 	ctx->packet = &scratch->packet;
@@ -89,6 +97,7 @@ INLINE bool tc_ctx_init(struct tc_ctx *ctx, struct __sk_buff *skb,
 		ctx->request->inward = ctx->request->has_dnat = false;
 		scratch->egress.icmp_sent = false;
 	}
+	WORD(scratch->mss.known) = 0;
 	packet_start(ctx->packet, skb, link);
 	return true;
 }

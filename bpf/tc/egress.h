@@ -33,8 +33,8 @@ INLINE bool source_is_routers(const struct tc_ctx *ctx)
 	const struct xnat_addr *own;
 
 	if (!hook->iif)
-		return !is_inside(&ctx->run, hook->oif, &hook->out,
-				  tuple->saddr, tuple->daddr);
+		return !is_inside(ctx, hook->oif, &hook->out, tuple->saddr,
+				  tuple->daddr);
 	own = map_at(&xnat_addrs, tuple->saddr);
 	return own && own->role != XNAT_LAN;
 }

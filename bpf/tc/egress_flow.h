@@ -14,7 +14,7 @@ INLINE bool flow_suits_request(const struct tc_ctx *ctx)
 		return false;
 	if (request->kind == XNAT_ROUTED || request->kind == XNAT_HAIRPIN)
 		return true;
-	return ref->side == XNAT_INSIDE &&
+	return ref->half->side == XNAT_INSIDE &&
 	       (request->kind == XNAT_LOCAL || request->inward ||
 		flow_fits_wan(ref->flow, &ctx->hook->out));
 }
@@ -28,24 +28,33 @@ INLINE bool flow_has_other_port(const struct tc_ctx *ctx)
 	       !tuple_equal(&ctx->ref.half->to, &request->to);
 }
 
+/* A finished flow serves again, if it is what this packet needs. */
+INLINE bool flow_is_to_be_replaced(const struct tc_ctx *ctx)
+{
+	return !flow_is_live(&ctx->run, ctx->ref.flow) ||
+	       (ctx->ref.flow->state == XNAT_FINISHED &&
+		(!flow_suits_request(ctx) || flow_has_other_port(ctx)) &&
+		ctx->ref.half->side == XNAT_INSIDE);
+}
+
 /* Takes the translation of a flow that exists, or ends a flow that is in the way. */
-INLINE enum xnat_outcome egress_use_flow(const struct tc_ctx *ctx,
-					 struct xnat_table *table)
+INLINE enum xnat_outcome egress_use_flow(const struct tc_ctx *ctx)
 {
 	struct xnat_flow *flow = ctx->ref.flow;
 
 	/* An inside sender may pose as the remote end of a host's flow. */
-	if ((flow->kind == XNAT_NAT && ctx->ref.side == XNAT_OUTSIDE) ||
+	if ((flow->kind == XNAT_NAT && ctx->ref.half->side == XNAT_OUTSIDE) ||
 	    !flow_matches_packet(ctx))
 		return XNAT_DROP_NO_FLOW;
-	if (flow->state == XNAT_DEAD || !flow_suits_request(ctx) ||
-	    (flow_has_other_port(ctx) && flow->timer == XNAT_TIMER_CLOSED)) {
-		flow_kill(&ctx->run, table, flow);
+	if (!flow_suits_request(ctx)) {
+		flow_kill(&ctx->run, &ctx->ref);
 		return XNAT_DROP_FLOW_ENDED;
 	}
 	if (flow_has_other_port(ctx))
 		return XNAT_DROP_NO_PORT;
 	ctx->request->to = ctx->ref.half->to;
+	ctx->scratch->egress.open.half =
+		half_index(ctx->ref.half->flow, ctx->ref.half->side);
 	return XNAT_CONTINUE;
 }
 
@@ -53,16 +62,13 @@ INLINE enum xnat_outcome egress_use_flow(const struct tc_ctx *ctx,
 INLINE enum xnat_outcome egress_get_flow(struct tc_ctx *ctx)
 {
 	struct open_state *open = &ctx->scratch->egress.open;
-	struct xnat_table *table = table_find();
 
-	if (!table)
-		return XNAT_DROP_INTERNAL;
-	open->gc.cursor = NO_SLOT;
+	open->in_the_way = 0;
+	ctx->scratch->egress.opened = false;
 	if (flow_find(&ctx->ref, &ctx->request->key)) {
-		if (!flow_is_reclaimable(&ctx->run, ctx->run.config->lifetime,
-					 ctx->ref.flow))
-			return egress_use_flow(ctx, table);
-		open->gc.cursor = ctx->ref.half->flow;
+		if (!flow_is_to_be_replaced(ctx))
+			return egress_use_flow(ctx);
+		open->in_the_way = ctx->ref.half->flow;
 	}
 	/* Or the verifier would walk all that follows once for each value. */
 	ctx->ref = (struct flow_ref){};
@@ -71,6 +77,9 @@ INLINE enum xnat_outcome egress_get_flow(struct tc_ctx *ctx)
 	if (!packet_opens_flow(ctx->packet) &&
 	    !(ctx->request->has_dnat && !ctx->hook->in.role))
 		return XNAT_DROP_NO_FLOW;
-	return flow_open(&(struct open_ctx){ &ctx->run, ctx->hook, ctx->packet,
-					     ctx->request, open, table });
+	ctx->scratch->egress.opened = true;
+	open->new.flow.flags = 0;
+	return flow_open(&(struct open_ctx){ &ctx->run, ctx->hook,
+					     &ctx->packet->addresses,
+					     ctx->request, open });
 }

@@ -25,7 +25,7 @@ INLINE const struct xnat_nexthop *tc_forward(struct __sk_buff *skb,
 			return NULL;
 		half = frame_find_half(frame, &key);
 		if (unlikely(!half || !frame_has_nexthop(frame, &half->nexthop,
-							 clock_now())))
+							 nexthop_clock())))
 			return NULL;
 		nexthop = &half->nexthop;
 	}
@@ -98,6 +98,16 @@ INLINE bool has_link_header(struct __sk_buff *skb)
 					   BPF_HDR_START_NET);
 }
 
+/* What tc_fastpath_v4 has declined of these, the general path would too. */
+INLINE bool tc_fastpath_v4_was_enough(const struct ethhdr *eth, const void *end)
+{
+	const struct ipv4_packet *packet = unaligned(eth + 1);
+
+	return (const void *)(packet + 1) <= end &&
+	       bytes_between(packet, end) == bpf_ntohs(packet->length) &&
+	       fastpath_v4_has_ports(packet);
+}
+
 /*
  * For a link with no Ethernet header, a next hop's ingress MAC is all zeros. No IP
  * header begins so, and such a packet is never taken for an Ethernet frame.
@@ -111,7 +121,9 @@ INLINE __u32 tc_fastpath(struct __sk_buff *skb, const bool stateless)
 		     (void *)(eth + 1) + MIN_PACKET > end))
 		return 0;
 	if (likely(eth_type(eth) == bpf_htons(ETH_P_IP)))
-		return tc_forward_l2(skb, eth, end, stateless, false);
+		return !stateless && tc_fastpath_v4_was_enough(eth, end)
+			       ? 0
+			       : tc_forward_l2(skb, eth, end, stateless, false);
 	if (features.ipv6 && eth_type(eth) == bpf_htons(ETH_P_IPV6))
 		return tc_forward_l2(skb, eth, end, stateless, true);
 
@@ -124,22 +136,24 @@ INLINE __u32 tc_fastpath(struct __sk_buff *skb, const bool stateless)
 		       : 0;
 }
 
-/* Returns the slot of a frame that it has rewritten, or NULL. */
-INLINE const struct xnat_hot *tc_fastpath_v4(struct __sk_buff *skb)
+/* Returns the half of a frame that it has rewritten, or NULL. */
+INLINE const struct xnat_half *tc_fastpath_v4(struct __sk_buff *skb)
 {
 	struct ethhdr *eth = (void *)(long)skb->data;
 	const void *end = (void *)(long)skb->data_end;
-	struct xnat_hot *hot = fastpath_v4_lookup(eth, end);
+	const struct ipv4_packet *packet = fastpath_v4_packet(eth, end);
+	struct xnat_half *half = packet ? fastpath_v4_find(packet) : NULL;
 
-	if (likely(hot)) {
-		const struct xnat_nexthop *nexthop = &hot->half.nexthop;
-		const __u32 now = clock_now();
+	if (likely(half)) {
+		const struct xnat_nexthop *nexthop = &half->nexthop;
+		const __u32 now = nexthop_clock();
 
 		if (likely(nexthop_is_valid(nexthop, skb->ifindex, now) &&
 			   !(skb->vlan_present | skb->gso_size) &&
-			   fastpath_v4_forward(eth, skb->len - ETH_HLEN, hot,
-					       nexthop->mtu, XNAT_BY_TC)))
-			return hot;
+			   fastpath_v4_forward(eth, skb->len - ETH_HLEN, half,
+					       nexthop->mtu, TCP_CHANGES_STATE,
+					       XNAT_BY_TC)))
+			return half;
 	}
 	end_fast_path();
 	return NULL;

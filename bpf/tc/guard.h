@@ -2,17 +2,16 @@
 /* Keeping the inside and the outside apart, for packets that have no flow. */
 #pragma once
 
-#include "fwd/fib.h"
-#include "proto/packet.h"
+#include "tc/ctx.h"
 
 /* Whether `addr` is the router's on a LAN, or is routed away from the WANs. */
-INLINE bool is_inside(const struct run *run, __u32 wan,
+INLINE bool is_inside(const struct tc_ctx *ctx, __u32 wan,
 		      const struct xnat_link *link, __be32 addr, __be32 remote)
 {
 	const struct xnat_tuple inward = { .saddr = remote, .daddr = addr };
 	const struct xnat_addr *own;
+	struct route *route = &ctx->scratch->guard;
 	const struct xnat_link *to;
-	struct route route;
 
 	if (addr == link->addr)
 		return false;
@@ -20,19 +19,19 @@ INLINE bool is_inside(const struct run *run, __u32 wan,
 	if (own)
 		return own->role == XNAT_LAN;
 	if (!is_unicast(addr) ||
-	    !route_lookup_ipv4(&route, run->ctx, wan, &inward, 0, 0))
+	    !route_lookup_ipv4(route, ctx->skb, wan, &inward, 0, 0))
 		return false;
-	to = link_find(route.fib.ifindex);
+	to = link_find(route->fib.ifindex);
 	return !to || to->role != XNAT_WAN;
 }
 
 /* Asks the kernel, so the answer is right even with no monitor. */
 INLINE bool wan_is_missing(const struct run *run)
 {
-	for (int i = 0; i < XNAT_MAX_WANS && run->config->wans[i]; i++) {
+	for (int i = 0; i < XNAT_MAX_WANS && config.wans[i]; i++) {
 		__u32 mtu = 0;
 
-		if (bpf_check_mtu(run->ctx, run->config->wans[i], &mtu, 0, 0) ==
+		if (bpf_check_mtu(run->ctx, config.wans[i], &mtu, 0, 0) ==
 		    -ENODEV)
 			return true;
 	}
@@ -48,13 +47,14 @@ INLINE bool is_unknown_ifindex(__u32 ifindex)
 	return !link_find(ifindex) && !map_at(&xnat_others, ifindex);
 }
 
-INLINE bool may_leak(const struct run *run, const struct packet *packet,
-		     __u32 ifindex)
+INLINE bool may_leak(const struct tc_ctx *ctx)
 {
-	struct route route;
+	const struct packet *packet = ctx->packet;
+	struct route *route = &ctx->scratch->guard;
 
-	return features.nat && !packet_is_ipv6(packet) && wan_is_missing(run) &&
-	       route_lookup_ipv4(&route, run->ctx, ifindex, &packet->key.tuple,
-				 packet->key.protocol, packet->class) &&
-	       is_unknown_ifindex(route.fib.ifindex);
+	return nat_applies(ctx) && wan_is_missing(&ctx->run) &&
+	       route_lookup_ipv4(route, ctx->skb, ctx->hook->iif,
+				 &packet->key.tuple, packet->key.protocol,
+				 packet->class) &&
+	       is_unknown_ifindex(route->fib.ifindex);
 }

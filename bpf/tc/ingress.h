@@ -63,8 +63,7 @@ INLINE enum xnat_outcome ingress_filter_group_frame(const struct tc_ctx *ctx)
 INLINE enum xnat_outcome ingress_check_leak(const struct tc_ctx *ctx)
 {
 	if (tc_action(ctx->scratch->outcome) == TC_ACT_UNSPEC &&
-	    ctx->hook->in.role == XNAT_LAN &&
-	    may_leak(&ctx->run, ctx->packet, ctx->hook->iif))
+	    ctx->hook->in.role == XNAT_LAN && may_leak(ctx))
 		return XNAT_DROP_WAN_MISSING;
 	return ctx->scratch->outcome;
 }

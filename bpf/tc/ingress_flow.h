@@ -17,20 +17,22 @@ INLINE bool ingress_rule_has_expired(const struct tc_ctx *ctx)
 {
 	struct rule_check *rule = &ctx->scratch->ingress.rule;
 	struct xnat_flow *flow = ctx->ref.flow;
-	struct xnat_table *table = table_find();
+	const void *rules;
 
-	if (!flow_rule_may_expire(flow) || !table)
+	if (!flow_rule_may_expire(flow))
 		return false;
 	rule->key = flow->key[XNAT_OUTSIDE];
 	if (flow->kind == XNAT_HAIRPIN)
 		rule->key = flow->key[XNAT_INSIDE];
 	rule->found.origin = XNAT_OUTBOUND;
 	verifier_merge();
-	rule_find_inbound(&policy, features.lengths.rules, &rule->key, true,
-			  rule_clock(), &rule->found);
+	rules = rules_index();
+	if (rules)
+		rule_find_inbound(rules, &rule->key, true, rule_clock(),
+				  &rule->found);
 	verifier_merge();
 	return rule->found.origin != XNAT_FORWARD &&
-	       flow_kill(&ctx->run, table, flow);
+	       flow_kill(&ctx->run, &ctx->ref);
 }
 
 /* An error belongs to a flow if it goes back to the quoted packet's sender. */
@@ -47,7 +49,7 @@ INLINE bool ingress_find_flow(struct tc_ctx *ctx)
 	} else if (packet->kind != PACKET_FLOW) {
 		return false;
 	}
-	return flow_find_live(&ctx->ref, ctx->run, &ctx->request->key) &&
+	return flow_find_live(&ctx->ref, &ctx->run, &ctx->request->key) &&
 	       sender_end(&ctx->ref)->role == ctx->hook->in.role &&
 	       flow_matches_packet(ctx) && !ingress_rule_has_expired(ctx);
 }
@@ -65,7 +67,7 @@ INLINE bool ingress_iif_is_valid(struct tc_ctx *ctx)
 	if (!expected || expected == ctx->hook->iif)
 		return true;
 	if (ctx->hook->in.offload == XNAT_OFFLOAD_NONE ||
-	    !flow_route(route, &ctx->run, &ctx->ref, ctx->ref.side ^ 1,
+	    !flow_route(route, &ctx->run, &ctx->ref, ctx->ref.half->side ^ 1,
 			receiver_end(&ctx->ref)->ifindex, ctx->packet->class) ||
 	    route->fib.ifindex != ctx->hook->iif)
 		return false;
@@ -77,19 +79,23 @@ INLINE bool ingress_iif_is_valid(struct tc_ctx *ctx)
 INLINE enum xnat_outcome ingress_lost_route(struct tc_ctx *ctx,
 					    const struct xnat_link *to)
 {
-	struct xnat_table *table = table_find();
-
 	if (ctx->ref.flow->kind == XNAT_NAT && to && to->role == XNAT_WAN) {
 		/* A LAN that is down leaves its hosts to the default route. */
-		if (ctx->ref.side == XNAT_OUTSIDE)
+		if (ctx->ref.half->side == XNAT_OUTSIDE)
 			return XNAT_DROP_NO_ROUTE;
 		/* A DHCP client may be about to put the same address back. */
 		if (!to->addr)
 			return XNAT_DROP_NO_ADDRESS;
 	}
-	if (table)
-		flow_kill(&ctx->run, table, ctx->ref.flow);
+	flow_kill(&ctx->run, &ctx->ref);
 	return XNAT_UP_NO_ROUTE;
+}
+
+/* An error does not keep its flow alive, and a datagram does so only once. */
+INLINE bool ingress_was_tracked(const struct tc_ctx *ctx)
+{
+	return ctx->packet->kind == PACKET_FLOW &&
+	       !is_later_fragment(ctx->packet);
 }
 
 /* Finds the next hop of an offloaded flow's packet, and caches it. */
@@ -99,12 +105,14 @@ INLINE enum xnat_outcome ingress_route(struct tc_ctx *ctx)
 	const struct flow_ref *ref = &ctx->ref;
 	const struct xnat_link *to;
 
-	if (nexthop_is_valid(&ref->half->nexthop, ctx->hook->iif,
-			     ctx->run.now)) {
+	if (nexthop_has_route(&ref->half->nexthop, ctx->hook->iif,
+			      ctx->run.nexthop_now)) {
 		route_from_nexthop(route, &ref->half->nexthop);
+		if (ingress_was_tracked(ctx))
+			flow_release_nexthop(ref, &ctx->run, ctx->hook->iif);
 		return XNAT_CONTINUE;
 	}
-	if (!flow_route(route, &ctx->run, ref, ref->side, ctx->hook->iif,
+	if (!flow_route(route, &ctx->run, ref, ref->half->side, ctx->hook->iif,
 			ctx->packet->class))
 		return XNAT_UP_NO_ROUTE;
 	to = link_find(route->fib.ifindex);
@@ -114,12 +122,18 @@ INLINE enum xnat_outcome ingress_route(struct tc_ctx *ctx)
 	route_apply_link(route, &ctx->run, to);
 	verifier_merge();
 	ctx->scratch->ingress.probe = neigh_needs_probe(&ctx->run, route);
-	/* After an error or a RST, the next packet must reach the timer too. */
-	if (route->resolved && ctx->packet->kind == PACKET_FLOW &&
-	    !(ctx->packet->tcp_flags & TCP_RST))
+	if (route->resolved && ingress_was_tracked(ctx))
 		flow_set_nexthop(ref, &ctx->run, route, ctx->hook->iif,
 				 &ctx->hook->in, to);
 	return XNAT_CONTINUE;
+}
+
+/* From a WAN, a bare SYN is an answer only in a simultaneous open. */
+INLINE bool syn_is_trusted(const struct flow_ref *ref, __u8 tcp_flags)
+{
+	return ref->flow->flags & XNAT_TRUSTED &&
+	       (ref->half->side == XNAT_INSIDE || tcp_flags & TCP_ACK ||
+		ref->flow->state == XNAT_OPENING);
 }
 
 /* Tracks the packet in its flow, and returns whether the flow is offloaded for it. */
@@ -139,9 +153,10 @@ INLINE bool ingress_track(struct tc_ctx *ctx)
 	if (is_later_fragment(packet) ||
 	    (packet->fragment && ctx->scratch->fragment.datagram.begun))
 		return ctx->scratch->fragment.datagram.offloaded;
-	flow_track(&ctx->run, ref, packet->tcp_flags);
-	/* The firewall sees every SYN. */
-	return !(packet->tcp_flags & TCP_SYN) &&
+	flow_track_any(&ctx->run, ref, packet->tcp_flags);
+	/* The firewall sees every SYN that is not trusted. */
+	return (!(packet->tcp_flags & TCP_SYN) ||
+		syn_is_trusted(ref, packet->tcp_flags)) &&
 	       flow_may_bypass(&ctx->run, ref);
 }
 
@@ -170,7 +185,7 @@ INLINE enum xnat_outcome ingress_choose_path(struct tc_ctx *ctx)
 INLINE bool flow_needs_mark(const struct xnat_flow *flow)
 {
 	return flow->kind != XNAT_LOCAL &&
-	       (flow->origin != XNAT_OUTBOUND ||
+	       (features.mark_replies || flow->origin != XNAT_OUTBOUND ||
 		features.filtering != XNAT_FILTER_ADDRESS_PORT ||
 		flow->key[XNAT_INSIDE].protocol == IPPROTO_GRE);
 }
@@ -207,18 +222,26 @@ INLINE bool ingress_translate(const struct tc_ctx *ctx)
 
 	if (packet->kind != PACKET_FLOW)
 		return ingress_translate_error(ctx);
-	flow_count(&ctx->ref, packet->segments, packet->bytes);
+	half_count(ctx->ref.half, packet->segments, packet->bytes);
 	return packet_is_ipv6(packet) || tc_translate(ctx);
 }
 
-/* No egress program will see a packet for an interface that is not xnat's. */
-INLINE enum xnat_outcome ingress_to_kernel(const struct tc_ctx *ctx)
+/* For a SYN that egress will not see: a trusted one, or one for a foreign interface. */
+INLINE bool ingress_clamp_mss(const struct tc_ctx *ctx)
 {
-	if (!(ctx->ref.flow->flags & XNAT_FOREIGN))
-		return ctx->scratch->outcome;
-	return mss_clamp(ctx, &ctx->request->to, ctx->hook->iif, ctx->hook->iif)
-		       ? XNAT_BY_KERNEL
-		       : XNAT_DROP_INTERNAL;
+	const struct route *route = &ctx->scratch->ingress.route;
+	const bool bypasses = ctx->scratch->outcome == XNAT_CONTINUE;
+
+	if (!(ctx->packet->tcp_flags & TCP_SYN) ||
+	    !(bypasses || ctx->ref.flow->flags & XNAT_FOREIGN))
+		return true;
+	ctx->scratch->mss.tuple =
+		flow_inside_tuple(ctx->ref.flow, ctx->ref.half->side);
+	ctx->scratch->mss.out = bypasses ? route->fib.ifindex : ctx->hook->iif;
+	if (bypasses)
+		mss_take_known(ctx, route);
+	verifier_merge();
+	return mss_clamp(ctx);
 }
 
 INLINE enum xnat_outcome ingress_transmit(const struct tc_ctx *ctx)
@@ -250,6 +273,11 @@ INLINE enum xnat_outcome ingress_with_flow(struct tc_ctx *ctx)
 	if (!ingress_translate(ctx))
 		return XNAT_DROP_INTERNAL;
 	verifier_merge();
-	return *outcome == XNAT_CONTINUE ? ingress_transmit(ctx)
-					 : ingress_to_kernel(ctx);
+	if (!ingress_clamp_mss(ctx))
+		return XNAT_DROP_INTERNAL;
+	verifier_merge();
+	if (*outcome == XNAT_CONTINUE)
+		return ingress_transmit(ctx);
+	/* No egress program will count it. */
+	return ctx->ref.flow->flags & XNAT_FOREIGN ? XNAT_BY_KERNEL : *outcome;
 }

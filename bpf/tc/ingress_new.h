@@ -1,25 +1,32 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * TC ingress, for a packet that has no flow: port forwards, hairpins, and what is
+ * TC ingress, for a packet that has no flow: trust, port forwards, hairpins, and what is
  * dropped.
  */
 #pragma once
 
+#include "fwd/trust.h"
 #include "nat/dnat.h"
-#include "nat/inbound.h"
 #include "tc/ctx.h"
 #include "tc/guard.h"
 
+INLINE bool rules_have_addresses(void)
+{
+	const struct xnat_rule_header *rules = rules_header();
+
+	return rules && rules->has_addresses;
+}
+
 /* The source that a hairpin's receiver sees, or 0 if this cannot be a hairpin. */
-INLINE __be32 hairpin_wan_addr(const struct tc_ctx *ctx, __be32 daddr)
+INLINE __be32 hairpin_wan_addr(__be32 daddr)
 {
 	const struct xnat_addr *own = map_at(&xnat_addrs, daddr);
 	const struct xnat_link *wan;
 
 	if (own && own->role == XNAT_WAN)
 		wan = link_find(own->ifindex);
-	else if (features.lengths.rules || features.lengths.addresses)
-		wan = link_find(ctx->run.config->first_wan);
+	else if (features.lengths.addresses || rules_have_addresses())
+		wan = link_find(config.first_wan);
 	else
 		return 0;
 	/* While the WAN has no address, only a pool or a rule can give one. */
@@ -38,7 +45,7 @@ INLINE bool ingress_is_admitted(const struct tc_ctx *ctx)
 
 	if (ctx->packet->kind != PACKET_FLOW || !packet_opens_flow(ctx->packet))
 		return false;
-	dnat->wan_addr = hairpin ? hairpin_wan_addr(ctx, key->tuple.daddr) : 0;
+	dnat->wan_addr = hairpin ? hairpin_wan_addr(key->tuple.daddr) : 0;
 	verifier_merge();
 	wan_addr = in->role == XNAT_LAN ? dnat->wan_addr : in->addr;
 	if (in->role == XNAT_LAN && !wan_addr)
@@ -74,8 +81,7 @@ INLINE enum xnat_outcome ingress_filter_wan(const struct tc_ctx *ctx)
 	const struct xnat_key *key = &ctx->request->key;
 	const struct xnat_tuple *tuple = &key->tuple;
 
-	if (is_inside(&ctx->run, hook->iif, &hook->in, tuple->daddr,
-		      tuple->saddr))
+	if (is_inside(ctx, hook->iif, &hook->in, tuple->daddr, tuple->saddr))
 		return is_exempt(tuple->daddr, tuple->saddr)
 			       ? XNAT_UP_NO_FLOW
 			       : XNAT_DROP_WAN_TO_LAN;
@@ -86,6 +92,30 @@ INLINE enum xnat_outcome ingress_filter_wan(const struct tc_ctx *ctx)
 	    !is_exempt(tuple->daddr, tuple->saddr))
 		nonlocal_add(&ctx->run, ctx->packet->key, &ctx->request->dnat);
 	return XNAT_UP_NO_FLOW;
+}
+
+/* Whether the packet is a trusted host's, and now has a flow. */
+INLINE bool ingress_open_trusted(struct tc_ctx *ctx)
+{
+	const struct packet *packet = ctx->packet;
+	struct trust_state *state;
+	struct xnat_half *half;
+
+	ctx->ref = (struct flow_ref){};
+	if (packet->kind != PACKET_FLOW || packet->key.ipv6 ||
+	    is_later_fragment(packet) || !packet_opens_flow(packet) ||
+	    packet_needs_kernel(packet) != XNAT_CONTINUE ||
+	    !trust_covers(packet->key.tuple.saddr))
+		return false;
+	state = trust_begin(ctx->hook->iif, packet->class);
+	if (!state)
+		return false;
+	state->request.key = packet->key;
+	half = half_find(words_of(&packet->key));
+	if (half)
+		state->open.in_the_way = half->flow;
+	half = trust_open(&ctx->run, state);
+	return half && flow_ref_init(&ctx->ref, half);
 }
 
 INLINE enum xnat_outcome ingress_without_flow(const struct tc_ctx *ctx)

@@ -3,8 +3,10 @@
 #pragma once
 
 #include "fwd/offload.h"
-#include "nat/track.h"
-#include "tc/ctx.h"
+#include "tc/mss.h"
+
+/* A and AAAA. */
+#define DNS_USUAL_QUERIES 2
 
 INLINE bool links_allow_offload(const struct hook_state *hook)
 {
@@ -14,25 +16,20 @@ INLINE bool links_allow_offload(const struct hook_state *hook)
 /* Whether the fast path would have sent this packet to the same next hop. */
 INLINE bool fib_agrees(const struct tc_ctx *ctx)
 {
-	__u8 dmac[ETH_ALEN];
-	struct route route;
-	__u8 differs = 0;
+	struct route *route = &ctx->scratch->egress.route;
+	struct mac dmac;
 
-	if (!flow_route(&route, &ctx->run, &ctx->ref, ctx->ref.side,
+	if (!flow_route(route, &ctx->run, &ctx->ref, ctx->ref.half->side,
 			ctx->hook->iif, ctx->packet->class) ||
-	    route.fib.ifindex != ctx->hook->oif)
+	    route->fib.ifindex != ctx->hook->oif)
 		return false;
 	if (!ctx->hook->out.ethernet)
 		return true;
-	if (!route.resolved ||
-	    bpf_skb_load_bytes(ctx->skb, 0, dmac, sizeof(dmac)))
+	if (!route->resolved ||
+	    bpf_skb_load_bytes(ctx->skb, 0, &dmac, ETH_ALEN) ||
+	    !mac_equal(&dmac, route->fib.dmac))
 		return false;
-#pragma unroll
-	for (int i = 0; i < ETH_ALEN; i++)
-		differs |= dmac[i] ^ route.fib.dmac[i];
-	if (differs)
-		return false;
-	neigh_mark_probed(&ctx->run, &route);
+	neigh_mark_probed(&ctx->run, route);
 	return true;
 }
 
@@ -47,21 +44,27 @@ INLINE bool is_kept_in_kernel(const struct tc_ctx *ctx)
 		return false;
 	if (flow->keep_in_kernel)
 		return true;
-	if (!any_match(policy.lists.keep, features.lengths.keep, &tuple,
+	if (!any_match(lists.keep, features.lengths.keep, &tuple,
 		       flow->key[XNAT_INSIDE].protocol, ctx->skb->mark))
 		return false;
 	flow->keep_in_kernel = 1;
 	return true;
 }
 
-/* `ref.half` is the other direction's if the packet goes inward, so look again. */
-INLINE void egress_fill_hot(const struct tc_ctx *ctx)
+/* Keeps the route that fib_agrees has found, for the next packet and for the MSS. */
+INLINE void egress_keep_route(const struct tc_ctx *ctx)
 {
-	const struct xnat_key *key = flow_key(ctx->ref.flow, ctx->ref.side);
-	const struct xnat_half *half = bpf_map_lookup_elem(&xnat_halves, key);
+	const struct hook_state *hook = ctx->hook;
+	struct route *route = &ctx->scratch->egress.route;
 
-	if (half)
-		hot_take_if_empty(&ctx->run, key, half);
+	if (ctx->packet->tcp_flags & TCP_SYN)
+		mss_take_known(ctx, route);
+	verifier_merge();
+	route_apply_link(route, &ctx->run, &hook->out);
+	verifier_merge();
+	if (flow_may_leave_by(&ctx->ref, &hook->out))
+		half_keep_route(ctx->ref.half, &ctx->run, route, hook->iif,
+				&hook->in, &hook->out);
 }
 
 /*
@@ -75,11 +78,15 @@ INLINE void egress_offload(const struct tc_ctx *ctx)
 	struct xnat_flow_end *end = sender_end(ref);
 
 	ref->flow->kernel_seen = ctx->run.now;
+	/* So few packets are not worth the lookups. */
+	if (flow_is_dns_exchange(ref->flow) &&
+	    ref->half->packets <= DNS_USUAL_QUERIES)
+		return;
 	if (ctx->hook->in.role && ctx->hook->in.role == end->role &&
 	    links_allow_offload(ctx->hook) && ref->flow->kind != XNAT_LOCAL &&
 	    end->has_sent && !is_kept_in_kernel(ctx) && fib_agrees(ctx)) {
 		end->ifindex = ctx->hook->iif;
-		egress_fill_hot(ctx);
+		egress_keep_route(ctx);
 	} else if (!flow_is_offloaded(ref->flow)) {
 		/* An offloaded flow stays so: conntrack has forgotten it. */
 		end->ifindex = 0;
@@ -90,20 +97,25 @@ INLINE void egress_offload(const struct tc_ctx *ctx)
 INLINE void egress_learn(struct tc_ctx *ctx)
 {
 	const struct packet *packet = ctx->packet;
+	const struct egress_state *state = &ctx->scratch->egress;
+	const struct flow_request *request = ctx->request;
+	struct xnat_half *half =
+		map_at(&xnat_halves, state->open.half | request->inward);
 	struct flow_ref *ref = &ctx->ref;
 
-	if (!flow_find(ref, &ctx->request->key) ||
-	    ref->flow->state != XNAT_LIVE)
+	if (!half || !flow_ref_init(ref, half))
 		return;
-	/* Ingress has counted what it translated. */
-	if (!ctx->request->inward && ctx->request->kind != XNAT_HAIRPIN)
-		flow_count(ref, packet->segments, packet->bytes);
-	if (is_later_fragment(packet))
-		return;
-	ref->side |= ctx->request->inward;
 	/* An outside responder is tracked only at ingress: see egress_offload. */
-	if (ref->side == XNAT_INSIDE || ref->side == ref->flow->originator)
-		flow_track(&ctx->run, ref, packet->tcp_flags);
+	if (!is_later_fragment(packet) &&
+	    (ref->half->side == XNAT_INSIDE ||
+	     ref->half->side == ref->flow->originator))
+		flow_track_any(&ctx->run, ref, packet->tcp_flags);
 	verifier_merge();
-	egress_offload(ctx);
+	/* Ingress has counted what it translated, if it had a flow to count it to. */
+	if (state->opened ||
+	    (!request->inward && request->kind != XNAT_HAIRPIN))
+		half_count(half, packet->segments, packet->bytes);
+	verifier_merge();
+	if (!is_later_fragment(packet))
+		egress_offload(ctx);
 }

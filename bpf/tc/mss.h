@@ -4,17 +4,8 @@
 
 #include "tc/ctx.h"
 
-#define TCP_OPTION_END 0
-#define TCP_OPTION_NOP 1
-#define TCP_OPTION_MSS 2
 /* Enough for 40 bytes of padding. */
 #define MAX_TCP_OPTIONS 37
-
-struct mss_option {
-	__u8 kind;
-	__u8 size;
-	__be16 mss;
-};
 
 INLINE void mss_lower_limit(struct mss_state *state, __u32 mtu)
 {
@@ -23,16 +14,34 @@ INLINE void mss_lower_limit(struct mss_state *state, __u32 mtu)
 	verifier_merge();
 }
 
+/* Saves the lookups for a packet with this route, and whose flow has the one back. */
+INLINE void mss_take_known(const struct tc_ctx *ctx, const struct route *route)
+{
+	const struct xnat_half *back = other_half(&ctx->ref);
+	struct mss_state *state = &ctx->scratch->mss;
+
+	state->known[0] = route->fib.mtu_result;
+	if (back &&
+	    nexthop_has_route(&back->nexthop, route->fib.ifindex,
+			      ctx->run.nexthop_now) &&
+	    back->nexthop.egress == ctx->hook->iif)
+		state->known[1] = back->nexthop.mtu;
+}
+
 /*
  * By the route's MTU, and by the link's too, since a policy rule on marks may have
  * chosen another route. `side` is 1 for the reply direction.
  */
 INLINE void mss_apply_path(const struct tc_ctx *ctx, __u32 ifindex,
-			   const struct xnat_tuple *tuple, __u32 side)
+			   const struct xnat_tuple *tuple, const __u32 side)
 {
 	struct mss_state *state = &ctx->scratch->mss;
 	const struct packet *packet = ctx->packet;
 
+	if (state->known[side]) {
+		mss_lower_limit(state, state->known[side]);
+		return;
+	}
 	mss_lower_limit(state, link_mtu(ctx->skb, ifindex));
 	route_init(&state->route, ifindex, tuple, IPPROTO_TCP, packet->class);
 	if (packet_is_ipv6(packet))
@@ -61,33 +70,29 @@ INLINE bool mss_find(const struct tc_ctx *ctx, struct mss_option *option)
 		if (!(option->kind & ~TCP_OPTION_MSS))
 			return option->kind != TCP_OPTION_END &&
 			       option->size == sizeof(*option);
-		/* All ones or none: a branch would double the verifier's walk. */
-		is_nop = (option->kind ^ TCP_OPTION_NOP) - 1;
-		keep_branchless(is_nop);
-		is_nop = (__u32)((__s32)is_nop >> 31);
+		is_nop = mask_if_negative((option->kind ^ TCP_OPTION_NOP) - 1);
 		state->offset += (1 & is_nop) | (option->size & ~is_nop);
 	}
 	return false;
 }
 
-/* `tuple` is the packet's as the kernel routes it, from `in` to `out`. */
-INLINE bool mss_clamp(const struct tc_ctx *ctx, const struct xnat_tuple *tuple,
-		      __u32 in, __u32 out)
+/* The caller sets the state's `tuple` and `out`. */
+INLINE bool mss_clamp(const struct tc_ctx *ctx)
 {
-	const struct xnat_tuple back = tuple_reversed(tuple);
 	struct mss_state *state = &ctx->scratch->mss;
 	const struct packet *packet = ctx->packet;
 	struct mss_option option;
+	struct xnat_tuple back;
 	struct headers at;
 	__u16 delta;
 	__be16 mss;
 
-	if (!features.mss_clamp || !(packet->tcp_flags & TCP_SYN) ||
-	    is_later_fragment(packet))
+	if (!features.mss_clamp || is_later_fragment(packet))
 		return true;
 	state->limit = 0xffff;
-	mss_apply_path(ctx, in, tuple, 0);
-	mss_apply_path(ctx, out, &back, 1);
+	mss_apply_path(ctx, ctx->hook->iif, &state->tuple, 0);
+	back = tuple_reversed(&state->tuple);
+	mss_apply_path(ctx, state->out, &back, 1);
 	state->limit -= sizeof(struct iphdr) * (1 + packet->key.ipv6) +
 			sizeof(struct tcp_header);
 	if (!mss_find(ctx, &option) || bpf_ntohs(option.mss) <= state->limit)
@@ -111,9 +116,11 @@ INLINE enum xnat_outcome egress_clamp_mss(const struct tc_ctx *ctx)
 	const struct hook_state *hook = ctx->hook;
 	const __u32 *outcome = &ctx->scratch->outcome;
 
-	if ((*outcome == XNAT_BY_KERNEL || *outcome == XNAT_BY_KERNEL_FULL) &&
-	    (hook->out.role == XNAT_WAN || is_from_wan(hook)) &&
-	    !mss_clamp(ctx, &ctx->packet->key.tuple, hook->iif, hook->oif))
-		return XNAT_DROP_INTERNAL;
-	return *outcome;
+	if (!(ctx->packet->tcp_flags & TCP_SYN) ||
+	    (*outcome != XNAT_BY_KERNEL && *outcome != XNAT_BY_KERNEL_FULL) ||
+	    (hook->out.role != XNAT_WAN && !is_from_wan(hook)))
+		return *outcome;
+	ctx->scratch->mss.tuple = ctx->packet->key.tuple;
+	ctx->scratch->mss.out = hook->oif;
+	return mss_clamp(ctx) ? *outcome : XNAT_DROP_INTERNAL;
 }

@@ -19,9 +19,10 @@ INLINE bool refusal_rate_allows(const struct run *run, __be32 host)
 {
 	__u32 *last = map_at(&xnat_refusals, bpf_ntohl(host) * 0x9e3779b1U >>
 						     (32 - XNAT_REFUSAL_BITS));
+	const __u32 interval = config.second / REFUSALS_PER_SECOND;
 
-	if (!last ||
-	    run->now - *last < run->config->second / REFUSALS_PER_SECOND)
+	/* Another CPU's stamp may lie a little ahead. */
+	if (!last || run->now - *last + interval < 2 * interval)
 		return false;
 	*last = run->now;
 	return true;
@@ -68,22 +69,6 @@ INLINE bool refusal_send(const struct tc_ctx *ctx)
 	return true;
 }
 
-/*
- * An ICMP error would fail a connection whose second SYN may well find room. Room
- * comes a second after any connection closes, and a scan may rest for half of one.
- */
-INLINE bool room_is_coming(const struct tc_ctx *ctx)
-{
-	const struct xnat_config *config = ctx->run.config;
-	const struct xnat_table *table = table_find();
-
-	return table && ctx->packet->key.protocol == IPPROTO_TCP &&
-	       !older_than(table->last_closed,
-			   config->short_lifetime[XNAT_TIMER_CLOSED] +
-				   config->nexthop_lifetime,
-			   ctx->run.now);
-}
-
 /* For a packet that got no flow. The kernel forwards what needs no translation. */
 INLINE enum xnat_outcome egress_refuse(const struct tc_ctx *ctx)
 {
@@ -93,8 +78,8 @@ INLINE enum xnat_outcome egress_refuse(const struct tc_ctx *ctx)
 
 	if (ctx->request->kind == XNAT_ROUTED)
 		return no_room ? XNAT_BY_KERNEL_FULL : XNAT_BY_KERNEL;
-	if (features.nat &&
-	    (no_room ? !room_is_coming(ctx) : outcome == XNAT_DROP_NO_PORT) &&
+	if (features.nat && (no_room || outcome == XNAT_DROP_NO_PORT) &&
+	    !ctx->scratch->egress.open.retry_will_do &&
 	    ctx->hook->in.role == XNAT_LAN && ctx->request->kind == XNAT_NAT)
 		ctx->scratch->egress.icmp_sent = refusal_send(ctx);
 	return ctx->scratch->outcome;

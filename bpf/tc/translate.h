@@ -33,13 +33,13 @@ INLINE enum xnat_outcome egress_snat(const struct tc_ctx *ctx)
 INLINE void error_map_sender(const struct tc_ctx *ctx)
 {
 	struct xnat_target *sender = &ctx->scratch->error.sender;
+	const void *rules = rules_index();
 
-	if (!features.lengths.rules)
+	if (!rules)
 		return;
 	sender->origin = XNAT_OUTBOUND;
 	verifier_merge();
-	rule_find_outbound(&policy, features.lengths.rules, &ctx->packet->key,
-			   rule_clock(), sender);
+	rule_find_outbound(rules, &ctx->packet->key, rule_clock(), sender);
 	verifier_merge();
 	if (sender->origin == XNAT_MAP_ADDRESS)
 		ctx->request->to.saddr = sender->addr;
@@ -74,8 +74,8 @@ INLINE bool quote_was_translated(struct tc_ctx *ctx)
 	const struct flow_ref *ref = &ctx->ref;
 
 	if (ctx->hook->out.role == XNAT_WAN &&
-	    flow_find_live(&ctx->ref, ctx->run, &request->key) &&
-	    ref->side == XNAT_INSIDE && ref->flow->kind != XNAT_ROUTED) {
+	    flow_find_live(&ctx->ref, &ctx->run, &request->key) &&
+	    ref->half->side == XNAT_INSIDE && ref->flow->kind != XNAT_ROUTED) {
 		*quote_to = tuple_reversed(&ref->half->to);
 		return true;
 	}
@@ -101,7 +101,7 @@ INLINE enum xnat_outcome egress_translate_error(struct tc_ctx *ctx)
 		if (hook->out.role != XNAT_WAN ||
 		    is_exempt(back->saddr, back->daddr) ||
 		    (!ctx->scratch->egress.foreign_source &&
-		     !is_inside(&ctx->run, hook->oif, &hook->out, back->saddr,
+		     !is_inside(ctx, hook->oif, &hook->out, back->saddr,
 				back->daddr)))
 			return egress_accept(ctx);
 		return XNAT_DROP_NO_FLOW;

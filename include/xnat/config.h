@@ -4,6 +4,7 @@
 
 #include <xnat/links.h>
 #include <xnat/policy.h>
+#include <xnat/table.h>
 
 #define XNAT_MAX_LINKS 32
 #define XNAT_MAX_WANS 8
@@ -20,9 +21,12 @@ struct xnat_features {
 	__u32 counter_keys[2];
 	__u32 offload_tag; /* random; tells egress that ingress has forwarded a packet */
 	__u32 mark;
-	__u32 host_flows; /* the most that one host may have */
+	/* The most active flows of one host: outbound; in all; to admit an inbound one. */
+	__u32 host_flows;
+	__u32 host_share;
+	__u32 host_inbound;
 	__u32 host_ports;
-	__u32 address_count; /* in the policy's ranges */
+	__u32 address_count; /* in the lists' ranges */
 	__u32 port_count;
 	struct xnat_lengths lengths;
 	__u8 nat;
@@ -30,13 +34,15 @@ struct xnat_features {
 	enum xnat_filtering filtering;
 	__u8 deny_in;
 	__u8 mss_clamp;
-	__u8 timed_rules; /* some rule has a lifetime */
+	__u8 mark_replies;
 	__u8 ipv6;
 	__u8 tunnels;
+	__u32 seed; /* the table's */
 	__u32 hot_shift; /* 32 less the bits of an index into xnat_hot, or 0 */
+	__u32 port_mask; /* one less than the size of xnat_ports */
 	__u32 event_mask; /* one less than the size of xnat_events */
 };
-XNAT_ASSERT_SIZE(struct xnat_features, 76);
+XNAT_ASSERT_SIZE(struct xnat_features, 92);
 
 /* In jiffies, whatever the kernel's HZ. */
 #define XNAT_MAX_NEXTHOP_LIFETIME 4096
@@ -47,12 +53,12 @@ XNAT_ASSERT_SIZE(struct xnat_features, 76);
 /* Times are in jiffies. */
 struct xnat_config {
 	__u32 nexthop_lifetime;
-	__u32 grace_period; /* from a flow's end to the reuse of its memory */
+	__u32 grace_period; /* from reclaiming a slot to reusing it */
 	__u32 probe_interval; /* between packets that refresh a neighbour */
 	__u32 conntrack_interval; /* between packets of unreplied UDP that the kernel sees */
 	__u32 lifetime[XNAT_TIMERS]; /* of an idle flow */
-	__u32 short_lifetime
-		[XNAT_TIMERS]; /* under pressure; must follow `lifetime` */
+	/* For the programs of layouts 1 to 4, which share this map until they are replaced. */
+	__u32 short_lifetime[XNAT_TIMERS];
 	__u32 wans[XNAT_MAX_WANS]; /* ifindexes, ended by 0 */
 	__u32 secret; /* keys the choice of ports */
 	__u32 second;
@@ -62,6 +68,24 @@ struct xnat_config {
 	__u64 netns; /* the inode of its network namespace */
 };
 XNAT_ASSERT_SIZE(struct xnat_config, 136);
+
+/* In jiffies: how far ahead `watched_until` may lie. */
+#define XNAT_MAX_WATCH 16384
+
+/*
+ * The monitor hears of every change that could move a next hop, and expires them all
+ * by moving their clock on. So while it runs, they may be cached for longer.
+ */
+struct xnat_clock {
+	__u32 offset; /* added to jiffies; only tests move it */
+	__u32 nexthop_offset; /* the same, for next hops */
+	__u32 watched_until; /* it will listen, and sweep the table, until then */
+	__u32 changed; /* when it last heard of a change */
+};
+XNAT_ASSERT_SIZE(struct xnat_clock, 16);
+
+/* After a change, next hops get the short lifetime for so many seconds. */
+#define XNAT_QUIET_SECONDS 1
 
 /* One of the router's own addresses. */
 struct xnat_addr {

@@ -8,11 +8,11 @@
 #include <xnat/outcomes.h>
 
 enum xnat_operation {
-	XNAT_CLOCK, /* returns the time */
-	XNAT_GC, /* reclaims from `index` on; returns where to go on, or 0 */
+	XNAT_GC, /* each repetition takes the next index of a struct xnat_gc_request */
 	XNAT_KILL, /* ends `flow` if it is still at `index`; returns 1 if so */
-	XNAT_ADOPT, /* inserts `flow` with the same ports; returns an outcome */
+	XNAT_ADOPT, /* inserts `flow` with the same ports; returns an outcome, INTERNAL after a race */
 	XNAT_RESTORE, /* the same, for a saved flow; records an event */
+	XNAT_UPDATE, /* gives the flow at `index` the state of `flow` */
 };
 
 struct xnat_request {
@@ -24,3 +24,11 @@ struct xnat_request {
 	struct xnat_count counts[XNAT_SIDES];
 };
 XNAT_ASSERT_SIZE(struct xnat_request, 152);
+
+#define XNAT_GC_BATCH 256
+
+struct xnat_gc_request {
+	__u8 ethernet[16];
+	__u32 operation;
+	__u32 indexes[XNAT_GC_BATCH];
+};

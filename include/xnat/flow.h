@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The layout of the flow table. i386 aligns a __u64 to 4 and BPF to 8, so
+ * A flow and its two halves. i386 aligns a __u64 to 4 and BPF to 8, so
  * padding is spelled out and every size asserted. Times are jiffies, cut to
  * 32 bits.
  */
@@ -61,12 +61,15 @@ enum XNAT_BYTE xnat_tx_kind {
 	XNAT_TX_TUNNEL,
 };
 
+/* The route is known, but the packet may change its flow's state. */
+#define XNAT_TRACK 0x80000000U
+
 /*
  * A cached FIB lookup. Until `expires`, packets that arrive on `ingress` may be
  * sent to this next hop.
  */
 struct xnat_nexthop {
-	__u32 ingress; /* an ifindex; 0 makes the entry invalid */
+	__u32 ingress; /* an ifindex, perhaps with XNAT_TRACK; 0 makes the entry invalid */
 	__u32 expires;
 	__u32 egress;
 	__u16 mtu;
@@ -87,38 +90,27 @@ enum xnat_side {
 
 /* One direction of a flow: all that an established packet reads. */
 struct xnat_half {
+	struct xnat_key key;
+	__u32 next; /* in its bucket's chain, or 0 */
+	__u32 flow : 31; /* index into xnat_flows */
+	__u32 side : 1;
 	struct xnat_nexthop nexthop;
 	struct xnat_tuple to;
 	__u16 ip_delta; /* what the rewrite adds to each checksum */
 	__u16 l4_delta;
-	__u32 flow : 31; /* index into xnat_flows */
-	__u32 side : 1;
+	__u32 binding; /* of the flow's inside endpoint, or 0 */
 	__u64 packets; /* approximate when several CPUs forward one flow */
 	__u64 bytes;
 };
-XNAT_ASSERT_SIZE(struct xnat_half, 72);
+XNAT_ASSERT_SIZE(struct xnat_half, 96);
 
-/*
- * A slot of the hot cache. While `key.pad` is 1, this half is used in place of the
- * one in xnat_halves. The counts of the two add up.
- */
-struct xnat_hot {
-	struct xnat_key key;
-	struct xnat_half half;
-	__u32 claim; /* 1 + the flow and side that are to have it next, or 0 */
-	__u32 claimed;
-};
-XNAT_ASSERT_SIZE(struct xnat_hot, 96);
-
-/* A small machine has only these, in the programs' own data. */
-#define XNAT_SMALL_HOT 1024
-#define XNAT_SMALL_HOT_SHIFT 22
-
+/* In the order of their claim to a slot. The last two count against limits. */
 enum XNAT_BYTE xnat_flow_state {
 	XNAT_FREE,
-	XNAT_BUSY, /* one CPU is building it or reclaiming it */
-	XNAT_LIVE,
-	XNAT_DEAD, /* ended, and waiting out the grace period */
+	XNAT_DEAD, /* ended, and yet to be reclaimed */
+	XNAT_FINISHED, /* a closed connection, or a DNS exchange with its answer */
+	XNAT_OPENING, /* not answered yet */
+	XNAT_ESTABLISHED,
 };
 
 enum XNAT_BYTE xnat_kind {
@@ -139,14 +131,15 @@ enum XNAT_BYTE xnat_origin {
 	XNAT_ROUTED_IN,
 };
 
-/* A flow's flags, fixed once it is live. */
+/* A flow's flags. */
 enum {
 	XNAT_HOLDS_PORT = 0x01, /* shifted by the side: a hairpin has two */
-	XNAT_HOLDS_HOST = 0x04,
+	XNAT_HOLDS_HOST = 0x04, /* it is counted in xnat_hosts */
 	XNAT_HOLDS_PERMIT = 0x08,
 	XNAT_INBOUND = 0x10, /* opened from a WAN */
 	XNAT_FIXED_ADDR = 0x20, /* its outside address is not the WAN's */
 	XNAT_FOREIGN = 0x40, /* its inside is behind an interface not xnat's */
+	XNAT_TRUSTED = 0x80, /* opened with no word from netfilter */
 };
 
 enum XNAT_BYTE xnat_role {
@@ -160,8 +153,8 @@ enum XNAT_BYTE xnat_timer {
 	XNAT_TIMER_ICMP,
 	XNAT_TIMER_TCP,
 	XNAT_TIMER_TRANSITORY,
-	XNAT_TIMER_CLOSED, /* transitory, but reclaimed early under pressure */
-	/* From a WAN, and not yet accepted by the host: reclaimed early too. */
+	XNAT_TIMER_CLOSED,
+	/* From a WAN, and not yet accepted by the host. */
 	XNAT_TIMER_INBOUND_TCP,
 	XNAT_TIMER_INBOUND_UDP,
 	XNAT_TIMERS = 8,
@@ -179,7 +172,7 @@ struct xnat_flow_end {
 struct xnat_flow {
 	struct xnat_key key[XNAT_SIDES];
 	struct xnat_flow_end end[XNAT_SIDES];
-	__u32 seen; /* the last packet, to within half a second */
+	__u32 seen; /* no packet is later than half a second after this */
 	__u32 kernel_seen; /* when the kernel last forwarded a packet of it */
 	enum xnat_flow_state state;
 	enum xnat_kind kind;
@@ -191,62 +184,3 @@ struct xnat_flow {
 	__u8 flags;
 };
 XNAT_ASSERT_SIZE(struct xnat_flow, 64);
-
-/*
- * An entry that lasts while flows refer to it. It names its owner, since a pointer
- * to it may outlast it.
- */
-struct xnat_ref {
-	__u32 refcount;
-	__be32 inside_addr;
-	__be16 inside_port;
-	__be16 outside_port;
-	__u32 expires; /* when its last flow will have expired; 0 if not kept */
-};
-XNAT_ASSERT_SIZE(struct xnat_ref, 16);
-
-/* An outside port. Its binding ties it to one inside endpoint (RFC 4787 REQ-1). */
-struct xnat_port {
-	__be32 addr;
-	__be16 port;
-	__u8 protocol;
-	__u8 pad;
-};
-XNAT_ASSERT_SIZE(struct xnat_port, 8);
-
-/*
- * A port and another address: an inside endpoint and the outside address on
- * which it has moved to another port, or an outside port and a remote host
- * that may send to it.
- */
-struct xnat_pair {
-	struct xnat_port port;
-	__be32 addr;
-};
-XNAT_ASSERT_SIZE(struct xnat_pair, 12);
-
-struct xnat_host {
-	struct xnat_ref ref;
-	__be32 outside_addr; /* its own of a pool, or 0 */
-	__u32 ports[3]; /* its bindings, by each protocol's timer */
-};
-XNAT_ASSERT_SIZE(struct xnat_host, 32);
-
-/* Slots beyond max-flows, so that a full table never refuses the router. */
-#define XNAT_ROUTER_SLOTS 32
-
-struct xnat_table {
-	struct bpf_spin_lock lock; /* also guards each `state` and refcount */
-	__u32 max_flows;
-	__u32 used;
-	__u32 high_water; /* slots from here on have never been used */
-	__u32 gc_cursor; /* the last slot scanned */
-	__u32 gc_misses; /* slots scanned in vain since `gc_lap_start` */
-	__u32 gc_lap_start;
-	__u32 has_permits; /* xnat_permits is kept, for address filtering */
-	__u32 next_id; /* for fragments that leave translated */
-	__u32 next_held;
-	__u32 held_slots; /* the size of xnat_held */
-	__u32 last_closed; /* when a connection last closed */
-};
-XNAT_ASSERT_SIZE(struct xnat_table, 48);

@@ -27,7 +27,7 @@ XNAT_ASSERT_SIZE(struct xnat_event, 144);
 
 /* The sum of the two, cut to 32 bits, is the latest event's number. */
 struct xnat_journal {
-	struct bpf_spin_lock lock; /* also guards the totals */
+	struct bpf_spin_lock lock; /* the one lock: see bpf/table/maps.h */
 	__u32 pad;
 	__u64 opened;
 	__u64 closed;

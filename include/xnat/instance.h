@@ -8,7 +8,7 @@
 #include <xnat/config.h>
 
 /* Raised by any change to the layout or meaning of a map. */
-#define XNAT_LAYOUT_VERSION 4
+#define XNAT_LAYOUT_VERSION 5
 
 #define XNAT_NAME_SIZE 16
 #define XNAT_MAX_SYSCTLS 96
@@ -73,7 +73,8 @@ struct xnat_instance {
 };
 XNAT_ASSERT_SIZE(struct xnat_instance, 7080);
 
-/* The settings in force, as the text of a config file. */
+/* The settings in force, as the text of a config file. xnat_rules has the rules. */
 struct xnat_settings {
-	char text[32768];
+	char text[32764];
+	__u32 rules_id; /* of the index that has them, or 0 */
 };

@@ -2,7 +2,7 @@
 /* What one packet leaves for the next few seconds. Losing it ends no flow. */
 #pragma once
 
-#include <xnat/policy.h>
+#include <xnat/rules.h>
 
 struct xnat_datagram_key {
 	__be32 saddr;

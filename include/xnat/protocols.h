@@ -18,6 +18,18 @@
 
 #define XNAT_ICMP6 58
 
+#define XNAT_CLOCK_SLACK (1U << 16)
+
+/*
+ * Whether more than `span` jiffies have passed since `then`. A stamp may lie a
+ * little ahead of `now`; the slack keeps that from looking like a whole turn of
+ * the clock.
+ */
+XNAT_INLINE bool older_than(__u32 then, __u32 span, __u32 now)
+{
+	return now - then + XNAT_CLOCK_SLACK > span + XNAT_CLOCK_SLACK;
+}
+
 /* Not 0/8, 127/8, multicast or the limited broadcast. */
 XNAT_INLINE bool is_unicast(__be32 addr)
 {
@@ -93,13 +105,6 @@ XNAT_INLINE struct xnat_key key_reversed(const struct xnat_key *key)
 XNAT_INLINE __u32 key_ports(const struct xnat_key *key)
 {
 	return key->tuple.sport | (__u32)key->tuple.dport << 16;
-}
-
-/* Its high bits index the hot cache. Keys that collide are found in the hash map. */
-XNAT_INLINE __u32 hot_hash(__be32 saddr, __be32 daddr, __u32 ports)
-{
-	return ((saddr * 0x85ebca6bU + daddr) * 0xc2b2ae35U + ports) *
-	       0x9e3779b1U;
 }
 
 /* What prefixes and ports are matched against: an IPv6 address counts as 0.0.0.0. */

@@ -70,12 +70,17 @@ static int open_xdp_object(struct bpf_object **object,
 			   &instance->maps, &prog);
 }
 
+static const char *xdp_name(const struct instance *instance)
+{
+	return xdp_program_name(&instance->maps, instance->settings.stateless,
+				instance->settings.lengths.trust);
+}
+
 static int xdp_loader_open(struct xdp_loader *loader,
 			   const struct instance *instance)
 {
-	DECLARE_LIBXDP_OPTS(
-		xdp_program_opts, options,
-		.prog_name = xdp_program_name(instance->settings.stateless));
+	DECLARE_LIBXDP_OPTS(xdp_program_opts, options,
+			    .prog_name = xdp_name(instance));
 	struct xdp_program *program;
 	int error;
 
@@ -98,7 +103,7 @@ static int replace_xdp(const struct instance *instance,
 		       struct xdp_loader *loader, struct xnat_attachment *iface,
 		       const struct device *dev, struct xdp_state *state)
 {
-	const char *name = xdp_program_name(instance->settings.stateless);
+	const char *name = xdp_name(instance);
 	int error = 0, fd;
 
 	if (!loader->replacement) {

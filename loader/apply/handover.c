@@ -2,9 +2,9 @@
 /* Copying flows from the running table into its replacement. */
 #include "apply/handover.h"
 
-#include <bpf/bpf.h>
 #include <zlib.h>
 
+#include "datapath/adopt.h"
 #include "datapath/clock.h"
 #include "datapath/pause.h"
 #include "datapath/upgrade.h"
@@ -39,34 +39,18 @@ static int record_digest(const struct table_entry *entry, void *ctx)
 	return 0;
 }
 
-/* Returns whether there was a copy to bring up to date. */
-static bool overwrite_copy(const struct maps *maps,
-			   const struct xnat_flow *flow)
-{
-	struct xnat_flow copy, fresh = *flow;
-	struct xnat_half half;
-
-	if (bpf_map_lookup_elem(maps->fd[MAP_HALVES], &flow->key[XNAT_INSIDE],
-				&half) ||
-	    map_read(maps, MAP_FLOWS, half.flow, &copy) ||
-	    memcmp(copy.key, flow->key, sizeof(copy.key)) != 0)
-		return false;
-	/* The flags say which port and host references it holds in its own table. */
-	fresh.flags = copy.flags;
-	return !map_write(maps, MAP_FLOWS, half.flow, &fresh);
-}
-
-/* A flow that finds no room now is lost, as it would be a moment later. */
+/* Finished flows come last, so only active ones can leave this one no room. */
 static int copy_if_changed(const struct table_entry *entry, void *ctx)
 {
 	const struct handover *handover = ctx;
-	const struct table *to = &handover->next->table;
+	struct table *to = &handover->next->table;
 	int result;
 
 	if ((entry->index < handover->slots &&
 	     handover->digests[entry->index] ==
 		     digest_of(entry, handover->far_expiry)) ||
-	    (handover->paused && overwrite_copy(to->maps, entry->flow)))
+	    (handover->paused && table_update(to, entry)) ||
+	    entry->flow->state == XNAT_FINISHED)
 		return 0;
 	result = table_adopt(to, entry);
 	return result < 0 ? result : 0;
@@ -83,18 +67,20 @@ static int copy_all(struct handover *handover)
 	handover->digests = calloc(handover->slots, sizeof(uint32_t));
 	if (!handover->digests)
 		return fail_with(-ENOMEM, "cannot copy the flows");
-	/* The digests come first, so a flow that changes meanwhile differs later. */
-	return instance_open_table(old)
+	/*
+	 * An ended flow gets its close event now, or from the new table. The digests
+	 * come before the copy, so a flow that changes meanwhile differs later.
+	 */
+	return table_gc(&old->table)
 		       ?: table_walk(&old->table, record_digest, handover)
-		       ?: table_copy(&next->table, &old->table);
+		       ?: table_copy_active(&next->table, &old->table);
 }
 
 static bool is_new_leftover(const struct handover *handover,
 			    const struct instance *found)
 {
-	/* The record does not tell its layout, but flows differ only in layout 1. */
-	if (!map_has_sizes(found->maps.fd[MAP_TABLE], 1, sizeof(uint32_t),
-			   sizeof(struct xnat_table)) ||
+	/* The record does not tell its layout. Layout 1 is the one with no hosts. */
+	if (found->maps.fd[MAP_HOSTS] < 0 ||
 	    table_id(found) == table_id(handover->old) ||
 	    map_id(found->maps.fd[MAP_INSTANCE]) !=
 		    map_id(handover->old->maps.fd[MAP_INSTANCE]))
@@ -116,8 +102,9 @@ static void consider_program(struct handover *handover, uint32_t id)
 		return;
 	found = instance_new();
 	if (!found || maps_open(&found->maps, &program) ||
-	    !is_new_leftover(handover, found) || instance_open_table(found))
+	    !is_new_leftover(handover, found))
 		return;
+	maps_set_layout(&found->maps, XNAT_LAYOUT_VERSION);
 	listed = vector_grow(&handover->leftovers.items,
 			     &handover->leftovers.count,
 			     sizeof(struct instance *));
@@ -152,7 +139,7 @@ int handover_prepare(struct handover *handover)
 	return table_id(next) == table_id(old) ? 0 : copy_all(handover);
 }
 
-/* Flows open only at egress, but on a LAN as well as on a WAN. */
+/* Flows open at egress, on a LAN as well as on a WAN. */
 static int pause_links(struct handover *handover)
 {
 	const struct instance *old = handover->old;
@@ -174,7 +161,7 @@ static int pause_links(struct handover *handover)
 
 int handover_pause(struct handover *handover)
 {
-	const struct table *to = &handover->next->table;
+	struct table *to = &handover->next->table;
 	int error;
 
 	if (!handover->digests && !handover->leftovers.count)
@@ -185,7 +172,7 @@ int handover_pause(struct handover *handover)
 		error = table_walk(&handover->old->table, copy_if_changed,
 				   handover);
 	for_each_item(leftover, handover->leftovers)
-		table_copy(to, &(*leftover)->table);
+		table_copy_active(to, &(*leftover)->table);
 	return error;
 }
 
@@ -199,19 +186,24 @@ void handover_resume(struct handover *handover)
 	handover->paused = false;
 }
 
-/* The router's own flows are not paused, and a slow swap outlasts the pause. */
+/* Trusted flows and the router's are not paused, and a slow swap outlasts the pause. */
 void handover_finish(struct handover *handover)
 {
-	if (handover->digests)
-		table_walk(&handover->old->table, copy_if_changed, handover);
+	const struct instance *old = handover->old;
+
+	if (!handover->digests)
+		return;
+	table_walk(&old->table, copy_if_changed, handover);
+	table_copy_finished(&handover->next->table, &old->table,
+			    !map_is_current(&old->maps, MAP_TABLE));
 }
 
 void handover_revert(struct handover *handover)
 {
-	const struct instance *old = handover->old;
+	struct instance *old = handover->old;
 
 	if (handover->digests && map_is_current(&old->maps, MAP_TABLE))
-		table_copy(&old->table, &handover->next->table);
+		table_copy_active(&old->table, &handover->next->table);
 }
 
 void handover_close(struct handover *handover)

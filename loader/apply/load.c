@@ -10,8 +10,6 @@
 #include "apply/revalidate.h"
 #include "apply/spawn.h"
 #include "apply/sysctls.h"
-#include "config/file.h"
-#include "datapath/hot.h"
 #include "datapath/sizing.h"
 #include "state/lock.h"
 #include "state/pins.h"
@@ -59,17 +57,13 @@ static int prepare_maps(struct instance *next, const struct instance *old,
 	const bool new_table = replace_table || !old->loaded;
 	int error = new_table ? check_table_memory(sizes.max_flows) : 0;
 
-	sizes.profile.hot_slots =
-		hot_slots_for(sizes.max_flows, sizes.affordable_flows);
 	if (!error)
 		error = maps_share(&next->maps, &old->maps, !replace_table);
-	if (error)
-		return error;
-	/* A table that is kept keeps its hot slots, if it has any. */
-	if (next->maps.fd[MAP_HOT] >= 0 || next->maps.fd[MAP_SMALL_HOT] >= 0)
-		sizes.profile.hot_slots = maps_profile(&next->maps).hot_slots;
-	next->table.control_fd = control_load(&next->maps, &sizes);
-	return next->table.control_fd < 0 ? next->table.control_fd : 0;
+	sizes.profile.buckets =
+		new_table
+			? table_buckets(sizes.max_flows, sizes.affordable_flows)
+			: maps_profile(&old->maps).buckets;
+	return error ?: maps_create(&next->maps, &sizes);
 }
 
 static int prepare_programs(struct instance *next)
@@ -102,10 +96,9 @@ static int prepare_programs(struct instance *next)
 static int prepare(struct instance *next, const struct instance *old,
 		   const struct profile *profile)
 {
-	return settings_to_text(&next->settings, next->stored.text,
-				sizeof(next->stored.text))
-		       ?: sysctls_enable_jit(&next->record)
+	return sysctls_enable_jit(&next->record)
 		       ?: prepare_maps(next, old, profile)
+		       ?: instance_prepare_settings(next)
 		       ?: prepare_programs(next);
 }
 
@@ -126,8 +119,7 @@ static bool xdp_stays(const struct instance *next, const struct instance *old)
 static int write_state(struct instance *instance)
 {
 	return instance_write_record(instance)
-		       ?: map_write(&instance->maps, MAP_SETTINGS, 0,
-				    &instance->stored);
+		       ?: instance_write_settings(instance);
 }
 
 /*
@@ -320,6 +312,21 @@ int apply_load(struct instance *next, struct instance *old, struct network *net,
 	return error;
 }
 
+int apply_rules(struct instance *instance)
+{
+	int error = instance_prepare_settings(instance);
+
+	if (error)
+		return error;
+	undo_log_begin(INTENT_LOAD, &instance->iflist);
+	error = instance_write_settings(instance);
+	/* They are in force. A failure now leaves some flows that they rule out. */
+	if (!error)
+		revalidate_flows(instance, NULL);
+	undo_log_end(!error);
+	return error;
+}
+
 int apply_reload(struct instance **instance, const struct profile *min)
 {
 	struct instance *next AUTO_INSTANCE = instance_new(), *old = *instance;
@@ -328,7 +335,7 @@ int apply_reload(struct instance **instance, const struct profile *min)
 
 	if (!next)
 		return -ENOMEM;
-	next->settings = old->settings;
+	settings_copy(&next->settings, &old->settings);
 	next->leaves_forwarding = true;
 	next->settings_time = old->settings_time;
 	error = network_read(&net) ?: plan(next, old, &net);

@@ -13,6 +13,12 @@ int apply_load(struct instance *next, struct instance *old, struct network *net,
 	       int lock_fd);
 
 /*
+ * Puts the instance's rules in force, when nothing else in its settings has changed.
+ * It loads no program. The caller holds the lock.
+ */
+int apply_rules(struct instance *instance);
+
+/*
  * For the monitor: loads the same settings again, with at least this profile.
  * That also repairs what a killed load has left.
  */

@@ -84,6 +84,7 @@ static int publish_link(const struct instance *instance,
 		.ethernet = device_is_ethernet(dev),
 		.offload = link_offload(net, dev),
 		.rp_filter = rp_filter_of(dev),
+		.no_trust = instance->settings.lengths.trust && net->has_ipsec,
 		.no_ipv6 = instance->settings.stateless && refuses_ipv6(dev),
 	};
 
@@ -198,6 +199,38 @@ void publish_heartbeat(const struct instance *instance)
 		write_config(instance, &config);
 }
 
+static bool read_clock(const struct instance *instance,
+		       struct xnat_clock *clock, uint32_t *now)
+{
+	return !map_read(&instance->maps, MAP_CLOCK, 0, clock) &&
+	       !table_now(&instance->table, now);
+}
+
+/* Amid a run of changes no long lifetime is given, so only the first expires any. */
+void publish_nexthop_change(const struct instance *instance)
+{
+	struct xnat_clock clock;
+	uint32_t now;
+
+	if (!read_clock(instance, &clock, &now))
+		return;
+	if (now - clock.changed >= XNAT_QUIET_SECONDS * jiffies_per_second())
+		clock.nexthop_offset += 2 * XNAT_MAX_NEXTHOP_LIFETIME;
+	clock.changed = now;
+	map_write(&instance->maps, MAP_CLOCK, 0, &clock);
+}
+
+void publish_watch(const struct instance *instance, uint32_t seconds)
+{
+	struct xnat_clock clock;
+	uint32_t now;
+
+	if (!read_clock(instance, &clock, &now))
+		return;
+	clock.watched_until = now + seconds * jiffies_per_second();
+	map_write(&instance->maps, MAP_CLOCK, 0, &clock);
+}
+
 int publish(const struct instance *instance, const struct network *net,
 	    bool xdp_is_settled)
 {
@@ -215,6 +248,7 @@ int publish(const struct instance *instance, const struct network *net,
 			return result;
 		renumbered |= result;
 	}
+	publish_nexthop_change(instance);
 	return publish_config(instance, net) ?: renumbered;
 }
 

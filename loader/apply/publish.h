@@ -16,3 +16,8 @@ void publish_prune(const struct instance *instance);
 
 /* Tells XDP that the maps of lower devices are valid for a few more seconds. */
 void publish_heartbeat(const struct instance *instance);
+
+/* Expires the next hops that were cached for long, since a route may have changed. */
+void publish_nexthop_change(const struct instance *instance);
+/* Promises to do that at each change, and to sweep the table, for so many seconds. */
+void publish_watch(const struct instance *instance, uint32_t seconds);

@@ -2,6 +2,9 @@
 /* Deciding whether a flow would still be opened as it is. */
 #include "apply/revalidate.h"
 
+#include "datapath/clock.h"
+#include "util/report.h"
+
 static int compare_addresses(const void *a, const void *b)
 {
 	return memcmp(a, b, sizeof(__be32));
@@ -22,28 +25,28 @@ static bool may_be_wan_address(const struct revalidation *rv, __be32 addr)
 
 static bool is_in_pool(const struct revalidation *rv, __be32 addr)
 {
-	return ranges_contain(rv->prog.policy.lists.addresses,
+	return ranges_contain(rv->prog.lists.addresses,
 			      rv->prog.features.lengths.addresses, ntohl(addr));
 }
 
 static bool is_exempt(const struct revalidation *rv, __be32 inside,
 		      __be32 remote)
 {
-	return policy_exempts(&rv->prog.policy, &rv->prog.features.lengths,
-			      inside, remote);
+	return lists_exempt(&rv->prog.lists, &rv->prog.features.lengths, inside,
+			    remote);
 }
 
 /* Whether the flow's first host would get this outside endpoint again. */
 static bool source_is_valid(const struct revalidation *rv,
 			    const struct xnat_flow *flow)
 {
-	const struct xnat_policy *policy = &rv->prog.policy;
 	const struct xnat_lengths *lengths = &rv->prog.features.lengths;
 	const struct xnat_key *key = &flow->key[XNAT_INSIDE];
 	const struct xnat_tuple *back = &flow->key[XNAT_OUTSIDE].tuple;
 	struct xnat_target target = {};
 
-	if (rule_find_outbound(policy, lengths->rules, key, rv->now, &target)) {
+	if (rv->rules.entries &&
+	    rule_find_outbound(rv->rules.entries, key, rv->now, &target)) {
 		if (target.port != back->dport)
 			return false;
 		if (target.addr)
@@ -51,7 +54,7 @@ static bool source_is_valid(const struct revalidation *rv,
 	} else if (has_ports(key->protocol) &&
 		   (!(flow->flags & XNAT_HOLDS_PORT) ||
 		    (lengths->ports &&
-		     !ranges_contain(policy->lists.ports, lengths->ports,
+		     !ranges_contain(rv->prog.lists.ports, lengths->ports,
 				     ntohs(back->dport))))) {
 		return false;
 	}
@@ -73,10 +76,11 @@ static bool admission_is_valid(const struct revalidation *rv,
 	if (flow->origin == XNAT_FILTERING)
 		return shared &&
 		       (flow->kind == XNAT_HAIRPIN || !rv->stricter_filtering);
-	return rule_find_inbound(&rv->prog.policy,
-				 rv->prog.features.lengths.rules, key, shared,
-				 rv->now, &target) &&
-	       target.addr == host->saddr && target.port == host->sport;
+	if (rv->rules.entries)
+		rule_find_inbound(rv->rules.entries, key, shared, rv->now,
+				  &target);
+	return target.origin != XNAT_OUTBOUND && target.addr == host->saddr &&
+	       target.port == host->sport;
 }
 
 static bool routing_is_valid(const struct revalidation *rv,
@@ -119,7 +123,7 @@ static bool must_return_to_kernel(const struct revalidation *rv,
 {
 	const struct xnat_tuple tuple = key_matched_tuple(
 		&flow->key[XNAT_INSIDE], flow_inside_tuple(flow, XNAT_INSIDE));
-	const struct xnat_match *keep = rv->prog.policy.lists.keep;
+	const struct xnat_match *keep = rv->prog.lists.keep;
 
 	if (!flow->end[XNAT_INSIDE].ifindex && !flow->end[XNAT_OUTSIDE].ifindex)
 		return false;
@@ -129,6 +133,16 @@ static bool must_return_to_kernel(const struct revalidation *rv,
 			      flow->key[XNAT_INSIDE].protocol, 0))
 			return true;
 	return false;
+}
+
+/* The firewall has never seen such a flow. */
+static bool has_lost_trust(const struct revalidation *rv,
+			   const struct xnat_flow *flow)
+{
+	return flow->flags & XNAT_TRUSTED &&
+	       !prefixes_contain(rv->prog.lists.trust,
+				 rv->prog.features.lengths.trust,
+				 flow->key[XNAT_INSIDE].tuple.saddr);
 }
 
 static bool roles_are_valid(const struct instance *instance,
@@ -153,7 +167,7 @@ static bool is_invalid(const struct xnat_flow *flow,
 
 	(void)addresses;
 	if (settings->stateless || !roles_are_valid(rv->instance, flow) ||
-	    must_return_to_kernel(rv, flow))
+	    must_return_to_kernel(rv, flow) || has_lost_trust(rv, flow))
 		return true;
 	return settings->no_nat || flow->key[XNAT_INSIDE].ipv6
 		       ? flow->kind != XNAT_ROUTED
@@ -176,8 +190,8 @@ static void list_wan_addresses(struct revalidation *rv)
 	VECTOR_SORT(rv->wan_addrs, compare_addresses);
 }
 
-void revalidation_open(struct revalidation *rv, const struct instance *instance,
-		       enum xnat_filtering before)
+int revalidation_open(struct revalidation *rv, const struct instance *instance,
+		      enum xnat_filtering before)
 {
 	*rv = (struct revalidation){
 		.instance = instance,
@@ -186,17 +200,25 @@ void revalidation_open(struct revalidation *rv, const struct instance *instance,
 	};
 	instance_prog_config(instance, &rv->prog);
 	list_wan_addresses(rv);
+	/* A former layout has its rules in its programs. */
+	return map_is_current(&instance->maps, MAP_RULES)
+		       ? rule_view_open(&rv->rules, instance->rules_fd)
+		       : fail(-EPROTO,
+			      "the running xnat is an older release; run 'xnat load'");
 }
 
 void revalidation_close(struct revalidation *rv)
 {
 	VECTOR_FREE(rv->wan_addrs);
+	rule_view_close(&rv->rules);
 }
 
 static bool is_rule_address(const struct revalidation *rv, __be32 addr)
 {
-	for (uint32_t i = 0; i < rv->prog.features.lengths.rules; i++)
-		if (rv->prog.policy.rules[i].outside == addr)
+	const struct settings *settings = &rv->instance->settings;
+
+	for (uint32_t i = 0; i < settings->rule_count; i++)
+		if (settings->rules[i].match.outside == addr)
 			return true;
 	return false;
 }
@@ -231,11 +253,10 @@ bool revalidate_saved_flow(const struct revalidation *rv,
 int revalidate_flows(struct instance *instance, const struct settings *before)
 {
 	struct revalidation rv CLEANUP(revalidation_close);
-	int result;
+	const int result =
+		revalidation_open(&rv, instance,
+				  (before ?: &instance->settings)->filtering)
+			?: table_flush(&instance->table, is_invalid, &rv);
 
-	revalidation_open(&rv, instance,
-			  (before ?: &instance->settings)->filtering);
-	result = instance_open_table(instance)
-			 ?: table_flush(&instance->table, is_invalid, &rv);
 	return result < 0 ? result : 0;
 }

@@ -2,12 +2,14 @@
 /* Checking existing flows against changed settings and addresses. */
 #pragma once
 
+#include "datapath/rule_map.h"
 #include "state/instance.h"
 
 /* What the settings, roles and addresses allow now. */
 struct revalidation {
 	const struct instance *instance;
 	struct prog_config prog;
+	struct rule_view rules;
 	VECTOR(__be32) wan_addrs; /* sorted */
 	bool wan_lacks_address;
 	uint32_t now;
@@ -15,8 +17,8 @@ struct revalidation {
 };
 
 /* `before` is the filtering under which the existing flows were admitted. */
-void revalidation_open(struct revalidation *rv, const struct instance *instance,
-		       enum xnat_filtering before);
+int revalidation_open(struct revalidation *rv, const struct instance *instance,
+		      enum xnat_filtering before);
 void revalidation_close(struct revalidation *rv);
 /*
  * Checks a flow from another table, and recomputes its XNAT_FIXED_ADDR. If its

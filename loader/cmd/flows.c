@@ -126,8 +126,7 @@ int verb_flows(const struct command *command)
 	struct listing listing = { .filter = &command->filter,
 				   .hz = jiffies_per_second(),
 				   .screen_columns = screen_size().columns };
-	int error = instance_require(&instance, NULL)
-			    ?: instance_open_table(instance);
+	int error = instance_require(&instance, NULL);
 
 	if (error)
 		return error;

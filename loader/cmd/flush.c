@@ -13,7 +13,6 @@ static int flush(const struct filter *filter)
 	if (lock_fd < 0)
 		return lock_fd;
 	return instance_require_locked(&instance, NULL, lock_fd)
-		       ?: instance_open_table(instance)
 		       ?: table_flush(&instance->table, filter_matches, filter);
 }
 

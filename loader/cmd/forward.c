@@ -5,6 +5,7 @@
 #include "config/rules.h"
 #include "output/json.h"
 #include "state/lock.h"
+#include "state/undo_log.h"
 #include "util/report.h"
 
 static void put_forward(struct json_object *object, const struct rule *rule)
@@ -58,33 +59,46 @@ static int list(const struct command *command)
 	return error;
 }
 
+/* An older release, or what a killed load has left, needs a whole load. */
+static int load_with_rules(struct instance *old, struct network *net,
+			   int lock_fd)
+{
+	struct instance *next AUTO_INSTANCE = instance_new();
+
+	if (!next)
+		return -ENOMEM;
+	settings_copy(&next->settings, &old->settings);
+	next->leaves_forwarding = true;
+	next->settings_time = old->settings_time;
+	return apply_load(next, old, net, lock_fd);
+}
+
 /* With no `added`, it removes the forward that the command names. */
 static int change(const struct command *command, const struct rule *added)
 {
 	AUTO_CLOSE int lock_fd = lock_for_change();
-	struct instance *next AUTO_INSTANCE = instance_new();
-	struct instance *old AUTO_INSTANCE = NULL;
+	struct instance *instance AUTO_INSTANCE = NULL;
 	struct network net AUTO_NETWORK = {};
 	struct problem problem;
-	int error;
+	int error = lock_fd < 0
+			    ? lock_fd
+			    : instance_require_locked(&instance, &net, lock_fd);
 
-	if (lock_fd < 0 || !next)
-		return next ? lock_fd : -ENOMEM;
-	error = instance_require_locked(&old, &net, lock_fd);
+	/* A killed command may have stored rules that are not in force yet. */
+	if (!error && undo_log_intent())
+		error = instance_write_settings(instance);
 	if (error)
 		return error;
-
-	next->settings = old->settings;
-	next->leaves_forwarding = true;
-	next->settings_time = old->settings_time;
-	if (!(added ? rule_add(&next->settings, added, &problem)
-		    : forward_remove(&next->settings, command->operands[1],
+	if (!(added ? rule_add(&instance->settings, added, &problem)
+		    : forward_remove(&instance->settings, command->operands[1],
 				     &problem)) ||
-	    !settings_validate(&next->settings, &problem))
+	    !settings_validate(&instance->settings, &problem))
 		return fail(-EINVAL, "%s", problem.text);
-	error = apply_load(next, old, &net, lock_fd);
+	error = map_is_current(&instance->maps, MAP_RULES) && !undo_log_intent()
+			? apply_rules(instance)
+			: load_with_rules(instance, &net, lock_fd);
 	if (!error && command->json)
-		print_forwards(&next->settings, true);
+		print_forwards(&instance->settings, true);
 	return error;
 }
 

@@ -53,7 +53,6 @@ int verb_hosts(const struct command *command)
 	struct instance *instance AUTO_INSTANCE = NULL;
 	struct hosts hosts AUTO_HOSTS = {};
 	const int error = instance_require(&instance, NULL)
-				  ?: instance_open_table(instance)
 				  ?: hosts_read(&hosts, &instance->table);
 
 	if (!error)

@@ -33,9 +33,27 @@ static void print_firewall_notice(const struct settings *settings)
 		puts("xnat is not a firewall for the router itself or between LANs: use nftables.");
 }
 
+static void print_trust_notice(const struct settings *settings)
+{
+	if (!settings->lengths.trust)
+		return;
+	fputs("New flows to a WAN from", stdout);
+	for (uint32_t i = 0; i < settings->lengths.trust; i++)
+		printf("%s %s", i ? "," : "",
+		       prefix_word(&settings->lists.trust[i]).text);
+	puts(" and their answers bypass netfilter:\n"
+	     "     no forward, mark or DNAT rule applies to them. 'xnat doctor' names those rules.");
+	for (uint32_t i = 0; i < settings->lengths.keep; i++)
+		if (settings->lists.keep[i].mark_mask) {
+			warn("keep-in-kernel cannot match a trusted flow by its mark, since no rule sets one; name its host or port");
+			return;
+		}
+}
+
 static void print_mark_rule(const struct settings *settings)
 {
 	if (settings->mark && (settings->rule_count || settings->default_host ||
+			       settings->mark_replies ||
 			       settings->filtering != XNAT_FILTER_ADDRESS_PORT))
 		printf("If your forward chain drops by default, add this rule for inbound flows:\n"
 		       "     meta mark & 0x%x != 0 accept\n",
@@ -59,6 +77,7 @@ static void print_result(const struct command *command,
 		summary_print(&summary);
 		print_sysctls(next, old);
 		print_firewall_notice(&next->settings);
+		print_trust_notice(&next->settings);
 		print_mark_rule(&next->settings);
 	}
 	if (!summary.jit)
@@ -75,7 +94,7 @@ int load_and_report(const struct command *command, int lock_fd)
 
 	if (error)
 		return error;
-	next->settings = command->settings;
+	settings_copy(&next->settings, &command->settings);
 	next->settings_time = clock_seconds();
 	error = preflight_interfaces(&next->settings, &net)
 			?: apply_load(next, old, &net, lock_fd);

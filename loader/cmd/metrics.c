@@ -107,6 +107,9 @@ static void print_flows(const struct summary *summary,
 		journal_read(&summary->instance->maps);
 
 	single("flows", "gauge", "Flows in the table.", summary->table.used);
+	single("flows_active", "gauge",
+	       "Flows that would not give way to a new one.",
+	       summary->table.active);
 	single("flows_max", "gauge", "Flows that the table can hold.",
 	       summary->table.max_flows);
 	single("flows_opened_total", "counter", "Flows that have opened.",
@@ -157,7 +160,6 @@ int verb_metrics(const struct command *command)
 			"metrics prints only Prometheus text; for JSON, use -j with status, stats or hosts");
 	/* Read everything first, so that a failure prints no partial output. */
 	error = instance_require(&instance, &net)
-			?: instance_open_table(instance)
 			?: table_gc(&instance->table)
 			?: summary_gather(&summary, instance, &net,
 					  lock_peek_monitor_pid())

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "cmd/verbs.h"
-#include "datapath/clock.h"
 #include "output/json.h"
 #include "snapshot/downtime.h"
 #include "snapshot/reader.h"
@@ -24,14 +23,16 @@ static const struct {
 	[RESTORE_NO_INTERFACE] = { "no_interface",
 				   "no interface here matches the saved one" },
 	[RESTORE_NO_IPV6] = { "no_ipv6", "IPv6 forwarding is off" },
-	[RESTORE_NO_ROOM] = { "no_room", "new flows filled the table first" },
+	[RESTORE_NO_ROOM] = { "no_room",
+			      "finished, or new flows filled the table first" },
 };
 
 struct restoring {
 	struct snapshot_reader reader;
 	struct restorer restorer;
 	int64_t downtime_ms;
-	uint32_t wanted; /* slots */
+	uint32_t wanted; /* slots, for the active flows */
+	bool entering_active; /* those go first, and the finished ones after them */
 	uint32_t results[RESTORE_RESULTS];
 };
 
@@ -46,6 +47,7 @@ static int count_flow(struct saved_flow *saved, void *ctx)
 	struct restoring *restoring = ctx;
 
 	restoring->wanted +=
+		saved_flow_is_active(saved) &&
 		restorer_prepare(&restoring->restorer, saved) == RESTORE_DONE;
 	return 0;
 }
@@ -54,8 +56,9 @@ static int check_room(struct restoring *restoring, const struct table *table)
 {
 	struct xnat_table state;
 	int error = table_state(table, &state);
-	const uint32_t room =
-		state.used < state.max_flows ? state.max_flows - state.used : 0;
+	const uint32_t room = state.active < state.max_flows
+				      ? state.max_flows - state.active
+				      : 0;
 
 	if (!error && restoring->reader.flows > room)
 		error = reader_walk(&restoring->reader, count_flow, restoring);
@@ -70,24 +73,15 @@ static int check_room(struct restoring *restoring, const struct table *table)
 static int enter_flow(struct saved_flow *saved, void *ctx)
 {
 	struct restoring *restoring = ctx;
-	const int result = restorer_enter(&restoring->restorer, saved);
+	int result;
 
+	if (saved_flow_is_active(saved) != restoring->entering_active)
+		return 0;
+	result = restorer_enter(&restoring->restorer, saved);
 	if (result < 0)
 		return result;
 	restoring->results[result]++;
 	return 0;
-}
-
-/* Until they are reclaimed, ended flows would conflict with restored ones. */
-static int clear_ended(const struct table *table)
-{
-	struct xnat_table state;
-	const int error = table_state(table, &state);
-
-	if (error || !state.used)
-		return error;
-	wait_grace_period();
-	return table_gc(table);
 }
 
 static int restore_flows(struct restoring *restoring)
@@ -108,11 +102,15 @@ static int restore_flows(struct restoring *restoring)
 			instance->maps.layout);
 	restoring->downtime_ms =
 		downtime_between(head->time_ms, wall_clock_ms());
-	error = instance_open_table(instance) ?: clear_ended(&instance->table);
+	/* Until they are reclaimed, ended flows would conflict with restored ones. */
+	error = table_gc(&instance->table);
 	error = error
 			?: restorer_open(&restoring->restorer, instance, head,
 					 MAX(restoring->downtime_ms, 0));
 	error = error ?: check_room(restoring, &instance->table);
+	restoring->entering_active = true;
+	error = error ?: reader_walk(&restoring->reader, enter_flow, restoring);
+	restoring->entering_active = false;
 	return error ?: reader_walk(&restoring->reader, enter_flow, restoring);
 }
 

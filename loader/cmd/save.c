@@ -60,7 +60,7 @@ static uint32_t number_of(const struct saving *saving, uint32_t ifindex)
 static uint32_t idle_ms(const struct saving *saving,
 			const struct table_entry *entry)
 {
-	const uint32_t idle = entry->now - entry->flow->seen;
+	const uint32_t idle = entry->idle;
 	const uint32_t walked = entry->now - saving->began;
 	const uint64_t before = idle > walked ? idle - walked : 0;
 	const uint64_t ms = before * 1000 / saving->hz;
@@ -121,7 +121,6 @@ int verb_save(const struct command *command)
 			-EUSAGE,
 			"the flows and the JSON cannot both go to standard output; give a file, or leave out -j");
 	error = instance_require(&instance, NULL)
-			    ?: instance_open_table(instance)
 			    ?: writer_open(&saving.writer, command->operands[0])
 			    ?: save_flows(&saving, instance);
 	if (error)

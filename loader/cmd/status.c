@@ -11,7 +11,6 @@ int verb_status(const struct command *command)
 	struct summary summary AUTO_SUMMARY = {};
 	/* Collect first, so that no expired flow is counted as in use. */
 	const int error = instance_require(&instance, &net)
-				  ?: instance_open_table(instance)
 				  ?: table_gc(&instance->table)
 				  ?: summary_gather(&summary, instance, &net,
 						    lock_peek_monitor_pid());

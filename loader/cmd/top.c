@@ -209,8 +209,7 @@ static int start(struct top *top)
 	free_instance(&top->instance);
 	top->instance = NULL;
 	VECTOR_FREE(top->baseline.slots);
-	return instance_require(&top->instance, NULL)
-		       ?: instance_open_table(top->instance) ?: sample(top);
+	return instance_require(&top->instance, NULL) ?: sample(top);
 }
 
 static bool was_replaced(struct instance *instance)

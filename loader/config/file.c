@@ -248,7 +248,9 @@ int settings_to_text(const struct settings *settings, char *text, size_t size)
 
 	if (!stream)
 		return fail_with(-errno, "cannot write the settings out");
-	settings_print(settings, stream);
+	for (const struct setting *s = setting_table; s->name; s++)
+		if (s->origin == XNAT_OUTBOUND)
+			s->type->print(s, settings, stream);
 	fits = ftell(stream) < (long)size - 1 && !ferror(stream);
 	if (fclose(stream) || !fits)
 		return fail(-E2BIG,

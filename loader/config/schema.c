@@ -55,6 +55,8 @@ const struct setting setting_table[] = {
 	  .help = "do not lower TCP's MSS to fit the path" },
 	{ "keep-in-kernel", "HOST|PORT|mark:MARK", &keep_type, LIST(keep),
 	  .help = "never offload these: netfilter sees all packets" },
+	{ "trust", "PREFIX|private", &prefixes_type, LIST(trust),
+	  .help = "LAN hosts whose flows to a WAN skip netfilter" },
 	{ "outside-address", "ADDRESSES", &addresses_type, LIST(addresses),
 	  .needs_nat = true, .help = "translate to these (the WAN's address)" },
 	{ "outside-ports", "PORTS", &ports_type, LIST(ports), .needs_nat = true,
@@ -86,6 +88,9 @@ const struct setting setting_table[] = {
 	  .help = "with deny-in: keep these router services open" },
 	{ "mark", "BIT", &mark_type, AT(mark),
 	  .help = "mark for admitted inbound packets (0x10000000)" },
+	{ "mark-replies", NULL, &switch_type, AT(mark_replies),
+	  .needs_nat = true,
+	  .help = "mark replies too, to do without conntrack" },
 	{},
 };
 _Static_assert(ARRAY_SIZE(setting_table) <= MAX_SETTINGS, "too many settings");
@@ -101,12 +106,14 @@ const struct setting *setting_named(const char *name)
 bool setting_parse(const struct setting *setting, struct settings *settings,
 		   const char *text, struct problem *problem)
 {
-	struct settings changed = *settings;
+	/* A rule is only ever appended, so restoring the count undoes that. */
+	char before[SETTINGS_HEAD_SIZE];
 
-	if (!setting->type->parse(setting, &changed, text, problem))
-		return problem_prefix(problem, setting->name);
-	*settings = changed;
-	return true;
+	memcpy(before, settings, sizeof(before));
+	if (setting->type->parse(setting, settings, text, problem))
+		return true;
+	memcpy(settings, before, sizeof(before));
+	return problem_prefix(problem, setting->name);
 }
 
 char *setting_text(const struct setting *setting,

@@ -10,13 +10,18 @@ const char *const dispatch_names[] = { "direct", "deferred", NULL };
 /* RFC 4787 REQ-5, RFC 5382 REQ-5 and RFC 5508 REQ-2. */
 void settings_init(struct settings *settings)
 {
-	*settings = (struct settings){
-		.udp_timeout = 300,
-		.tcp_timeout = 7440,
-		.tcp_transitory_timeout = 240,
-		.icmp_timeout = 60,
-		.mark = DEFAULT_MARK,
-	};
+	memset(settings, 0, SETTINGS_HEAD_SIZE);
+	settings->udp_timeout = 300;
+	settings->tcp_timeout = 7440;
+	settings->tcp_transitory_timeout = 240;
+	settings->icmp_timeout = 60;
+	settings->mark = DEFAULT_MARK;
+}
+
+void settings_copy(struct settings *to, const struct settings *from)
+{
+	memcpy(to, from,
+	       SETTINGS_HEAD_SIZE + from->rule_count * sizeof(*from->rules));
 }
 
 bool settings_touch_nics(const struct settings *settings)

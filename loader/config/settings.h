@@ -3,11 +3,11 @@
 #pragma once
 
 #include <xnat/instance.h>
+#include <xnat/rules.h>
 
 #include "config/words.h"
 
-/* The last slot is for default-host. */
-#define MAX_RULES (XNAT_MAX_RULES - 1)
+#define MAX_RULES 8192
 
 struct interface {
 	char name[XNAT_NAME_SIZE];
@@ -50,10 +50,12 @@ struct settings {
 	__be32 default_host;
 	bool deny_in;
 	bool no_mss_clamp;
-	struct rule rules[MAX_RULES]; /* in the order given */
-	uint32_t rule_count;
+	bool mark_replies;
 	struct xnat_lists lists;
-	struct xnat_lengths lengths; /* all but `rules` */
+	struct xnat_lengths lengths;
+	uint32_t rule_count;
+	/* In the order given. They come last, so that unused ones are never touched. */
+	struct rule rules[MAX_RULES];
 };
 
 extern const char *const mode_names[];
@@ -72,7 +74,10 @@ bool settings_poll(const struct settings *settings, const char *name);
 /* Whether `poll` or `dispatch` asks for anything. */
 bool settings_touch_nics(const struct settings *settings);
 
+#define SETTINGS_HEAD_SIZE offsetof(struct settings, rules)
+
 void settings_init(struct settings *settings);
+void settings_copy(struct settings *to, const struct settings *from);
 uint32_t settings_count_role(const struct settings *settings,
 			     enum xnat_role role);
 bool settings_add_interface(struct settings *settings, const char *name,

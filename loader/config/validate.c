@@ -32,6 +32,10 @@ static bool validate_no_nat(const struct settings *settings,
 		return clash(
 			problem, "keep-in-kernel",
 			"needs a flow table, so it cannot be used with stateless");
+	if (settings->stateless && settings->lengths.trust)
+		return clash(
+			problem, "trust",
+			"cannot be used with stateless, which bypasses the firewall for every host");
 	for (const struct setting *s = setting_table; s->name; s++)
 		if (settings->no_nat && s->needs_nat && is_changed(s, settings))
 			return clash(
@@ -54,13 +58,12 @@ static bool validate_rule(const struct settings *settings,
 			  const struct rule *rule, struct problem *problem)
 {
 	const struct xnat_rule *match = &rule->match;
-	const struct word word = rule_word(rule);
 
 	if (match->origin == XNAT_FORWARD && !match->outside &&
 	    settings->lengths.ports && !within_outside_ports(settings, match))
 		return refuse(problem,
 			      "the forward %s uses ports that are not in this list; add them, or give it an outside address",
-			      word.text) ||
+			      rule_word(rule).text) ||
 		       problem_prefix(problem, "outside-ports");
 	if (match->origin == XNAT_MAP_ADDRESS &&
 	    ranges_contain(settings->lists.addresses,
@@ -68,7 +71,7 @@ static bool validate_rule(const struct settings *settings,
 			   bpf_ntohl(match->outside)))
 		return refuse(problem,
 			      "it overlaps map-address %s, whose address no other host may use",
-			      word.text) ||
+			      rule_word(rule).text) ||
 		       problem_prefix(problem, "outside-address");
 	return true;
 }
@@ -95,6 +98,9 @@ bool settings_validate(const struct settings *settings, struct problem *problem)
 		return clash(
 			problem, "allow-in",
 			"needs deny-in; without it, xnat blocks no traffic to the router");
+	if (settings->mark_replies && !settings->mark)
+		return clash(problem, "mark-replies",
+			     "needs a mark other than 0");
 	for (uint32_t i = 0; i < settings->rule_count; i++)
 		if (!validate_rule(settings, &settings->rules[i], problem))
 			return false;

@@ -2,6 +2,10 @@
 /* Reading clocks, and converting timeouts to jiffies. */
 #include "datapath/clock.h"
 
+#include <bpf/bpf.h>
+
+#include "util/report.h"
+
 /* A changed route is followed within this. */
 #define NEXTHOP_LIFETIME_MS 500
 /* A program runs for microseconds, unless a hypervisor stops its CPU. */
@@ -9,10 +13,6 @@
 #define PROBE_INTERVAL_MS 2000
 /* Well within conntrack's 30 s, and most shortened settings of it. */
 #define CONNTRACK_INTERVAL_MS 3000
-/* Long enough for the last ACK. */
-#define CLOSED_LINGER_MS 1000
-/* Long enough for a handshake with a SYN lost. */
-#define INBOUND_LINGER_MS 3000
 
 /* The coarse clock ticks once a jiffy. */
 uint32_t jiffies_per_second(void)
@@ -42,10 +42,24 @@ uint32_t clock_milliseconds(void)
 	return (uint32_t)(clock_nanoseconds(CLOCK_MONOTONIC) / NS_PER_MS);
 }
 
-static void shorten(struct xnat_config *config, enum xnat_timer timer,
-		    uint32_t linger)
+int clock_jiffies(uint32_t *jiffies)
 {
-	config->short_lifetime[timer] = MIN(linger, config->lifetime[timer]);
+	static const struct bpf_insn code[] = {
+		{ .code = BPF_JMP | BPF_CALL, .imm = BPF_FUNC_jiffies64 },
+		{ .code = BPF_JMP | BPF_EXIT },
+	};
+	static const uint8_t frame[ETH_ZLEN];
+	static int fd = -1;
+	LIBBPF_OPTS(bpf_test_run_opts, run, .data_in = frame,
+		    .data_size_in = sizeof(frame));
+	int error;
+
+	if (fd < 0)
+		fd = bpf_prog_load(BPF_PROG_TYPE_SCHED_CLS, "xnat_jiffies",
+				   "GPL", code, ARRAY_SIZE(code), NULL);
+	error = fd < 0 ? fd : bpf_prog_test_run_opts(fd, &run);
+	*jiffies = run.retval;
+	return error ? fail_with(error, "cannot read the kernel's clock") : 0;
 }
 
 void config_set_times(struct xnat_config *config,
@@ -73,9 +87,11 @@ void config_set_times(struct xnat_config *config,
 			seconds[timer] * hz + config->nexthop_lifetime;
 		config->short_lifetime[timer] = config->lifetime[timer];
 	}
-	shorten(config, XNAT_TIMER_CLOSED, CLOSED_LINGER_MS * hz / 1000);
-	shorten(config, XNAT_TIMER_INBOUND_TCP, INBOUND_LINGER_MS * hz / 1000);
-	shorten(config, XNAT_TIMER_INBOUND_UDP, INBOUND_LINGER_MS * hz / 1000);
+}
+
+uint32_t rule_ticks(uint32_t seconds)
+{
+	return (uint32_t)(seconds * (uint64_t)NS_PER_SECOND >> XNAT_TICK_SHIFT);
 }
 
 void wait_grace_period(void)

@@ -10,6 +10,8 @@
 #define NS_PER_SECOND 1000000000L
 
 uint32_t jiffies_per_second(void);
+/* Only a BPF program can read it. */
+int clock_jiffies(uint32_t *jiffies);
 /* Whole seconds since boot. */
 uint32_t clock_seconds(void);
 /* It wraps, so only differences mean anything. */
@@ -20,5 +22,8 @@ uint64_t clock_nanoseconds(clockid_t clock);
 void config_set_times(struct xnat_config *config,
 		      const struct settings *settings);
 
-/* Sleeps until flows that have just been ended may be reclaimed. */
+/* Sleeps until the slots of flows that were just reclaimed can be used. */
 void wait_grace_period(void);
+
+/* The time that rules expire by, from seconds since boot. */
+uint32_t rule_ticks(uint32_t seconds);

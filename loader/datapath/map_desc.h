@@ -12,7 +12,8 @@ struct profile {
 	bool encap; /* some LAN or WAN has lower devices, or may get them */
 	bool tunnels;
 	bool ipv6;
-	uint32_t hot_slots; /* depends on the table, not on the network */
+	uint32_t
+		buckets; /* of xnat_hot, or 0; depends on the table, not on the network */
 	uint32_t link_slots; /* twice the interfaces that it can have */
 };
 
@@ -42,13 +43,14 @@ enum map_condition {
 /* What its number of entries is computed from. */
 enum map_basis {
 	AS_DECLARED, /* in the BPF source */
-	BY_SLOTS, /* max-flows, and the slots kept for the router */
+	BY_SLOTS, /* see table_slots() */
 	BY_FLOWS,
 	BY_MEMORY, /* the flows that the machine can afford */
 	BY_SPARE_MEMORY, /* the same, but 0 on a small machine */
 	BY_LINKS,
 	/* These serve one map each. */
 	BY_HOT,
+	BY_PORTS,
 	BY_MOVED,
 	BY_PERMITS,
 	BY_ROUTES,
@@ -69,17 +71,22 @@ struct map_desc {
 /* Each row has the fields of struct map_desc, in order. */
 /* clang-format off */
 #define MAPS(X) \
-	X(MAP_HALVES,         "xnat_halves",     OF_TABLE,    3, ALWAYS,     BY_SLOTS, 1) \
-	X(MAP_HOT,            "xnat_hot",        OF_TABLE,    3, IF_HOT,     BY_HOT) \
-	X(MAP_SMALL_HOT,      "xnat.bss",        OF_TABLE,    3, UNLESS_HOT) \
-	X(MAP_FLOWS,          "xnat_flows",      OF_TABLE,    3, ALWAYS,     BY_SLOTS) \
-	X(MAP_FLOWS6,         "xnat_flows6",     OF_TABLE,    3, IF_IPV6,    BY_SLOTS) \
-	X(MAP_BINDINGS,       "xnat_bindings",   OF_TABLE,    3, ALWAYS,     BY_SLOTS) \
-	X(MAP_MOVED,          "xnat_moved",      OF_TABLE,    3, ALWAYS,     BY_MOVED) \
-	X(MAP_PERMITS,        "xnat_permits",    OF_TABLE,    3, ALWAYS,     BY_PERMITS) \
-	X(MAP_HOSTS,          "xnat_hosts",      OF_TABLE,    3, ALWAYS,     BY_FLOWS, -2, 4096) \
-	X(MAP_TABLE,          "xnat_table",      OF_TABLE,    3, ALWAYS) \
-	X(MAP_FREE,           "xnat_free",       OF_TABLE,    3, ALWAYS,     BY_SLOTS) \
+	X(MAP_HALVES,         "xnat_halves",     OF_TABLE,    5, ALWAYS,     BY_SLOTS, 1) \
+	X(MAP_HOT,            "xnat_hot",        OF_TABLE,    5, IF_HOT,     BY_HOT) \
+	X(MAP_SMALL_HOT,      "xnat.bss",        OF_TABLE,    5, UNLESS_HOT) \
+	X(MAP_FLOWS,          "xnat_flows",      OF_TABLE,    5, ALWAYS,     BY_SLOTS) \
+	X(MAP_FLOWS6,         "xnat_flows6",     OF_TABLE,    5, IF_IPV6,    BY_SLOTS) \
+	X(MAP_BINDINGS,       "xnat_bindings",   OF_TABLE,    5, ALWAYS,     BY_SLOTS) \
+	X(MAP_PORTS,          "xnat_ports",      OF_TABLE,    5, ALWAYS,     BY_PORTS) \
+	X(MAP_MOVED,          "xnat_moved",      OF_TABLE,    5, ALWAYS,     BY_MOVED) \
+	X(MAP_PERMITS,        "xnat_permits",    OF_TABLE,    5, ALWAYS,     BY_PERMITS) \
+	X(MAP_HOSTS,          "xnat_hosts",      OF_TABLE,    5, ALWAYS,     BY_FLOWS, -2, 4096) \
+	X(MAP_TABLE,          "xnat_table",      OF_TABLE,    5, ALWAYS) \
+	X(MAP_FREE,           "xnat_free",       OF_TABLE,    5, ALWAYS,     BY_SLOTS) \
+	X(MAP_UNBOUND,        "xnat_unbound",    OF_TABLE,    5, ALWAYS,     BY_SLOTS) \
+	X(MAP_FINISHED,       "xnat_finished",   OF_TABLE,    5, ALWAYS,     BY_SLOTS) \
+	X(MAP_RULES,          "xnat_rules",      OF_INSTANCE, 5, ALWAYS) \
+	X(MAP_CLOCK,          "xnat_clock",      OF_INSTANCE, 5, ALWAYS) \
 	X(MAP_OWN_PORTS,      "xnat_own_ports",  OF_INSTANCE, 2, ALWAYS,     BY_MEMORY, -4, 1024, 16384) \
 	X(MAP_DATAGRAMS,      "xnat_datagrams",  OF_INSTANCE, 2, ALWAYS,     BY_MEMORY, -5, 512, 8192) \
 	X(MAP_HELD_FRAGMENTS, "xnat_held",       OF_INSTANCE, 2, ALWAYS,     BY_MEMORY, -9, 48, 1024) \
@@ -114,6 +121,14 @@ enum map {
 };
 
 extern const struct map_desc map_descs[MAP_COUNT];
+
+/* The size of xnat_hot for this table and machine; 0 to use xnat.bss. */
+uint32_t table_buckets(uint32_t max_flows, uint32_t affordable_flows);
+/* What turns a hash into an index of so many buckets, a power of two. */
+static inline uint32_t bucket_shift(uint32_t buckets)
+{
+	return (uint32_t)__builtin_clz(buckets) + 1;
+}
 
 bool map_is_needed(enum map map, const struct profile *profile);
 /* 0 leaves the number that the BPF source declares. */

@@ -67,7 +67,7 @@ struct profile maps_profile(const struct maps *maps)
 		.encap = maps->fd[MAP_RX_DEMUX] >= 0,
 		.tunnels = maps->fd[MAP_TUNNELS] >= 0,
 		.ipv6 = maps->fd[MAP_FLOWS6] >= 0,
-		.hot_slots = map_size(maps->fd[MAP_HOT]),
+		.buckets = map_size(maps->fd[MAP_HOT]),
 		.link_slots = map_size(maps->fd[MAP_LINKS]),
 	};
 }

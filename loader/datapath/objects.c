@@ -8,7 +8,6 @@
 
 #include <xnat/outcomes.h>
 
-#include "datapath/hot.h"
 #include "util/report.h"
 
 #define EMBED(name)                                                           \
@@ -18,6 +17,7 @@
 		".popsection\n");                                             \
 	extern const unsigned char name##_start[], name##_end[]
 
+EMBED(maps);
 EMBED(control);
 EMBED(tc);
 EMBED(xdp);
@@ -27,6 +27,7 @@ EMBED(pause);
 static const struct image {
 	const unsigned char *start, *end;
 } images[] = {
+	[OBJECT_MAPS] = { maps_start, maps_end },
 	[OBJECT_CONTROL] = { control_start, control_end },
 	[OBJECT_TC] = { tc_start, tc_end },
 	[OBJECT_XDP] = { xdp_start, xdp_end },
@@ -39,14 +40,20 @@ static size_t image_size(enum object which)
 	return (uintptr_t)images[which].end - (uintptr_t)images[which].start;
 }
 
-const char *xdp_program_name(bool stateless)
+const char *xdp_program_name(const struct maps *maps, bool stateless,
+			     bool trusts)
 {
-	return stateless ? "xnat_xdp_route" : "xnat_xdp";
+	if (stateless)
+		return "xnat_xdp_route";
+	return trusts && xdp_object_for(maps) == OBJECT_XDP ? "xnat_xdp_trust"
+							    : "xnat_xdp";
 }
 
 static const char *ingress_program_name(const struct prog_config *prog)
 {
-	return prog->features.stateless ? "xnat_route" : "xnat_ingress";
+	if (prog->features.stateless)
+		return "xnat_route";
+	return prog->features.lengths.trust ? "xnat_trust" : "xnat_ingress";
 }
 
 uint32_t xdp_digest(const struct maps *maps, const struct prog_config *prog)
@@ -68,7 +75,7 @@ enum object xdp_object_for(const struct maps *maps)
 	return maps_profile(maps).encap ? OBJECT_XDP_ENCAP : OBJECT_XDP;
 }
 
-static void choose_programs(struct bpf_object *object,
+static void choose_programs(struct bpf_object *object, const struct maps *maps,
 			    const struct prog_config *prog)
 {
 	const char *const wanted[] = {
@@ -76,7 +83,8 @@ static void choose_programs(struct bpf_object *object,
 		"xnat_egress",
 		"xnat_pause",
 		ingress_program_name(prog),
-		xdp_program_name(prog->features.stateless),
+		xdp_program_name(maps, prog->features.stateless,
+				 prog->features.lengths.trust),
 		NULL,
 	};
 	struct bpf_program *program;
@@ -98,39 +106,54 @@ static struct bpf_map *map_of(const struct bpf_object *object, enum map map)
 	return bpf_object__find_map_by_name(object, map_descs[map].name);
 }
 
-static int set_prog_config(struct bpf_object *object,
+static int set_prog_config(struct bpf_object *object, const struct maps *maps,
 			   const struct prog_config *prog,
 			   const struct profile *profile)
 {
 	struct xnat_features features = prog->features;
+	struct xnat_table table = {};
 
 	features.ipv6 = profile->ipv6;
 	features.tunnels = profile->tunnels;
-	features.hot_shift = hot_shift(profile->hot_slots);
-	features.event_mask =
-		bpf_map__max_entries(map_of(object, MAP_EVENTS)) - 1;
-	choose_programs(object, prog);
+	map_read(maps, MAP_TABLE, 0, &table);
+	features.seed = table.seed;
+	features.hot_shift =
+		profile->buckets ? bucket_shift(profile->buckets) : 0;
+	features.port_mask = map_size(maps->fd[MAP_PORTS]) - 1;
+	features.event_mask = map_size(maps->fd[MAP_EVENTS]) - 1;
+	choose_programs(object, maps, prog);
 	features.counter_keys[XNAT_BY_XDP] = XNAT_BY_XDP;
 	features.counter_keys[XNAT_BY_TC] = XNAT_BY_TC;
 	return object_set_section(object, ".rodata.xnat", &features,
 				  sizeof(features))
-		       ?: object_set_section(object, ".data.xnat",
-					     &prog->policy,
-					     sizeof(prog->policy));
+		       ?: object_set_section(object, ".data.xnat", &prog->lists,
+					     sizeof(prog->lists));
 }
 
+static int connect_map(struct bpf_map *map, int fd, bool needed)
+{
+	if (!map)
+		return 0;
+	return fd >= 0 ? bpf_map__reuse_fd(map, fd)
+		       : bpf_map__set_autocreate(map, needed);
+}
+
+/* Some maps also stand in for a section of global data: see GLOBAL() in the BPF source. */
 static int connect_maps(struct bpf_object *object, const struct maps *maps,
 			const struct profile *profile)
 {
 	int error = 0;
 
-	for (int map = 0; map < MAP_COUNT && !error; map++)
-		error = maps->fd[map] >= 0
-				? bpf_map__reuse_fd(map_of(object, map),
-						    maps->fd[map])
-				: bpf_map__set_autocreate(
-					  map_of(object, map),
-					  map_is_needed(map, profile));
+	for (int map = 0; map < MAP_COUNT && !error; map++) {
+		const struct word section =
+			word_printf(".data.%s", map_descs[map].name);
+
+		error = connect_map(map_of(object, map), maps->fd[map],
+				    map_is_needed(map, profile))
+				?: connect_map(bpf_object__find_map_by_name(
+						       object, section.text),
+					       maps->fd[map], false);
+	}
 	return error;
 }
 
@@ -147,8 +170,9 @@ static int configure_object(struct bpf_object *object, const struct maps *maps,
 			    const struct prog_config *prog,
 			    const struct profile *profile)
 {
-	const int error = connect_maps(object, maps, profile)
-				  ?: set_prog_config(object, prog, profile);
+	const int error =
+		connect_maps(object, maps, profile)
+			?: set_prog_config(object, maps, prog, profile);
 
 	return error ? fail_with(error, "cannot prepare the BPF object") : 0;
 }
@@ -175,16 +199,11 @@ static const struct {
 	{ BPF_FUNC_check_mtu, "bpf_check_mtu" },
 };
 
-int object_load(struct bpf_object *object)
+static int explain_refusal(int error)
 {
-	const int error = bpf_object__load(object);
-
-	if (!error)
-		return 0;
-	if (error == -ENOMEM || error == -E2BIG)
-		return fail_with(
-			error,
-			"the kernel has no room for the flow table; lower --max-flows");
+	if (error == -ENOMEM)
+		return fail_with(error,
+				 "the kernel has no room for the BPF programs");
 	if (error == -EPERM)
 		return fail(
 			error,
@@ -203,6 +222,13 @@ int object_load(struct bpf_object *object)
 	return fail_with(
 		error,
 		"the kernel refused the BPF programs (-v shows its log)");
+}
+
+int object_load(struct bpf_object *object)
+{
+	const int error = bpf_object__load(object);
+
+	return error ? explain_refusal(error) : 0;
 }
 
 static int keep_fd(int fd)
@@ -254,7 +280,11 @@ static int keep_new_maps(const struct bpf_object *object, struct maps *maps)
 static int start_table(const struct maps *maps, const struct map_sizes *sizes)
 {
 	const struct xnat_table table = {
+		.seed = random_word(),
 		.max_flows = sizes->max_flows,
+		.high_water = 1,
+		.bindings_high_water = 1,
+		.slots = map_size(maps->fd[MAP_FLOWS]),
 		.has_permits = sizes->permits,
 		.held_slots = map_size(maps->fd[MAP_HELD_FRAGMENTS]),
 	};
@@ -262,25 +292,44 @@ static int start_table(const struct maps *maps, const struct map_sizes *sizes)
 	return map_write(maps, MAP_TABLE, 0, &table);
 }
 
-int control_load(struct maps *maps, const struct map_sizes *sizes)
+int maps_create(struct maps *maps, const struct map_sizes *sizes)
 {
 	static const struct prog_config none;
 	struct bpf_object *object CLEANUP(close_object) = NULL;
-	const struct profile profile =
-		sizes ? sizes->profile : maps_profile(maps);
-	const bool new_table = sizes && maps->fd[MAP_TABLE] < 0;
-	int error = open_image(&object, OBJECT_CONTROL);
+	const bool new_table = maps->fd[MAP_TABLE] < 0;
+	int error = open_image(&object, OBJECT_MAPS);
 
 	if (error)
 		return error;
-	if (sizes)
-		size_maps(object, maps, sizes);
-	error = configure_object(object, maps, &none, &profile)
-			?: object_load(object)
-			?: keep_new_maps(object, maps);
-	if (!error && new_table)
-		error = start_table(maps, sizes);
-	return error ? error : object_keep_program(object, "xnat_control");
+	size_maps(object, maps, sizes);
+	error = configure_object(object, maps, &none, &sizes->profile);
+	if (error)
+		return error;
+	error = bpf_object__load(object);
+	if (error == -ENOMEM || error == -E2BIG)
+		return fail_with(
+			error,
+			"the kernel has no room for the flow table; lower --max-flows");
+	if (error)
+		return explain_refusal(error);
+	return keep_new_maps(object, maps)
+		       ?: new_table ? start_table(maps, sizes)
+				    : 0;
+}
+
+int control_load(const struct maps *maps)
+{
+	/* What the loader enters was admitted once already. */
+	static const struct prog_config unlimited = {
+		.features = { .host_flows = UINT32_MAX,
+			      .host_share = UINT32_MAX,
+			      .host_inbound = UINT32_MAX },
+	};
+	struct bpf_object *object CLEANUP(close_object) = NULL;
+
+	return object_open(&object, OBJECT_CONTROL, maps, &unlimited)
+		       ?: object_load(object)
+		       ?: object_keep_program(object, "xnat_control");
 }
 
 int tc_programs_load(struct tc_programs *programs, const struct maps *maps,

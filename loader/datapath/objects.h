@@ -10,6 +10,7 @@
 DEFINE_CLEANUP(close_object, struct bpf_object, bpf_object__close)
 
 enum object {
+	OBJECT_MAPS,
 	OBJECT_CONTROL,
 	OBJECT_TC,
 	OBJECT_XDP,
@@ -27,15 +28,15 @@ int object_load(struct bpf_object *object);
 /* Returns a descriptor that outlasts the object. */
 int object_keep_program(const struct bpf_object *object, const char *name);
 enum object xdp_object_for(const struct maps *maps);
-const char *xdp_program_name(bool stateless);
+const char *xdp_program_name(const struct maps *maps, bool stateless,
+			     bool trusts);
 /* Equal digests mean that an attached XDP program need not be replaced. */
 uint32_t xdp_digest(const struct maps *maps, const struct prog_config *prog);
 
-/*
- * Loads the control program, and creates those of `maps` that are missing or do
- * not fit `sizes`. With no `sizes`, any fits. Returns the program's descriptor.
- */
-int control_load(struct maps *maps, const struct map_sizes *sizes);
+/* Creates those of `maps` that are missing, or do not fit `sizes`. */
+int maps_create(struct maps *maps, const struct map_sizes *sizes);
+/* Returns the descriptor of a control program for these maps. */
+int control_load(const struct maps *maps);
 
 struct tc_programs {
 	int ingress_fd;

@@ -6,42 +6,6 @@
 /* With fewer ports, reserving some from a host would cost more than it saved. */
 #define MIN_PORTS_TO_RESERVE 4096
 
-uint32_t rule_ticks(uint32_t seconds)
-{
-	return (uint32_t)(seconds * UINT64_C(1000000000) >> XNAT_TICK_SHIFT);
-}
-
-static void add_rule(struct prog_config *prog, const struct rule *rule,
-		     uint32_t since)
-{
-	struct xnat_rule *added =
-		&prog->policy.rules[prog->features.lengths.rules++];
-
-	*added = rule->match;
-	/* `since` was rounded down. */
-	added->expires = rule->lifetime ? rule_ticks(since + 1 + rule->lifetime)
-					: XNAT_NEVER;
-	prog->features.timed_rules |= rule->lifetime != 0;
-}
-
-static void add_rules(struct prog_config *prog, const struct settings *settings,
-		      uint32_t since)
-{
-	const struct rule default_host = {
-		.match = { .inside = settings->default_host,
-			   .last = UINT16_MAX,
-			   .origin = XNAT_DEFAULT_HOST },
-	};
-
-	for (int origin = XNAT_MAP_ADDRESS; origin < XNAT_DEFAULT_HOST;
-	     origin++)
-		for (uint32_t i = 0; i < settings->rule_count; i++)
-			if (settings->rules[i].match.origin == origin)
-				add_rule(prog, &settings->rules[i], since);
-	if (settings->default_host)
-		add_rule(prog, &default_host, since);
-}
-
 /* Readies ranges for a binary search, and returns how many values they hold. */
 static uint32_t finish_ranges(struct xnat_range *ranges, uint32_t length,
 			      uint32_t room)
@@ -59,16 +23,18 @@ static void set_host_limits(struct xnat_features *features, uint32_t given,
 	const uint32_t ports = features->port_count ?: HIGH_PORTS;
 
 	features->host_flows = given ?: max_flows - max_flows / 4;
+	features->host_share = MAX(given, max_flows - max_flows / 4);
+	features->host_inbound = features->host_share - max_flows / 8;
 	features->host_ports = given || ports < MIN_PORTS_TO_RESERVE
 				       ? UINT32_MAX
-				       : ports - ports / 32;
+				       : ports - ports / 16;
 }
 
 void prog_config_make(struct prog_config *prog, const struct settings *settings,
-		      uint32_t max_flows, uint32_t since)
+		      uint32_t max_flows)
 {
 	struct xnat_features *features = &prog->features;
-	struct xnat_lists *lists = &prog->policy.lists;
+	struct xnat_lists *lists = &prog->lists;
 
 	memset(prog, 0, sizeof(*prog));
 	*lists = settings->lists;
@@ -79,24 +45,26 @@ void prog_config_make(struct prog_config *prog, const struct settings *settings,
 	features->deny_in = settings->deny_in;
 	features->mss_clamp = !settings->no_mss_clamp && !settings->stateless;
 	features->mark = settings->mark;
+	features->mark_replies = settings->mark_replies;
 	features->address_count =
 		finish_ranges(lists->addresses, settings->lengths.addresses,
 			      XNAT_MAX_ADDRESS_RANGES);
 	features->port_count = finish_ranges(
 		lists->ports, settings->lengths.ports, XNAT_MAX_PORT_RANGES);
 	set_host_limits(features, settings->max_flows_per_host, max_flows);
-	add_rules(prog, settings, since);
 }
 
 void prog_config_trim_for_xdp(struct prog_config *prog)
 {
 	const struct xnat_features features = prog->features;
 
-	if (features.deny_in)
+	if (features.deny_in || features.lengths.trust)
 		return;
 	memset(prog, 0, sizeof(*prog));
 	prog->features.nat = features.nat;
 	prog->features.stateless = features.stateless;
 	prog->features.filtering = features.filtering;
-	prog->features.timed_rules = features.timed_rules;
+	prog->features.host_flows = features.host_flows;
+	prog->features.host_share = features.host_share;
+	prog->features.host_inbound = features.host_inbound;
 }

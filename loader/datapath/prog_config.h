@@ -6,17 +6,11 @@
 
 struct prog_config {
 	struct xnat_features features;
-	struct xnat_policy policy;
+	struct xnat_lists lists;
 };
 
-/*
- * Lifetimes count from `since`, a reading of clock_seconds. The caller adds
- * `offload_tag`.
- */
+/* The caller adds `offload_tag`. */
 void prog_config_make(struct prog_config *prog, const struct settings *settings,
-		      uint32_t max_flows, uint32_t since);
+		      uint32_t max_flows);
 /* Clears what XDP does not read, so that a change there does not replace it. */
 void prog_config_trim_for_xdp(struct prog_config *prog);
-
-/* The time that rules expire by. */
-uint32_t rule_ticks(uint32_t seconds);

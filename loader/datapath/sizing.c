@@ -6,7 +6,7 @@
 
 #include "util/report.h"
 
-/* A flow's slot, halves and binding, with a 64-bit kernel's overhead. */
+/* A flow's slot, halves, binding and buckets, with a 64-bit kernel's overhead. */
 #define BYTES_PER_FLOW 640
 #define MEMORY_PER_DEFAULT_FLOW 4096
 #define MIN_DEFAULT_FLOWS 1024

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Walking, flushing and copying the flow table. */
+/* Walking and searching the flow table. */
 #include "datapath/table.h"
+
+#include <sys/mman.h>
 
 #include <bpf/bpf.h>
 
@@ -10,31 +12,26 @@
 
 #define WALK_BATCH 256
 
-static int run_control(const struct table *table,
-		       const struct xnat_request *request, uint32_t *answer)
-{
-	LIBBPF_OPTS(bpf_test_run_opts, run, .data_in = request,
-		    .data_size_in = sizeof(*request));
-	const int error = bpf_prog_test_run_opts(table->control_fd, &run);
-
-	*answer = run.retval;
-	return error ? fail_with(error, "cannot run the control program") : 0;
-}
-
 int table_state(const struct table *table, struct xnat_table *state)
 {
 	int error;
 
-	/* Layout 1's is shorter. */
+	/* A former layout's is shorter, and agrees only up to `high_water`. */
 	*state = (struct xnat_table){};
 	error = map_read(table->maps, MAP_TABLE, 0, state);
+	if (!map_is_current(table->maps, MAP_TABLE))
+		state->active = state->used;
 	return error ? fail_with(error, "cannot read the flow table") : 0;
 }
 
 int table_now(const struct table *table, uint32_t *now)
 {
-	return run_control(
-		table, &(struct xnat_request){ .operation = XNAT_CLOCK }, now);
+	struct xnat_clock clock = {};
+	const int error = clock_jiffies(now);
+
+	map_read(table->maps, MAP_CLOCK, 0, &clock);
+	*now += clock.offset;
+	return error;
 }
 
 struct walk {
@@ -42,7 +39,7 @@ struct walk {
 	table_visitor *visit;
 	void *ctx;
 	bool with_ended;
-	const struct hot_view *hot;
+	const struct former_hot *hot;
 	struct xnat_config config;
 	struct xnat_flow flows[WALK_BATCH];
 	uint32_t indexes[WALK_BATCH];
@@ -51,28 +48,30 @@ struct walk {
 static int visit_batch(struct walk *walk, uint32_t count)
 {
 	struct table_entry entry = { .table = walk->table, .hot = walk->hot };
-	/* Read after the flows, so that no stamp lies in the future. */
 	int result = table_now(walk->table, &entry.now);
 
 	for (uint32_t i = 0; i < count && !result; i++) {
 		struct xnat_flow *flow = &walk->flows[i];
 		const uint32_t lifetime =
 			walk->config.lifetime[flow->timer % XNAT_TIMERS];
-		const bool live = flow->state == XNAT_LIVE &&
-				  entry.now - flow->seen <= lifetime;
+		bool live;
 
-		if (!live && !(walk->with_ended && flow->state >= XNAT_LIVE))
+		flow_upgrade(flow, walk->table->maps->layout);
+		live = flow->state > XNAT_DEAD &&
+		       !flow_has_expired(flow, walk->config.lifetime,
+					 entry.now);
+		if (!live && !(walk->with_ended && flow->state != XNAT_FREE))
 			continue;
-		if (walk->table->maps->layout == 1)
-			flow_upgrade(flow);
 		entry.flow = flow;
 		entry.live = live;
 		entry.index = walk->indexes[i];
 		if (flow->key[XNAT_INSIDE].ipv6)
 			map_read(walk->table->maps, MAP_FLOWS6, entry.index,
 				 &entry.addresses);
-		entry.jiffies_left =
-			live ? lifetime - (entry.now - flow->seen) : 0;
+		entry.idle = older_than(flow->seen, 0, entry.now)
+				     ? entry.now - flow->seen
+				     : 0;
+		entry.jiffies_left = live ? lifetime - entry.idle : 0;
 		result = walk->visit(&entry, walk->ctx);
 	}
 	return result;
@@ -81,7 +80,8 @@ static int visit_batch(struct walk *walk, uint32_t count)
 static int walk_flows(const struct table *table, bool with_ended,
 		      table_visitor *visit, void *ctx)
 {
-	struct hot_view hot CLEANUP(hot_close) = hot_open(table->maps);
+	struct former_hot hot CLEANUP(former_hot_close) =
+		former_hot_open(table->maps);
 	struct walk walk = { table, visit, ctx, with_ended, .hot = &hot };
 	struct xnat_table state;
 	uint32_t cursor = 0;
@@ -112,125 +112,55 @@ int table_walk_all(const struct table *table, table_visitor *visit, void *ctx)
 	return walk_flows(table, true, visit, ctx);
 }
 
-int table_gc(const struct table *table)
-{
-	struct xnat_request request = { .operation = XNAT_GC };
-	int error;
-
-	/* Only layout 1's own programs can release what its flows hold. */
-	if (table->maps->layout == 1)
-		return 0;
-	do
-		error = run_control(table, &request, &request.index);
-	while (!error && request.index);
-	return error;
-}
-
-struct flush {
-	flow_test *test;
-	const void *ctx;
-	int count;
-};
-
-static int kill_if_selected(const struct table_entry *entry, void *ctx)
-{
-	const struct xnat_request request = {
-		.operation = XNAT_KILL,
-		.index = entry->index,
-		.flow = *entry->flow,
-	};
-	struct flush *flush = ctx;
-	uint32_t killed = 0;
-	int error = 0;
-
-	if (!flush->test ||
-	    flush->test(entry->flow, &entry->addresses, flush->ctx))
-		error = run_control(entry->table, &request, &killed);
-	flush->count += killed != 0;
-	return error;
-}
-
-int table_flush(const struct table *table, flow_test *test, const void *ctx)
-{
-	struct flush flush = { .test = test, .ctx = ctx };
-	int error = table_walk(table, kill_if_selected, &flush);
-
-	if (!error && flush.count) {
-		wait_grace_period();
-		error = table_gc(table);
-	}
-	return error ? error : flush.count;
-}
-
-/*
- * In this order, counts that move from the hot slot to the hash are never read
- * twice.
- */
 struct xnat_count table_count(const struct table_entry *entry,
 			      enum xnat_side side)
 {
-	const struct xnat_key *key = &entry->flow->key[side];
+	const struct maps *maps = entry->table->maps;
 	struct xnat_half half = {};
-	struct xnat_hot hot;
 
-	bpf_map_lookup_elem(entry->table->maps->fd[MAP_HALVES], key, &half);
-	hot = hot_read(entry->hot, hot_slot_of(entry->hot, key));
-	if (memcmp(&hot.key, key, offsetof(struct xnat_key, pad)) != 0)
-		hot.half.packets = hot.half.bytes = 0;
-	return (struct xnat_count){ half.packets + hot.half.packets,
-				    half.bytes + hot.half.bytes };
+	if (!map_is_current(maps, MAP_HALVES))
+		return former_count(maps, entry->hot, &entry->flow->key[side]);
+	map_read(maps, MAP_HALVES, half_index(entry->index, side), &half);
+	return (struct xnat_count){ half.packets, half.bytes };
 }
 
-int table_enter(const struct table *table, enum xnat_operation operation,
-		const struct xnat_flow *flow,
-		const struct xnat_addresses6 *addresses,
-		const struct xnat_count counts[XNAT_SIDES])
+/* A lookup in xnat.bss would copy every bucket, so one page of it is mapped. */
+static uint32_t chain_head(const struct maps *maps, uint32_t hash)
 {
-	const struct xnat_request request = {
-		.operation = operation,
-		.flow = *flow,
-		.addresses = *addresses,
-		.counts = { counts[XNAT_INSIDE], counts[XNAT_OUTSIDE] },
-	};
-	uint32_t outcome;
+	const size_t page = (size_t)getpagesize();
+	struct xnat_bucket bucket = {};
+	const size_t offset = (hash >> XNAT_SMALL_HOT_SHIFT) * sizeof(bucket);
+	const int fd = maps->fd[MAP_HOT];
+	char *small;
 
-	return run_control(table, &request, &outcome) ?: (int)outcome;
+	if (fd >= 0) {
+		map_read(maps, MAP_HOT, hash >> bucket_shift(map_size(fd)),
+			 &bucket);
+		return bucket.head;
+	}
+	small = mmap(NULL, page, PROT_READ, MAP_SHARED, maps->fd[MAP_SMALL_HOT],
+		     (off_t)(offset - offset % page));
+	if (small == MAP_FAILED)
+		return 0;
+	memcpy(&bucket, small + offset % page, sizeof(bucket));
+	munmap(small, page);
+	return bucket.head;
 }
 
-int table_adopt(const struct table *to, const struct table_entry *entry)
+bool table_find(const struct table *table, const struct xnat_key *key,
+		struct xnat_half *half)
 {
-	struct xnat_count counts[XNAT_SIDES];
-
-	/* The kernel has stopped forwarding those. */
-	if (entry->flow->key[XNAT_INSIDE].ipv6 && to->maps->fd[MAP_FLOWS6] < 0)
-		return XNAT_CONTINUE;
-	table_counts(entry, counts);
-	return table_enter(to, XNAT_ADOPT, entry->flow, &entry->addresses,
-			   counts);
-}
-
-static int adopt(const struct table_entry *entry, void *to)
-{
-	const int result = table_adopt(to, entry);
-
-	if (result == XNAT_DROP_TABLE_FULL)
-		return fail(
-			-ENOSPC,
-			"max-flows is less than the flows that are live; raise it, or run 'xnat flush' first");
-	return result < 0 ? result : 0;
-}
-
-int table_copy(const struct table *to, const struct table *from)
-{
-	struct table target = *to;
 	struct xnat_table state;
-	int error = table_state(to, &state);
 
-	/*
-	 * Expired flows get their close event now or never, but copied ones
-	 * must not.
-	 */
-	if (!error && !state.high_water)
-		error = table_gc(from);
-	return error ?: table_walk(from, adopt, &target);
+	if (table_state(table, &state) || !state.used)
+		return false;
+	half->next =
+		chain_head(table->maps,
+			   tuple_hash(state.seed, key->tuple.saddr,
+				      key->tuple.daddr, key_hashed_ports(key)));
+	for (int i = 0; i < XNAT_MAX_CHAIN && half->next; i++)
+		if (!map_read(table->maps, MAP_HALVES, half->next, half) &&
+		    memcmp(&half->key, key, sizeof(*key)) == 0)
+			return true;
+	return false;
 }

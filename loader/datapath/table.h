@@ -1,16 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The flow table from user space: reading it, and running the control program. */
+/* The flow table from user space: reading it. */
 #pragma once
 
 #include <xnat/config.h>
-#include <xnat/control.h>
 
-#include "datapath/hot.h"
+#include "datapath/control.h"
 
-struct table {
-	const struct maps *maps;
-	int control_fd;
-};
+struct former_hot;
 
 struct table_entry {
 	const struct table *table;
@@ -18,9 +14,10 @@ struct table_entry {
 	struct xnat_addresses6 addresses; /* of an IPv6 flow */
 	uint32_t index;
 	uint32_t now;
+	uint32_t idle; /* in jiffies */
 	uint32_t jiffies_left;
 	bool live;
-	const struct hot_view *hot;
+	const struct former_hot *hot;
 };
 
 /* A result other than 0 ends the walk, and is the walk's result. */
@@ -47,19 +44,6 @@ static inline void table_counts(const struct table_entry *entry,
 
 /* The time that flows are stamped with, in jiffies. */
 int table_now(const struct table *table, uint32_t *now);
-/* Reclaims every flow that has expired. */
-int table_gc(const struct table *table);
-/* Ends and reclaims the flows that `test` selects, or all. Returns how many. */
-int table_flush(const struct table *table, flow_test *test, const void *ctx);
-/*
- * Adopts or restores a flow on its own ports, unless it is there already.
- * Returns XNAT_CONTINUE, the outcome that refused it, or a negative errno.
- */
-int table_enter(const struct table *table, enum xnat_operation operation,
-		const struct xnat_flow *flow,
-		const struct xnat_addresses6 *addresses,
-		const struct xnat_count counts[XNAT_SIDES]);
-/* The same for a flow of another table. */
-int table_adopt(const struct table *to, const struct table_entry *entry);
-/* Enters the live flows of `from` that `to` lacks, each on its own port. */
-int table_copy(const struct table *to, const struct table *from);
+/* Finds the half that has this key, in a flow of any state. */
+bool table_find(const struct table *table, const struct xnat_key *key,
+		struct xnat_half *half);

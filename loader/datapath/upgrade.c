@@ -2,12 +2,43 @@
 /* Converting the maps of older layouts. */
 #include "datapath/upgrade.h"
 
+#include <sys/mman.h>
+
 #include <bpf/bpf.h>
+
+#include <xnat/history.h>
+#include <xnat/instance.h>
+
+#define LAST_HASH_LAYOUT 4
+#define SMALL_HOT_SLOTS 1024
+
+enum {
+	FORMER_LIVE = 2,
+	FORMER_DEAD
+};
+
+struct former_half {
+	struct xnat_nexthop nexthop;
+	uint32_t rest[5];
+	struct xnat_count count;
+};
+XNAT_ASSERT_SIZE(struct former_half, 72);
+
+struct former_slot {
+	struct xnat_key key;
+	struct former_half half;
+	uint32_t claim[2];
+};
+
+#define SMALL_HOT_SIZE (SMALL_HOT_SLOTS * sizeof(struct former_slot))
 
 void maps_set_layout(struct maps *maps, uint32_t layout)
 {
-	maps->layout = layout;
-	if (layout > 1)
+	/* A load that was killed may have left a table that the record does not describe. */
+	maps->layout = map_info(maps->fd[MAP_HALVES]).type == BPF_MAP_TYPE_ARRAY
+			       ? XNAT_LAYOUT_VERSION
+			       : MIN(layout, LAST_HASH_LAYOUT);
+	if (maps->layout > 1)
 		return;
 	maps->own_ports_1 = maps->fd[MAP_OWN_PORTS];
 	maps->fd[MAP_OWN_PORTS] = -1;
@@ -15,16 +46,90 @@ void maps_set_layout(struct maps *maps, uint32_t layout)
 }
 
 /* Layout 1 had a flag for XNAT_FOREIGN at `keep_in_kernel`, and zeros after it. */
-void flow_upgrade(struct xnat_flow *flow)
+static void flags_upgrade(struct xnat_flow *flow)
 {
-	const bool from_wan = flow->end[XNAT_INSIDE].role == XNAT_WAN;
-
 	flow->flags = flow->keep_in_kernel ? XNAT_FOREIGN : 0;
 	flow->keep_in_kernel = 0;
 	if (flow->kind != XNAT_ROUTED)
 		flow->flags |= XNAT_HOLDS_PORT;
-	if (flow->kind != XNAT_LOCAL && !from_wan)
-		flow->flags |= XNAT_HOLDS_HOST;
+}
+
+void flow_upgrade(struct xnat_flow *flow, uint32_t layout)
+{
+	const uint8_t state = flow->state;
+
+	if (layout > LAST_HASH_LAYOUT)
+		return;
+	if (layout == 1)
+		flags_upgrade(flow);
+	if (state == FORMER_LIVE)
+		flow->state = flow_earned_state(flow);
+	else
+		flow->state = state == FORMER_DEAD ? XNAT_DEAD : XNAT_FREE;
+}
+
+/* Its programs notice when its next hops expire, and its monitor reclaims it. */
+int former_flow_kill(const struct maps *maps, uint32_t index,
+		     const struct xnat_key keys[XNAT_SIDES])
+{
+	struct xnat_flow flow;
+
+	if (map_read(maps, MAP_FLOWS, index, &flow) ||
+	    (uint8_t)flow.state != FORMER_LIVE ||
+	    memcmp(flow.key, keys, sizeof(flow.key)) != 0)
+		return false;
+	flow.state = (enum xnat_flow_state)FORMER_DEAD;
+	return map_write(maps, MAP_FLOWS, index, &flow) ?: true;
+}
+
+struct former_hot former_hot_open(const struct maps *maps)
+{
+	const int fd = maps->fd[MAP_HOT];
+	const void *small;
+
+	if (maps->layout > LAST_HASH_LAYOUT)
+		return (struct former_hot){ .fd = -1 };
+	if (fd >= 0)
+		return (struct former_hot){ fd, bucket_shift(map_size(fd)),
+					    NULL };
+	small = mmap(NULL, SMALL_HOT_SIZE, PROT_READ, MAP_SHARED,
+		     maps->fd[MAP_SMALL_HOT], 0);
+	return (struct former_hot){ -1, bucket_shift(SMALL_HOT_SLOTS),
+				    small == MAP_FAILED ? NULL : small };
+}
+
+void former_hot_close(struct former_hot *hot)
+{
+	if (hot->small)
+		munmap((void *)hot->small, SMALL_HOT_SIZE);
+	hot->small = NULL;
+}
+
+static uint32_t former_hot_hash(const struct xnat_key *key)
+{
+	return ((key->tuple.saddr * 0x85ebca6bU + key->tuple.daddr) *
+			0xc2b2ae35U +
+		key_ports(key)) *
+	       0x9e3779b1U;
+}
+
+/* In this order, counts that move from the hot slot to the hash are never read twice. */
+struct xnat_count former_count(const struct maps *maps,
+			       const struct former_hot *hot,
+			       const struct xnat_key *key)
+{
+	const uint32_t index = former_hot_hash(key) >> hot->shift;
+	struct former_half half = {};
+	struct former_slot slot = {};
+
+	bpf_map_lookup_elem(maps->fd[MAP_HALVES], key, &half);
+	if (hot->small)
+		slot = ((const struct former_slot *)hot->small)[index];
+	else
+		bpf_map_lookup_elem(hot->fd, &index, &slot);
+	if (memcmp(&slot.key, key, offsetof(struct xnat_key, pad)) == 0)
+		count_add(&half.count, slot.half.count);
+	return half.count;
 }
 
 struct own_port_key_1 {

@@ -37,8 +37,16 @@ void doctor_check_programs(struct doctor *doctor);
 void doctor_check_links(struct doctor *doctor);
 void doctor_check_routing(struct doctor *doctor);
 int doctor_check_firewall(struct doctor *doctor);
+void doctor_check_trust(struct doctor *doctor);
 int doctor_check_traffic(struct doctor *doctor);
 void doctor_check_speed(struct doctor *doctor);
+
+/* Names the rule or policy, as the subject of a sentence. */
+const char *doctor_name_culprit(struct doctor *doctor,
+				const struct culprit *culprit);
+/* A reply to the sample, as xnat passes it to the firewall. */
+struct sample doctor_answer_to(const struct doctor *doctor,
+			       const struct sample *first);
 
 /* An `xnat load` command, or NULL. Any `new_wan` is a LAN to swap with the WAN. */
 const char *doctor_load_command(struct doctor *doctor,

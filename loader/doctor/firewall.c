@@ -31,8 +31,7 @@ static const char *name_chain(struct doctor *doctor,
 		      chain->table->name, chain->name);
 }
 
-/* Names the rule or policy, as the subject of a sentence. */
-static const char *name_culprit(struct doctor *doctor,
+const char *doctor_name_culprit(struct doctor *doctor,
 				const struct culprit *culprit)
 {
 	const char *chain = name_chain(doctor, culprit->chain);
@@ -119,7 +118,7 @@ static void check_masquerade(struct doctor *doctor)
 	       .message = FORMAT(
 		       doctor,
 		       "%s is a masquerade or SNAT rule. It %s of the traffic from %s, and xnat cannot offload that traffic.",
-		       name_culprit(doctor, &culprit),
+		       doctor_name_culprit(doctor, &culprit),
 		       culprit.certain ? "translates all"
 				       : "may translate some",
 		       lan->name),
@@ -142,7 +141,7 @@ static void report_inbound(struct doctor *doctor, const struct sample *sample,
 	       .message = FORMAT(
 		       doctor,
 		       "%s drops the inbound flows that xnat admits to %s. 'ct status dnat' does not match them, because conntrack does not see xnat's NAT.",
-		       name_culprit(doctor, culprit), hosts),
+		       doctor_name_culprit(doctor, culprit), hosts),
 	       .remedy =
 		       "To admit only some remote hosts, add from=PREFIX to the port forward. To accept the flows, add this rule, and save it in your ruleset too:",
 	       .command =
@@ -217,6 +216,22 @@ static struct lan_result *result_of(const struct outbound_probe *probe,
 	return &probe->results[dev - probe->doctor->env.net->devices.items];
 }
 
+static bool is_trusted(const struct settings *settings,
+		       struct xnat_prefix hosts)
+{
+	/* Some of their flows would meet the firewall after all. */
+	if (settings->lengths.keep)
+		return false;
+	for (uint32_t i = 0; i < settings->lengths.trust; i++) {
+		const struct xnat_prefix *trusted = &settings->lists.trust[i];
+
+		if (!prefix_mismatch(trusted, hosts.addr) &&
+		    !(trusted->mask & ~hosts.mask))
+			return true;
+	}
+	return false;
+}
+
 static void try_outbound(struct outbound_probe *probe, const struct device *lan,
 			 struct xnat_prefix hosts)
 {
@@ -230,7 +245,8 @@ static void try_outbound(struct outbound_probe *probe, const struct device *lan,
 
 		if (result->wan)
 			return;
-		if (!nft_eval_drops(&env->ruleset, &sample, &culprit)) {
+		if (is_trusted(env->settings, hosts) ||
+		    !nft_eval_drops(&env->ruleset, &sample, &culprit)) {
 			*result = (struct lan_result){ true, *wan, hosts, {} };
 			probe->open++;
 		} else if (!result->culprit.chain) {
@@ -279,7 +295,7 @@ static void report_outbound(const struct outbound_probe *probe,
 	       .message = FORMAT(
 		       doctor,
 		       "%s drops new connections from %s to the Internet.",
-		       name_culprit(doctor, culprit), lan->name),
+		       doctor_name_culprit(doctor, culprit), lan->name),
 	       .remedy =
 		       "If you did not intend that, add this rule, and save it in your ruleset too:",
 	       .command = accept_command(
@@ -290,28 +306,40 @@ static void report_outbound(const struct outbound_probe *probe,
 			      QUOTE(doctor, wan))));
 }
 
+struct sample doctor_answer_to(const struct doctor *doctor,
+			       const struct sample *first)
+{
+	const struct settings *settings = doctor->env.settings;
+
+	return (struct sample){
+		.in = first->out,
+		.out = first->in,
+		.source = first->destination,
+		.destination = first->source,
+		.protocol = first->protocol,
+		.mark = settings->mark_replies ? settings->mark : 0,
+		.mark_mask = settings->mark,
+		.is_answer = true,
+	};
+}
+
 static bool check_answers(struct doctor *doctor, const struct device *lan,
 			  const struct lan_result *result)
 {
-	const struct sample answer = {
-		.in = result->wan,
-		.out = lan,
-		.source = SAMPLE_REMOTE,
-		.destination = result->hosts,
-		.protocol = IPPROTO_TCP,
-		.mark_mask = doctor->env.settings->mark,
-		.is_answer = true,
-	};
+	const struct sample first =
+		sample_outbound(lan, result->wan, result->hosts, 0);
+	const struct sample answer = doctor_answer_to(doctor, &first);
 	struct culprit culprit;
 
-	if (!nft_eval_drops(&doctor->env.ruleset, &answer, &culprit))
+	if (is_trusted(doctor->env.settings, result->hosts) ||
+	    !nft_eval_drops(&doctor->env.ruleset, &answer, &culprit))
 		return true;
 	REPORT(doctor, SEVERITY_FAULT, "firewall-drops-answers",
 	       .interface = lan->name,
 	       .message = FORMAT(
 		       doctor,
 		       "%s drops the replies to connections from %s, so those connections fail.",
-		       name_culprit(doctor, &culprit), lan->name),
+		       doctor_name_culprit(doctor, &culprit), lan->name),
 	       .remedy =
 		       "To accept the replies, add this rule, and save it in your ruleset too:",
 	       .command = accept_command(

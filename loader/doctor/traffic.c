@@ -7,6 +7,7 @@
 
 #include "datapath/counters.h"
 #include "kernel/devices.h"
+#include "kernel/sysctl.h"
 #include "topology/modes.h"
 #include "util/report.h"
 
@@ -115,8 +116,7 @@ static void check_tx_port(struct doctor *doctor, const struct watch *watch,
 
 static int count_flow(const struct table_entry *entry, void *count)
 {
-	(void)entry;
-	++*(uint32_t *)count;
+	*(uint32_t *)count += entry->flow->state != XNAT_FINISHED;
 	return 0;
 }
 
@@ -126,7 +126,7 @@ static bool is_crowded(uint32_t used, uint32_t max)
 	return max && used >= max - max / 8;
 }
 
-/* Counts the live flows, because garbage collection would change the table. */
+/* Counts the flows that do not give way. It walks, because garbage collection would change the table. */
 static int count_live_flows(struct doctor *doctor, uint32_t *live)
 {
 	const struct xnat_table *table = &doctor->summary.table;
@@ -135,9 +135,7 @@ static int count_live_flows(struct doctor *doctor, uint32_t *live)
 	if (!is_crowded(table->used, table->max_flows))
 		return 0;
 	*live = 0;
-	return instance_open_table(doctor->instance)
-		       ?: table_walk(&doctor->instance->table, count_flow,
-				     live);
+	return table_walk(&doctor->instance->table, count_flow, live);
 }
 
 static const char *raise_command(struct doctor *doctor, const char *setting,
@@ -222,6 +220,28 @@ static void check_ports(struct doctor *doctor, const struct watch *watch)
 			       "In xnat's settings, widen outside-ports, add an outside-address, or shorten udp-timeout. Then load xnat again.");
 }
 
+/* Each flow that is not trusted takes an entry for a while, and a small machine has few. */
+static void check_conntrack(struct doctor *doctor)
+{
+	const uint32_t flows = doctor->summary.table.max_flows;
+	int32_t count, max;
+
+	if (sysctl_read("netfilter/nf_conntrack_count", &count) ||
+	    sysctl_read("netfilter/nf_conntrack_max", &max) ||
+	    !is_crowded((uint32_t)count, (uint32_t)max))
+		return;
+	REPORT(doctor, SEVERITY_FAULT, "conntrack-full",
+	       .message = FORMAT(
+		       doctor,
+		       "Conntrack's table is full or nearly full, so new connections may fail. It holds %d of at most %d entries, while xnat's table has room for %u flows.",
+		       count, max, flows),
+	       .remedy =
+		       "Spare conntrack by the trust setting, or by a ruleset like the example no-conntrack.nft. To enlarge its table, run this in the host's network namespace:",
+	       .command = FORMAT(doctor,
+				 "sysctl net.netfilter.nf_conntrack_max=%u",
+				 MAX(2 * (uint32_t)max, flows)));
+}
+
 static void check_checksums(struct doctor *doctor, const struct watch *watch)
 {
 	const uint64_t unfinished = total(watch, XNAT_PASS_UNFINISHED);
@@ -253,6 +273,7 @@ int doctor_check_traffic(struct doctor *doctor)
 	check_table(doctor, &watch, live);
 	check_host_limit(doctor, &watch);
 	check_ports(doctor, &watch);
+	check_conntrack(doctor);
 	check_checksums(doctor, &watch);
 	return 0;
 }

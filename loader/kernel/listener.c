@@ -28,13 +28,17 @@ int listener_open(struct listener *listener, bool bridges, bool ipsec)
 		RTNLGRP_LINK,	      RTNLGRP_IPV4_IFADDR, RTNLGRP_IPV4_NETCONF,
 		RTNLGRP_IPV6_NETCONF, RTNLGRP_BRVLAN,
 	};
+	static const int rule_groups[] = { RTNLGRP_IPV4_RULE, RTNLGRP_IPV6_RULE,
+					   RTNLGRP_NEXTHOP };
 	struct nl_sock **sockets = listener->sockets;
 	const int driver_group = driver_event_group();
-	bool joined = join(&sockets[ROUTE_EVENTS], NETLINK_ROUTE,
-			   RTNLGRP_IPV4_ROUTE) &&
-		      join(&sockets[ROUTE_EVENTS], NETLINK_ROUTE,
-			   RTNLGRP_IPV6_ROUTE) &&
-		      join(&sockets[TC_EVENTS], NETLINK_ROUTE, RTNLGRP_TC);
+	bool joined =
+		join(&sockets[ROUTE_EVENTS], NETLINK_ROUTE,
+		     RTNLGRP_IPV4_ROUTE) &&
+		join(&sockets[ROUTE_EVENTS], NETLINK_ROUTE,
+		     RTNLGRP_IPV6_ROUTE) &&
+		join(&sockets[TC_EVENTS], NETLINK_ROUTE, RTNLGRP_TC) &&
+		join(&sockets[NEIGHBOUR_EVENTS], NETLINK_ROUTE, RTNLGRP_NEIGH);
 
 	for (size_t i = 0; i < ARRAY_SIZE(link_groups); i++)
 		joined &= join(&sockets[LINK_EVENTS], NETLINK_ROUTE,
@@ -42,9 +46,10 @@ int listener_open(struct listener *listener, bool bridges, bool ipsec)
 	if (driver_group > 0)
 		joined &= join(&sockets[DRIVER_EVENTS], NETLINK_GENERIC,
 			       driver_group);
-	if (bridges)
-		joined &= join(&sockets[NEIGHBOUR_EVENTS], NETLINK_ROUTE,
-			       RTNLGRP_NEIGH);
+	for (size_t i = 0; i < ARRAY_SIZE(rule_groups); i++)
+		joined &= join(&sockets[RULE_EVENTS], NETLINK_ROUTE,
+			       rule_groups[i]);
+	listener->bridges = bridges;
 	/* A kernel may have no IPsec. */
 	if (ipsec)
 		join(&sockets[IPSEC_EVENTS], NETLINK_XFRM, XFRMNLGRP_POLICY);
@@ -77,12 +82,52 @@ static int find_tc_deletion(struct nl_msg *message, void *found)
 	return NL_OK;
 }
 
-static int find_fdb_change(struct nl_msg *message, void *found)
-{
-	const struct ndmsg *header = nlmsg_data(nlmsg_hdr(message));
+struct neighbour_events {
+	struct listener *listener;
+	struct changes *changes;
+};
 
-	*(bool *)found |= header->ndm_family == AF_BRIDGE;
+static uint32_t digest_attribute(uint32_t digest, struct nlmsghdr *header,
+				 int type)
+{
+	const struct nlattr *value =
+		nlmsg_find_attr(header, sizeof(struct ndmsg), type);
+
+	return value ? (uint32_t)crc32_z(digest, nla_data(value),
+					 (size_t)nla_len(value))
+		     : digest;
+}
+
+/* Most events only tell that a neighbour has gone stale, or is reachable again. */
+static int note_neighbour(struct nl_msg *message, void *ctx)
+{
+	const struct neighbour_events *events = ctx;
+	struct nlmsghdr *header = nlmsg_hdr(message);
+	const struct ndmsg *neighbour = nlmsg_data(header);
+	const uint32_t name = digest_attribute((uint32_t)neighbour->ndm_ifindex,
+					       header, NDA_DST);
+	const uint32_t digest =
+		digest_attribute(name + header->nlmsg_type, header, NDA_LLADDR);
+	uint32_t *last = &events->listener->neighbours[name % NEIGHBOUR_SLOTS];
+
+	if (neighbour->ndm_family == AF_BRIDGE) {
+		events->changes->links |= events->listener->bridges;
+	} else {
+		events->changes->nexthops |= *last != digest;
+		*last = digest;
+	}
 	return NL_OK;
+}
+
+static void read_neighbours(struct listener *listener, struct changes *changes)
+{
+	if (netlink_read_events(
+		    listener->sockets[NEIGHBOUR_EVENTS], note_neighbour,
+		    &(struct neighbour_events){ listener, changes }))
+		return;
+	memset(listener->neighbours, 0, sizeof(listener->neighbours));
+	changes->links |= listener->bridges;
+	changes->nexthops = true;
 }
 
 /* Reads the events that wait. One that was lost counts as found. */
@@ -93,7 +138,7 @@ static bool events_include(struct nl_sock *socket, nl_recvmsg_msg_cb_t find)
 	return !netlink_read_events(socket, find, &found) || found;
 }
 
-struct changes listener_wait(const struct listener *listener, int wake_fd,
+struct changes listener_wait(struct listener *listener, int wake_fd,
 			     int timeout_ms)
 {
 	struct nl_sock *const *sockets = listener->sockets;
@@ -119,8 +164,7 @@ struct changes listener_wait(const struct listener *listener, int wake_fd,
 			events_include(sockets[TC_EVENTS], find_tc_deletion);
 	}
 	if (events[NEIGHBOUR_EVENTS].revents)
-		changes.links |= events_include(sockets[NEIGHBOUR_EVENTS],
-						find_fdb_change);
+		read_neighbours(listener, &changes);
 	changes.routes = events[ROUTE_EVENTS].revents;
 	if (changes.routes) {
 		const struct route_changes routes =
@@ -130,6 +174,8 @@ struct changes listener_wait(const struct listener *listener, int wake_fd,
 		/* The gateway decides which of a WAN's addresses is used. */
 		changes.links |= routes.gateway;
 	}
+	changes.nexthops |=
+		drain(&events[RULE_EVENTS]) || changes.routes || changes.links;
 	return changes;
 }
 

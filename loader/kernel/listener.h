@@ -9,13 +9,19 @@ enum {
 	DRIVER_EVENTS,
 	TC_EVENTS,
 	ROUTE_EVENTS,
+	RULE_EVENTS,
 	NEIGHBOUR_EVENTS,
 	IPSEC_EVENTS,
 	EVENT_SOCKETS
 };
 
+#define NEIGHBOUR_SLOTS 512
+
 struct listener {
 	struct nl_sock *sockets[EVENT_SOCKETS]; /* NULL for those not wanted */
+	bool bridges;
+	/* Digests of the last event about each neighbour, by a hash of its address. */
+	uint32_t neighbours[NEIGHBOUR_SLOTS];
 };
 
 struct changes {
@@ -23,13 +29,14 @@ struct changes {
 	bool lost_filters; /* a filter or a qdisc was deleted */
 	bool routes;
 	bool route_mtus;
+	bool nexthops; /* anything that the result of a FIB lookup depends on */
 	bool woken;
 };
 
 int listener_open(struct listener *listener, bool bridges, bool ipsec);
 void listener_close(struct listener *listener);
 /* Input on `wake_fd`, unless that is -1, ends the wait too. It is left unread. */
-struct changes listener_wait(const struct listener *listener, int wake_fd,
+struct changes listener_wait(struct listener *listener, int wake_fd,
 			     int timeout_ms);
 
 /* A digest of what changes with no event: PPPoE sessions, and FOU ports if asked. */

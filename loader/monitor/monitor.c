@@ -21,6 +21,10 @@
 
 /* Flows expire without it; collecting them each tick frees their ports sooner. */
 #define TICK_MS 5000
+/* A tick, and the time that a step may take. */
+#define WATCH_SECONDS 7
+/* So many apart, every route is looked up again, for what changes with no event. */
+#define TICKS_PER_REFRESH 12
 /* With every interface gone, only this process keeps the namespace alive. */
 #define ORPHAN_SECONDS 10
 /* Between attempts to reload with a larger profile, if memory was short. */
@@ -46,6 +50,7 @@ struct monitor {
 	int signal_fd; /* the service's, or -1 */
 	uint32_t serial;
 	uint32_t generation;
+	uint32_t ticks;
 	uint32_t tick_began;
 	uint32_t last_attached;
 	uint32_t next_reload;
@@ -71,7 +76,8 @@ static int adopt_instance(struct monitor *monitor)
 	monitor->network_is_stale = monitor->mtus_are_stale = true;
 	listener_close(&monitor->listener);
 	return listener_open(&monitor->listener, profile.encap,
-			     profile.tunnels);
+			     profile.tunnels ||
+				     monitor->instance->settings.lengths.trust);
 }
 
 static int tick_left_ms(const struct monitor *monitor)
@@ -88,8 +94,8 @@ static bool tick_is_due(const struct monitor *monitor)
 
 /*
  * Any event leads to reading everything again, so lost events do not matter.
- * Routes are many and change often: except for default routes, they matter only
- * for MTUs and for tunnels.
+ * Routes are many and change often: except for default routes, they only expire
+ * next hops, and matter for MTUs and for tunnels.
  */
 static void wait_for_change(struct monitor *monitor)
 {
@@ -103,6 +109,8 @@ static void wait_for_change(struct monitor *monitor)
 			listener_wait(&monitor->listener, monitor->signal_fd,
 				      soon ? RETRY_MS : tick_left_ms(monitor));
 
+		if (changes.nexthops)
+			publish_nexthop_change(instance);
 		woken = changes.woken;
 		net = changes.links || (tunnels && changes.routes) || soon;
 		monitor->pending.lost_filters |= changes.lost_filters;
@@ -175,6 +183,10 @@ static int reconcile_step(struct monitor *monitor)
 	reconcile_stale(monitor);
 	if (encap && !monitor->network_is_stale)
 		publish_heartbeat(instance);
+	publish_watch(instance, WATCH_SECONDS);
+	/* Another rule may apply where an expired one did. */
+	if (instance->has_expired_rules && !undo_log_intent())
+		apply_rules(monitor->instance);
 	if (is_orphan(monitor))
 		return clean_up_orphan(monitor);
 	return monitor->pending.needs_reload ? reload(monitor) : KEEP_RUNNING;
@@ -226,7 +238,11 @@ static int step(struct monitor *monitor)
 static void collect_garbage(struct monitor *monitor)
 {
 	monitor->tick_began = clock_milliseconds();
-	if (!instance_open_table(monitor->instance))
+	if (++monitor->ticks % TICKS_PER_REFRESH == 0)
+		publish_nexthop_change(monitor->instance);
+	/* It is loaded even if there is nothing to collect, since commands borrow it. */
+	if (map_is_current(&monitor->instance->maps, MAP_TABLE) &&
+	    !control_open(&monitor->instance->table))
 		table_gc(&monitor->instance->table);
 }
 

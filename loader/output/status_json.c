@@ -85,6 +85,7 @@ void summary_print_json(const struct summary *summary)
 	put_number(member, "pid", summary->monitor > 0 ? summary->monitor : 0);
 	member = put_object(root, "flows");
 	put_number(member, "used", summary->table.used);
+	put_number(member, "active", summary->table.active);
 	put_number(member, "max", summary->table.max_flows);
 	put_timeouts(put_object(root, "timeouts"), settings);
 

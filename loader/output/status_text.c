@@ -202,6 +202,7 @@ static void add_table(struct screen *screen, const struct summary *summary)
 	const struct instance *instance = summary->instance;
 	const char *ipv6 =
 		maps_profile(&instance->maps).ipv6 ? "; IPv6 is routed" : "";
+	const uint32_t finished = summary->table.used - summary->table.active;
 	const struct row row = { .rank = RANK_ALWAYS, .subject = ABOUT_OTHER };
 
 	if (instance->settings.stateless)
@@ -209,10 +210,15 @@ static void add_table(struct screen *screen, const struct summary *summary)
 			   "stateless routing: no NAT and no flow table%s",
 			   ipv6);
 	else
-		screen_add(screen, row, "%s: %u of %u flows%s",
-			   instance->settings.no_nat ? "routing, no NAT"
-						     : "NAT",
-			   summary->table.used, summary->table.max_flows, ipv6);
+		screen_add(
+			screen, row, "%s: %u of %u flows%s%s",
+			instance->settings.no_nat ? "routing, no NAT" : "NAT",
+			summary->table.used, summary->table.max_flows,
+			finished
+				? word_printf(", %u of them finished", finished)
+					  .text
+				: "",
+			ipv6);
 }
 
 static void add_health(struct screen *screen, const struct summary *summary)

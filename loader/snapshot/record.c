@@ -15,7 +15,8 @@ enum {
 	FLOW_FOREIGN = 0x04,
 	FLOW_KEEP_IN_KERNEL = 0x08,
 	FLOW_OPENED_OUTSIDE = 0x10,
-	FLOW_FLAGS = 0x1f,
+	FLOW_TRUSTED = 0x20,
+	FLOW_FLAGS = 0x3f,
 };
 
 enum {
@@ -117,19 +118,17 @@ static uint8_t flow_bits(const struct xnat_flow *flow)
 	return bit_if(flow->flags & XNAT_INBOUND, FLOW_INBOUND) |
 	       bit_if(flow->flags & XNAT_FIXED_ADDR, FLOW_FIXED_ADDR) |
 	       bit_if(flow->flags & XNAT_FOREIGN, FLOW_FOREIGN) |
+	       bit_if(flow->flags & XNAT_TRUSTED, FLOW_TRUSTED) |
 	       bit_if(flow->keep_in_kernel, FLOW_KEEP_IN_KERNEL) |
 	       bit_if(flow->originator == XNAT_OUTSIDE, FLOW_OPENED_OUTSIDE);
 }
 
 static void set_flow_bits(struct xnat_flow *flow, uint8_t bits)
 {
-	const bool counts_against_host =
-		!(bits & FLOW_INBOUND) && !flow->key[XNAT_INSIDE].ipv6;
-
 	flow->flags = bit_if(bits & FLOW_INBOUND, XNAT_INBOUND) |
 		      bit_if(bits & FLOW_FIXED_ADDR, XNAT_FIXED_ADDR) |
 		      bit_if(bits & FLOW_FOREIGN, XNAT_FOREIGN) |
-		      bit_if(counts_against_host, XNAT_HOLDS_HOST);
+		      bit_if(bits & FLOW_TRUSTED, XNAT_TRUSTED);
 	flow->keep_in_kernel = !!(bits & FLOW_KEEP_IN_KERNEL);
 	flow->originator =
 		bits & FLOW_OPENED_OUTSIDE ? XNAT_OUTSIDE : XNAT_INSIDE;

@@ -83,19 +83,22 @@ static void inspect_link(struct restorer *restorer, size_t index,
 		restorer->revalidation.wan_lacks_address = true;
 }
 
-int restorer_open(struct restorer *restorer, const struct instance *instance,
+int restorer_open(struct restorer *restorer, struct instance *instance,
 		  const struct saved_head *head, uint64_t downtime_ms)
 {
 	const size_t count = head->interfaces.count;
+	int error;
 
 	restorer->instance = instance;
 	restorer->downtime_ms = downtime_ms;
 	config_set_times(&restorer->config, &instance->settings);
 	/* Under the strictest filtering there were no flows for it to end. */
-	revalidation_open(&restorer->revalidation, instance,
-			  head->filtering == XNAT_FILTER_ADDRESS_PORT
-				  ? XNAT_FILTER_ENDPOINT
-				  : head->filtering);
+	error = revalidation_open(&restorer->revalidation, instance,
+				  head->filtering == XNAT_FILTER_ADDRESS_PORT
+					  ? XNAT_FILTER_ENDPOINT
+					  : head->filtering);
+	if (error)
+		return error;
 
 	restorer->ifindexes = calloc(count + 1, sizeof(*restorer->ifindexes));
 	restorer->links = calloc(count + 1, sizeof(*restorer->links));
@@ -167,18 +170,30 @@ static bool router_has_tuple(const struct restorer *restorer,
 		       (int32_t)restorer->config.lifetime[timer];
 }
 
-static enum restore_result check_conflicts(const struct restorer *restorer,
-					   const struct xnat_flow *flow)
+/* A flow that has finished is no obstacle to one that has not. */
+static bool find_rival(const struct restorer *restorer,
+		       const struct saved_flow *saved, enum xnat_side side,
+		       struct xnat_half *half)
 {
-	const int fd = restorer->instance->maps.fd[MAP_HALVES];
+	const struct table *table = &restorer->instance->table;
+
+	return table_find(table, &saved->flow.key[side], half) &&
+	       !(saved_flow_is_active(saved) &&
+		 table_half_has_finished(table, half));
+}
+
+static enum restore_result check_conflicts(const struct restorer *restorer,
+					   const struct saved_flow *saved)
+{
+	const struct xnat_flow *flow = &saved->flow;
 	const struct xnat_key sent = key_reversed(&flow->key[XNAT_OUTSIDE]);
 	struct xnat_half half;
 
-	if (!bpf_map_lookup_elem(fd, &flow->key[XNAT_INSIDE], &half))
+	if (find_rival(restorer, saved, XNAT_INSIDE, &half))
 		return memcmp(&half.to, &sent.tuple, sizeof(half.to)) == 0
 			       ? RESTORE_PRESENT
 			       : RESTORE_CLASHING;
-	if (!bpf_map_lookup_elem(fd, &flow->key[XNAT_OUTSIDE], &half) ||
+	if (find_rival(restorer, saved, XNAT_OUTSIDE, &half) ||
 	    router_has_tuple(restorer, flow))
 		return RESTORE_CLASHING;
 	return RESTORE_DONE;
@@ -205,7 +220,7 @@ enum restore_result restorer_prepare(const struct restorer *restorer,
 	if (flow->key[XNAT_INSIDE].ipv6 &&
 	    restorer->instance->maps.fd[MAP_FLOWS6] < 0)
 		return RESTORE_NO_IPV6;
-	return check_conflicts(restorer, flow);
+	return check_conflicts(restorer, saved);
 }
 
 int restorer_enter(const struct restorer *restorer, struct saved_flow *saved)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "apply/revalidate.h"
+#include "datapath/adopt.h"
 #include "snapshot/record.h"
 
 enum restore_result {
@@ -18,7 +19,7 @@ enum restore_result {
 };
 
 struct restorer {
-	const struct instance *instance;
+	struct instance *instance;
 	struct revalidation revalidation;
 	struct xnat_config config; /* only its times */
 	uint32_t now;
@@ -35,10 +36,15 @@ struct restorer {
 void saved_interfaces_match(const struct instance *instance,
 			    const struct saved_head *head, uint32_t *ifindexes);
 
-/* The instance's table must be open, and its lock held until the close. */
-int restorer_open(struct restorer *restorer, const struct instance *instance,
+/* The instance's lock must be held until the close. */
+int restorer_open(struct restorer *restorer, struct instance *instance,
 		  const struct saved_head *head, uint64_t downtime_ms);
 void restorer_close(struct restorer *restorer);
+
+static inline bool saved_flow_is_active(const struct saved_flow *saved)
+{
+	return flow_state_of(&saved->flow, saved->counts) > XNAT_FINISHED;
+}
 
 /* Changes nothing but `saved`, which RESTORE_DONE leaves ready to be entered. */
 enum restore_result restorer_prepare(const struct restorer *restorer,

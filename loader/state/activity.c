@@ -35,11 +35,11 @@ static struct slot_baseline *slot_at(struct baseline *baseline, uint32_t index)
 	return &baseline->slots.items[index];
 }
 
-/* A busy flow is stamped each time its next hop expires, in under a second. */
+/* A busy flow is stamped until its next hop expires, give or take a second. */
 static bool has_been_idle(const struct sampler *sampler,
 			  const struct table_entry *entry)
 {
-	return entry->now - entry->flow->seen >
+	return entry->idle >
 	       entry->now - sampler->baseline->jiffies + sampler->hz;
 }
 

@@ -7,6 +7,7 @@
 #include "config/file.h"
 #include "config/rules.h"
 #include "datapath/clock.h"
+#include "datapath/rule_map.h"
 #include "datapath/sizing.h"
 #include "datapath/upgrade.h"
 #include "kernel/privilege.h"
@@ -14,6 +15,9 @@
 #include "kernel/xdp.h"
 #include "state/lock.h"
 #include "util/report.h"
+
+/* A command that takes no lock may read the text just before the rules are replaced. */
+#define READ_TRIES 16
 
 struct instance *instance_new(void)
 {
@@ -24,6 +28,7 @@ struct instance *instance_new(void)
 		return NULL;
 	}
 	maps_init(&instance->maps);
+	instance->rules_fd = -1;
 	instance->programs = (struct tc_programs){ -1, -1 };
 	instance->table = (struct table){ &instance->maps, -1 };
 	return instance;
@@ -36,6 +41,7 @@ void instance_free(struct instance *instance)
 	close_fd(&instance->programs.ingress_fd);
 	close_fd(&instance->programs.egress_fd);
 	close_fd(&instance->table.control_fd);
+	close_fd(&instance->rules_fd);
 	free(instance);
 }
 
@@ -99,13 +105,32 @@ static int check_layout(const struct maps *maps)
 	return 0;
 }
 
-static int read_settings(struct instance *instance)
+static bool read_stored(struct instance *instance)
 {
 	struct xnat_settings *stored = &instance->stored;
-	struct problem problem;
-	int line;
 
-	if (map_read(&instance->maps, MAP_SETTINGS, 0, stored))
+	for (int i = 0; i < READ_TRIES; i++) {
+		close_fd(&instance->rules_fd);
+		if (map_read(&instance->maps, MAP_SETTINGS, 0, stored))
+			return false;
+		if (!stored->rules_id)
+			return true;
+		instance->rules_fd =
+			rule_map_open(&instance->maps, stored->rules_id);
+		/* A killed upgrade may have left only the former layout's programs. */
+		if (instance->rules_fd >= 0 || instance->maps.fd[MAP_RULES] < 0)
+			return true;
+	}
+	return false;
+}
+
+static int read_settings(struct instance *instance)
+{
+	const struct xnat_settings *stored = &instance->stored;
+	struct problem problem;
+	int line, expired;
+
+	if (!read_stored(instance))
 		return fail(-EIO, "cannot read the running xnat's settings");
 	settings_init(&instance->settings);
 	if (!settings_parse(&instance->settings, stored->text,
@@ -116,12 +141,16 @@ static int read_settings(struct instance *instance)
 			"the running xnat is newer than this one, which cannot read its settings: %s",
 			problem.text);
 	instance->settings_time = clock_seconds();
+	/* Former layouts have the rules in the text. */
 	rules_age(&instance->settings,
 		  instance->settings_time - instance->record.settings_time);
-	return 0;
+	expired = rule_map_read(instance->rules_fd, &instance->settings,
+				instance->settings_time);
+	instance->has_expired_rules = expired > 0;
+	return MIN(expired, 0);
 }
 
-int instance_read_record(struct instance *instance)
+static int read_record(struct instance *instance)
 {
 	int error = check_layout(&instance->maps);
 
@@ -132,16 +161,19 @@ int instance_read_record(struct instance *instance)
 		return fail_with(error,
 				 "cannot read the running xnat's record");
 	return iflist_read(&instance->iflist, &instance->record,
-			   &instance->maps)
-		       ?: read_settings(instance);
+			   &instance->maps);
+}
+
+int instance_read_record(struct instance *instance)
+{
+	return read_record(instance) ?: read_settings(instance);
 }
 
 static int open_through(struct instance *instance,
 			const struct program_info *program)
 {
 	maps_close(&instance->maps);
-	return maps_open(&instance->maps, program)
-		       ?: instance_read_record(instance);
+	return maps_open(&instance->maps, program) ?: read_record(instance);
 }
 
 /*
@@ -175,7 +207,8 @@ int instance_find(struct instance **found, struct network *net)
 	if (error || !find_program(net, &program))
 		return error;
 	error = open_through(instance, &program)
-			?: open_programs(instance, program.id);
+			?: open_programs(instance, program.id)
+			?: read_settings(instance);
 	if (error)
 		return error;
 	maps_set_layout(&instance->maps, instance->record.layout_version);
@@ -212,20 +245,35 @@ int instance_write_record(struct instance *instance)
 				    &instance->record);
 }
 
-int instance_open_table(struct instance *instance)
+int instance_prepare_settings(struct instance *instance)
 {
-	if (instance->table.control_fd < 0)
-		instance->table.control_fd =
-			control_load(&instance->maps, NULL);
-	return instance->table.control_fd < 0 ? instance->table.control_fd : 0;
+	struct xnat_settings *stored = &instance->stored;
+	const int error = settings_to_text(&instance->settings, stored->text,
+					   sizeof(stored->text))
+				  ?: rule_map_create(&instance->rules_fd,
+						     &instance->settings,
+						     instance->settings_time);
+
+	stored->rules_id = map_id(instance->rules_fd);
+	return error;
+}
+
+/* The text names its rules, so writing it changes both at once for every command. */
+int instance_write_settings(const struct instance *instance)
+{
+	const struct maps *maps = &instance->maps;
+
+	return rule_map_install(maps, XNAT_RULES_STAGED, instance->rules_fd)
+		       ?: map_write(maps, MAP_SETTINGS, 0, &instance->stored)
+		       ?: rule_map_install(maps, XNAT_RULES_IN_FORCE,
+					   instance->rules_fd);
 }
 
 void instance_prog_config(const struct instance *instance,
 			  struct prog_config *prog)
 {
 	prog_config_make(prog, &instance->settings,
-			 max_flows_for(&instance->settings),
-			 instance->settings_time);
+			 max_flows_for(&instance->settings));
 	prog->features.offload_tag = instance->record.offload_tag;
 }
 

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "config/settings.h"
+#include "datapath/gc.h"
 #include "datapath/objects.h"
-#include "datapath/table.h"
 #include "kernel/network.h"
 #include "topology/iflist.h"
 
@@ -15,12 +15,14 @@ struct instance {
 	struct xnat_instance record;
 	struct iflist iflist;
 	struct xnat_settings stored;
-	struct settings settings;
+	int rules_fd; /* the map that `stored` names, or -1 */
+	bool has_expired_rules; /* in that map */
 	uint32_t
 		settings_time; /* when the rules' lifetimes were last brought up to date */
 	struct maps maps;
 	struct tc_programs programs; /* negative for one that is gone */
-	struct table table; /* after instance_open_table */
+	struct table table;
+	struct settings settings;
 };
 
 /* Made by instance_new, so that it can be cleaned up from the start. */
@@ -39,7 +41,9 @@ int instance_require_locked(struct instance **instance, struct network *net,
 
 int instance_read_record(struct instance *instance);
 int instance_write_record(struct instance *instance);
-int instance_open_table(struct instance *instance);
+/* Makes `stored` and `rules_fd` from the settings. No packet or command sees them yet. */
+int instance_prepare_settings(struct instance *instance);
+int instance_write_settings(const struct instance *instance);
 
 void instance_prog_config(const struct instance *instance,
 			  struct prog_config *prog);

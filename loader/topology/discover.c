@@ -236,7 +236,8 @@ static int read_details(const struct settings *settings,
 		if (lower && lower->kind == KIND_PPP)
 			find_session(lower, known, may_probe);
 	}
-	net->has_ipsec = has_gre && ipsec_has_policies();
+	net->has_ipsec =
+		(has_gre || settings->lengths.trust) && ipsec_has_policies();
 	net->has_fou = has_fou;
 	if (has_fou)
 		fou_read_ports(net->fou_ports);

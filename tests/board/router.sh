@@ -161,6 +161,16 @@ test_default() {
 		doctor_notes_the_driver "$2"
 }
 
+bypasses_the_kernel() {
+	local before
+
+	board xnat flush
+	before=$(board xnat stats -j | jq .kernel.packets)
+	forwards_by xdp tcp "$public"
+	forwards_by xdp udp "$public"
+	expect "packets by the kernel" "$(board xnat stats -j | jq .kernel.packets)" = "$before"
+}
+
 refuses_too_large_a_table() {
 	board xnat unload
 	expect_match "the error" "$(board 'xnat load --max-flows 1000000 eth0 eth1 2>&1; echo "status $?"' | xargs -d '\n')" \
@@ -171,6 +181,12 @@ test_tc() {
 	check "--mode tc: loads" loads tc --mode tc
 	check "--mode tc: every program is JIT-compiled" all_compiled sched_cls
 	test_traffic "--mode tc" tc "$public"
+}
+
+test_trust() {
+	check "--trust: loads" loads native --trust "$client"
+	check "--trust: every program is JIT-compiled" all_compiled sched_cls xdp
+	check "--trust: the kernel forwards no packet of a new flow" bypasses_the_kernel
 }
 
 # test_without_nat native|generic

@@ -449,3 +449,15 @@ test_status_fits_a_screen() {
 forwarding_ports() {
 	on R bridge link | grep -c 'state forwarding'
 }
+
+# The limit is the machine's, so a file stands in for it.
+variants conntrack_is_the_limit native-stateful
+test_conntrack_is_the_limit() {
+	local limit=/proc/sys/net/netfilter/nf_conntrack_max
+	load
+	ask C1 udp "$S1" flows=16
+	finds
+	echo 16 >"$WORK/limit"
+	exits 1 on R unshare --mount sh -c "mount --bind $WORK/limit $limit && $XNAT doctor -j"
+	expect "the finding" "$(jq -r '.findings[].id' <<<"$OUT")" = conntrack-full
+}

@@ -143,3 +143,33 @@ test_works_from_the_lans() {
 		expect "$host through the forward" "${ANSWER%:*}" = "C1 $W"
 	done
 }
+
+attached_programs() {
+	on R tc filter show dev wan0 ingress
+	on R tc filter show dev wan0 egress
+	on R ip link show wan0
+}
+
+variants thousands_change_with_no_load native-open
+test_thousands_change_with_no_load() {
+	local port before
+	serve C1
+	serve C2
+	for ((port = 10000; port < 14096; port++)); do
+		echo "forward = udp:$port=192.168.1.$((10 + port % 2)):7"
+	done >"$WORK/many.conf"
+	load -c "$WORK/many.conf"
+	before=$(attached_programs)
+	reaches S1 udp "$W" 10000 C1
+	reaches S1 udp "$W" 12345 C2
+	stream last S1 udp "$W" dport=14095
+	succeeds xnat forward add "tcp:8080=$C2:7"
+	reaches S1 tcp "$W" 8080 C2
+	succeeds xnat forward del udp:14095
+	stalled last
+	expect "forwards" "$(query forward length)" -eq 4096
+	expect_same "the programs" "$before" "$(attached_programs)"
+	xnat showconf >"$WORK/shown.conf"
+	succeeds xnat load -c "$WORK/shown.conf"
+	reaches S1 udp "$W" 14094 C1
+}

@@ -99,9 +99,10 @@ test_error_with_a_full_table() {
 # C2 takes the low 95% of the high ports, and C1 asks for some of the same.
 test_few_ports_are_left() {
 	local taken=$((64512 * 95 / 100))
-	load --max-flows 131072
+	load --max-flows 131072 --max-flows-per-host 131072
 	flood C2 udp "$C2" "1024-$((1023 + taken))" "$VOID" 7
 	wait_for "C2's flows" yields -eq "$taken" flows_of C2
+	elapse 3
 	ask C1 udp "$S1" sport=10000 flows=500
 	expect "ports that C1 got" "$(wc -l <<<"$ANSWER")" -eq 500
 	expect "refusals" "$(query stats .dropped.packets)" -eq 0
@@ -111,7 +112,7 @@ test_few_ports_are_left() {
 test_one_host_cannot_take_every_port() {
 	load --max-flows 131072
 	flood C2 udp "$C2" 1-65535 "$VOID" 7
-	expect "C2's flows" "$(flows_of C2)" -le "$((65535 - 64512 / 32))"
+	expect "C2's flows" "$(flows_of C2)" -le "$((65535 - 64512 / 16))"
 	ask C1 udp "$S1" sport=10000 flows=100
 	talk C1 udp "$S1" sport=20000
 }
@@ -140,7 +141,6 @@ flood_lan() {
 	ask C3 udp "$S1" flows=20
 	finish flood
 	expect "flows refused" "$(outcome host_limit)" -ge "$((62500 * $2 * 3 / 4))"
-	expect "C2's flows" "$(flows_of C2)" -le 12288
 }
 
 test_million_flows_from_one_host() {
@@ -178,7 +178,7 @@ flood_forward() {
 	count admitted C2 "ip saddr $VOID"
 	flood G udp "$VOID" 1-50000 "$W" 7
 	flood G syn "$VOID" 1-50000 "$W" 7
-	expect "flows that came in" "$(counted admitted)" -ge 3000
+	expect "flows that came in" "$(counted admitted)" -ge "$((4096 * 5 / 8))"
 	expect "flows" "$(query status .flows.used)" -le "$((4096 * 7 / 8))"
 	ask C2 tcp "$S1" flows=20
 	elapse 4

@@ -6,7 +6,7 @@
 #
 #   sudo SOAK_SECONDS=100 tests/netns/run soak
 
-readonly FLOW_MAPS=(halves bindings moved permits hosts)
+readonly FLOW_MAPS=(hot ports moved permits hosts)
 readonly BRIEF=(--udp-timeout 1 --icmp-timeout 1 --tcp-timeout 10
 	--tcp-transitory-timeout 1 --filtering address)
 # What the allocator may keep, in KB.
@@ -27,8 +27,10 @@ map_id() {
 	done | bpftool -j batch file - | jq ".[].output | select(.name == \"xnat_$1\").id"
 }
 
+# Of a hash, or in the chains of an array of buckets.
 entries() {
-	bpftool -j map dump id "$(map_id "$1")" | jq length
+	bpftool -j map dump id "$(map_id "$1")" |
+		jq 'map(.formatted.value | (objects | .length) // 1) | add // 0'
 }
 
 footprint() {
@@ -47,7 +49,7 @@ expect_footprint() {
 
 # The monitor loads the control program for its first sweep.
 await_sweep() {
-	wait_for "the monitor's sweep" yields = 3 program_descriptors
+	wait_for "the monitor's sweep" yields = 4 program_descriptors
 }
 
 program_descriptors() {
@@ -116,7 +118,7 @@ test_churn() {
 
 	await_sweep
 	retry expect_footprint "$before"
-	expect_match "the footprint" "$before" '^halves 0$'
+	expect_match "the footprint" "$before" '^hot 0$'
 	expect "the monitor's KB" "$(anonymous_memory "${PIDS[service]}")" -le "$((memory + memory / 8 + SLACK))"
 	for map in "${TABLES[@]}"; do
 		[[ $map == "$(map_id flows)" ]] || retry expect_gone "$map"

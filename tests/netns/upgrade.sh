@@ -1,8 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 #
-# This xnat takes over from the last release with each layout of the maps, the
-# present layout included. netns.mk builds those releases.
+# This xnat takes over from the last release with each layout of the maps. netns.mk builds those releases.
 
 # shellcheck source=tests/netns/common/links.sh
 source "$LIB/../common/links.sh"
@@ -130,7 +129,7 @@ test_the_old_release_refuses_the_new_instance() {
 	local layout
 	load_old 2
 	load
-	for layout in 1 2 3; do
+	for layout in 1 2 3 4; do
 		need_release "$layout"
 		refused 1 layout old_xnat load lan0 wan0
 	done

@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The tests' time, which stands still until they advance it. The datapath reads
- * the kernel's clock, so it is the stamps in the maps that move: forward as
- * real time passes, and back to make them older.
+ * The tests' time, which stands still until they advance it.
  *
- * A packet may still see the clock a little ahead, by MAX_DRIFT_MS and whatever the
- * scheduler adds, but never behind. So "has expired" can be tested to the
+ * A packet may still see the clock a little ahead, by whatever the scheduler adds, but
+ * never behind. So "has expired" can be tested to the
  * jiffy, while "has not" needs a margin of a few tenths of a second.
  */
 #pragma once
@@ -17,10 +15,13 @@
 #define PAST_NEXTHOP 520U
 
 void time_start(void);
-/* Takes back the real time that has passed, if it is worth the trouble. */
+/* Before a packet: takes back the real time that has passed. */
 void time_freeze(void);
+/* After one: makes the next advance count from whatever it has stamped. */
+void time_note_overrun(void);
 void time_advance(uint32_t ms);
 /* A next hop that expires at this time has expired. */
 uint32_t time_past(void);
-/* Fills every hot slot with another flow that stays busy. */
-void hot_slots_fill(void);
+/* Play the monitor's part: allow long lifetimes, and end them as at a change. */
+void monitor_watch(void);
+void monitor_expire_nexthops(void);

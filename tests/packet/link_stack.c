@@ -192,22 +192,20 @@ static void stack_link(enum link link, const struct stack *stack, uint32_t host)
 		add_tx_encap(stack, lower, peer);
 }
 
-/* A half and a remembered route both begin with their next hop. */
-static void expire_nexthop(void *value)
+static void expire_route(void *value)
 {
-	((struct xnat_nexthop *)value)->ingress = 0;
+	((struct xnat_route *)value)->nexthop.ingress = 0;
 }
 
-static void expire_hot(void *value)
+static void expire_half(void *value)
 {
-	expire_nexthop(&((struct xnat_hot *)value)->half);
+	((struct xnat_half *)value)->nexthop.ingress = 0;
 }
 
 void nexthops_expire(void)
 {
-	hot_slots_edit(expire_hot);
-	entries_edit(MAP_HALVES, expire_nexthop);
-	entries_edit(MAP_ROUTES, expire_nexthop);
+	entries_edit(MAP_HALVES, expire_half);
+	entries_edit(MAP_ROUTES, expire_route);
 }
 
 void encap_maps_clear(void)

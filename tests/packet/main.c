@@ -21,7 +21,6 @@ struct test {
 	uint8_t protocol;
 	bool ipv6;
 	bool encap;
-	bool cold;
 	char name[112];
 };
 
@@ -42,7 +41,7 @@ static struct test tests[MAX_TESTS];
 static size_t test_count;
 
 static void test_add(const struct row *row, size_t protocol, enum path path,
-		     bool encap, bool cold)
+		     bool encap)
 {
 	struct test *test;
 
@@ -53,12 +52,8 @@ static void test_add(const struct row *row, size_t protocol, enum path path,
 	test->ipv6 = protocols[protocol].trait & EACH_PROTOCOL6;
 	test->path = path;
 	test->encap = encap;
-	test->cold = cold;
 	snprintf(test->name, sizeof(test->name), "%s/%s/%s", row->name,
-		 protocols[protocol].name,
-		 cold	 ? "cold"
-		 : encap ? "encap"
-			 : path_names[path]);
+		 protocols[protocol].name, encap ? "encap" : path_names[path]);
 }
 
 void row_add(const struct row *row)
@@ -72,16 +67,9 @@ void row_add(const struct row *row)
 			continue;
 		for (int path = 0; path < PATHS && !(row->traits & ENCAP_ONLY);
 		     path++)
-			test_add(row, i, path, false, false);
+			test_add(row, i, path, false);
 		if (full)
-			test_add(row, i, PATH_XDP, true, false);
-		/*
-		 * With no hot slot. Only these protocols have a fast path that
-		 * uses one.
-		 */
-		if (protocols[i].trait & (UDP | TCP) && !(row->traits & HOT))
-			test_add(row, i, PATH_XDP, row->traits & ENCAP_ONLY,
-				 true);
+			test_add(row, i, PATH_XDP, true);
 	}
 }
 
@@ -96,8 +84,6 @@ static void run_row(void **state)
 	link_stacks_reset();
 	if (test->encap)
 		entries_clear(MAP_ENCAP_CACHE);
-	if (test->cold)
-		hot_slots_fill();
 	env = (struct test_env){ .path = test->path, .encap = test->encap };
 	flow = (test->ipv6 ? flow6_between : flow_between)(test->protocol, C1,
 							   40000, S1);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Editing, clearing and filling maps by batch operations. */
+/* Editing, clearing and counting maps by batch operations. */
 #include "map_edit.h"
 
 #include <bpf/bpf.h>
@@ -75,27 +75,10 @@ void entries_edit(enum map map, void (*edit)(void *value))
 					  &changed, NULL));
 }
 
-static void (*slot_edit)(void *hot);
-
-static void edit_small(void *slots)
-{
-	for (int i = 0; i < XNAT_SMALL_HOT; i++)
-		slot_edit((struct xnat_hot *)slots + i);
-}
-
-void hot_slots_edit(void (*edit)(void *hot))
-{
-	slot_edit = edit;
-	if (router.maps.fd[MAP_HOT] >= 0)
-		entries_edit(MAP_HOT, edit);
-	else
-		entries_edit(MAP_SMALL_HOT, edit_small);
-}
-
 void entries_clear(enum map map)
 {
 	AUTO_ENTRIES all = entries_read(map);
-	uint32_t slot;
+	struct xnat_free_slot slot;
 
 	if (all.info.type == BPF_MAP_TYPE_QUEUE) {
 		while (!bpf_map_lookup_and_delete_elem(all.fd, NULL, &slot))
@@ -117,13 +100,23 @@ uint32_t entries_count(enum map map)
 	return all.count;
 }
 
-void entries_fill(enum map map, uint32_t room)
+static uint32_t chained(enum map map)
 {
 	AUTO_ENTRIES all = entries_read(map);
+	const struct xnat_bucket *buckets = (const void *)all.values;
+	uint32_t count = 0;
 
-	for (uint32_t i = all.count; i + room < all.info.max_entries; i++) {
-		const uint32_t key[8] = { i, UINT32_MAX, UINT32_MAX };
+	for (size_t i = 0; i < all.count * all.stride / sizeof(*buckets); i++)
+		count += buckets[i].length;
+	return count;
+}
 
-		must(bpf_map_update_elem(all.fd, key, all.values, BPF_NOEXIST));
-	}
+uint32_t halves_count(void)
+{
+	return chained(router.maps.fd[MAP_HOT] >= 0 ? MAP_HOT : MAP_SMALL_HOT);
+}
+
+uint32_t bindings_count(void)
+{
+	return chained(MAP_PORTS);
 }

@@ -291,6 +291,7 @@ static void record(struct trace *trace, enum verdict (*go)(struct trace *trace))
 	must(counters_read(&router.maps, &before));
 	time_freeze();
 	trace->verdict = go(trace);
+	time_note_overrun();
 	must(counters_read(&router.maps, &trace->counted));
 	subtract(trace->counted.outcome, before.outcome,
 		 ARRAY_SIZE(before.outcome));

@@ -9,13 +9,14 @@
 
 #include "clock.h"
 #include "datapath/clock.h"
+#include "datapath/rule_map.h"
 #include "map_edit.h"
 
 /* Rules expire by a clock that tests cannot move, so they start this old. */
 #define RULES_AGE 3
 
-/* A 32-bit machine tests the few hot slots that a board has. */
-#define HOT_PLACES (UINTPTR_MAX > UINT32_MAX ? 1024 : 0)
+/* A 32-bit machine tests the buckets that a board has. */
+#define BUCKETS (UINTPTR_MAX > UINT32_MAX ? 1024 : 0)
 
 struct router router;
 
@@ -24,19 +25,21 @@ static struct programs variants[VARIANTS];
 bool router_create(void)
 {
 	maps_init(&router.maps);
-	router.table.maps = &router.maps;
-	router.table.control_fd = control_load(
-		&router.maps,
-		&(struct map_sizes){
-			.max_flows = MAX_FLOWS,
-			.permits = true,
-			.stateless = true,
-			.profile = { .encap = true,
-				     .tunnels = true,
-				     .ipv6 = true,
-				     .hot_slots = HOT_PLACES,
-				     .link_slots = 2 * XNAT_MAX_LINKS } });
-	return router.table.control_fd >= 0;
+	router.table = (struct table){ &router.maps, -1 };
+	return !maps_create(
+		       &router.maps,
+		       &(struct map_sizes){
+			       .max_flows = MAX_FLOWS,
+			       .permits = true,
+			       .stateless = true,
+			       .profile = { .encap = true,
+					    .tunnels = true,
+					    .ipv6 = true,
+					    .buckets = BUCKETS,
+					    .link_slots =
+						    2 * XNAT_MAX_LINKS } }) &&
+	       !table_state(&router.table, &router.empty_table) &&
+	       !control_open(&router.table);
 }
 
 void router_destroy(void)
@@ -62,7 +65,8 @@ static void load_xdp(struct xdp_object *xdp, const struct maps *maps,
 	must(object_open(&xdp->object, xdp_object_for(maps), maps, prog));
 	must(bpf_object__load(xdp->object));
 	xdp->fd = bpf_program__fd(bpf_object__find_program_by_name(
-		xdp->object, xdp_program_name(router.settings.stateless)));
+		xdp->object, xdp_program_name(maps, prog->features.stateless,
+					      prog->features.lengths.trust)));
 }
 
 /* Programs are built for the maps that they are shown. */
@@ -76,8 +80,10 @@ static void load(struct programs *programs, bool full)
 	plain.fd[MAP_TUNNELS] = plain.fd[MAP_TUNNEL_IDS] = -1;
 	if (!full)
 		plain.fd[MAP_FLOWS6] = -1;
-	prog_config_make(&prog, &router.settings, MAX_FLOWS,
-			 clock_seconds() - RULES_AGE);
+	prog_config_make(&prog, &router.settings, MAX_FLOWS);
+	programs->rules_fd = -1;
+	must(rule_map_create(&programs->rules_fd, &router.settings,
+			     clock_seconds() - RULES_AGE));
 	prog.features.offload_tag = 0x7a67c0de;
 	must(tc_programs_load(&programs->tc, full ? &router.maps : &plain,
 			      &prog));
@@ -134,8 +140,11 @@ void router_reset(enum variant variant)
 	for (int map = 0; map < MAP_COUNT; map++)
 		if (map != MAP_INSTANCE && map != MAP_SETTINGS &&
 		    map != MAP_MTUS && map != MAP_ENCAP_CACHE &&
-		    router.maps.fd[map] >= 0)
+		    map != MAP_RULES && router.maps.fd[map] >= 0)
 			entries_clear(map);
+	must(map_write(&router.maps, MAP_TABLE, 0, &router.empty_table));
+	must(rule_map_install(&router.maps, XNAT_RULES_IN_FORCE,
+			      router.programs->rules_fd));
 	set_max_flows(MAX_FLOWS);
 	configure();
 	time_start();
@@ -148,7 +157,6 @@ void set_max_flows(uint32_t max_flows)
 	must(table_state(&router.table, &table));
 	table.max_flows = max_flows;
 	table.has_permits = router.settings.filtering == XNAT_FILTER_ADDRESS;
-	table.held_slots = map_size(router.maps.fd[MAP_HELD_FRAGMENTS]);
 	must(map_write(&router.maps, MAP_TABLE, 0, &table));
 }
 

@@ -2,8 +2,8 @@
 /* The datapath under test: its programs, and the maps that they share. */
 #pragma once
 
+#include "datapath/gc.h"
 #include "datapath/objects.h"
-#include "datapath/table.h"
 #include "variants.h"
 
 #define MAX_FLOWS 256
@@ -17,11 +17,13 @@ struct xdp_object {
 struct programs {
 	struct xdp_object xdp, encap;
 	struct tc_programs tc;
+	int rules_fd;
 };
 
 struct router {
 	struct maps maps;
 	struct table table;
+	struct xnat_table empty_table;
 	enum variant variant;
 	struct settings settings;
 	const struct programs *programs;

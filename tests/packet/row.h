@@ -11,8 +11,7 @@
  *
  * `flow` is C1:40000 to S1:443 in that protocol, not yet opened. For other
  * settings, add a variant to the protocols: `UDP | WITH(POOL)`. A full
- * variant has a fourth path, by the XDP object for stacked links. TCP
- * and UDP also take a cold one, where other flows hold every hot slot.
+ * variant has a fourth path, by the XDP object for stacked links.
  */
 #pragma once
 
@@ -34,7 +33,6 @@ enum {
 	ECHO6 = 1 << 7,
 	EACH_PROTOCOL6 = UDP6 | TCP6 | ECHO6,
 	ENCAP_ONLY = 1 << 8, /* on that path alone */
-	HOT = 1 << 9, /* not on the cold path */
 };
 
 /* A row that names no variant runs under VARIANT_NAT. */

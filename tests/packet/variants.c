@@ -46,6 +46,14 @@ static const char *const files[VARIANTS] = {
 		"forward = udp:8080=192.168.1.11:80\n"
 		"mark = 0x40\n"
 		"max-flows-per-host = 4\n",
+	[VARIANT_TRUST] = INTERFACES
+		"trust = 192.168.1.0/24\n"
+		"keep-in-kernel = 5060\n"
+		"forward = udp:8080=192.168.1.11:80\n"
+		"forward = tcp:8080=192.168.1.11:80\n"
+		"map-address = 192.0.2.5=192.168.2.10\n"
+		"max-flows-per-host = 4\n"
+		"mark-replies\n",
 	[VARIANT_FULL] = INTERFACES NO_HOST_LIMIT,
 	[VARIANT_FULL_STATELESS] = INTERFACES
 		"no-nat\n"

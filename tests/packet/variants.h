@@ -23,6 +23,7 @@ enum variant {
 	VARIANT_POOL,
 	VARIANT_EXCEPTIONS,
 	VARIANT_STRICT,
+	VARIANT_TRUST,
 	/* These have IPv6, tunnels, and both XDP objects. */
 	FIRST_FULL_VARIANT,
 	VARIANT_FULL = FIRST_FULL_VARIANT,

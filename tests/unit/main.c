@@ -47,12 +47,12 @@ const char *capture_end(void)
 
 const char *text_of(const struct settings *settings)
 {
-	static struct xnat_settings stored;
+	static char text[1 << 16];
+	FILE *stream = fmemopen(text, sizeof(text), "w");
 
-	assert_int_equal(
-		settings_to_text(settings, stored.text, sizeof(stored.text)),
-		0);
-	return stored.text;
+	settings_print(settings, stream);
+	assert_int_equal(fclose(stream), 0);
+	return text;
 }
 
 int main(int argc, char **argv)

@@ -148,7 +148,7 @@ TEST(rules_that_differ_in_one_respect_stand_together)
 
 TEST(rules_stop_at_their_limit)
 {
-	assert_limit("forward", "tcp:", "=10.0.0.1", 256);
+	assert_limit("forward", "tcp:", "=10.0.0.1", 8192);
 }
 
 static void assert_not_removed(struct settings *settings, const char *text,

@@ -240,7 +240,7 @@ static const struct {
 	{ TCP + TIMER, 7, "flow 1 has an impossible timer" },
 	{ PING + TIMER, 2, "flow 4 has an impossible timer" },
 	{ GRE + TIMER, 6, "flow 5 has an impossible timer" },
-	{ TCP + FLAGS, 0x20, "flow 1 has an impossible flag" },
+	{ TCP + FLAGS, 0x40, "flow 1 has an impossible flag" },
 	{ PING + FLAGS, 0x10, "flow 4 has an impossible state" },
 	{ TCP + OUT + STATE, 0x23, "flow 1 has an impossible state" },
 	{ GRE + IN + STATE, 0x05, "flow 5 has an impossible state" },

@@ -47,7 +47,7 @@ static const struct saved_flow tcp = {
 	.flow.end = { { 1, XNAT_LAN, .has_sent = 1, .acked = 1 },
 		      { 3, XNAT_WAN, .has_sent = 1, .acked = 1 } },
 	.flow.timer = XNAT_TIMER_TCP,
-	.flow.flags = XNAT_HOLDS_HOST | XNAT_HOLDS_PORT,
+	.flow.flags = XNAT_HOLDS_PORT,
 	.counts = { { 0x100000002, 0x0102030405060708 }, { 5, 600 } },
 	.idle_ms = 7000500,
 };
@@ -72,8 +72,7 @@ static const struct saved_flow hairpin = {
 		      { 2, XNAT_LAN, .has_sent = 1 } },
 	.flow.kind = XNAT_HAIRPIN,
 	.flow.origin = XNAT_FILTERING,
-	.flow.flags = XNAT_HOLDS_HOST | XNAT_HOLDS_PORT |
-		      XNAT_HOLDS_PORT << XNAT_OUTSIDE,
+	.flow.flags = XNAT_HOLDS_PORT | XNAT_HOLDS_PORT << XNAT_OUTSIDE,
 	.counts = { { 2, 92 }, { 3, 138 } },
 };
 
@@ -83,7 +82,7 @@ static const struct saved_flow ping = {
 	.flow.end = { { 1, XNAT_LAN, .has_sent = 1 },
 		      { 3, XNAT_WAN, .has_sent = 1 } },
 	.flow.timer = XNAT_TIMER_ICMP,
-	.flow.flags = XNAT_HOLDS_HOST | XNAT_HOLDS_PORT,
+	.flow.flags = XNAT_HOLDS_PORT,
 	.counts = { { 1, 84 }, { 1, 84 } },
 	.idle_ms = 999,
 };
@@ -94,7 +93,7 @@ static const struct saved_flow gre = {
 	.flow.end = { { .role = XNAT_LAN, .has_sent = 1 },
 		      { .role = XNAT_WAN } },
 	.flow.keep_in_kernel = 1,
-	.flow.flags = XNAT_HOLDS_HOST | XNAT_FOREIGN,
+	.flow.flags = XNAT_FOREIGN,
 	.counts = { { 9, 900 }, { 0, 0 } },
 	.idle_ms = 1,
 };

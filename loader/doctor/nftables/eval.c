@@ -31,6 +31,9 @@ struct eval {
 	const struct nft_table *table;
 	const struct nft_rule *translator; /* the last that may be reached */
 	unsigned int depth;
+	action_visitor *visit; /* or NULL */
+	void *ctx;
+	size_t visited;
 };
 
 struct verdict_map {
@@ -58,6 +61,43 @@ static verdicts_t statement_verdicts(const char *name,
 	if (is_one_of(name, droppers))
 		return DROPPED;
 	return is_one_of(name, queues) ? UNKNOWN_VERDICT : 0;
+}
+
+/* What the expression does to a packet, other than to drop it; or NULL. */
+static const char *statement_action(const char *name, const struct nlattr *data)
+{
+	static const struct {
+		const char *action, *names[6];
+	} kinds[] = {
+		{ "redirect",
+		  { "redir", "tproxy", "DNAT", "REDIRECT", "TPROXY" } },
+		{ "mark", { "MARK", "CONNMARK" } },
+		{ "log", { "log", "LOG", "NFLOG" } },
+	};
+
+	if (strcmp(name, "target") == 0)
+		name = nft_text(data, NFTA_TARGET_NAME);
+	if (strcmp(name, "nat") == 0 &&
+	    nft_number(data, NFTA_NAT_TYPE) == NFT_NAT_DNAT)
+		return "redirect";
+	if ((strcmp(name, "meta") == 0 && nft_child(data, NFTA_META_SREG)) ||
+	    (strcmp(name, "ct") == 0 && nft_child(data, NFTA_CT_SREG)))
+		return "mark";
+	if (strcmp(name, "payload") == 0 && nft_child(data, NFTA_PAYLOAD_SREG))
+		return "rewrite";
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		if (is_one_of(name, kinds[i].names))
+			return kinds[i].action;
+	return NULL;
+}
+
+static void note_action(struct eval *eval, const struct nft_chain *chain,
+			const struct nft_rule *rule, const char *action)
+{
+	if (!eval->visit || !action)
+		return;
+	eval->visited++;
+	eval->visit(&(struct culprit){ chain, rule, false }, action, eval->ctx);
 }
 
 static verdicts_t replaced(verdicts_t verdicts, verdicts_t old, verdicts_t new)
@@ -153,10 +193,16 @@ static verdicts_t run_rule(struct eval *eval, const struct nft_rule *rule)
 		const char *name = nft_text(expression, NFTA_EXPR_NAME);
 		const struct nlattr *data =
 			nft_child(expression, NFTA_EXPR_DATA);
+		const size_t visited = eval->visited;
 		const verdicts_t verdicts =
 			run_ending(eval, &matcher, name, data);
 		enum match match;
 
+		/* A jump has named the rule that drops. */
+		note_action(eval, rule->chain, rule,
+			    verdicts & DROPPED && eval->visited == visited
+				    ? "drop"
+				    : statement_action(name, data));
 		if (statement_verdicts(name, data) == TRANSLATED)
 			eval->translator = rule;
 		if (verdicts)
@@ -211,6 +257,26 @@ bool nft_eval_drops(struct ruleset *ruleset, const struct sample *sample,
 		return true;
 	}
 	return false;
+}
+
+void nft_eval_actions(struct ruleset *ruleset, const struct sample *sample,
+		      action_visitor *visit, void *ctx)
+{
+	struct eval eval = {
+		.ruleset = ruleset, .sample = sample, .visit = visit, .ctx = ctx
+	};
+
+	for_each_item(chain, ruleset->chains) {
+		const struct nft_rule *last;
+
+		if (chain->hook != NF_INET_PRE_ROUTING &&
+		    chain->hook != NF_INET_FORWARD &&
+		    chain->hook != NF_INET_POST_ROUTING)
+			continue;
+		eval.table = chain->table;
+		if (run_chain(&eval, chain, &last) & RETURNED && chain->drops)
+			note_action(&eval, chain, NULL, "drop");
+	}
 }
 
 bool nft_eval_translates(struct ruleset *ruleset, const struct sample *sample,

@@ -20,3 +20,10 @@ bool nft_eval_drops(struct ruleset *ruleset, const struct sample *sample,
 /* Whether a masquerade or SNAT rule may translate some of it. */
 bool nft_eval_translates(struct ruleset *ruleset, const struct sample *sample,
 			 struct culprit *culprit);
+
+/* `action` is a verb, such as "drop". */
+typedef void action_visitor(const struct culprit *culprit, const char *action,
+			    void *ctx);
+/* Visits each rule or policy on the forwarding path that may do more than accept it. */
+void nft_eval_actions(struct ruleset *ruleset, const struct sample *sample,
+		      action_visitor *visit, void *ctx);

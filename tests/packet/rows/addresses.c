@@ -37,7 +37,7 @@ ROW(pool_keeps_a_host_on_one_address, EACH_PROTOCOL | WITH(POOL))
 	flow_answer(flow);
 	expect_exchange(flow, OFFLOADED);
 	for (size_t i = 0; i < ARRAY_SIZE(protocols); i++) {
-		struct flow next = flow_toward(flow, S2, 53);
+		struct flow next = flow_toward(flow, S2, 853);
 
 		next.protocol = protocols[i];
 		next.inside.port = next.outside.port = 3000;
@@ -67,8 +67,52 @@ ROW(every_allotted_port_is_used_and_no_other, EACH_PROTOCOL | WITH(POOL))
 	next.inside.port++;
 	expect_refused(opener(&next), OPENING(flow, DROP_NO_PORT));
 	/* An endpoint that has a port needs no other. */
-	next = flow_toward(flow, S2, 53);
+	next = flow_toward(flow, S2, 853);
 	flow_establish(&next);
+}
+
+ROW(closed_connections_give_up_their_ports, TCP | WITH(POOL))
+{
+	open_in_pool(flow);
+	for (int i = 0; i < 5 * ALLOTTED; i++) {
+		flow_answer(flow);
+		expect_out(flow, flagged(outward(flow), FIN | ACK), OFFLOADED);
+		expect_in(flow, flagged(inward(flow), FIN | ACK), OFFLOADED);
+		flow->inside.port++;
+		flow_open_anywhere(flow);
+		assert_true(is_allotted(flow->outside.port));
+	}
+}
+
+/* Until the last port is gone, each closed connection keeps its own. */
+ROW(closed_connection_keeps_its_port_while_another_is_free, TCP | WITH(POOL))
+{
+	struct flow next;
+
+	open_in_pool(flow);
+	expect_out(flow, flagged(outward(flow), RST), UNUSUAL_VIA_KERNEL);
+	next = *flow;
+	for (int i = 1; i <= ALLOTTED; i++) {
+		next.inside.port++;
+		flow_open_anywhere(&next);
+		assert_int_equal(next.outside.port == flow->outside.port,
+				 i == ALLOTTED);
+	}
+	flow_answer(&next);
+}
+
+ROW(unanswered_flows_give_up_their_ports, EACH_PROTOCOL | WITH(POOL))
+{
+	open_in_pool(flow);
+	for (int i = 1; i < 2 * ALLOTTED; i++) {
+		if (i == ALLOTTED)
+			time_advance(3200);
+		flow->inside.port++;
+		flow_open_anywhere(flow);
+	}
+	flow_answer(flow);
+	flow->inside.port++;
+	expect_refused(opener(flow), OPENING(flow, DROP_NO_PORT));
 }
 
 ROW(routers_own_packets_keep_out_of_the_pool, EACH_PROTOCOL | WITH(POOL))

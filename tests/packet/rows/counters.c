@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Counts go past 32 bits, and follow a half in and out of its hot slot. */
-#include <arpa/inet.h>
-
+/* Counts go past 32 bits. */
 #include <bpf/libbpf.h>
 
-#include "datapath/hot.h"
 #include "map_edit.h"
 #include "row.h"
 
@@ -19,11 +16,6 @@ static void fill_half(void *value)
 	struct xnat_half *half = value;
 
 	half->packets = half->bytes = UINT32_MAX;
-}
-
-static void fill_hot(void *value)
-{
-	fill_half(&((struct xnat_hot *)value)->half);
 }
 
 static int add_flow(const struct table_entry *entry, void *total)
@@ -76,97 +68,9 @@ ROW(flows_own_counts_pass_4_gib, UDP | UDP6 | FULL)
 
 	flow_establish(flow);
 	entries_edit(MAP_HALVES, fill_half);
-	hot_slots_edit(fill_hot);
 	before = flows_total();
-	assert_in_range(before.packets, 2ULL * UINT32_MAX, 4ULL * UINT32_MAX);
+	assert_int_equal(before.packets, 2ULL * UINT32_MAX);
 	expect_exchange(flow, OFFLOADED);
 	after = flows_total();
 	assert_counted(&after, before.packets, flow);
-}
-
-static uint32_t slots_in_use;
-static uint64_t hot_packets;
-
-static void count_slot(void *value)
-{
-	const struct xnat_hot *hot = value;
-
-	slots_in_use += hot->key.pad;
-	hot_packets += hot->key.pad ? hot->half.packets : 0;
-}
-
-static void count_hot_slots(void)
-{
-	slots_in_use = 0;
-	hot_packets = 0;
-	hot_slots_edit(count_slot);
-}
-
-ROW(new_flow_is_hot_until_it_ends, UDP | TCP | HOT)
-{
-	flow_establish(flow);
-	count_hot_slots();
-	assert_in_range(hot_packets, 2, UINT32_MAX);
-	assert_int_equal(slots_in_use, XNAT_SIDES);
-	assert_int_equal(table_flush(&router.table, NULL, NULL), 1);
-	count_hot_slots();
-	assert_int_equal(slots_in_use, 0);
-}
-
-static uint32_t slot_of_outward(const struct flow *flow)
-{
-	const struct xnat_key key = {
-		.tuple = { htonl(flow->inside.addr), htonl(flow->remote.addr),
-			   htons(flow->inside.port), htons(flow->remote.port) }
-	};
-	struct hot_view view CLEANUP(hot_close) = hot_open(&router.maps);
-
-	return hot_slot_of(&view, &key);
-}
-
-static uint16_t port_in_slot(uint32_t slot)
-{
-	struct hot_view view CLEANUP(hot_close) = hot_open(&router.maps);
-	const struct xnat_hot hot = hot_read(&view, slot);
-
-	return hot.key.pad ? ntohs(hot.key.tuple.sport) : 0;
-}
-
-/* The probes decide whether XDP or TC forwards them, and either will do. */
-static void send_after_expiry(const struct flow *flow, uint64_t *sent)
-{
-	const struct packet packet = outward(flow),
-			    wanted = sent_out(flow, packet);
-	struct trace trace;
-
-	time_advance(PAST_NEXTHOP);
-	for (int i = 0; i < 2; i++, (*sent)++) {
-		inject(&trace, &packet);
-		assert_true(trace_ended_as(&trace, SENT, &wanted));
-	}
-}
-
-ROW(busy_flow_takes_the_hot_slot_of_an_idle_one_only, UDP | HOT)
-{
-	const uint32_t slot = slot_of_outward(flow);
-	struct flow rival = *flow;
-	uint64_t sent;
-
-	do
-		rival.outside.port = ++rival.inside.port;
-	while (slot_of_outward(&rival) != slot);
-	flow_establish(flow);
-	flow_establish(&rival);
-	sent = flows_total().packets;
-
-	for (int i = 0; i < 8; i++) {
-		send_after_expiry(flow, &sent);
-		send_after_expiry(&rival, &sent);
-	}
-	assert_int_equal(port_in_slot(slot), flow->inside.port);
-	for (int i = 0; i < 8; i++)
-		send_after_expiry(&rival, &sent);
-	assert_int_equal(port_in_slot(slot), rival.inside.port);
-	send_after_expiry(flow, &sent);
-	assert_int_equal(flows_total().packets, sent);
 }

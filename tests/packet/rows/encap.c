@@ -84,7 +84,7 @@ ROW(what_needs_tc_keeps_its_encap, TCP | TCP6 | ENCAP_ONLY | FULL)
 		expect_passed(arriving(expiring), PASS_UNUSUAL);
 		expect_passed(arriving(other), PASS_NO_FLOW);
 		expect_passed(arriving(unfinished), PASS_UNFINISHED);
-		expect_passed(arriving(flagged(inward(flow), FIN | ACK)),
+		expect_passed(arriving(flagged(inward(flow), RST | ACK)),
 			      PASS_UNUSUAL);
 	}
 }

@@ -73,7 +73,7 @@ static void long_before_the_wrap(void *value)
 	((struct xnat_event *)value)->number = UINT32_MAX / 2;
 }
 
-ROW(event_numbers_wrap, UDP | HOT)
+ROW(event_numbers_wrap, UDP)
 {
 	AUTO_READER reader = {};
 	struct xnat_event event;
@@ -96,7 +96,7 @@ static void clear_sent(void *value)
 	((struct xnat_total *)value)->sent.packets = 0;
 }
 
-ROW(hosts_counts_fall_only_if_it_was_forgotten, UDP | HOT)
+ROW(hosts_counts_fall_only_if_it_was_forgotten, UDP)
 {
 	uint64_t sent;
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Who may send to a port that a host has opened (RFC 4787 section 5). */
+#include "datapath/adopt.h"
 #include "map_edit.h"
 #include "row.h"
 

@@ -7,10 +7,11 @@
 
 ROW(tcp_other_than_a_syn_opens_nothing, TCP)
 {
-	static const uint8_t flags[] = { SYN | ACK, SYN | FIN, SYN | RST,
-					 FIN | ACK, RST };
+	static const uint8_t flags[] = { SYN | ACK, SYN | FIN, SYN | RST, RST };
 
 	expect_dropped(outward(flow), NO_FLOW(DROP_NO_FLOW));
+	expect_dropped(flagged(outward(flow), FIN | ACK),
+		       NO_FLOW(DROP_NO_FLOW));
 	for (size_t i = 0; i < ARRAY_SIZE(flags); i++)
 		expect_dropped(flagged(outward(flow), flags[i]),
 			       UNUSUAL_NO_FLOW(DROP_NO_FLOW));
@@ -162,10 +163,9 @@ ROW(flow_ends_with_its_address_and_opens_on_the_new, UDP)
 	flow_establish(flow);
 	flow->outside.addr = W + 1;
 	set_wan_address(W + 1);
-	expect_dropped(outward(flow),
-		       OUTCOMES(PASS_NEXT_HOP, UP_NO_ROUTE, DROP_FLOW_ENDED));
-	time_advance(120);
-	flow_open(flow);
+	expect_out(flow, outward(flow),
+		   OUTCOMES(PASS_NEXT_HOP, UP_NO_ROUTE, BY_KERNEL));
+	assert_int_equal(flows_used(), 1);
 }
 
 /* OTHER plays a WAN that was made anew, and has no programs yet. */

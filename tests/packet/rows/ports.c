@@ -79,7 +79,7 @@ ROW(mapping_is_endpoint_independent, EACH_PROTOCOL)
 
 	flow_establish_moved(flow);
 	second = *flow;
-	second.remote = (struct endpoint){ S2, 53 };
+	second.remote = (struct endpoint){ S2, 853 };
 	flow_establish(&second);
 	expect_exchange(flow, OFFLOADED);
 }
@@ -90,14 +90,14 @@ ROW(mapping_lasts_until_its_last_flow_ends, UDP)
 
 	flow_establish_moved(flow);
 	second = third = *flow;
-	second.remote.port = 53;
+	second.remote.port = 853;
 	third.remote.port = 54;
 	flow_outlive_others(&second, flow_open);
 	flow_open(&third);
 
 	time_advance(301 * SECONDS);
 	must(table_gc(&router.table));
-	assert_int_equal(entries_count(MAP_BINDINGS), 0);
+	assert_int_equal(bindings_count(), 0);
 	flow->outside.port = flow->inside.port;
 	flow_open(flow);
 }
@@ -191,11 +191,18 @@ ROW(router_moves_only_off_the_very_tuple_of_a_host, EACH_PROTOCOL)
 	expect_exchange(flow, OFFLOADED);
 }
 
-/* Every outside port taken would need 64,000 flows: a full map stands in. */
+static void use_up_bindings(void *value)
+{
+	struct xnat_table *table = value;
+
+	table->bindings_high_water = table->slots;
+}
+
 ROW(flow_with_no_port_is_refused_and_leaves_nothing, UDP)
 {
-	entries_fill(MAP_BINDINGS, 0);
+	entries_edit(MAP_TABLE, use_up_bindings);
 	expect_refused(opener(flow), NO_FLOW(DROP_NO_PORT));
 	assert_int_equal(flows_used(), 0);
-	assert_int_equal(entries_count(MAP_HALVES), 0);
+	assert_int_equal(halves_count(), 0);
+	assert_int_equal(entries_count(MAP_HOSTS), 0);
 }

@@ -97,7 +97,7 @@ ROW(error_from_a_mapped_host_leaves_from_its_address, UDP | RULES)
 {
 	struct packet received;
 
-	reach(flow, MAPPED, 53, C3, 53);
+	reach(flow, MAPPED, 853, C3, 853);
 	received = sent_in(flow, inward(flow));
 	expect_out(flow, error_about(&received, C3), ERROR_OFFLOADED);
 }

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A full table, and how its room comes back. */
+#include <arpa/inet.h>
+
 #include "map_edit.h"
 #include "row.h"
 
@@ -19,6 +21,15 @@ static void open_many(uint8_t protocol, int first, int count)
 	}
 }
 
+static void establish_many(uint8_t protocol, int first, int count)
+{
+	for (int n = first; n < first + count; n++) {
+		const struct flow flow = nth(protocol, n);
+
+		flow_establish(&flow);
+	}
+}
+
 static void expect_no_room(uint8_t protocol)
 {
 	const struct flow flow = nth(protocol, 999);
@@ -30,14 +41,14 @@ static void establish_and_fill(const struct flow *flow)
 {
 	set_max_flows(ROOM);
 	flow_establish(flow);
-	open_many(flow->protocol, 0, ROOM - 1);
+	establish_many(flow->protocol, 0, ROOM - 1);
 }
 
 static void expect_empty_table(void)
 {
 	assert_int_equal(flows_used(), 0);
-	assert_int_equal(entries_count(MAP_HALVES), 0);
-	assert_int_equal(entries_count(MAP_BINDINGS), 0);
+	assert_int_equal(halves_count(), 0);
+	assert_int_equal(bindings_count(), 0);
 }
 
 ROW(full_table_refuses_new_flows_and_keeps_the_old, EACH_PROTOCOL)
@@ -46,7 +57,7 @@ ROW(full_table_refuses_new_flows_and_keeps_the_old, EACH_PROTOCOL)
 	expect_no_room(flow->protocol);
 	expect_exchange(flow, OFFLOADED);
 	assert_int_equal(flows_used(), ROOM);
-	assert_int_equal(entries_count(MAP_HALVES), 2 * ROOM);
+	assert_int_equal(halves_count(), 2 * ROOM);
 }
 
 ROW(new_flows_reclaim_expired_ones_with_no_monitor, UDP)
@@ -66,13 +77,153 @@ ROW(closed_connection_gives_way_when_room_is_short, TCP)
 	const struct flow waiting = nth(flow->protocol, 100);
 
 	establish_and_fill(flow);
-	expect_out(flow, flagged(outward(flow), FIN | ACK), OFFLOADED_BY_TC);
-	expect_in(flow, flagged(inward(flow), FIN | ACK), OFFLOADED_BY_TC);
-	/* The last ACK is still to come. With no error, the SYN will come again. */
-	expect_dropped(opener(&waiting), OPENING(flow, DROP_TABLE_FULL));
-	time_advance(1200);
+	expect_out(flow, flagged(outward(flow), FIN | ACK), OFFLOADED);
+	expect_no_room(flow->protocol);
+	expect_in(flow, flagged(inward(flow), FIN | ACK), OFFLOADED);
 	flow_open(&waiting);
 	expect_to_stack(inward(flow), NO_FLOW(NONE));
+}
+
+ROW(connection_that_closed_first_gives_way_first, TCP)
+{
+	const struct flow earlier = nth(flow->protocol, 3);
+
+	establish_and_fill(flow);
+	expect_out(&earlier, flagged(outward(&earlier), RST), OFFLOADED_BY_TC);
+	expect_out(flow, flagged(outward(flow), RST), OFFLOADED_BY_TC);
+	open_many(flow->protocol, 100, 1);
+	expect_to_stack(inward(&earlier), NO_FLOW(NONE));
+	expect_in(flow, flagged(inward(flow), RST), OFFLOADED_BY_TC);
+}
+
+ROW(unanswered_flow_gives_way_after_three_seconds, EACH_PROTOCOL)
+{
+	set_max_flows(ROOM);
+	open_many(flow->protocol, 0, ROOM);
+	time_advance(2500);
+	expect_no_room(flow->protocol);
+	time_advance(700);
+	establish_many(flow->protocol, 100, ROOM);
+}
+
+ROW(late_answer_arrives_while_there_is_room, EACH_PROTOCOL)
+{
+	flow_open(flow);
+	time_advance(30 * SECONDS);
+	must(table_gc(&router.table));
+	flow_answer(flow);
+	expect_in(flow, inward(flow), OFFLOADED);
+}
+
+static struct flow dns_query(int n)
+{
+	struct flow query = nth(IPPROTO_UDP, n);
+
+	query.remote.port = 53;
+	return query;
+}
+
+ROW(dns_exchange_gives_way_once_each_query_has_its_answer, UDP)
+{
+	const struct flow query = dns_query(50);
+
+	set_max_flows(1);
+	flow_open(&query);
+	expect_out(&query, outward(&query), VIA_KERNEL);
+	flow_answer(&query);
+	expect_no_room(flow->protocol);
+	flow_answer(&query);
+	flow_open(flow);
+	expect_to_stack(inward(&query), NO_FLOW(NONE));
+}
+
+ROW(long_exchange_on_port_53_is_an_ordinary_flow, UDP)
+{
+	const struct flow tunnel = dns_query(50);
+	const struct packet packets[] = { outward(&tunnel), inward(&tunnel) };
+	struct trace trace;
+
+	set_max_flows(1);
+	for (int i = 0; i < 2 * (XNAT_DNS_MAX_QUERIES + 1); i++)
+		inject(&trace, &packets[i % 2]);
+	expect_exchange(&tunnel, OFFLOADED);
+	expect_no_room(flow->protocol);
+}
+
+static uint32_t bucket_of_outward(const struct flow *flow)
+{
+	const struct xnat_key key = {
+		.tuple = { htonl(flow->inside.addr), htonl(flow->remote.addr),
+			   htons(flow->inside.port), htons(flow->remote.port) }
+	};
+	const uint32_t buckets = maps_profile(&router.maps).buckets;
+
+	return tuple_hash(router.empty_table.seed, key.tuple.saddr,
+			  key.tuple.daddr, key_ports(&key)) >>
+	       bucket_shift(buckets ?: XNAT_SMALL_HOT);
+}
+
+/* The next flow of that host whose packets fall in the same bucket. */
+static struct flow colliding(struct flow flow)
+{
+	const uint32_t bucket = bucket_of_outward(&flow);
+
+	do {
+		flow.remote.port += !++flow.inside.port;
+		flow.outside.port = flow.inside.port;
+	} while (flow.inside.port < 1024 || bucket_of_outward(&flow) != bucket);
+	return flow;
+}
+
+/* Their answers fall elsewhere, but for a chance that the margin of two allows for. */
+ROW(flows_of_one_bucket_are_all_found_and_bounded, UDP | TCP | FULL)
+{
+	struct flow chain[XNAT_MAX_CHAIN + 1] = { *flow };
+	const int fits = XNAT_MAX_CHAIN - 3;
+	int refused = 0;
+
+	for (int i = 0; i < fits; i++) {
+		flow_establish(&chain[i]);
+		chain[i + 1] = colliding(chain[i]);
+	}
+	for (int i = fits; i < XNAT_MAX_CHAIN; i++) {
+		const struct packet packet = opener(&chain[i]);
+		struct trace trace;
+
+		inject(&trace, &packet);
+		refused += trace.counted.outcome[XNAT_DROP_TABLE_FULL].packets;
+		chain[i + 1] = colliding(chain[i]);
+	}
+	assert_in_range(refused, 1, 3);
+	for (int i = 0; i < fits; i++)
+		expect_exchange(&chain[i], OFFLOADED);
+}
+
+ROW(connection_that_the_server_resets_after_a_fin_gives_way, TCP)
+{
+	establish_and_fill(flow);
+	expect_out(flow, flagged(outward(flow), FIN | ACK), OFFLOADED);
+	expect_in(flow, flagged(inward(flow), RST), OFFLOADED_BY_TC);
+	open_many(flow->protocol, 100, 1);
+}
+
+static void use_up_slots(void *value)
+{
+	struct xnat_table *table = value;
+
+	table->high_water = table->slots;
+}
+
+ROW(flow_that_waits_only_for_the_grace_period_gets_no_error, TCP)
+{
+	flow_open(flow);
+	assert_int_equal(table_flush(&router.table, NULL, NULL), 1);
+	entries_edit(MAP_TABLE, use_up_slots);
+	router.config.grace_period = 10 * router.config.second;
+	router_publish();
+	expect_dropped(opener(flow), OPENING(flow, DROP_TABLE_FULL));
+	time_advance(11 * SECONDS);
+	flow_open(flow);
 }
 
 ROW(forged_reset_does_not_evict_a_connection, TCP)
@@ -109,18 +260,6 @@ ROW(flush_stops_an_offloaded_flow_at_once, TCP)
 	expect_empty_table();
 	expect_dropped(outward(flow), NO_FLOW(DROP_NO_FLOW));
 	expect_to_stack(inward(flow), NO_FLOW(NONE));
-}
-
-ROW(flow_whose_second_half_finds_no_room_is_undone, UDP)
-{
-	uint32_t halves;
-
-	entries_fill(MAP_HALVES, 1);
-	halves = entries_count(MAP_HALVES);
-	expect_dropped(opener(flow), NO_FLOW(DROP_INTERNAL));
-	assert_int_equal(entries_count(MAP_HALVES), halves);
-	entries_clear(MAP_HALVES);
-	expect_empty_table();
 }
 
 /* As VARIANT_STRICT sets it. */
@@ -164,6 +303,25 @@ ROW(flows_from_the_wan_do_not_use_up_their_hosts_room, UDP | WITH(STRICT))
 	for (; inbound.remote.port <= 2 * HOST_ROOM; inbound.remote.port++)
 		flow_accept(&inbound);
 	flow_establish(&own);
+}
+
+ROW(host_that_is_called_cannot_fill_the_table, UDP | WITH(RULES))
+{
+	const uint32_t share = MAX_FLOWS * 3 / 4,
+		       callers = share - MAX_FLOWS / 8;
+	struct flow inbound = {
+		flow->protocol, { C2, 80 }, { W, 8080 }, { S2, 1000 }, false
+	};
+	struct flow own = flow_between(flow->protocol, C2, 30000, S1);
+
+	for (uint32_t i = 0; i < callers; i++, inbound.remote.port++)
+		flow_accept(&inbound);
+	expect_dropped(inbound_opener(&inbound),
+		       OPENING_INBOUND(flow, UP_ADMITTED, DROP_HOST_LIMIT));
+	for (uint32_t i = callers; i < share; i++, own.remote.port++)
+		flow_establish(&own);
+	expect_refused(opener(&own), OPENING(flow, DROP_HOST_LIMIT));
+	establish_many(flow->protocol, 0, MAX_FLOWS - (int)share);
 }
 
 /* Calls a forward until the WAN may open no more; returns the next caller. */

@@ -36,12 +36,14 @@ static void expect_expiry_after(const struct flow *flow, uint32_t timeout)
 
 static void send_out(const struct flow *flow, uint8_t flags)
 {
-	expect_out(flow, flagged(outward(flow), flags), OFFLOADED_BY_TC);
+	expect_out(flow, flagged(outward(flow), flags),
+		   flags & RST ? OFFLOADED_BY_TC : OFFLOADED);
 }
 
 static void send_in(const struct flow *flow, uint8_t flags)
 {
-	expect_in(flow, flagged(inward(flow), flags), OFFLOADED_BY_TC);
+	expect_in(flow, flagged(inward(flow), flags),
+		  flags & RST ? OFFLOADED_BY_TC : OFFLOADED);
 }
 
 static void establish_and_close(const struct flow *flow)
@@ -203,6 +205,56 @@ ROW(syn_from_the_outside_does_not_disturb_a_connection, TCP)
 	expect_in(flow, flagged(inward(flow), SYN), UNUSUAL_VIA_KERNEL);
 	expect_exchange(flow, OFFLOADED);
 	expect_expiry_after(flow, ESTABLISHED);
+}
+
+/* The datapath would send a packet through the neighbour layer at a refresh. */
+ROW(next_hop_lasts_longer_while_the_monitor_watches, UDP | TCP)
+{
+	flow_establish(flow);
+	monitor_watch();
+	time_advance(PAST_NEXTHOP);
+	expect_out(flow, outward(flow), OFFLOADED);
+	time_advance(3500);
+	expect_out(flow, outward(flow), OFFLOADED);
+	expect_in(flow, inward(flow), PROBING);
+	monitor_expire_nexthops();
+	expect_out(flow, outward(flow), PROBING);
+}
+
+/* The kernel's route goes away with no word from the monitor, which shows who looks. */
+ROW(next_hop_is_renewed_with_no_lookup_until_a_change, UDP)
+{
+	struct flow other = flow_toward(flow, S1, 444);
+
+	flow_establish(flow);
+	flow_establish(&other);
+	time_advance(10 * SECONDS);
+	monitor_watch();
+	expect_out(&other, outward(&other), PROBING);
+	route_host(S1, C3);
+	if (env.path == PATH_XDP) {
+		const struct packet packet = outward(flow);
+		struct trace trace;
+
+		inject(&trace, &packet);
+		assert_int_equal(link_of_source(&trace.frame), WAN);
+		assert_int_equal(trace.counted.outcome[XNAT_BY_XDP].packets, 1);
+	}
+	monitor_expire_nexthops();
+	expect_forwarded(outward(flow),
+			 OUTCOMES(PASS_NEXT_HOP, UP_NO_ROUTE, BY_KERNEL));
+}
+
+ROW(packet_late_in_a_long_lifetime_earns_the_whole_timeout, UDP)
+{
+	flow_establish(flow);
+	monitor_watch();
+	time_advance(PAST_NEXTHOP);
+	expect_out(flow, outward(flow), OFFLOADED);
+	time_advance(3700);
+	expect_out(flow, outward(flow), OFFLOADED);
+	time_advance(UDP_TIMEOUT);
+	expect_in(flow, inward(flow), PROBING);
 }
 
 /* Conntrack must see a packet now and then, or it would refuse a late answer. */

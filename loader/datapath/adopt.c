@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Entering flows by the control program, and making room for them. */
+#include "datapath/adopt.h"
+
+#include "datapath/clock.h"
+#include "util/report.h"
+
+/* An insertion may also fail because another CPU changes one of its chains meanwhile. */
+#define ENTER_TRIES 8
+
+enum xnat_flow_state flow_state_of(const struct xnat_flow *flow,
+				   const struct xnat_count counts[XNAT_SIDES])
+{
+	const uint64_t queries = counts[flow->originator & 1].packets;
+	const uint64_t answers = counts[~flow->originator & 1].packets;
+
+	if (flow->state == XNAT_DEAD || flow->state == XNAT_FINISHED)
+		return flow->state;
+	return flow_is_dns(flow) ? dns_state((uint32_t)MIN(queries, UINT32_MAX),
+					     (uint32_t)MIN(answers, UINT32_MAX))
+				 : flow_earned_state(flow);
+}
+
+bool table_half_has_finished(const struct table *table,
+			     const struct xnat_half *half)
+{
+	struct xnat_flow flow;
+
+	return !map_read(table->maps, MAP_FLOWS, half->flow, &flow) &&
+	       flow.state <= XNAT_FINISHED;
+}
+
+/* Ends and reclaims the flows that have one of this one's keys. */
+static void evict_rivals(struct table *table, const struct xnat_flow *flow,
+			 bool any)
+{
+	for (int side = 0; side < XNAT_SIDES; side++) {
+		struct xnat_request kill = { .operation = XNAT_KILL };
+		struct xnat_half half;
+
+		if (!table_find(table, &flow->key[side], &half) ||
+		    !(any || table_half_has_finished(table, &half)) ||
+		    map_read(table->maps, MAP_FLOWS, half.flow, &kill.flow))
+			continue;
+		kill.index = half.flow;
+		control_run(table, &kill);
+		control_collect(
+			table,
+			&(struct xnat_gc_request){ .indexes = { half.flow } },
+			1);
+	}
+}
+
+static bool has_finished(const struct xnat_flow *flow,
+			 const struct xnat_addresses6 *addresses,
+			 const void *ctx)
+{
+	(void)addresses;
+	(void)ctx;
+	return flow->state == XNAT_FINISHED;
+}
+
+/* Returns whether there may be a slot now. */
+static bool make_room(struct table *table)
+{
+	struct xnat_table state;
+
+	if (table_state(table, &state) || state.active >= state.max_flows ||
+	    (state.used >= state.max_flows &&
+	     table_flush(table, has_finished, NULL) <= 0))
+		return false;
+	wait_grace_period();
+	return true;
+}
+
+int table_enter(struct table *table, enum xnat_operation operation,
+		const struct xnat_flow *flow,
+		const struct xnat_addresses6 *addresses,
+		const struct xnat_count counts[XNAT_SIDES])
+{
+	struct xnat_request request = {
+		.operation = operation,
+		.flow = *flow,
+		.addresses = *addresses,
+		.counts = { counts[XNAT_INSIDE], counts[XNAT_OUTSIDE] },
+	};
+	const enum xnat_flow_state state = flow_state_of(flow, counts);
+	int outcome = XNAT_DROP_INTERNAL;
+	bool has_made_room = false;
+
+	request.flow.state = state;
+	if (state > XNAT_FINISHED && operation == XNAT_RESTORE)
+		evict_rivals(table, flow, false);
+	for (int i = 0; i < ENTER_TRIES; i++) {
+		outcome = control_run(table, &request);
+		if (outcome == XNAT_DROP_TABLE_FULL && state > XNAT_FINISHED &&
+		    !has_made_room && make_room(table))
+			has_made_room = true;
+		else if (outcome != XNAT_DROP_INTERNAL)
+			break;
+	}
+	return outcome;
+}
+
+int table_adopt(struct table *to, const struct table_entry *entry)
+{
+	struct xnat_count counts[XNAT_SIDES];
+
+	/* The kernel has stopped forwarding those. */
+	if (entry->flow->key[XNAT_INSIDE].ipv6 && to->maps->fd[MAP_FLOWS6] < 0)
+		return XNAT_CONTINUE;
+	table_counts(entry, counts);
+	return table_enter(to, XNAT_ADOPT, entry->flow, &entry->addresses,
+			   counts);
+}
+
+bool table_update(struct table *to, const struct table_entry *entry)
+{
+	const struct xnat_key *keys = entry->flow->key;
+	const struct xnat_tuple sent =
+		tuple_reversed(&keys[XNAT_OUTSIDE].tuple);
+	struct xnat_request request = { .operation = XNAT_UPDATE,
+					.flow = *entry->flow };
+	struct xnat_half half;
+
+	if (!table_find(to, &keys[XNAT_INSIDE], &half) ||
+	    memcmp(&half.to, &sent, sizeof(sent)) != 0) {
+		evict_rivals(to, entry->flow, true);
+		return false;
+	}
+	request.index = half.flow;
+	table_counts(entry, request.counts);
+	request.flow.state = flow_state_of(entry->flow, request.counts);
+	return control_run(to, &request) >= 0;
+}
+
+static int adopt_active(const struct table_entry *entry, void *to)
+{
+	const int result = entry->flow->state == XNAT_FINISHED
+				   ? XNAT_CONTINUE
+				   : table_adopt(to, entry);
+
+	if (result == XNAT_DROP_TABLE_FULL)
+		return fail(
+			-ENOSPC,
+			"max-flows is less than the flows that are live; raise it, or run 'xnat flush' first");
+	return MIN(result, 0);
+}
+
+int table_copy_active(struct table *to, const struct table *from)
+{
+	return table_walk(from, adopt_active, to);
+}
+
+static int adopt_finished(const struct table_entry *entry, void *to)
+{
+	struct xnat_flow flow = *entry->flow;
+	struct table_entry finished = *entry;
+	int result;
+
+	if (entry->live && flow.state != XNAT_FINISHED)
+		return 0;
+	flow.state = MIN(flow.state, XNAT_FINISHED);
+	finished.flow = &flow;
+	result = table_adopt(to, &finished);
+	return MIN(result, 0);
+}
+
+int table_copy_finished(struct table *to, const struct table *from,
+			bool with_ended)
+{
+	return (with_ended ? table_walk_all : table_walk)(from, adopt_finished,
+							  to);
+}
