@@ -11,7 +11,7 @@ BENCH_RUN_QUEUES = BUILD=$(BUILD) tests/bench/queues $(BENCH_QUEUES)
 BENCH_RUN_STREAM = BUILD=$(BUILD) tests/bench/stream $(BENCH_STREAM)
 
 BENCH_METERS  := $(patsubst %,$(BUILD)/bench/%_meter,host board household links wire)
-BENCH_BPF     := $(BUILD)/bench/bare.bpf.o $(BUILD)/bench/peers.bpf.o
+BENCH_BPF     := $(patsubst %,$(BUILD)/bench/%.bpf.o,bare one_miss peers)
 BENCH_OBJECTS := $(patsubst %.c,$(BUILD)/%.o, \
 	$(filter-out %.bpf.c,$(wildcard tests/bench/*.c)))
 

@@ -15,6 +15,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <sys/mman.h>
 #include <bpf/libbpf.h>
 
@@ -22,6 +23,7 @@
 #include "peers.h"
 
 /* The router takes one turn, natd one and the sink one; the last is a margin. */
+#define WARM_UP_SECONDS 2
 #define TURNS_PER_BURST 4
 #define MAX_PIDS 2
 
@@ -97,7 +99,9 @@ static void await_other_lanes(__u64 bursts)
 
 static void send_load(struct lane *lane)
 {
-	while (lane->sent < lane->load.packets) {
+	const __u64 last = lane->sent + lane->load.packets;
+
+	while (lane->sent < last) {
 		meter_send(lane->fd, &lane->load, lane->sent, MAX_BURST);
 		lane->sent += MAX_BURST;
 		await_other_lanes(lane->sent / MAX_BURST);
@@ -128,13 +132,28 @@ static __u64 lane_time(const struct lane *lane)
 	return sum;
 }
 
+/* Attaching has made the router's monitor expire its next hops. They settle meanwhile. */
+static void warm_up(struct lane *lane)
+{
+	const time_t end = time(NULL) + WARM_UP_SECONDS + 1;
+
+	while (time(NULL) < end)
+		send_load(lane);
+}
+
+/* The cost is scaled up to all that was sent, since the sink has counted all. */
 static void *lane_run(void *context)
 {
 	struct lane *lane = context;
-	__u64 start = lane_time(lane);
+	__u64 start, unmeasured;
 
+	if (getenv("WARM_UP"))
+		warm_up(lane);
+	unmeasured = lane->sent;
+	start = lane_time(lane);
 	send_load(lane);
-	lane->cost = lane_time(lane) - start;
+	lane->cost = (lane_time(lane) - start) * lane->sent /
+		     (lane->sent - unmeasured);
 	return NULL;
 }
 

@@ -42,9 +42,14 @@ enum argument {
 };
 
 /* A script ends with a turn of neither party. */
-#define END { PARTIES, 0, 0 }
+#define END                   \
+	{                     \
+		PARTIES, 0, 0 \
+	}
 
-static const struct turn query[] = { { CLIENT, 0, 32 }, { SERVER, 0, 80 }, END };
+static const struct turn query[] = { { CLIENT, 0, 32 },
+				     { SERVER, 0, 80 },
+				     END };
 static const struct turn one_way[] = { { CLIENT, 0, 18 }, END };
 static const struct turn handshake[] = {
 	{ CLIENT, SYN, 0 }, { SERVER, SYN | ACK, 0 }, { CLIENT, ACK, 0 }, END
@@ -178,6 +183,10 @@ static void open_many(struct meter *meter, __u32 exchanges)
 static void play_many(struct meter *meter, __u32 count)
 {
 	open_many(meter, 0);
+	/* Whatever expired between the samples is not this one's cost. */
+	for (__u32 i = 0; i < MANY_FLOWS; i += BURST)
+		play(meter, &many[i], one_way);
+	begin_sample(meter);
 	for (__u32 done = 0; done < count; done += BURST)
 		play(meter, &many[done % MANY_FLOWS], one_way);
 }

@@ -14,6 +14,7 @@ export LC_ALL=C
 # "bypass" is whatever skips the kernel's forwarding without xnat.
 declare -A catalogue=(
 	[bare-xdp]='untranslated bypass - bare XDP redirect'
+	[bare-miss]='untranslated bypass - XDP redirect with one cache miss'
 	[bare-tc]='untranslated bypass - bare TC redirect'
 	[forward]='untranslated kernel - kernel forwarding'
 	[masquerade]='translated kernel - nftables masquerade'
@@ -117,7 +118,7 @@ record() {
 	in/*) arrival=untranslated ;; # A LAN host sees its own address.
 	new/*-trust) ;;
 	new/*) carrier=kernel ;;                   # The firewall judges each new flow.
-	short/*-trust* | mix/*-trust*) carrier=bypass ;; # By XDP, or for a SYN by TC.
+	short/*-trust* | mix/*-trust*) carrier=bypass ;; # By XDP, or by TC after a pause.
 	short/*) carrier=kernel share=0.2 ;;       # At least two packets of each flow.
 	mix/*) share=0.8 ;;
 	esac
