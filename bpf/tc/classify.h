@@ -43,10 +43,10 @@ INLINE enum xnat_outcome classify_local(struct tc_ctx *ctx)
 	/* RFC 5382 REQ-4: that SYN may be half of a host's simultaneous open. */
 	if (packet->refuses_syn && !ctx->hook->iif)
 		return XNAT_DROP_SYN_ANSWER;
-	if (flow_find_live(&ctx->ref, &ctx->run, &packet->key)) {
+	if (tc_find_flow(ctx, &packet->key)) {
 		if (ctx->ref.flow->kind == XNAT_LOCAL)
 			return request_flow(ctx, XNAT_LOCAL);
-	} else if (flow_find_live(&ctx->ref, &ctx->run, &reply) &&
+	} else if (tc_find_flow(ctx, &reply) &&
 		   ctx->ref.flow->kind == XNAT_NAT) {
 		if (has_ports(packet->key.protocol))
 			return request_flow(ctx, XNAT_LOCAL);
@@ -76,7 +76,7 @@ INLINE enum xnat_outcome classify_routed(const struct tc_ctx *ctx)
 
 INLINE bool has_nat_flow(struct tc_ctx *ctx)
 {
-	return flow_find_live(&ctx->ref, &ctx->run, &ctx->request->key) &&
+	return tc_find_flow(ctx, &ctx->request->key) &&
 	       ctx->ref.flow->kind == XNAT_NAT &&
 	       ctx->ref.half->side == XNAT_INSIDE;
 }
@@ -140,7 +140,7 @@ INLINE bool is_hairpin(struct tc_ctx *ctx)
 	return pending_dnat_find(&ctx->run, key, dnat) &&
 	       dnat_is_hairpin(dnat) &&
 	       (ctx->skb->mark & features.mark ||
-		!(dnat->bypassed || flow_find_live(&ctx->ref, &ctx->run, key)));
+		!(dnat->bypassed || tc_find_flow(ctx, key)));
 }
 
 /* For any interface that does not translate what leaves by it. */

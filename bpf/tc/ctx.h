@@ -72,6 +72,15 @@ struct tc_ctx {
 	struct flow_request *request;
 };
 
+/* Sets `ref`, if the key has a live flow. */
+INLINE bool tc_find_flow(struct tc_ctx *ctx, const struct xnat_key *key)
+{
+	/* Given a const pointer into `ctx`, the analyzer takes all of it for unchanged. */
+	const struct run run = ctx->run;
+
+	return flow_find_live(&ctx->ref, &run, key);
+}
+
 INLINE bool tc_ctx_init(struct tc_ctx *ctx, struct __sk_buff *skb,
 			const enum hook hook)
 {

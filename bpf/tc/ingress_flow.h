@@ -49,7 +49,7 @@ INLINE bool ingress_find_flow(struct tc_ctx *ctx)
 	} else if (packet->kind != PACKET_FLOW) {
 		return false;
 	}
-	return flow_find_live(&ctx->ref, &ctx->run, &ctx->request->key) &&
+	return tc_find_flow(ctx, &ctx->request->key) &&
 	       sender_end(&ctx->ref)->role == ctx->hook->in.role &&
 	       flow_matches_packet(ctx) && !ingress_rule_has_expired(ctx);
 }

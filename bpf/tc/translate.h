@@ -74,7 +74,7 @@ INLINE bool quote_was_translated(struct tc_ctx *ctx)
 	const struct flow_ref *ref = &ctx->ref;
 
 	if (ctx->hook->out.role == XNAT_WAN &&
-	    flow_find_live(&ctx->ref, &ctx->run, &request->key) &&
+	    tc_find_flow(ctx, &request->key) &&
 	    ref->half->side == XNAT_INSIDE && ref->flow->kind != XNAT_ROUTED) {
 		*quote_to = tuple_reversed(&ref->half->to);
 		return true;

@@ -66,11 +66,10 @@ static __u16 transport_checksum(const struct packet *packet)
 {
 	const __u32 size = bpf_ntohs(packet->ip.tot_len) - sizeof(packet->ip);
 
-	return bpf_htons(
-		checksum_fold(sum_of(&packet->ip.saddr, sizeof(__be32)) +
-			      sum_of(&packet->ip.daddr, sizeof(__be32)) +
-			      packet->ip.protocol + size +
-			      sum_of(packet->bytes, size)));
+	return bpf_htons(checksum_fold(
+		sum_of(&packet->ip.saddr, sizeof(__be32)) +
+		sum_of(&packet->ip.daddr, sizeof(__be32)) +
+		packet->ip.protocol + size + sum_of(packet->bytes, size)));
 }
 
 static size_t header_size(__u8 protocol, const struct turn *turn)
