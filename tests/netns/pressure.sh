@@ -133,14 +133,17 @@ survives() {
 }
 
 # flood_lan udp|syn REMOTE-PORTS: C2 opens 62,500 flows to each remote port, and C3
-# connects meanwhile.
+# connects meanwhile. Unanswered flows give way after 3 s, so C2 gets its share that often.
 flood_lan() {
+	local start=$SECONDS share=$((16384 * 3 / 4))
 	spawn flood C2 "$TOOLS/flood" "$1" "$C2" 1024-63523 "$VOID" "1-$2"
 	wait_for "C2's limit" yields -gt 0 outcome host_limit
 	ask C3 tcp "$S1" flows=20
 	ask C3 udp "$S1" flows=20
 	finish flood
-	expect "flows refused" "$(outcome host_limit)" -ge "$((62500 * $2 * 3 / 4))"
+	expect "flows refused" "$(outcome host_limit)" -ge \
+		"$((62500 * $2 - share * ((SECONDS - start) / 3 + 2)))"
+	expect "C2's flows" "$(flows_of C2)" -le "$share"
 }
 
 test_million_flows_from_one_host() {
