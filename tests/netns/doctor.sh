@@ -374,9 +374,9 @@ keep_sending() {
 
 test_full_table_and_limits() {
 	load --max-flows 256 --max-flows-per-host 200
-	frame C2 "dst=$VOID" flows=200 gap=100
+	ask C2 udp "$S1" sport=20000 flows=200
 	finds
-	frame C1 "dst=$VOID" flows=30 gap=100
+	ask C1 udp "$S1" sport=30000 flows=30
 	finds fault:table-full
 	remedy table-full
 	keep_sending C2 "dst=$VOID" sport=9000
@@ -387,7 +387,7 @@ test_full_table_and_limits() {
 	finds
 
 	load --outside-ports 5000-5003
-	frame C1 "dst=$VOID" sport=5000 flows=4
+	ask C1 udp "$S1" sport=5000 flows=4
 	keep_sending C2 "dst=$VOID" sport=9000
 	finds fault:no-port
 	load

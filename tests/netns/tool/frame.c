@@ -30,6 +30,7 @@
  *   extension=    the type of an empty extension header: 0, 43 or 60
  */
 #include <err.h>
+#include <errno.h>
 #include <linux/if_packet.h>
 #include <net/if.h>
 #include <netinet/ether.h>
@@ -273,7 +274,15 @@ static void send_frame(int fd, struct ethhdr *ethernet, union packet *packet,
 	struct iovec parts[] = { { ethernet, sizeof(*ethernet) },
 				 { packet, length } };
 
-	must(writev(fd, parts, 2), "send");
+	/* On a busy machine, the ring of a veth with XDP can be full. */
+	for (int tries = 0; tries < 1000; tries++) {
+		if (writev(fd, parts, 2) >= 0)
+			return;
+		if (errno != ENOBUFS)
+			break;
+		usleep(1000);
+	}
+	must(-1, "send");
 }
 
 static void send_packet(int fd, struct ethhdr *ethernet, const struct recipe *r)
