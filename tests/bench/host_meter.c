@@ -152,6 +152,8 @@ static void *lane_run(void *context)
 	unmeasured = lane->sent;
 	start = lane_time(lane);
 	send_load(lane);
+	if (lane->sent == unmeasured)
+		errx(1, "no packet was sent");
 	lane->cost = (lane_time(lane) - start) * lane->sent /
 		     (lane->sent - unmeasured);
 	return NULL;

@@ -246,6 +246,8 @@ int main(int argc, char *argv[])
 	unit = play_load(&meter, argv[ARG_LOAD],
 			 meter_number(argv[ARG_COUNT], 1, 100000000));
 	cost = qmp_instructions(meter.qmp) - meter.began;
+	if (!meter.sent)
+		errx(2, "the load needs more packets");
 	meter_print_sample(cost, meter.sent, meter.arrivals);
 	printf(",\"figure\":%llu,\"next\":%u}\n", cost * unit / meter.sent,
 	       meter.next_number);
