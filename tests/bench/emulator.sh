@@ -35,6 +35,7 @@ board_xnat=$top/build/geode/xnat
 
 # parse_arguments ARGUMENT...: narrows the caller's rows and loads. Its other_rows
 # and other_loads are run only if they are named.
+# shellcheck disable=SC2034 # The benchmarks read tracing.
 parse_arguments() {
 	local options load known="${loads[*]} ${other_loads[*]}"
 

@@ -4,6 +4,7 @@
 
 #include "expect.h"
 
+/* NOLINTNEXTLINE(*.Padding): in the order in which tests write it */
 struct flow {
 	uint8_t protocol;
 	struct endpoint inside;

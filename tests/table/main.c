@@ -52,10 +52,10 @@ struct session {
 /* Threads share hosts, ports and buckets. Each has a remote port of its own. */
 struct worker {
 	pthread_t thread;
-	uint32_t seed;
-	struct session sessions[SESSIONS];
 	struct open_state open;
+	uint32_t seed;
 	uint32_t opened, refused, displaced;
+	struct session sessions[SESSIONS];
 };
 
 static const struct scenario *scenario;

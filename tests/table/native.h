@@ -13,19 +13,19 @@
 #undef SEC
 #define SEC(name)
 
-/* `map` is the address of its declaration. */
-void native_map_create(void *map, enum bpf_map_type type, uint32_t key_size,
+/* `name` is the address of the map's declaration. */
+void native_map_create(void *name, enum bpf_map_type type, uint32_t key_size,
 		       uint32_t value_size, uint32_t entries);
 void native_maps_destroy(void);
 /* The entries of a hash or a queue. */
-uint32_t native_map_count(void *map);
+uint32_t native_map_count(void *name);
 
-void *native_lookup(void *map, const void *key);
-long native_update(void *map, const void *key, const void *value,
+void *native_lookup(void *name, const void *key);
+long native_update(void *name, const void *key, const void *value,
 		   uint64_t flags);
-long native_delete(void *map, const void *key);
-long native_push(void *map, const void *value, uint64_t flags);
-long native_take(void *map, void *value, bool remove);
+long native_delete(void *name, const void *key);
+long native_push(void *name, const void *value, uint64_t flags);
+long native_take(void *name, void *value, bool remove);
 void native_lock(struct bpf_spin_lock *lock);
 void native_unlock(struct bpf_spin_lock *lock);
 
@@ -47,7 +47,7 @@ uint32_t native_random(void);
 #define bpf_get_prandom_u32 native_random
 #define bpf_ktime_get_coarse_ns() UINT64_C(0)
 #define bpf_sk_lookup_tcp(ctx, tuple, ...) ((void)(ctx), (void)(tuple), NULL)
-#define bpf_sk_lookup_udp bpf_sk_lookup_tcp
+#define bpf_sk_lookup_udp(ctx, ...) ((void)(ctx), NULL)
 
 #define require(condition) \
 	((condition) ? (void)0 : native_fail(__FILE__, __LINE__, #condition))
