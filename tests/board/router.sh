@@ -116,10 +116,11 @@ doctor_fixes_the_jit() {
 	board xnat unload
 }
 
-# The flows move to a new table, and then through a file.
+# The flows, of which a quarter are trusted, move to a new table and then through a file.
 keeps_its_flows() {
 	open_flows 200 >"$work/first"
-	board "xnat load --max-flows 1024 eth0 eth1 && xnat save /tmp/flows && xnat flush"
+	board "xnat load --max-flows 1024 --trust $client eth0 eth1"
+	board "xnat save /tmp/flows && xnat flush"
 	expect_json "$(board xnat restore -j /tmp/flows)" '.restored >= 200'
 	open_flows 200 | cmp - "$work/first"
 }
