@@ -40,7 +40,7 @@ _xnat_offer_flags() {
 _xnat_takes_value() {
 	case $1 in
 	--json | --verbose | --help | --version | --*=*) return 1 ;;
-	--wait | --no-nat | --stateless | --no-mss-clamp | --deny-in) return 1 ;;
+	--wait | --no-nat | --stateless | --no-mss-clamp | --deny-in | --mark-replies) return 1 ;;
 	esac
 	[[ $1 == -c || $1 == --?* ]]
 }
@@ -53,7 +53,7 @@ _xnat_offer_values() {
 	--mode) _xnat_offer auto native generic tc ;;
 	--dispatch) _xnat_offer direct deferred ;;
 	--filtering) _xnat_offer address-port address endpoint ;;
-	--nat-from) _xnat_offer private ;;
+	--nat-from | --trust) _xnat_offer private ;;
 	--protocol) _xnat_offer tcp udp icmp igmp ipip ipv6 gre esp ah sctp ;;
 	esac
 }
