@@ -65,7 +65,7 @@ static int natsemi_poll(struct napi_struct *napi, int budget)
 	}
 
 	spin_lock(&np->rx.lock);
-	this_cpu_write(natsemi_polling, np->rx.rxq.mem.id);
+	this_cpu_write(natsemi_polling, &np->rx);
 	status = atomic_xchg(&np->intr_pending, 0);
 	while (likely(np->running)) {
 		np->intr_status = status ?: readl(np->ioaddr + IntrStatus);
@@ -73,7 +73,7 @@ static int natsemi_poll(struct napi_struct *napi, int budget)
 		if (!natsemi_poll_once(np, &done, budget) || done == budget)
 			break;
 	}
-	this_cpu_write(natsemi_polling, 0);
+	this_cpu_write(natsemi_polling, NULL);
 	/* A NAPI thread that is woken before it sleeps yields only to poll again. */
 	if (unlikely(need_resched()) && !in_serving_softirq() && np->running)
 		done = budget;

@@ -64,7 +64,7 @@ static __always_inline void natsemi_tx_release(struct netdev_private *np,
 	struct natsemi_tx *tx = &np->tx;
 	struct natsemi_tx_slot *slot = &tx->slot[entry];
 	struct xdp_frame *frame = slot->frame;
-	u32 mem_id;
+	const struct natsemi_rx *rx;
 
 	dma_unmap_page(&np->pci_dev->dev, slot->dma, slot->len, DMA_TO_DEVICE);
 	if (!frame) {
@@ -75,9 +75,9 @@ static __always_inline void natsemi_tx_release(struct netdev_private *np,
 	}
 	slot->frame = NULL;
 	tx->xdp_bytes -= slot->len;
-	mem_id = frame->mem.id;
-	if (likely(mem_id && mem_id == this_cpu_read(natsemi_polling)))
-		xdp_return_frame_rx_napi(frame);
+	rx = this_cpu_read(natsemi_polling);
+	if (likely(rx && frame->mem.id == rx->rxq.mem.id))
+		page_pool_recycle_direct(rx->pool, virt_to_page(frame));
 	else
 		xdp_return_frame(frame);
 }

@@ -65,8 +65,8 @@ struct natsemi_tx {
 	struct natsemi_tx_slot slot[TX_RING_SIZE];
 };
 
-/* The memory id of the pool whose poll this CPU is in, or 0. */
-static DEFINE_PER_CPU(u32, natsemi_polling);
+/* The port whose poll this CPU is in, or NULL. */
+static DEFINE_PER_CPU(struct natsemi_rx *, natsemi_polling);
 
 struct netdev_private;
 
