@@ -206,18 +206,24 @@ static bool read_clock(const struct instance *instance,
 	       !table_now(&instance->table, now);
 }
 
-/* Amid a run of changes no long lifetime is given, so only the first expires any. */
-void publish_nexthop_change(const struct instance *instance)
+/* Amid a run of changes no long lifetime is given, so only the first need expire any. */
+static void expire_nexthops(const struct instance *instance, bool at_once)
 {
 	struct xnat_clock clock;
 	uint32_t now;
 
 	if (!read_clock(instance, &clock, &now))
 		return;
-	if (now - clock.changed >= XNAT_QUIET_SECONDS * jiffies_per_second())
+	if (at_once ||
+	    now - clock.changed >= XNAT_QUIET_SECONDS * jiffies_per_second())
 		clock.nexthop_offset += 2 * XNAT_MAX_NEXTHOP_LIFETIME;
 	clock.changed = now;
 	map_write(&instance->maps, MAP_CLOCK, 0, &clock);
+}
+
+void publish_nexthop_change(const struct instance *instance)
+{
+	expire_nexthops(instance, false);
 }
 
 void publish_watch(const struct instance *instance, uint32_t seconds)
@@ -248,7 +254,7 @@ int publish(const struct instance *instance, const struct network *net,
 			return result;
 		renumbered |= result;
 	}
-	publish_nexthop_change(instance);
+	expire_nexthops(instance, true);
 	return publish_config(instance, net) ?: renumbered;
 }
 

@@ -8,6 +8,10 @@ xdp_packets() {
 	board xnat stats -j | jq -e .xdp.packets
 }
 
+xdp_has_offloaded() {
+	(($(xdp_packets) > $1))
+}
+
 # A batch each way. $from_wan is the header of those that come from the WAN.
 exchange() {
 	clear_counters
@@ -30,7 +34,7 @@ xnat_offloads() {
 		assert 'lan_translated == 8 && wan_translated == 8'
 		assert_intact
 	done
-	(($(xdp_packets) - before >= 150)) || fail "XDP did not offload 160 packets: $(board xnat stats)"
+	xdp_has_offloaded $((before + 150)) || fail "XDP did not offload 160 packets: $(board xnat stats)"
 }
 
 # Linux 6.12 is asked for a driver's features, and its answer is final.
@@ -71,12 +75,13 @@ case_xnat_polls() {
 	flows routed
 	loads native --no-nat --stateless --poll all
 	expect "threaded" "$(board cat '/sys/class/net/eth?/threaded')" = $'1\n1'
+	wait_for "XDP to take over" xdp_has_offloaded 256
 	# XDP's first frames may overtake those in the kernel's queue.
 	flows routed
 	clear_counters
 	before=$(xdp_packets)
 	flows routed
-	(($(xdp_packets) - before > 256)) || fail "XDP did not offload them: $(board xnat stats)"
+	xdp_has_offloaded $((before + 256)) || fail "XDP did not offload them: $(board xnat stats)"
 	assert_intact
 	board xnat unload
 	flows routed
