@@ -18,6 +18,11 @@ flows_of() {
 	xnat flows --host "${!1}" | tail -n +2 | wc -l
 }
 
+# Unanswered flows stay listed after the monitor has stopped counting them.
+active_flows() {
+	query status .flows.active
+}
+
 quick default_host_limit
 variants default_host_limit native-stateful tc-open
 test_default_host_limit() {
@@ -135,7 +140,7 @@ survives() {
 # flood_lan udp|syn REMOTE-PORTS: C2 opens 62,500 flows to each remote port, and C3
 # connects meanwhile. Unanswered flows give way after 3 s, so C2 gets its share that often.
 flood_lan() {
-	local start=$SECONDS share=$((16384 * 3 / 4))
+	local start=$SECONDS share=$((16384 * 3 / 4)) others=50
 	spawn flood C2 "$TOOLS/flood" "$1" "$C2" 1024-63523 "$VOID" "1-$2"
 	wait_for "C2's limit" yields -gt 0 outcome host_limit
 	ask C3 tcp "$S1" flows=20
@@ -143,7 +148,7 @@ flood_lan() {
 	finish flood
 	expect "flows refused" "$(outcome host_limit)" -ge \
 		"$((62500 * $2 - share * ((SECONDS - start) / 3 + 2)))"
-	expect "C2's flows" "$(flows_of C2)" -le "$share"
+	expect "active flows" "$(active_flows)" -le "$((share + others))"
 }
 
 test_million_flows_from_one_host() {
@@ -182,7 +187,7 @@ flood_forward() {
 	flood G udp "$VOID" 1-50000 "$W" 7
 	flood G syn "$VOID" 1-50000 "$W" 7
 	expect "flows that came in" "$(counted admitted)" -ge "$((4096 * 5 / 8))"
-	expect "flows" "$(query status .flows.used)" -le "$((4096 * 7 / 8))"
+	expect "active flows" "$(active_flows)" -le "$((4096 * 7 / 8))"
 	ask C2 tcp "$S1" flows=20
 	elapse 4
 	ask S1 tcp "$W"
