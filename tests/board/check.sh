@@ -8,16 +8,20 @@ passed=0 failed=0
 # The machine's name, which is printed before each title.
 machine=''
 
-# check TITLE COMMAND...: sets $status. The subshell stands outside any
-# condition, where bash would ignore its `set -e`.
-check() {
+# attempt COMMAND...: sets $status. The subshell stands outside any condition, where
+# bash would ignore its `set -e`.
+attempt() {
 	set +e
 	(
 		set -e
-		"${@:2}"
+		"$@"
 	) >"$work/log" 2>&1
 	status=$?
 	set -e
+}
+
+# report TITLE: of the last attempt.
+report() {
 	if ((status == 0)); then
 		echo "ok    ${machine:+$machine: }$1"
 		passed=$((passed + 1))
@@ -26,6 +30,12 @@ check() {
 		tail -n 40 "$work/log" | sed 's/^/      /'
 		failed=$((failed + 1))
 	fi
+}
+
+# check TITLE COMMAND...
+check() {
+	attempt "${@:2}"
+	report "$1"
 }
 
 # skip TITLE REASON
