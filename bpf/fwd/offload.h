@@ -113,8 +113,8 @@ INLINE void flow_set_nexthop(const struct flow_ref *ref, const struct run *run,
 	flow_extend_filtering(ref);
 }
 
-/* Whether the next hop has gone so long unprobed that a packet should take the full path. */
-INLINE bool nexthop_needs_lookup(const struct run *run,
+/* Picks one packet to each neighbour, every so often, for the path that probes it. */
+INLINE bool nexthop_claim_lookup(const struct run *run,
 				 const struct xnat_nexthop *nexthop)
 {
 	const __u32 hash =
@@ -149,7 +149,7 @@ INLINE bool flow_renew_nexthop(const struct flow_ref *ref,
 	lifetime = flow_nexthop_lifetime(run, ref->flow);
 	if (lifetime <= config.nexthop_lifetime)
 		return false;
-	if (nexthop_needs_lookup(run, nexthop)) {
+	if (nexthop_claim_lookup(run, nexthop)) {
 		nexthop_invalidate(nexthop);
 		return false;
 	}

@@ -46,14 +46,11 @@ INLINE struct trust_state *trust_begin(__u32 iif, __u32 class)
 INLINE bool may_be_hairpin(const struct xnat_key *key)
 {
 	const void *index = rules_index();
-	const union xnat_rule_entry *first =
-		index ? rule_entry(index, 0) : NULL;
 
 	return is_in_pool(key->tuple.daddr) ||
-	       (first && first->header.has_addresses &&
-		span_find(index, first->header.inbound,
-			  rule_point(key->tuple.daddr, key->protocol,
-				     bpf_ntohs(key->tuple.dport))));
+	       (index &&
+		rule_has_endpoint(index, key->tuple.daddr, key->protocol,
+				  bpf_ntohs(key->tuple.dport)));
 }
 
 INLINE bool trust_applies(const struct run *run, const struct xnat_key *key)

@@ -207,10 +207,13 @@ INLINE enum xnat_outcome open_reclaim(const struct open_ctx *ctx,
 
 	flow->key[XNAT_OUTSIDE].tuple = tuple_reversed(&ctx->request->to);
 	if (!state->in_the_way && flow_find(&rival, &flow->key[XNAT_OUTSIDE])) {
-		if (flow_gives_way(ctx->run, rival.flow))
+		if (flow_gives_way(ctx->run, rival.flow)) {
+			gc_put_back(state->reclaim.slot);
 			state->reclaim.slot = rival.half->flow;
-		else if (rival.half->to.daddr != ctx->request->key.tuple.saddr)
+		} else if (rival.half->to.daddr !=
+			   ctx->request->key.tuple.saddr) {
 			return XNAT_DROP_NO_PORT;
+		}
 	}
 	verifier_merge();
 	flow_reclaim(ctx->run, &state->reclaim);
@@ -277,6 +280,9 @@ INLINE void open_abandon(const struct open_ctx *ctx,
 
 	if (flow->flags & XNAT_HOLDS_PORT)
 		port_abandon(&flow->key[XNAT_INSIDE], &port);
+	verifier_merge();
+	if (!ctx->state->new.has_made_room)
+		gc_put_back(ctx->state->reclaim.slot);
 	verifier_merge();
 	insert_abandon(ctx->run, &ctx->state->new);
 }

@@ -27,6 +27,7 @@ struct port_choice {
 	__be32 inside_addr;
 	__u32 stale; /* see binding_claim() */
 	__u32 at_limit; /* a mask, from the caller: the host may only take over its own */
+	__u32 free_only; /* a mask: no port is to be taken over */
 	__be16 first;
 	bool found; /* the endpoint may have `candidate`, as far as bindings go */
 	bool bound; /* it has it already */
@@ -108,7 +109,8 @@ INLINE bool port_search(struct port_choice *choice, const bool takes_over)
 			    choice->at_limit))
 			return true;
 		if (takes_over &&
-		    is_zero(mismatch | binding_claim(first, choice->stale) |
+		    is_zero(mismatch | choice->free_only |
+			    binding_claim(first, choice->stale) |
 			    ((first->inside_addr ^ choice->inside_addr) &
 			     choice->at_limit)))
 			return true;
@@ -142,6 +144,17 @@ INLINE bool tuple_is_taken(const struct run *run, const struct xnat_key *key,
 		       (ref.half->to.dport ^ key->tuple.sport);
 }
 
+/* Whether a rule that names its outside address has this one, and the port. */
+INLINE bool rule_has_endpoint(const void *index, __be32 addr, __u8 protocol,
+			      __u16 port)
+{
+	const union xnat_rule_entry *first = rule_entry(index, 0);
+
+	return first && first->header.has_addresses &&
+	       span_find(index, first->header.inbound,
+			 rule_point(addr, protocol, port));
+}
+
 /* Whether a rule has the port, for whichever remote host. */
 INLINE bool port_is_forwarded(const struct xnat_key *sent)
 {
@@ -155,10 +168,8 @@ INLINE bool port_is_forwarded(const struct xnat_key *sent)
 	if (entry && sent->protocol != IPPROTO_ICMP &&
 	    entry->forwarded[port % XNAT_PORTS_PER_ENTRY / 8] >> port % 8 & 1)
 		return true;
-	entry = rule_entry(index, 0);
-	return entry && entry->header.has_addresses &&
-	       span_find(index, entry->header.inbound,
-			 rule_point(sent->tuple.saddr, sent->protocol, port));
+	return rule_has_endpoint(index, sent->tuple.saddr, sent->protocol,
+				 port);
 }
 
 /* A host that is bound to a port keeps it, unless the very tuple is needed. */
@@ -248,6 +259,8 @@ INLINE enum xnat_outcome port_choose(const struct run *run,
 #pragma unroll
 	for (int round = 0; round < PORT_ROUNDS; round++) {
 		port_set_range(choice, bpf_ntohs(key->tuple.sport), !round);
+		/* The last search found a free port, though a reserved one. */
+		choice->free_only = round == 1 ? -(__u32)choice->found : 0;
 		choice->found = port_search(choice, round);
 		if (port_is_usable(run, key, choice))
 			return XNAT_CONTINUE;

@@ -73,6 +73,16 @@ INLINE __u32 flow_next_state(const struct flow_ref *ref, const bool counted)
 		     : XNAT_OPENING;
 }
 
+/* A flow that has had no answer holds its port for as long as it sends. */
+INLINE void flow_keep_port(const struct run *run, const struct flow_ref *ref)
+{
+	struct xnat_binding *binding =
+		bpf_map_lookup_elem(&xnat_bindings, &ref->half->binding);
+
+	if (binding)
+		binding->opened = run->now;
+}
+
 /* For any packet but a RST, or a SYN with no ACK. Its half may have `counted` it. */
 INLINE void flow_track(const struct run *run, const struct flow_ref *ref,
 		       __u8 tcp_flags, const bool counted)
@@ -83,7 +93,10 @@ INLINE void flow_track(const struct run *run, const struct flow_ref *ref,
 	verifier_merge();
 	state = flow_next_state(ref, counted);
 	if (state != ref->flow->state)
-		flow_set_state(run, ref, state);
+		flow_set_state(ref, state);
+	verifier_merge();
+	if (ref->flow->state == XNAT_OPENING)
+		flow_keep_port(run, ref);
 	verifier_merge();
 }
 

@@ -36,9 +36,9 @@ int xnat_control(struct __sk_buff *skb)
 	case XNAT_GC:
 		return table_collect(&run, &state.reclaim, next_gc_index(skb));
 	case XNAT_KILL:
-		return table_kill(&run, request);
+		return table_kill(request);
 	case XNAT_UPDATE:
-		return table_update(&run, request);
+		return table_update(request);
 	default:
 		return table_adopt(&run, &state.new, request);
 	}

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Runs ahead of the egress program while one table takes over from another, and
- * drops what the kernel forwards, so that no flow opens here. Offloaded flows,
- * trusted ones and the router's own packets pass.
+ * drops what the kernel forwards, so that no flow opens here. Offloaded flows
+ * and the router's own packets pass.
  */
 #include <linux/ipv6.h>
 

@@ -16,8 +16,9 @@ INLINE bool table_collect(const struct run *run, struct reclaim *reclaim,
 	if (!half || !flow_ref_init(&ref, half))
 		return false;
 	if (flow_is_live(run, ref.flow))
-		return flow_is_unanswered(run, ref.flow) &&
-		       flow_set_state(run, &ref, XNAT_FINISHED);
+		return flow_went_unanswered(ref.flow, config.second,
+					    run->now) &&
+		       flow_set_state(&ref, XNAT_FINISHED);
 	reclaim->slot = slot;
 	flow_reclaim(run, reclaim);
 	return reclaim->done;
@@ -34,17 +35,15 @@ INLINE bool request_find(struct flow_ref *ref,
 			   words_of(&request->flow.key[XNAT_INSIDE]));
 }
 
-INLINE bool table_kill(const struct run *run,
-		       const struct xnat_request *request)
+INLINE bool table_kill(const struct xnat_request *request)
 {
 	struct flow_ref ref;
 
-	return request_find(&ref, request) && flow_kill(run, &ref);
+	return request_find(&ref, request) && flow_kill(&ref);
 }
 
 /* What the flow holds stays as it is. */
-INLINE bool table_update(const struct run *run,
-			 const struct xnat_request *request)
+INLINE bool table_update(const struct xnat_request *request)
 {
 	const struct xnat_flow *given = &request->flow;
 	struct flow_ref ref;
@@ -59,7 +58,7 @@ INLINE bool table_update(const struct run *run,
 	ref.flow->reset = given->reset;
 	ref.flow->keep_in_kernel = given->keep_in_kernel;
 	return ref.flow->state == given->state ||
-	       flow_set_state(run, &ref, given->state);
+	       flow_set_state(&ref, given->state);
 }
 
 INLINE void adopt_set_counts(__u32 slot, const struct xnat_request *request)

@@ -124,17 +124,11 @@ INLINE bool flow_find_live(struct flow_ref *ref, const struct run *run,
 	return flow_find(ref, key) && flow_is_live(run, ref->flow);
 }
 
-INLINE bool flow_is_unanswered(const struct run *run,
-			       const struct xnat_flow *flow)
-{
-	return flow->state == XNAT_OPENING &&
-	       older_than(flow->seen, opening_lifetime(), run->now);
-}
-
 /* Whether a new flow that needs its slot or its tuple may have it. */
 INLINE bool flow_gives_way(const struct run *run, const struct xnat_flow *flow)
 {
-	return flow->state <= XNAT_FINISHED || flow_is_unanswered(run, flow) ||
+	return flow->state <= XNAT_FINISHED ||
+	       flow_went_unanswered(flow, config.second, run->now) ||
 	       flow_has_expired(flow, config.lifetime, run->now);
 }
 

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * Choosing the flow to reclaim. The board's BPF has no timers, so while there is no
- * monitor, each new flow scans a few slots for one that has expired. If it needs room, it takes that of the flow
- * which finished first, or else scans further for one that went unanswered.
+ * monitor, each new flow scans a few slots for one that has expired. If it needs room,
+ * it takes that of the flow which finished first, or else scans further for one that
+ * went unanswered.
  */
 #pragma once
 
@@ -109,6 +110,13 @@ INLINE void gc_make_urgent(const struct run *run, struct gc_scan *gc,
 	verifier_merge();
 	gc->patience[XNAT_OPENING] = opening_lifetime() + XNAT_CLOCK_SLACK;
 	gc->steps = gc_urgent_steps(run);
+}
+
+/* For what gc_choose() returned, if it is not reclaimed after all. */
+INLINE void gc_put_back(__u64 slot)
+{
+	if (slot)
+		bpf_map_push_elem(&xnat_finished, &slot, BPF_EXIST);
 }
 
 /* Returns the slot to reclaim before `new` is inserted, or 0. */

@@ -40,10 +40,9 @@ INLINE void state_change(struct xnat_flow *flow, __u32 state,
 
 /*
  * Returns whether the state changed. A finished flow that speaks again becomes
- * active only if the limits allow. Otherwise it goes on, but may give way.
+ * active if the limits allow, and otherwise ends, to be refused like a new one.
  */
-INLINE bool flow_set_state(const struct run *run, const struct flow_ref *ref,
-			   __u32 state)
+INLINE bool flow_set_state(const struct flow_ref *ref, __u32 state)
 {
 	struct xnat_flow *flow = ref->flow;
 	/* With no binding, entry 0 takes the counts. */
@@ -55,12 +54,12 @@ INLINE bool flow_set_state(const struct run *run, const struct flow_ref *ref,
 	struct xnat_host *host = stays_active ? NULL : flow_find_host(flow);
 	struct bpf_spin_lock *lock;
 
-	state = verifier_forget(state);
-	/* A first look, so that a flow which is refused does not take the lock with each packet. */
-	if (!binding ||
-	    (flow->state == XNAT_FINISHED && state > XNAT_FINISHED &&
-	     limits_check(flow, host) != XNAT_CONTINUE))
+	if (!binding)
 		return false;
+	if (flow->state == XNAT_FINISHED && state > XNAT_FINISHED &&
+	    limits_check(flow, host) != XNAT_CONTINUE)
+		state = XNAT_DEAD;
+	state = verifier_forget(state);
 	verifier_merge();
 	lock = table_lock();
 	if (flow->state <= XNAT_DEAD ||
@@ -72,8 +71,6 @@ INLINE bool flow_set_state(const struct run *run, const struct flow_ref *ref,
 		return false;
 	}
 	state_change(flow, state, host, binding);
-	if (state == XNAT_OPENING)
-		binding->opened = run->now;
 	table_unlock(lock);
 	verifier_merge();
 	if (ONCE(flow->state) <= XNAT_FINISHED)
@@ -83,9 +80,9 @@ INLINE bool flow_set_state(const struct run *run, const struct flow_ref *ref,
 }
 
 /* Ends a flow. It is reclaimed when it is next in the way, or found by a scan. */
-INLINE bool flow_kill(const struct run *run, const struct flow_ref *ref)
+INLINE bool flow_kill(const struct flow_ref *ref)
 {
-	const bool killed = flow_set_state(run, ref, XNAT_DEAD);
+	const bool killed = flow_set_state(ref, XNAT_DEAD);
 
 	flow_invalidate_nexthops(ref);
 	return killed;

@@ -51,7 +51,7 @@ INLINE enum xnat_outcome classify_local(struct tc_ctx *ctx)
 		if (has_ports(packet->key.protocol))
 			return request_flow(ctx, XNAT_LOCAL);
 		/* Its tunnel has no port to move to, so the host must give way. */
-		flow_kill(&ctx->run, &ctx->ref);
+		flow_kill(&ctx->ref);
 	}
 	/* Anyone can make the router send these two, from any port. */
 	if (!(packet->tcp_flags & TCP_RST) &&
@@ -106,6 +106,24 @@ INLINE enum xnat_outcome classify_to_wan(struct tc_ctx *ctx)
 	return request_flow(ctx, XNAT_NAT);
 }
 
+/*
+ * A trusted host's reply to netfilter's own DNAT looks like a new flow, if xnat has not
+ * seen the request. That flow is never answered at ingress, and ends at the next request.
+ */
+INLINE bool has_nat_flow_inward(struct tc_ctx *ctx)
+{
+	const struct xnat_flow *flow;
+
+	if (!has_nat_flow(ctx))
+		return false;
+	flow = ctx->ref.flow;
+	if (!features.lengths.trust || !(flow->flags & XNAT_TRUSTED) ||
+	    flow->end[XNAT_OUTSIDE].has_sent)
+		return true;
+	flow_kill(&ctx->ref);
+	return false;
+}
+
 /* Ingress has translated the packet, unless it is exempt or netfilter did. */
 INLINE enum xnat_outcome classify_wan_to_lan(struct tc_ctx *ctx)
 {
@@ -115,7 +133,7 @@ INLINE enum xnat_outcome classify_wan_to_lan(struct tc_ctx *ctx)
 	request->key = key_reversed(key);
 	request_inbound_source(ctx, key);
 	verifier_merge();
-	if (has_nat_flow(ctx) ||
+	if (has_nat_flow_inward(ctx) ||
 	    (request->has_dnat && packet_opens_flow(ctx->packet))) {
 		request->inward = true;
 		return request_flow(ctx, XNAT_NAT);

@@ -47,7 +47,7 @@ INLINE enum xnat_outcome egress_use_flow(const struct tc_ctx *ctx)
 	    !flow_matches_packet(ctx))
 		return XNAT_DROP_NO_FLOW;
 	if (!flow_suits_request(ctx)) {
-		flow_kill(&ctx->run, &ctx->ref);
+		flow_kill(&ctx->ref);
 		return XNAT_DROP_FLOW_ENDED;
 	}
 	if (flow_has_other_port(ctx))

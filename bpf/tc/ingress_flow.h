@@ -31,8 +31,7 @@ INLINE bool ingress_rule_has_expired(const struct tc_ctx *ctx)
 		rule_find_inbound(rules, &rule->key, true, rule_clock(),
 				  &rule->found);
 	verifier_merge();
-	return rule->found.origin != XNAT_FORWARD &&
-	       flow_kill(&ctx->run, &ctx->ref);
+	return rule->found.origin != XNAT_FORWARD && flow_kill(&ctx->ref);
 }
 
 /* An error belongs to a flow if it goes back to the quoted packet's sender. */
@@ -87,7 +86,7 @@ INLINE enum xnat_outcome ingress_lost_route(struct tc_ctx *ctx,
 		if (!to->addr)
 			return XNAT_DROP_NO_ADDRESS;
 	}
-	flow_kill(&ctx->run, &ctx->ref);
+	flow_kill(&ctx->ref);
 	return XNAT_UP_NO_ROUTE;
 }
 
@@ -153,6 +152,9 @@ INLINE bool ingress_track(struct tc_ctx *ctx)
 	if (is_later_fragment(packet) ||
 	    (packet->fragment && ctx->scratch->fragment.datagram.begun))
 		return ctx->scratch->fragment.datagram.offloaded;
+	if (features.lengths.trust && ctx->hook->in.no_trust &&
+	    syn_reopens_flow(ref, packet->tcp_flags))
+		ref->flow->flags &= ~XNAT_TRUSTED;
 	flow_track_any(&ctx->run, ref, packet->tcp_flags);
 	/* The firewall sees every SYN that is not trusted. */
 	return (!(packet->tcp_flags & TCP_SYN) ||

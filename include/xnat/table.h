@@ -56,7 +56,7 @@ struct xnat_binding {
 	__u32 refcount;
 	__u32 active; /* those of its flows that are opening or established */
 	__u32 established;
-	__u32 opened; /* when its latest flow was */
+	__u32 opened; /* when a flow of its that is opening last sent */
 	__u32 expires; /* when its last flow will have expired; 0 if not kept */
 };
 XNAT_ASSERT_SIZE(struct xnat_binding, 40);
@@ -94,7 +94,7 @@ struct xnat_host {
 XNAT_ASSERT_SIZE(struct xnat_host, 40);
 
 struct xnat_table {
-	__u32 seed; /* keys the hash */
+	__u32 seed; /* keys the hash; odd */
 	__u32 max_flows;
 	__u32 used;
 	__u32 high_water; /* slots from here on have never been used */
@@ -122,15 +122,15 @@ XNAT_INLINE __u32 hash_mix(__u32 hash, __u32 word, __u32 factor)
 }
 
 /*
- * Its high bits choose a half's bucket. The last word could be chosen to collide whatever
- * the seed, so that is the destination, which a remote host cannot choose.
+ * Its high bits choose a half's bucket. With a known last factor, destinations could be
+ * chosen to collide whatever the seed.
  */
 XNAT_INLINE __u32 tuple_hash(__u32 seed, __be32 saddr, __be32 daddr,
 			     __u32 ports)
 {
 	const __u32 hash = (seed + ports) * 0x85ebca6bU;
 
-	return hash_mix(hash_mix(hash, saddr, 0xc2b2ae35U), daddr, 0x9e3779b1U);
+	return hash_mix(hash_mix(hash, saddr, 0xc2b2ae35U), daddr, seed);
 }
 
 /* A key with no ports is told apart by its protocol. */
@@ -186,6 +186,13 @@ XNAT_INLINE enum xnat_flow_state flow_earned_state(const struct xnat_flow *flow)
 				  flow->end[XNAT_OUTSIDE].has_sent)
 		       ? XNAT_ESTABLISHED
 		       : XNAT_OPENING;
+}
+
+XNAT_INLINE bool flow_went_unanswered(const struct xnat_flow *flow,
+				      __u32 second, __u32 now)
+{
+	return flow->state == XNAT_OPENING &&
+	       older_than(flow->seen, XNAT_OPENING_SECONDS * second, now);
 }
 
 XNAT_INLINE bool flow_has_expired(const struct xnat_flow *flow,

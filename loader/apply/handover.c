@@ -139,7 +139,19 @@ int handover_prepare(struct handover *handover)
 	return table_id(next) == table_id(old) ? 0 : copy_all(handover);
 }
 
-/* Flows open at egress, on a LAN as well as on a WAN. */
+/* It lasts until the links are published again, when the new XDP programs are in place. */
+static int suspend_trust(const struct instance *old, uint32_t ifindex)
+{
+	struct xnat_link link;
+
+	if (!old->settings.lengths.trust ||
+	    map_read(&old->maps, MAP_LINKS, ifindex, &link))
+		return 0;
+	link.no_trust = true;
+	return map_write(&old->maps, MAP_LINKS, ifindex, &link);
+}
+
+/* Untrusted flows open at egress, on a LAN as well as on a WAN. */
 static int pause_links(struct handover *handover)
 {
 	const struct instance *old = handover->old;
@@ -153,7 +165,8 @@ static int pause_links(struct handover *handover)
 			network_device(handover->net, iface->ifindex);
 
 		if (!error && dev && tc_program(dev, TC_EGRESS))
-			error = tc_pause(dev, fd);
+			error = tc_pause(dev, fd)
+					?: suspend_trust(old, dev->ifindex);
 	}
 	pause_synchronize();
 	return error;
@@ -186,7 +199,7 @@ void handover_resume(struct handover *handover)
 	handover->paused = false;
 }
 
-/* Trusted flows and the router's are not paused, and a slow swap outlasts the pause. */
+/* The router's flows are not paused, and a slow swap outlasts the pause. */
 void handover_finish(struct handover *handover)
 {
 	const struct instance *old = handover->old;

@@ -24,10 +24,7 @@ static bool needs_collecting(const struct sweep *sweep,
 	if (flow->state <= XNAT_DEAD)
 		return flow->state == XNAT_DEAD;
 	return flow_has_expired(flow, sweep->config.lifetime, sweep->now) ||
-	       (flow->state == XNAT_OPENING &&
-		older_than(flow->seen,
-			   XNAT_OPENING_SECONDS * sweep->config.second,
-			   sweep->now));
+	       flow_went_unanswered(flow, sweep->config.second, sweep->now);
 }
 
 static int sweep_commit(struct sweep *sweep)

@@ -280,7 +280,7 @@ static int keep_new_maps(const struct bpf_object *object, struct maps *maps)
 static int start_table(const struct maps *maps, const struct map_sizes *sizes)
 {
 	const struct xnat_table table = {
-		.seed = random_word(),
+		.seed = random_word() | 1,
 		.max_flows = sizes->max_flows,
 		.high_water = 1,
 		.bindings_high_water = 1,

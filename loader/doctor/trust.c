@@ -6,6 +6,7 @@
 
 #include "kernel/routes.h"
 #include "kernel/tunnels.h"
+#include "topology/modes.h"
 
 struct bypass {
 	struct doctor *doctor;
@@ -37,6 +38,11 @@ static void name_once(const struct culprit *culprit, const char *action,
 		       "If the rule should apply, narrow the trust setting, or add its hosts or ports to keep-in-kernel.");
 }
 
+static bool allows_trust(const struct doctor *doctor, const struct device *dev)
+{
+	return link_offload(doctor->env.net, dev) == XNAT_OFFLOAD_ALL;
+}
+
 static void try_flows(struct bypass *bypass, const struct device *lan,
 		      const struct device *wan)
 {
@@ -44,6 +50,9 @@ static void try_flows(struct bypass *bypass, const struct device *lan,
 					     IPPROTO_ICMP };
 	struct environment *env = &bypass->doctor->env;
 
+	if (!allows_trust(bypass->doctor, lan) ||
+	    !allows_trust(bypass->doctor, wan))
+		return;
 	for (size_t i = 0; i < ARRAY_SIZE(protocols); i++) {
 		const struct sample first = { .in = lan,
 					      .out = wan,
@@ -75,12 +84,25 @@ static bool may_come_from(const struct doctor *doctor,
 		!((hosts.addr ^ trusted->addr) & hosts.mask & trusted->mask));
 }
 
+static void check_link(struct doctor *doctor, const struct device *dev)
+{
+	if (!allows_trust(doctor, dev))
+		REPORT(doctor, SEVERITY_NOTE, "trust-suspended",
+		       .message = FORMAT(
+			       doctor,
+			       "The kernel must see every packet on %s. So no flow through it is trusted, and each meets netfilter.",
+			       dev->name),
+		       .remedy = "To see why, run:", .command = "xnat status");
+}
+
 void doctor_check_trust(struct doctor *doctor)
 {
 	const struct settings *settings = doctor->env.settings;
 	struct bypass bypass = { .doctor = doctor };
 
-	if (settings->lengths.trust && ipsec_has_policies()) {
+	if (!settings->lengths.trust)
+		return;
+	if (ipsec_has_policies()) {
 		REPORT(doctor, SEVERITY_NOTE, "trust-suspended",
 		       .message =
 			       "This router has IPsec policies, which only the kernel can apply. So xnat trusts no host, and every new flow meets netfilter.",
@@ -88,6 +110,10 @@ void doctor_check_trust(struct doctor *doctor)
 		       .command = "ip xfrm policy");
 		return;
 	}
+	for_each_item(lan, doctor->lans)
+		check_link(doctor, *lan);
+	for_each_item(wan, doctor->wans)
+		check_link(doctor, *wan);
 	for (uint32_t i = 0; i < settings->lengths.trust; i++) {
 		bypass.trusted = &settings->lists.trust[i];
 		for_each_item(lan, doctor->lans)

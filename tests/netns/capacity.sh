@@ -19,6 +19,18 @@ test_closed_connections_share_64_ports() {
 	expect_no_refusal
 }
 
+variants one_way_stream_keeps_its_port native-open tc-open
+test_one_way_stream_keeps_its_port() {
+	load --outside-ports 4000
+	spawn_frames one-way C1 "dst=$VOID" sport=4000 rounds=100000 gap=20000
+	elapse 4
+	unanswered C2 udp "$S1"
+	expect "refusals" "$(outcome no_port)" -ge 1
+	stop one-way
+	elapse 4
+	ask C2 udp "$S1"
+}
+
 # dns_without_end OPTION...: 40 hosts behind C1 send more queries than there are ports.
 dns_without_end() {
 	local host

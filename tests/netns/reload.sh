@@ -82,10 +82,9 @@ test_flows_open_after_the_copy() {
 
 # Two hosts open some two thousand flows a second from the same ports, beside a fast
 # stream on an offloaded flow.
-variants while_many_flows_open native-stateful
-test_while_many_flows_open() {
+reload_while_flows_open() {
 	local host room=16384 seen
-	start_traffic --max-flows "$room"
+	start_traffic --max-flows "$room" "$@"
 	frame C1 sport=5000 "dst=$VOID"
 	frame G dport=5000 "src=$VOID"
 	count sent SW:c1 "ip daddr $VOID"
@@ -96,7 +95,7 @@ test_while_many_flows_open() {
 		await_output "flows-$host" ready
 	done
 	for MODE in native tc generic native; do
-		load --max-flows "$((room += 1024))" --udp-timeout "$((room / 64))"
+		load --max-flows "$((room += 1024))" --udp-timeout "$((room / 64))" "$@"
 	done
 	stop dense
 	for host in C1 C2; do
@@ -112,6 +111,16 @@ test_while_many_flows_open() {
 	expect "packets of the dense stream that arrived" \
 		"$(counted arrived)" -ge "$(($(counted sent) * 98 / 100))"
 	expect_traffic_survived
+}
+
+variants while_many_flows_open native-stateful
+test_while_many_flows_open() {
+	reload_while_flows_open
+}
+
+variants while_trusted_flows_open native-stateful
+test_while_trusted_flows_open() {
+	reload_while_flows_open --trust "$C1,$C2"
 }
 
 variants lans native-ctflush tc-open

@@ -109,6 +109,14 @@ test_ifb_before_load() {
 	expect_unload_restores "$before"
 }
 
+variants ifb_beside_trust native-stateful
+test_ifb_beside_trust() {
+	shape_by_ifb ingress
+	load --trust "$C1"
+	downloads_are_shaped
+	expect_match "doctor" "$(xnat doctor)" "every packet on wan0"
+}
+
 variants ifb_after_load generic-stateful
 test_ifb_after_load() {
 	load

@@ -68,6 +68,23 @@ test_netfilters_own_dnat_still_works() {
 	expect_match "the answer" "$ANSWER" "^C1 $S1:"
 }
 
+# C1 speaks first after the load, so its reply looks like a new flow.
+variants netfilters_dnat_from_before_goes_on native-open tc-open
+test_netfilters_dnat_from_before_goes_on() {
+	dnat "iifname wan0 udp dport 5000 dnat to $C1:6000"
+	load
+	count requests C1 "udp dport 6000"
+	count replies G "ip saddr $W udp sport 5000"
+	frame G "src=$VOID" sport=7000 dport=5000
+	expect_count requests 1
+	load --trust "$TRUSTED"
+	frame C1 "dst=$VOID" sport=6000 dport=7000
+	frame G "src=$VOID" sport=7000 dport=5000
+	expect_count requests 2
+	frame C1 "dst=$VOID" sport=6000 dport=7000
+	expect_count replies 1
+}
+
 variants nothing_is_trusted_beside_ipsec native-open tc-open
 test_nothing_is_trusted_beside_ipsec() {
 	load --trust "$TRUSTED"

@@ -92,7 +92,7 @@ static void configure(uint32_t seed)
 {
 	features = (struct xnat_features){
 		.nat = true,
-		.seed = seed,
+		.seed = seed * 0x9e3779b1U | 1,
 		.hot_shift = 32 - BUCKET_BITS,
 		.port_mask = PORT_BUCKETS - 1,
 		.host_flows = MAX_FLOWS / 2,
@@ -235,7 +235,7 @@ static void session_step(struct worker *worker, struct session *session)
 	if (!session_find(worker, session, &ref)) {
 		session_open(worker, session);
 	} else if (choice == 0) {
-		flow_kill(&now, &ref);
+		flow_kill(&ref);
 		session->state = XNAT_FREE;
 	} else if (choice < 8) {
 		flow_track_any(&now, &ref, TCP_RST);

@@ -74,13 +74,15 @@ static void check_no_leak(struct fuzz_state *fuzz, const struct trace *trace)
 	}
 }
 
-static bool is_syn(const struct frame *frame)
+/* Those that open and reset a connection. */
+static uint8_t tcp_flags(const struct frame *frame)
 {
 	const uint8_t *ip = frame->bytes + ETH_HLEN;
 	const uint32_t flags = (ip[0] & 0xfU) * 4 + 13;
 
-	return ip[9] == IPPROTO_TCP && ETH_HLEN + flags < frame->size &&
-	       (ip[flags] & (SYN | ACK | RST)) == SYN;
+	return ip[9] == IPPROTO_TCP && ETH_HLEN + flags < frame->size
+		       ? ip[flags] & (SYN | ACK | RST)
+		       : 0;
 }
 
 static struct packet original(const struct flow *flow, struct packet *quote)
@@ -128,7 +130,9 @@ static void inject_mutant(struct fuzz_state *fuzz)
 	frame_address(frame, next_hop_to(packet.from.addr).addr,
 		      links[link].addr);
 	mutate(frame);
-	fuzz->saw_syn |= is_syn(frame);
+	fuzz->saw_syn |= tcp_flags(frame) == SYN;
+	/* Or a mutant's own flow could take the room of the one that was reset. */
+	fuzz->suspect |= (tcp_flags(frame) & RST) != 0;
 	/* Ingress would drop the worst mutants before egress saw them. */
 	fuzz->at_egress = one_in(4) && is_transit(frame);
 	fuzz->link = fuzz->at_egress && one_in(2) ? OTHER : link;

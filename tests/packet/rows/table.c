@@ -199,6 +199,38 @@ ROW(flows_of_one_bucket_are_all_found_and_bounded, UDP | TCP | FULL)
 		expect_exchange(&chain[i], OFFLOADED);
 }
 
+ROW(destinations_of_one_bucket_part_under_another_seed, UDP)
+{
+	const uint32_t seeds[] = { 0x6b43a9b5, 0xd35a2d97 };
+	uint32_t seen = 0;
+
+	for (uint32_t daddr = 0, found = 0; found < 32; daddr++) {
+		if (tuple_hash(seeds[0], C1, daddr, flow->inside.port) >>
+		    XNAT_SMALL_HOT_SHIFT)
+			continue;
+		seen |= 1U << (tuple_hash(seeds[1], C1, daddr,
+					  flow->inside.port) >>
+			       27);
+		found++;
+	}
+	assert_in_range(__builtin_popcount(seen), 8, 32);
+}
+
+/* It lies beyond the slots that a scan would reach. */
+ROW(closed_connection_is_still_found_after_a_refusal, TCP)
+{
+	const struct flow tunnel = flow_between(IPPROTO_GRE, C1, 0, S1);
+	const struct flow rival = flow_between(IPPROTO_GRE, C2, 0, S1);
+
+	set_max_flows(MAX_FLOWS / 2);
+	flow_establish(&tunnel);
+	establish_many(IPPROTO_UDP, 0, MAX_FLOWS / 2 - 2);
+	flow_establish(flow);
+	expect_out(flow, flagged(outward(flow), RST), OFFLOADED_BY_TC);
+	expect_refused(opener(&rival), NO_FLOW(DROP_NO_PORT));
+	open_many(flow->protocol, 100, 1);
+}
+
 ROW(connection_that_the_server_resets_after_a_fin_gives_way, TCP)
 {
 	establish_and_fill(flow);
@@ -277,6 +309,19 @@ ROW(host_at_its_limit_is_refused_and_no_other, EACH_PROTOCOL | WITH(STRICT))
 	flow_establish(&neighbour);
 	expect_exchange(flow, OFFLOADED);
 	assert_int_equal(flows_used(), HOST_ROOM + 1);
+}
+
+ROW(late_answer_does_not_take_a_host_past_its_limit, UDP | WITH(STRICT))
+{
+	const struct packet answer = inward(flow);
+	struct trace trace;
+
+	flow_open(flow);
+	time_advance(4 * SECONDS);
+	must(table_gc(&router.table));
+	establish_many(flow->protocol, 0, HOST_ROOM);
+	inject(&trace, &answer);
+	expect_refused(outward(flow), NO_FLOW(DROP_HOST_LIMIT));
 }
 
 ROW(host_gets_its_room_back_as_flows_expire, UDP | WITH(STRICT))

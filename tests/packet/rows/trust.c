@@ -47,6 +47,15 @@ ROW(trusted_connection_opens_again_on_its_tuple, TCP | TRUST)
 	establish_trusted(flow);
 }
 
+ROW(reopened_connection_is_not_trusted_beside_ipsec, TCP | TRUST)
+{
+	establish_trusted(flow);
+	expect_out(flow, flagged(outward(flow), RST), OFFLOADED_BY_TC);
+	router.links[LAN].no_trust = true;
+	router_publish();
+	expect_out(flow, opener(flow), UNUSUAL_VIA_KERNEL);
+}
+
 ROW(wan_does_not_reopen_a_trusted_connection_unseen, TCP | TRUST)
 {
 	establish_trusted(flow);
