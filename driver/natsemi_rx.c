@@ -5,12 +5,13 @@
  */
 
 #define NATSEMI_HEADROOM XDP_PACKET_HEADROOM
+#define NATSEMI_RX_ROOM (NATSEMI_RX_LIMIT + NATSEMI_PADDING)
 
 /* Enough for every page that a full transmit ring can give back at once. */
 #define NATSEMI_POOL_SIZE TX_RING_SIZE
 
 static_assert(NATSEMI_HEADROOM % 4 == 0, "the chip writes whole words");
-static_assert(NATSEMI_HEADROOM + NATSEMI_RX_LIMIT + NATSEMI_PADDING <=
+static_assert(NATSEMI_HEADROOM + NATSEMI_RX_ROOM <=
 	      SKB_WITH_OVERHEAD(PAGE_SIZE));
 
 static int natsemi_rx_create_pool(struct netdev_private *np)
@@ -22,7 +23,7 @@ static int natsemi_rx_create_pool(struct netdev_private *np)
 		.dev = &np->pci_dev->dev,
 		.dma_dir = DMA_FROM_DEVICE,
 		.offset = NATSEMI_HEADROOM,
-		.max_len = NATSEMI_RX_LIMIT + NATSEMI_PADDING,
+		.max_len = NATSEMI_RX_ROOM,
 	};
 	struct natsemi_rx *rx = &np->rx;
 	int err;
@@ -50,8 +51,44 @@ destroy_pool:
 
 static void natsemi_rx_destroy_pool(struct netdev_private *np)
 {
-	xdp_rxq_info_unreg(&np->rx.rxq);
-	page_pool_destroy(np->rx.pool);
+	struct natsemi_rx *rx = &np->rx;
+
+	while (rx->spares)
+		page_pool_put_full_page(rx->pool, rx->spare[--rx->spares],
+					false);
+	xdp_rxq_info_unreg(&rx->rxq);
+	page_pool_destroy(rx->pool);
+}
+
+/*
+ * On a Geode, a page's trip through the pool is 5% of a forwarded frame's cost.
+ * So a frame that is reclaimed during its own port's poll skips that.
+ */
+static __always_inline bool natsemi_rx_keep_page(struct xdp_frame *frame)
+{
+	struct natsemi_rx *rx = this_cpu_read(natsemi_polling);
+	struct page *page = virt_to_page(frame);
+
+	if (unlikely(!rx || frame->mem.id != rx->rxq.mem.id ||
+		     rx->spares == ARRAY_SIZE(rx->spare) ||
+		     page_is_pfmemalloc(page)))
+		return false;
+	rx->spare[rx->spares++] = page;
+	return true;
+}
+
+static __always_inline struct page *natsemi_rx_page(struct netdev_private *np)
+{
+	struct natsemi_rx *rx = &np->rx;
+	struct page *page;
+
+	if (unlikely(!rx->spares))
+		return page_pool_dev_alloc_pages(rx->pool);
+	page = rx->spare[--rx->spares];
+	dma_sync_single_range_for_device(
+		&np->pci_dev->dev, page_pool_get_dma_addr(page),
+		NATSEMI_HEADROOM, NATSEMI_RX_ROOM, DMA_FROM_DEVICE);
+	return page;
 }
 
 /* On success the caller may hand the descriptor to the chip. */
@@ -62,7 +99,7 @@ static __always_inline bool natsemi_rx_fill(struct netdev_private *np,
 
 	if (unlikely(page))
 		return true;
-	page = page_pool_dev_alloc_pages(np->rx.pool);
+	page = natsemi_rx_page(np);
 	if (unlikely(!page))
 		return false;
 

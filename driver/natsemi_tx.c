@@ -57,14 +57,12 @@ static void natsemi_set_intr_mask(struct netdev_private *np, u32 mask)
 	}
 }
 
-/* A pool takes a page back with no lock from its own poll, which is most often. */
 static __always_inline void natsemi_tx_release(struct netdev_private *np,
 					       int entry)
 {
 	struct natsemi_tx *tx = &np->tx;
 	struct natsemi_tx_slot *slot = &tx->slot[entry];
 	struct xdp_frame *frame = slot->frame;
-	const struct natsemi_rx *rx;
 
 	dma_unmap_page(&np->pci_dev->dev, slot->dma, slot->len, DMA_TO_DEVICE);
 	if (!frame) {
@@ -75,10 +73,7 @@ static __always_inline void natsemi_tx_release(struct netdev_private *np,
 	}
 	slot->frame = NULL;
 	tx->xdp_bytes -= slot->len;
-	rx = this_cpu_read(natsemi_polling);
-	if (likely(rx && frame->mem.id == rx->rxq.mem.id))
-		page_pool_recycle_direct(rx->pool, virt_to_page(frame));
-	else
+	if (!natsemi_rx_keep_page(frame))
 		xdp_return_frame(frame);
 }
 

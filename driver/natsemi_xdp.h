@@ -41,6 +41,9 @@ struct natsemi_rx {
 	struct page_pool *pool;
 	struct xdp_buff xdp; /* not on the stack, where it would be zeroed */
 	struct page *page[RX_RING_SIZE];
+	/* Pages that came back from a transmit ring during this port's poll. */
+	u32 spares;
+	struct page *spare[RX_RING_SIZE];
 	struct xdp_rxq_info rxq;
 };
 
