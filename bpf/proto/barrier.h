@@ -106,13 +106,15 @@ INLINE bool size_in_range(__u64 *size, __u64 most)
 	return true;
 }
 
-/* Subtracts in 64 bits, the only way that the verifier allows for packet pointers. */
+/* The verifier allows 32-bit arithmetic on packet pointers only as this subtraction. */
 INLINE __u32 bytes_between(const void *from, const void *to)
 {
-	__u64 bytes = to - from;
+	__u32 bytes = (__u32)(long)to;
 
 	keep_in_register(bytes);
-	return (__u32)bytes;
+	bytes -= (__u32)(long)from;
+	keep_in_register(bytes);
+	return bytes;
 }
 
 /* Hides the alignment of a field, or the compiler would split a wider access to it. */

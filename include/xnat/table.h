@@ -128,9 +128,8 @@ XNAT_INLINE __u32 hash_mix(__u32 hash, __u32 word, __u32 factor)
 XNAT_INLINE __u32 tuple_hash(__u32 seed, __be32 saddr, __be32 daddr,
 			     __u32 ports)
 {
-	const __u32 hash = (seed + ports) * 0x85ebca6bU;
-
-	return hash_mix(hash_mix(hash, saddr, 0xc2b2ae35U), daddr, seed);
+	return hash_mix(hash_mix(ports * seed, saddr, 0xc2b2ae35U), daddr,
+			seed);
 }
 
 /* A key with no ports is told apart by its protocol. */
