@@ -80,7 +80,7 @@ INLINE bool refragment(struct __sk_buff *skb, struct packet *packet,
 		verifier_merge();
 		if (state->left + sizeof(struct iphdr) <= route->fib.mtu_result)
 			break;
-		skb->cb[TAG_WORD] = ~features.offload_tag;
+		skb->cb[XNAT_TAG_WORD] = ~features.offload_tag;
 		if (fragment_set_header(skb, packet->l3, state->size,
 					packet->fragment | IP_MF))
 			return false;
@@ -98,7 +98,7 @@ INLINE bool refragment(struct __sk_buff *skb, struct packet *packet,
 
 INLINE bool fragment_needs_trim(const struct __sk_buff *skb)
 {
-	return skb->cb[TAG_WORD] == ~features.offload_tag;
+	return skb->cb[XNAT_TAG_WORD] == ~features.offload_tag;
 }
 
 /* At egress. */
@@ -108,7 +108,7 @@ INLINE int fragment_trim(struct __sk_buff *skb)
 	const __u32 l3 = link ? link->ethernet * ETH_HLEN : 0;
 	__be16 length;
 
-	skb->cb[TAG_WORD] = 0;
+	skb->cb[XNAT_TAG_WORD] = 0;
 	return bpf_skb_load_bytes(skb, l3 + offsetof(struct iphdr, tot_len),
 				  &length, sizeof(length)) ||
 			       bpf_skb_change_tail(skb, l3 + bpf_ntohs(length),

@@ -5,15 +5,9 @@
 #include "fwd/nexthop.h"
 #include "proto/translate.h"
 
-/*
- * A redirect passes the egress program, which must not translate again. The
- * tag is in the word of skb->cb that lies beyond IP's own use of it.
- */
-#define TAG_WORD 4
-
 INLINE void skb_tag(struct __sk_buff *skb)
 {
-	skb->cb[TAG_WORD] = features.offload_tag;
+	skb->cb[XNAT_TAG_WORD] = features.offload_tag;
 }
 
 INLINE int skb_redirect(struct __sk_buff *skb, __u32 ifindex)
@@ -24,10 +18,17 @@ INLINE int skb_redirect(struct __sk_buff *skb, __u32 ifindex)
 
 INLINE bool skb_take_tag(struct __sk_buff *skb)
 {
-	if (skb->cb[TAG_WORD] != features.offload_tag)
+	if (skb->cb[XNAT_TAG_WORD] != features.offload_tag)
 		return false;
-	skb->cb[TAG_WORD] = 0;
+	skb->cb[XNAT_TAG_WORD] = 0;
 	return true;
+}
+
+/* Of the packet as it should be after `hops` routers. */
+INLINE __u32 packet_digest(const struct packet *packet, const __u8 hops)
+{
+	return header_digest(features.offload_tag, packet->class,
+			     packet->ttl - hops);
 }
 
 /* What only the kernel can answer or process. */

@@ -15,7 +15,8 @@
 enum {
 	NOTE_DNAT,
 	NOTE_NONLOCAL,
-	NOTE_NETFILTER_REPLY
+	NOTE_NETFILTER_REPLY,
+	NOTE_PRIVATE_CALLER
 };
 
 /* For a packet with `key` whose destination is being translated to `request->to`. */
@@ -114,4 +115,31 @@ INLINE bool netfilter_reply_find(const struct run *run,
 		return false;
 	entry->seen = run->now;
 	return true;
+}
+
+/* And it records the hosts on a WAN that have sent to a private address of the router's. */
+INLINE struct xnat_key private_caller_key(__be32 own, __be32 caller)
+{
+	return (struct xnat_key){ .tuple = { .saddr = own, .daddr = caller },
+				  .pad = NOTE_PRIVATE_CALLER };
+}
+
+INLINE void private_caller_add(const struct run *run, __be32 own, __be32 caller,
+			       struct xnat_pending_dnat *entry)
+{
+	const struct xnat_key key = private_caller_key(own, caller);
+
+	entry->seen = run->now;
+	bpf_map_update_elem(&xnat_notes, &key, entry, BPF_ANY);
+}
+
+INLINE bool private_caller_find(const struct run *run, __be32 own,
+				__be32 caller)
+{
+	const struct xnat_key key = private_caller_key(own, caller);
+	const struct xnat_pending_dnat *entry =
+		bpf_map_lookup_elem(&xnat_notes, &key);
+
+	return entry && !older_than(entry->seen,
+				    config.lifetime[XNAT_TIMER_TCP], run->now);
 }

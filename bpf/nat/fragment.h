@@ -12,6 +12,8 @@
 #define DATAGRAM_SECONDS 10
 /* 64 KiB, in pieces of Ethernet's size. */
 #define MAX_REPLAYED 48
+/* A prime, so that up to this many pieces of any usual size get a bit each. */
+#define OFFSET_BITS 53
 
 enum hook {
 	HOOK_INGRESS,
@@ -41,6 +43,17 @@ INLINE struct xnat_datagram *datagram_find(const struct fragment_state *state)
 	return bpf_map_lookup_elem(&xnat_datagrams, &state->key);
 }
 
+/* Whether the packet is the first fragment of another datagram with the same id. */
+INLINE bool datagram_is_displaced(const struct xnat_datagram *datagram,
+				  const struct packet *packet)
+{
+	return datagram->known && !is_later_fragment(packet) &&
+	       !is_zero((WORD(&datagram->sport) ^ key_ports(&packet->key)) |
+			(datagram->echo ^ packet->key.echo) |
+			(datagram->kind ^ packet->kind) |
+			(datagram->tcp_flags ^ packet->tcp_flags));
+}
+
 /* Once a datagram is complete, its id can only be a new one's, or a duplicate's. */
 INLINE struct xnat_datagram *datagram_get(const struct fragment_ctx *ctx)
 {
@@ -50,7 +63,8 @@ INLINE struct xnat_datagram *datagram_get(const struct fragment_ctx *ctx)
 
 	if (datagram && !datagram->complete &&
 	    !older_than(datagram->seen, DATAGRAM_SECONDS * config.second,
-			run->now))
+			run->now) &&
+	    !datagram_is_displaced(datagram, ctx->packet))
 		return datagram;
 	*fresh = (struct xnat_datagram){ .seen = run->now };
 	bpf_map_update_elem(&xnat_datagrams, &ctx->state->key, fresh, BPF_ANY);
@@ -151,15 +165,34 @@ INLINE void datagram_begin(const struct fragment_ctx *ctx,
 	ONCE(datagram->known) = true;
 }
 
+/* Pieces of unequal sizes may share a bit, and are then complete only in order. */
+INLINE void datagram_count(struct xnat_datagram *datagram,
+			   const struct packet *packet)
+{
+	const __u32 offset = bpf_ntohs(packet->fragment & IP_OFFSET);
+	const __u32 size = (packet->end - packet->l4 + 7) / 8;
+	const __u64 bit = 1ULL << offset % OFFSET_BITS;
+
+	if (!(datagram->offsets & bit))
+		datagram->received += size;
+	datagram->offsets |= bit;
+	if (offset == datagram->reached)
+		datagram->reached += size;
+	if (!(packet->fragment & IP_MF))
+		datagram->length = offset + size;
+	verifier_merge();
+	datagram->complete =
+		datagram->length && (datagram->received >= datagram->length ||
+				     datagram->reached >= datagram->length);
+	verifier_merge();
+}
+
 INLINE void datagram_advance(const struct fragment_ctx *ctx,
 			     struct xnat_datagram *datagram)
 {
 	struct packet *packet = ctx->packet;
 
-	if (bpf_ntohs(packet->fragment & IP_OFFSET) == datagram->reached) {
-		datagram->reached += (packet->end - packet->l4) / 8;
-		datagram->complete = !(packet->fragment & IP_MF);
-	}
+	datagram_count(datagram, packet);
 	ctx->state->datagram = *datagram;
 	datagram->begun = true;
 	packet->key.tuple.sport = datagram->sport;

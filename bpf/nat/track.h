@@ -135,13 +135,22 @@ INLINE bool syn_reopens_flow(const struct flow_ref *ref, __u8 tcp_flags)
 		ref->flow->timer == XNAT_TIMER_CLOSED);
 }
 
-/* It is no longer offloaded, unless a trusted host has opened it again. */
+/*
+ * It is no longer offloaded, unless a trusted host has opened it again. While both ends
+ * have it open, the SYN may be a stray, so the kernel need only forward that.
+ */
 INLINE void flow_reopen(const struct flow_ref *ref)
 {
 	struct xnat_flow *flow = ref->flow;
 
 	if (ref->half->side == XNAT_OUTSIDE && flow->flags & XNAT_TRUSTED)
 		flow->flags &= ~XNAT_TRUSTED;
+	if (is_zero((flow->timer ^ XNAT_TIMER_TCP) |
+		    flow->end[XNAT_INSIDE].fin | flow->end[XNAT_OUTSIDE].fin)) {
+		if (!(flow->flags & XNAT_TRUSTED))
+			sender_end(ref)->ifindex = 0;
+		return;
+	}
 #pragma unroll
 	for (int side = 0; side < XNAT_SIDES; side++) {
 		struct xnat_flow_end *end = &flow->end[side];

@@ -33,7 +33,7 @@ INLINE __u32 ip_length(struct __sk_buff *skb)
 SEC("tc")
 int xnat_pause(struct __sk_buff *skb)
 {
-	const __u32 tag = skb->cb[TAG_WORD];
+	const __u32 tag = skb->cb[XNAT_TAG_WORD];
 
 	if (tag == features.offload_tag || tag == ~features.offload_tag ||
 	    !skb->ingress_ifindex || bpf_ktime_get_ns() >= deadline)

@@ -29,6 +29,7 @@ INLINE enum xnat_outcome ingress_stages(struct tc_ctx *ctx,
 	verifier_merge();
 	if (kind == INGRESS_STATELESS)
 		return ingress_forward_stateless(ctx);
+	ctx->skb->cb[XNAT_TAG_WORD] = packet_digest(ctx->packet, 1);
 	if (!stage(ctx, ingress_filter_group_frame(ctx)) ||
 	    !stage(ctx, track_fragment(ctx, HOOK_INGRESS)))
 		return ctx->scratch->outcome;

@@ -42,6 +42,7 @@ struct egress_state {
 	struct route route;
 	bool opened; /* it is its flow's first */
 	bool foreign_source; /* it leaves by a WAN, and its source is not the router's */
+	bool altered; /* the fast path would have sent something else */
 	bool icmp_sent; /* it has been turned into an ICMP error for its sender */
 };
 
@@ -54,6 +55,7 @@ struct tc_scratch {
 	struct error_state error;
 	struct mss_state mss;
 	struct route guard;
+	struct bpf_xfrm_state xfrm;
 	struct ingress_state ingress;
 	struct egress_state egress;
 	__u32 outcome; /* of the last stage that ran */
@@ -104,7 +106,7 @@ INLINE bool tc_ctx_init(struct tc_ctx *ctx, struct __sk_buff *skb,
 		ctx->hook->oif = skb->ifindex;
 		ctx->hook->iif = skb->ingress_ifindex;
 		ctx->request->inward = ctx->request->has_dnat = false;
-		scratch->egress.icmp_sent = false;
+		scratch->egress.icmp_sent = scratch->egress.altered = false;
 	}
 	WORD(scratch->mss.known) = 0;
 	packet_start(ctx->packet, skb, link);

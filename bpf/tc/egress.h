@@ -2,6 +2,7 @@
 /* TC egress: parsing a packet, and telling whether its source is the router's. */
 #pragma once
 
+#include "nat/dnat.h"
 #include "tc/ctx.h"
 #include "tc/guard.h"
 
@@ -25,32 +26,57 @@ INLINE enum xnat_outcome egress_parse(const struct tc_ctx *ctx)
 	return ctx->hook->iif ? XNAT_DROP_MALFORMED : XNAT_OUT_ROUTER;
 }
 
-/* Whether the outside can reply to it: the router's, or set by netfilter's NAT. */
-INLINE bool source_is_routers(const struct tc_ctx *ctx)
+/*
+ * For a packet that the router sends from a private address of another interface. A host
+ * that has sent to that address has a route to it, and expects answers from it.
+ */
+INLINE bool source_is_private(const struct tc_ctx *ctx,
+			      const struct xnat_addr *own)
 {
+	const struct xnat_tuple *tuple = &ctx->packet->key.tuple;
+
+	return own && own->is_private &&
+	       !private_caller_find(&ctx->run, tuple->saddr, tuple->daddr);
+}
+
+/*
+ * Sets `foreign_source`, unless the outside can reply to the source: it is the
+ * router's, or netfilter's NAT has set it.
+ */
+INLINE enum xnat_outcome egress_check_wan_source(const struct tc_ctx *ctx)
+{
+	struct egress_state *state = &ctx->scratch->egress;
 	const struct hook_state *hook = ctx->hook;
 	const struct xnat_tuple *tuple = &ctx->packet->key.tuple;
-	const struct xnat_addr *own;
+	const struct xnat_addr *own = map_at(&xnat_addrs, tuple->saddr);
 
-	if (!hook->iif)
-		return !is_inside(ctx, hook->oif, &hook->out, tuple->saddr,
-				  tuple->daddr);
-	own = map_at(&xnat_addrs, tuple->saddr);
-	return own && own->role != XNAT_LAN;
+	if (!hook->iif) {
+		state->foreign_source = source_is_private(ctx, own) ||
+					is_inside(ctx, hook->oif, &hook->out,
+						  tuple->saddr, tuple->daddr);
+		return XNAT_CONTINUE;
+	}
+	/* A WAN on top of this one, such as a macvlan, has translated it. */
+	if (own && own->role == XNAT_WAN && own->ifindex != hook->oif &&
+	    tuple->saddr != hook->out.addr)
+		return XNAT_OUT_NOT_IPV4;
+	state->foreign_source = !own || own->role == XNAT_LAN;
+	return state->foreign_source && is_from_wan(hook) ? XNAT_DROP_WAN_TO_WAN
+							  : XNAT_CONTINUE;
 }
 
 INLINE enum xnat_outcome egress_check_source(const struct tc_ctx *ctx)
 {
-	struct egress_state *state = &ctx->scratch->egress;
 	struct hook_state *hook = ctx->hook;
 	const struct xnat_link *in = link_find(hook->iif);
 
 	hook->in = in ? *in : (struct xnat_link){};
 	verifier_merge();
-	state->foreign_source = nat_applies(ctx) &&
-				hook->out.role == XNAT_WAN &&
-				!source_is_routers(ctx);
+	if (is_from_ipsec(ctx))
+		hook->in = (struct xnat_link){};
+	ctx->scratch->egress.foreign_source = false;
 	verifier_merge();
-	return state->foreign_source && is_from_wan(hook) ? XNAT_DROP_WAN_TO_WAN
-							  : XNAT_CONTINUE;
+	return nat_applies(ctx) && hook->out.role == XNAT_WAN
+		       ? egress_check_wan_source(ctx)
+		       : XNAT_CONTINUE;
 }

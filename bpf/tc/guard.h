@@ -25,6 +25,14 @@ INLINE bool is_inside(const struct tc_ctx *ctx, __u32 wan,
 	return !to || to->role != XNAT_WAN;
 }
 
+/* What IPsec has decrypted seems to arrive on the WAN, but is from no interface of xnat's. */
+INLINE bool is_from_ipsec(const struct tc_ctx *ctx)
+{
+	return features.ipsec && is_from_wan(ctx->hook) &&
+	       !bpf_skb_get_xfrm_state(ctx->skb, 0, &ctx->scratch->xfrm,
+				       sizeof(ctx->scratch->xfrm), 0);
+}
+
 /* Asks the kernel, so the answer is right even with no monitor. */
 INLINE bool wan_is_missing(const struct run *run)
 {

@@ -25,6 +25,8 @@ INLINE enum xnat_outcome ingress_parse(const struct tc_ctx *ctx)
 	if (is_on_vlan(skb) ||
 	    (skb->pkt_type != PACKET_HOST && !is_group_frame_from_wan(ctx)))
 		return XNAT_UP_NOT_IPV4;
+	if (is_from_ipsec(ctx))
+		return XNAT_UP_IPSEC;
 	/* The kernel would strip a run of VLAN 0 tags and not come here again. */
 	if (features.nat && (protocol == bpf_htons(ETH_P_8021Q) ||
 			     protocol == bpf_htons(ETH_P_8021AD)))

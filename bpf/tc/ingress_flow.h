@@ -151,7 +151,8 @@ INLINE bool ingress_track(struct tc_ctx *ctx)
 	}
 	if (is_later_fragment(packet) ||
 	    (packet->fragment && ctx->scratch->fragment.datagram.begun))
-		return ctx->scratch->fragment.datagram.offloaded;
+		return ctx->scratch->fragment.datagram.offloaded &&
+		       sender_end(ref)->ifindex;
 	if (features.lengths.trust && ctx->hook->in.no_trust &&
 	    syn_reopens_flow(ref, packet->tcp_flags))
 		ref->flow->flags &= ~XNAT_TRUSTED;

@@ -80,6 +80,7 @@ INLINE enum xnat_outcome ingress_filter_wan(const struct tc_ctx *ctx)
 	const struct hook_state *hook = ctx->hook;
 	const struct xnat_key *key = &ctx->request->key;
 	const struct xnat_tuple *tuple = &key->tuple;
+	const struct xnat_addr *own;
 
 	if (is_inside(ctx, hook->iif, &hook->in, tuple->daddr, tuple->saddr))
 		return is_exempt(tuple->daddr, tuple->saddr)
@@ -87,9 +88,13 @@ INLINE enum xnat_outcome ingress_filter_wan(const struct tc_ctx *ctx)
 			       : XNAT_DROP_WAN_TO_LAN;
 	if (features.deny_in && !local_accepts(&ctx->run, key))
 		return XNAT_DROP_DENIED;
-	if (tuple->daddr != hook->in.addr &&
-	    !map_at(&xnat_addrs, tuple->daddr) &&
-	    !is_exempt(tuple->daddr, tuple->saddr))
+	if (tuple->daddr == hook->in.addr)
+		return XNAT_UP_NO_FLOW;
+	own = map_at(&xnat_addrs, tuple->daddr);
+	if (own && own->is_private)
+		private_caller_add(&ctx->run, tuple->daddr, tuple->saddr,
+				   &ctx->request->dnat);
+	else if (!own && !is_exempt(tuple->daddr, tuple->saddr))
 		nonlocal_add(&ctx->run, ctx->packet->key, &ctx->request->dnat);
 	return XNAT_UP_NO_FLOW;
 }

@@ -33,18 +33,39 @@ INLINE bool fib_agrees(const struct tc_ctx *ctx)
 	return true;
 }
 
-/* A mark may be on only some of a flow's packets, so it is remembered. */
+/*
+ * Conntrack's reassembly overwrites the digest. But it sends a datagram on as soon as it
+ * has the last piece, which is then the packet that this CPU's ingress has just seen.
+ */
+INLINE bool packet_is_altered(const struct tc_ctx *ctx)
+{
+	const struct packet *packet = ctx->packet;
+	const struct tc_scratch *ingress =
+		packet->fragment ? map_at(&xnat_work, HOOK_INGRESS) : NULL;
+	const __u32 digest = ingress && ingress->packet.id == packet->id
+				     ? packet_digest(&ingress->packet, 1)
+				     : ctx->skb->cb[XNAT_TAG_WORD];
+
+	return !is_zero((digest ^ packet_digest(packet, 0)) |
+			(ctx->skb->mark & features.kernel_marks));
+}
+
+/* Netfilter may change only some of a flow's packets, so that is remembered. */
 INLINE bool is_kept_in_kernel(const struct tc_ctx *ctx)
 {
 	struct xnat_flow *flow = ctx->ref.flow;
 	const struct xnat_tuple tuple = key_matched_tuple(
 		&flow->key[XNAT_INSIDE], flow_inside_tuple(flow, XNAT_INSIDE));
 
-	if (!features.lengths.keep)
-		return false;
+	if (packet_is_altered(ctx)) {
+		ctx->scratch->egress.altered = true;
+		flow->keep_in_kernel |= !ctx->packet->fragment;
+		return true;
+	}
 	if (flow->keep_in_kernel)
 		return true;
-	if (!any_match(lists.keep, features.lengths.keep, &tuple,
+	if (!features.lengths.keep ||
+	    !any_match(lists.keep, features.lengths.keep, &tuple,
 		       flow->key[XNAT_INSIDE].protocol, ctx->skb->mark))
 		return false;
 	flow->keep_in_kernel = 1;

@@ -21,6 +21,7 @@ struct xnat_features {
 	__u32 counter_keys[2];
 	__u32 offload_tag; /* random; tells egress that ingress has forwarded a packet */
 	__u32 mark;
+	__u32 kernel_marks; /* a packet with any of these bits keeps its flow in the kernel */
 	/* The most active flows of one host: outbound; in all; to admit an inbound one. */
 	__u32 host_flows;
 	__u32 host_share;
@@ -37,12 +38,14 @@ struct xnat_features {
 	__u8 mark_replies;
 	__u8 ipv6;
 	__u8 tunnels;
+	__u8 ipsec; /* the kernel has it */
+	__u8 pad[3];
 	__u32 seed; /* the table's */
 	__u32 hot_shift; /* 32 less the bits of an index into xnat_hot, or 0 */
 	__u32 port_mask; /* one less than the size of xnat_ports */
 	__u32 event_mask; /* one less than the size of xnat_events */
 };
-XNAT_ASSERT_SIZE(struct xnat_features, 92);
+XNAT_ASSERT_SIZE(struct xnat_features, 100);
 
 /* In jiffies, whatever the kernel's HZ. */
 #define XNAT_MAX_NEXTHOP_LIFETIME 4096
@@ -91,7 +94,8 @@ XNAT_ASSERT_SIZE(struct xnat_clock, 16);
 struct xnat_addr {
 	__u32 ifindex;
 	enum xnat_role role;
-	__u8 pad[3];
+	__u8 is_private; /* and on an interface that is not xnat's */
+	__u8 pad[2];
 };
 XNAT_ASSERT_SIZE(struct xnat_addr, 8);
 

@@ -179,7 +179,7 @@ struct xnat_flow {
 	enum xnat_timer timer;
 	__u8 originator; /* enum xnat_side */
 	__u8 reset; /* 1 + the side whose RST was the last packet, or 0 */
-	__u8 keep_in_kernel; /* keep-in-kernel has matched its mark */
+	__u8 keep_in_kernel; /* that setting matches it, or netfilter has changed a packet */
 	enum xnat_origin origin;
 	__u8 flags;
 };

@@ -64,7 +64,9 @@ enum xnat_group {
 	X(PASS_NO_GATE, "xdp_no_gate", PASSED, "unknown VLAN, PPPoE session or sender") \
 	X(PASS_NO_WAY, "xdp_no_way", PASSED, "egress port of the next hop is unknown") \
 	X(UNWRAPPED, "tunnel_unwrapped", PASSED, "decapsulated, then passed to ingress") \
-	X(DROP_PAUSED, "paused", DROPPED, "not offloaded while load swapped tables")
+	X(DROP_PAUSED, "paused", DROPPED, "not offloaded while load swapped tables") \
+	X(UP_IPSEC, "up_ipsec", PASSED, "decrypted by IPsec") \
+	X(BY_KERNEL_ALTERED, "kernel_altered", KERNEL, "netfilter marked it, or may have changed it")
 
 enum xnat_outcome {
 #define X(constant, name, group, meaning) XNAT_##constant,

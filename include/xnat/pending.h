@@ -21,7 +21,10 @@ struct xnat_datagram {
 	__be16 sport;
 	__be16 dport;
 	__be16 new_id;
-	__u16 reached; /* how far it has come with no gap, in units of 8 bytes */
+	/* These three are in units of 8 bytes. */
+	__u16 reached; /* how far it has come with no gap */
+	__u16 received; /* in any order */
+	__u16 length; /* 0 until the last fragment has come */
 	enum xnat_echo echo;
 	__u8 kind; /* enum packet_kind */
 	__u8 tcp_flags;
@@ -29,9 +32,11 @@ struct xnat_datagram {
 	bool offloaded;
 	bool complete;
 	bool begun; /* a fragment has gone on, and the others go its way */
-	__u8 pad;
+	__u8 pad[5];
+	/* A bit for each fragment's offset, so that a duplicate is not counted. */
+	__u64 offsets;
 };
-XNAT_ASSERT_SIZE(struct xnat_datagram, 24);
+XNAT_ASSERT_SIZE(struct xnat_datagram, 40);
 
 #define XNAT_HELD_SIZE 1500
 
@@ -53,5 +58,21 @@ struct xnat_pending_dnat {
 	__u8 pad[3];
 };
 XNAT_ASSERT_SIZE(struct xnat_pending_dnat, 20);
+
+/*
+ * A redirect passes the egress program, which must not translate again. It has
+ * xnat's tag in the word of skb->cb that lies beyond IP's own use of it.
+ */
+#define XNAT_TAG_WORD 4
+
+/*
+ * A packet that goes to the kernel has this there, which tells egress whether netfilter
+ * has changed its header. Two bits set it apart from the tag and from its complement.
+ */
+XNAT_INLINE __u32 header_digest(__u32 tag, __u32 class, __u8 ttl)
+{
+	return ((tag ^ 1U << 31) & 3U << 30) |
+	       ((class ^ class >> 16) & 0xffff) << 8 | ttl;
+}
 
 #define XNAT_REFUSAL_BITS 8

@@ -88,6 +88,9 @@ static int publish_link(const struct instance *instance,
 		.no_ipv6 = instance->settings.stateless && refuses_ipv6(dev),
 	};
 
+	/* With no flows, nothing could learn which packets a policy leaves alone. */
+	if (instance->settings.stateless && net->has_ipsec)
+		link.offload = MAX(link.offload, XNAT_OFFLOAD_NO_NEW);
 	link_set_xdp_kinds(&link, instance, net, dev);
 	if (!xdp_is_settled)
 		link.xdp_egress = XNAT_TX_NONE;
@@ -103,6 +106,24 @@ static int publish_link(const struct instance *instance,
 				  link.addr != old.addr;
 }
 
+/* An address in a WAN's subnet, as on a macvlan for VRRP, can be answered as it is. */
+static bool needs_translating(const struct instance *instance,
+			      const struct network *net, __be32 addr)
+{
+	if (!is_private_address(addr))
+		return false;
+	for_each_item(address, net->addresses) {
+		const struct xnat_attachment *iface =
+			subnet_has(address, addr)
+				? instance_iface(instance, address->ifindex)
+				: NULL;
+
+		if (iface && iface->role == XNAT_WAN)
+			return false;
+	}
+	return true;
+}
+
 /* The instance's own interfaces go first, in case the map fills, and a WAN wins. */
 static void publish_addresses(const struct instance *instance,
 			      const struct network *net)
@@ -114,13 +135,17 @@ static void publish_addresses(const struct instance *instance,
 		for_each_item(address, net->addresses) {
 			const struct xnat_attachment *iface =
 				instance_iface(instance, address->ifindex);
-			const struct xnat_addr own = {
+			struct xnat_addr own = {
 				.ifindex = address->ifindex,
 				.role = iface ? iface->role : XNAT_NO_ROLE,
 			};
 
-			if (own.role == role)
-				sync_add(&addrs, &address->addr, &own);
+			if (own.role != role)
+				continue;
+			own.is_private =
+				!role &&
+				needs_translating(instance, net, address->addr);
+			sync_add(&addrs, &address->addr, &own);
 		}
 	}
 	sync_commit(&addrs);

@@ -119,7 +119,8 @@ static bool translation_is_valid(const struct revalidation *rv,
 
 /* Conntrack has forgotten an offloaded flow, so it must end to get back there. */
 static bool must_return_to_kernel(const struct revalidation *rv,
-				  const struct xnat_flow *flow)
+				  const struct xnat_flow *flow,
+				  const struct xnat_addresses6 *addresses)
 {
 	const struct xnat_tuple tuple = key_matched_tuple(
 		&flow->key[XNAT_INSIDE], flow_inside_tuple(flow, XNAT_INSIDE));
@@ -132,7 +133,7 @@ static bool must_return_to_kernel(const struct revalidation *rv,
 		    any_match(&keep[i], 1, &tuple,
 			      flow->key[XNAT_INSIDE].protocol, 0))
 			return true;
-	return false;
+	return ipsec_covers(&rv->ipsec, flow, addresses);
 }
 
 /* The firewall has never seen such a flow. */
@@ -165,9 +166,9 @@ static bool is_invalid(const struct xnat_flow *flow,
 	const struct revalidation *rv = ctx;
 	const struct settings *settings = &rv->instance->settings;
 
-	(void)addresses;
 	if (settings->stateless || !roles_are_valid(rv->instance, flow) ||
-	    must_return_to_kernel(rv, flow) || has_lost_trust(rv, flow))
+	    must_return_to_kernel(rv, flow, addresses) ||
+	    has_lost_trust(rv, flow))
 		return true;
 	return settings->no_nat || flow->key[XNAT_INSIDE].ipv6
 		       ? flow->kind != XNAT_ROUTED
@@ -203,6 +204,7 @@ int revalidation_open(struct revalidation *rv, const struct instance *instance,
 	/* A former layout has its rules in its programs. */
 	return map_is_current(&instance->maps, MAP_RULES)
 		       ? rule_view_open(&rv->rules, instance->rules_fd)
+				 ?: ipsec_read_policies(&rv->ipsec)
 		       : fail(-EPROTO,
 			      "the running xnat is an older release; run 'xnat load'");
 }
@@ -211,6 +213,7 @@ void revalidation_close(struct revalidation *rv)
 {
 	VECTOR_FREE(rv->wan_addrs);
 	rule_view_close(&rv->rules);
+	ipsec_free_policies(&rv->ipsec);
 }
 
 static bool is_rule_address(const struct revalidation *rv, __be32 addr)
@@ -235,9 +238,11 @@ static bool has_fixed_address(const struct revalidation *rv,
 }
 
 bool revalidate_saved_flow(const struct revalidation *rv,
-			   struct xnat_flow *flow, bool wan_has_address)
+			   struct xnat_flow *flow,
+			   const struct xnat_addresses6 *addresses,
+			   bool wan_has_address)
 {
-	if (is_invalid(flow, NULL, rv))
+	if (is_invalid(flow, addresses, rv))
 		return false;
 	if (flow->kind != XNAT_NAT)
 		return true;

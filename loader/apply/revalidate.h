@@ -3,6 +3,7 @@
 #pragma once
 
 #include "datapath/rule_map.h"
+#include "kernel/ipsec.h"
 #include "state/instance.h"
 
 /* What the settings, roles and addresses allow now. */
@@ -10,6 +11,7 @@ struct revalidation {
 	const struct instance *instance;
 	struct prog_config prog;
 	struct rule_view rules;
+	struct ipsec_policies ipsec;
 	VECTOR(__be32) wan_addrs; /* sorted */
 	bool wan_lacks_address;
 	uint32_t now;
@@ -25,7 +27,9 @@ void revalidation_close(struct revalidation *rv);
  * own WAN has an address, another WAN that lacks one does not keep it valid.
  */
 bool revalidate_saved_flow(const struct revalidation *rv,
-			   struct xnat_flow *flow, bool wan_has_address);
+			   struct xnat_flow *flow,
+			   const struct xnat_addresses6 *addresses,
+			   bool wan_has_address);
 
 /*
  * Ends the flows that the present settings, roles and addresses rule out.

@@ -115,6 +115,10 @@ static int set_prog_config(struct bpf_object *object, const struct maps *maps,
 
 	features.ipv6 = profile->ipv6;
 	features.tunnels = profile->tunnels;
+	features.ipsec =
+		bpf_object__find_program_by_name(object, "xnat_egress") &&
+		libbpf_probe_bpf_helper(BPF_PROG_TYPE_SCHED_CLS,
+					BPF_FUNC_skb_get_xfrm_state, NULL) > 0;
 	map_read(maps, MAP_TABLE, 0, &table);
 	features.seed = table.seed;
 	features.hot_shift =

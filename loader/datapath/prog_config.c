@@ -30,6 +30,15 @@ static void set_host_limits(struct xnat_features *features, uint32_t given,
 				       : ports - ports / 16;
 }
 
+/* Every mark may matter to a qdisc or a route, unless the owner has named those that do. */
+static uint32_t kernel_marks(const struct settings *settings)
+{
+	for (uint32_t i = 0; i < settings->lengths.keep; i++)
+		if (settings->lists.keep[i].mark_mask)
+			return 0;
+	return ~settings->mark;
+}
+
 void prog_config_make(struct prog_config *prog, const struct settings *settings,
 		      uint32_t max_flows)
 {
@@ -45,6 +54,7 @@ void prog_config_make(struct prog_config *prog, const struct settings *settings,
 	features->deny_in = settings->deny_in;
 	features->mss_clamp = !settings->no_mss_clamp && !settings->stateless;
 	features->mark = settings->mark;
+	features->kernel_marks = kernel_marks(settings);
 	features->mark_replies = settings->mark_replies;
 	features->address_count =
 		finish_ranges(lists->addresses, settings->lengths.addresses,

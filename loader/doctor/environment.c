@@ -6,13 +6,6 @@
 #include "topology/modes.h"
 #include "util/report.h"
 
-static bool is_private(__be32 addr)
-{
-	const uint32_t host = ntohl(addr);
-
-	return host >> 24 == 10 || host >> 20 == 0xac1 || host >> 16 == 0xc0a8;
-}
-
 bool roles_look_swapped(const struct environment *env, const struct device *lan,
 			const struct device *wan, struct word *sign)
 {
@@ -24,8 +17,8 @@ bool roles_look_swapped(const struct environment *env, const struct device *lan,
 			 "the default route uses the LAN %s, not the WAN %s",
 			 lan->name, wan->name);
 	else if (!env->uplink && !env->settings->no_nat && lan_addr &&
-		 !is_private(lan_addr) &&
-		 is_private(network_address(env->net, wan->ifindex, 0)))
+		 !is_private_address(lan_addr) &&
+		 is_private_address(network_address(env->net, wan->ifindex, 0)))
 		word_add(
 			sign,
 			"the LAN %s has a public address, and the WAN %s has a private one",

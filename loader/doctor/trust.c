@@ -4,8 +4,8 @@
 
 #include <netinet/in.h>
 
+#include "kernel/ipsec.h"
 #include "kernel/routes.h"
-#include "kernel/tunnels.h"
 #include "topology/modes.h"
 
 struct bypass {

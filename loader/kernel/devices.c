@@ -21,10 +21,11 @@ static enum device_kind kind_named(struct nlattr *name)
 		const char *name;
 		enum device_kind kind;
 	} kinds[] = {
-		{ "veth", KIND_VETH },	   { "bridge", KIND_BRIDGE },
-		{ "vlan", KIND_VLAN },	   { "ppp", KIND_PPP },
-		{ "gre", KIND_GRE },	   { "tun", KIND_TUN },
-		{ "wireguard", KIND_TUN }, { "ifb", KIND_IFB },
+		{ "veth", KIND_VETH },	     { "bridge", KIND_BRIDGE },
+		{ "vlan", KIND_VLAN },	     { "ppp", KIND_PPP },
+		{ "gre", KIND_GRE },	     { "tun", KIND_TUN },
+		{ "wireguard", KIND_TUN },   { "ifb", KIND_IFB },
+		{ "macvlan", KIND_MACVLAN },
 	};
 
 	for (size_t i = 0; name && i < ARRAY_SIZE(kinds); i++)
@@ -139,6 +140,8 @@ static void read_device(struct device *dev, struct nlmsghdr *message)
 		dev->gre.unusual = true;
 	else if (dev->kind == KIND_VLAN)
 		dev->lower = attribute_value(field[IFLA_LINK]);
+	else if (dev->kind == KIND_MACVLAN)
+		dev->parent = attribute_value(field[IFLA_LINK]);
 }
 
 static int take_device(struct nl_msg *message, void *devices)

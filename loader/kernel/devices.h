@@ -15,6 +15,7 @@ enum device_kind {
 	KIND_PPP,
 	KIND_GRE,
 	KIND_IFB,
+	KIND_MACVLAN,
 	KIND_TUN, /* WireGuard too: it needs no route to send a packet */
 };
 
@@ -36,6 +37,7 @@ struct device {
 	uint32_t ifindex;
 	uint32_t master; /* the bridge or bond that it is a port of */
 	uint32_t lower; /* of a VLAN, if that is in this namespace */
+	uint32_t parent; /* the same, of a macvlan */
 	uint32_t xdp_id; /* 0 too if it has programs in several modes */
 	uint16_t arp_type;
 	uint8_t mac[ETH_ALEN];

@@ -22,7 +22,7 @@ static bool join(struct nl_sock **socket, int protocol, int group)
 	return *socket && !nl_socket_add_membership(*socket, group);
 }
 
-int listener_open(struct listener *listener, bool bridges, bool ipsec)
+int listener_open(struct listener *listener, bool bridges)
 {
 	static const int link_groups[] = {
 		RTNLGRP_LINK,	      RTNLGRP_IPV4_IFADDR, RTNLGRP_IPV4_NETCONF,
@@ -51,8 +51,7 @@ int listener_open(struct listener *listener, bool bridges, bool ipsec)
 			       rule_groups[i]);
 	listener->bridges = bridges;
 	/* A kernel may have no IPsec. */
-	if (ipsec)
-		join(&sockets[IPSEC_EVENTS], NETLINK_XFRM, XFRMNLGRP_POLICY);
+	join(&sockets[IPSEC_EVENTS], NETLINK_XFRM, XFRMNLGRP_POLICY);
 	return joined ? 0 : fail(-EIO, "cannot listen for network changes");
 }
 

@@ -33,7 +33,7 @@ struct changes {
 	bool woken;
 };
 
-int listener_open(struct listener *listener, bool bridges, bool ipsec);
+int listener_open(struct listener *listener, bool bridges);
 void listener_close(struct listener *listener);
 /* Input on `wake_fd`, unless that is -1, ends the wait too. It is left unread. */
 struct changes listener_wait(struct listener *listener, int wake_fd,

@@ -198,3 +198,10 @@ const struct address *network_subnet(const struct network *net,
 			return address;
 	return NULL;
 }
+
+bool is_private_address(__be32 addr)
+{
+	const uint32_t host = ntohl(addr);
+
+	return host >> 24 == 10 || host >> 20 == 0xac1 || host >> 16 == 0xc0a8;
+}

@@ -51,6 +51,8 @@ const struct device *network_device_named(const struct network *net,
 /* `preferred` if the interface has it, else its first global address, or 0. */
 __be32 network_address(const struct network *net, uint32_t ifindex,
 		       __be32 preferred);
+/* RFC 1918. */
+bool is_private_address(__be32 addr);
 bool network_subnets_overlap(const struct network *net, uint32_t ifindex,
 			     uint32_t other);
 /* The interface's first global address, with its prefix; or NULL. */

@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Reading a tunnel's route, the FOU ports and IPsec's policy count. */
+/* Reading a tunnel's route, and the FOU ports. */
 #include "kernel/tunnels.h"
 
 #include <netinet/in.h>
 
 #include <linux/fou.h>
 #include <linux/genetlink.h>
-#include <linux/xfrm.h>
 
 static int take_route(struct nl_msg *message, void *ctx)
 {
@@ -66,19 +65,4 @@ void fou_read_ports(__be16 ports[MAX_FOU_PORTS])
 
 	memset(ports, 0, MAX_FOU_PORTS * sizeof(*ports));
 	netlink_ask(socket, request, take_fou_port, ports);
-}
-
-bool ipsec_has_policies(void)
-{
-	struct nl_sock *socket AUTO_SOCKET = netlink_connect(NETLINK_XFRM);
-	const uint32_t flags = 0;
-	struct nl_msg *request AUTO_MESSAGE =
-		netlink_request(XFRM_MSG_GETSPDINFO, 0, &flags, sizeof(flags));
-	struct xfrmu_spdinfo counts = {};
-
-	/* With no socket, the kernel has no IPsec to configure. */
-	return socket &&
-	       (netlink_fetch(socket, request, sizeof(flags), XFRMA_SPD_INFO,
-			      &counts, sizeof(counts)) < 0 ||
-		counts.incnt || counts.outcnt);
 }

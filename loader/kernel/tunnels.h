@@ -9,4 +9,3 @@
 void gre_find_route(struct gre *gre, struct nl_sock *socket);
 /* The UDP ports on which the kernel takes GRE. */
 void fou_read_ports(__be16 ports[MAX_FOU_PORTS]);
-bool ipsec_has_policies(void);

@@ -75,9 +75,7 @@ static int adopt_instance(struct monitor *monitor)
 	monitor->generation = monitor->instance->record.generation;
 	monitor->network_is_stale = monitor->mtus_are_stale = true;
 	listener_close(&monitor->listener);
-	return listener_open(&monitor->listener, profile.encap,
-			     profile.tunnels ||
-				     monitor->instance->settings.lengths.trust);
+	return listener_open(&monitor->listener, profile.encap);
 }
 
 static int tick_left_ms(const struct monitor *monitor)

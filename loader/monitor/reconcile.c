@@ -7,6 +7,7 @@
 #include "apply/publish.h"
 #include "apply/revalidate.h"
 #include "apply/sysctls.h"
+#include "kernel/ipsec.h"
 #include "kernel/tc.h"
 #include "topology/discover.h"
 #include "topology/modes.h"
@@ -100,6 +101,7 @@ int reconcile(struct instance *instance, struct reconcile_state *pending)
 {
 	struct iflist before CLEANUP(iflist_free) = instance->iflist;
 	struct network net AUTO_NETWORK = {};
+	uint32_t ipsec;
 	int result;
 
 	instance->iflist = (struct iflist){};
@@ -122,7 +124,10 @@ int reconcile(struct instance *instance, struct reconcile_state *pending)
 
 	publish_prune(instance);
 	result = publish(instance, &net, true);
-	if (result > 0)
+	ipsec = net.has_ipsec ? ipsec_digest() : 0;
+	if (result > 0 || (!result && ipsec && ipsec != pending->ipsec_digest))
 		result = revalidate_flows(instance, NULL);
+	if (!result)
+		pending->ipsec_digest = ipsec;
 	return result ? result : instance_write_record(instance);
 }

@@ -9,6 +9,7 @@ struct reconcile_state {
 	struct profile profile; /* that the instance should have */
 	bool needs_reload; /* its maps or programs lack part of that */
 	bool retry_soon; /* a PPPoE session may yet be found */
+	uint32_t ipsec_digest; /* of the policies that the flows have met */
 	bool has_fou;
 	bool lost_filters; /* set by the loop: check every filter next time */
 };

@@ -215,7 +215,8 @@ enum restore_result restorer_prepare(const struct restorer *restorer,
 	/* Offloading would bypass a filter, or an IPsec policy. */
 	if (from.offload != XNAT_OFFLOAD_ALL || to.offload != XNAT_OFFLOAD_ALL)
 		inside->ifindex = outside->ifindex = 0;
-	if (!revalidate_saved_flow(&restorer->revalidation, flow, to.addr != 0))
+	if (!revalidate_saved_flow(&restorer->revalidation, flow,
+				   &saved->addresses, to.addr != 0))
 		return RESTORE_RULED_OUT;
 	if (flow->key[XNAT_INSIDE].ipv6 &&
 	    restorer->instance->maps.fd[MAP_FLOWS6] < 0)

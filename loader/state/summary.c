@@ -191,6 +191,8 @@ static void gather_interface(struct summary *summary,
 	if (link.offload == XNAT_OFFLOAD_NO_NEW && dev->diverts)
 		interface->reason =
 			"an ingress filter, such as an ifb redirect, must see every packet";
+	else if (link.offload == XNAT_OFFLOAD_NO_NEW)
+		interface->reason = mode_reason_text(REASON_IPSEC);
 	if (inspection.has_veth)
 		note(interface, NOTE_CHECKSUMS,
 		     "packets from a veth with checksum offload take the slower TC path; to avoid that, run 'ethtool -K PEER tx off'");

@@ -3,6 +3,7 @@
 #include "topology/discover.h"
 
 #include "kernel/bridge.h"
+#include "kernel/ipsec.h"
 #include "kernel/pppoe.h"
 #include "kernel/sysctl.h"
 #include "kernel/tc.h"
@@ -216,7 +217,7 @@ static int read_details(const struct settings *settings,
 			struct network *net, bool may_probe)
 {
 	struct nl_sock *socket AUTO_SOCKET = netlink_connect(NETLINK_ROUTE);
-	bool has_gre = false, has_fou = false, has_stacked = false;
+	bool has_fou = false, has_stacked = false;
 
 	for_each_item(dev, net->devices) {
 		struct device *lower = dev;
@@ -228,7 +229,6 @@ static int read_details(const struct settings *settings,
 			continue;
 		has_stacked |= device_is_stacked(dev);
 		if (dev->kind == KIND_GRE) {
-			has_gre = true;
 			has_fou |= dev->gre.dport;
 			gre_find_route(&dev->gre, socket);
 			lower = network_device(net, dev->gre.underlay);
@@ -236,8 +236,7 @@ static int read_details(const struct settings *settings,
 		if (lower && lower->kind == KIND_PPP)
 			find_session(lower, known, may_probe);
 	}
-	net->has_ipsec =
-		(has_gre || settings->lengths.trust) && ipsec_has_policies();
+	net->has_ipsec = ipsec_has_policies();
 	net->has_fou = has_fou;
 	if (has_fou)
 		fou_read_ports(net->fou_ports);

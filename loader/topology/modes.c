@@ -33,6 +33,7 @@ const char *mode_reason_text(enum mode_reason reason)
 		[REASON_KERNEL_ONLY] =
 			"xnat cannot offload this kind of tunnel",
 		[REASON_OLD_PPP] = "this kernel is too old to offload PPP",
+		[REASON_MACVLAN] = "XDP on a macvlan would lock its parent's",
 	};
 
 	return reason < ARRAY_SIZE(texts) ? texts[reason] : "unknown";
@@ -128,6 +129,9 @@ static enum mode_reason find_obstacle(const struct iflist *iflist,
 		return wanted || link_offload(net, dev)
 			       ? link_obstacle(net, dev)
 			       : REASON_ASKED;
+	/* The kernel refuses to change a device's XDP while one above it has any. */
+	if (wanted && dev->parent && iflist_find(iflist, dev->parent))
+		return REASON_MACVLAN;
 	if (wanted && (found || requested == XNAT_MODE_AUTO) &&
 	    device_is_wireless(dev))
 		return REASON_WIRELESS;

@@ -31,6 +31,14 @@ expect_payloads() {
 	: >"$WORK/sink-$1"
 }
 
+# A datagram that is reassembled, and then waits for ARP, does not offload its flow.
+resolve_neighbours() {
+	local host
+	for host in "$C1" "$C2" "$G"; do
+		succeeds on R ping -nq -c 1 -W "$PATIENCE" "$host"
+	done
+}
+
 # udp_passes SENDER RECEIVER ORDER [ARGUMENT...]
 udp_passes() {
 	frame "$1" size=4000 "id=$((++SERIAL))" "fill=$SERIAL" "pieces=$3" "${@:4}"
@@ -120,6 +128,7 @@ test_two_hosts_with_one_id() {
 	sink C1 4000
 	sink C2 4000
 	load
+	resolve_neighbours
 	interleave 0 1 2
 	interleave 2 1 0
 	# When the server reuses an id, the fragments belong to the new datagram.
@@ -213,6 +222,7 @@ test_flood() {
 	sink S1 "$SINK"
 	sink C1 4000
 	load
+	resolve_neighbours
 	udp_exchange 012 "$SINK"
 	stream tcp C1 tcp "$S1"
 	flood 20000

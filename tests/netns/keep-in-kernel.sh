@@ -85,6 +85,29 @@ test_marks() {
 	not_kept C1 tcp "$S1" sport=4004
 }
 
+variants what_netfilter_changes_holds native-stateful tc-open
+test_what_netfilter_changes_holds() {
+	rules R <<-EOF
+		table ip mangle {
+			chain postrouting {
+				type filter hook postrouting priority mangle
+				th sport 4000 ip ttl set 65
+				th dport 4001 ip dscp set ef
+				th sport 4002 meta mark set 0x2
+			}
+		}
+	EOF
+	load
+	count unchanged G "udp sport 4000 ip ttl != 65"
+	count unchanged C1 "udp dport 4001 ip dscp != ef"
+	kept C1 udp "$S1" sport=4000
+	kept C1 udp "$S1" sport=4001
+	kept C1 tcp "$S1" sport=4002
+	not_kept C1 udp "$S1" sport=4003
+	expect_count unchanged 0
+	expect "packets counted" "$(outcome kernel_altered)" -ge "$((3 * ROUNDS))"
+}
+
 test_ban_stops_a_live_flow() {
 	load --keep-in-kernel "$C1"
 	stream kept C1 tcp "$S1"

@@ -136,3 +136,23 @@ test_full_table_does_not_stop_the_router() {
 	ask S1 tcp "$W" dport=22
 	pings R "$S1"
 }
+
+variants source_on_another_private_interface native-open tc-stateful
+test_source_on_another_private_interface() {
+	local own=192.168.9.1 protocol
+	configure R "address add $own/32 dev lo" "route add "{"$S1","$S2"}" via $G src $own"
+	serve R
+	permit input "ip daddr $own"
+	load
+	for protocol in udp tcp; do
+		ask R "$protocol" "$S1" rounds=3
+		expect_match "by $protocol" "$ANSWER" "^S1 $W:"
+	done
+	pings R "$S1" -I "$own"
+	expect_clean_wire
+	# A host that has a route to that address is answered from it.
+	allow_leaks
+	configure G "route add $own via $W"
+	ask S2 udp "$own"
+	ask S2 tcp "$own"
+}

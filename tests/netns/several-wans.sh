@@ -123,3 +123,19 @@ test_forward_on_the_second() {
 	talk S1 tcp "$W" dport=8081
 	expect_count crossed 0
 }
+
+variants macvlan_on_a_wan generic-ctflush tc-open
+test_macvlan_on_a_wan() {
+	local second=${W%.*}.3
+	tune R ipv4.conf.all.arp_ignore=1 ipv4.conf.all.arp_announce=2
+	configure R "link add wan1 link wan0 up type macvlan" \
+		"address add $second/32 dev wan1" \
+		"route add default via $G dev wan1 onlink table 100" \
+		"rule add from $C1 table 100"
+	use_interfaces --lan lan0 --wan wan0 --wan wan1
+	load
+	talk_all C1 "$S1" "$second"
+	talk C1 udp "$S1" sport=4000
+	expect "C1" "$ANSWER" = "S1 $second:4000"
+	talk_all C2 "$S1" "$W"
+}

@@ -69,6 +69,17 @@ test_stray_reset() {
 	flowing tcp
 }
 
+variants stray_syn native-stateful tc-stateful native-ctflush
+test_stray_syn() {
+	load
+	stream tcp C1 tcp "$S1" sport=4000
+	moving 50 tcp
+	count syns S1 "ip saddr $W tcp flags == syn"
+	frame C1 proto=tcp flags=S size=0
+	expect_count syns 1
+	flowing tcp
+}
+
 variants unsolicited_syn native-open tc-open
 test_unsolicited_syn() {
 	local syn=(G proto=tcp flags=S size=0 "src=$VOID")

@@ -2,15 +2,17 @@
 /* The reference NAT that random traffic is compared with. */
 #include "model.h"
 
+static bool is_established(const struct session *session)
+{
+	return session->answered && session->acknowledged && !session->reset &&
+	       !(session->fin_out && session->fin_in);
+}
+
 uint32_t session_deadline(const struct session *session)
 {
-	const bool established = session->answered && session->acknowledged &&
-				 !session->reset &&
-				 !(session->fin_out && session->fin_in);
-
 	switch (session->flow.protocol) {
 	case IPPROTO_TCP:
-		return session->last + (established ? 7440 : 240);
+		return session->last + (is_established(session) ? 7440 : 240);
 	case IPPROTO_UDP:
 		return session->last + 300;
 	default:
@@ -96,7 +98,9 @@ static struct session *open_session(struct model *model,
 static void track(struct session *session, uint8_t flags, bool out,
 		  uint32_t now)
 {
-	if (out && flags == SYN)
+	/* A SYN may be a stray while both ends have the connection open. */
+	if (out && flags == SYN &&
+	    (!is_established(session) || session->fin_out || session->fin_in))
 		*session = (struct session){ .flow = session->flow };
 	session->last = now;
 	session->reset = flags & RST;

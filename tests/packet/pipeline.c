@@ -2,8 +2,12 @@
 /* Running a frame through the programs with BPF_PROG_TEST_RUN. */
 #include "pipeline.h"
 
+#include <arpa/inet.h>
+
 #include <bpf/bpf.h>
 #include <linux/pkt_cls.h>
+
+#include <xnat/pending.h>
 
 #include "clock.h"
 #include "router.h"
@@ -229,11 +233,21 @@ static enum verdict run_all_hooks(struct trace *trace)
 						      : PASSED;
 }
 
+/* What ingress would have left for a packet that the kernel has only forwarded. */
+static uint32_t digest_of(const uint8_t *ip)
+{
+	return ip[0] >> 4 == 6
+		       ? header_digest(OFFLOAD_TAG,
+				       htonl(get32(ip) & 0x0fcfffff), ip[7])
+		       : header_digest(OFFLOAD_TAG, ip[1], ip[8]);
+}
+
 static enum verdict run_from_kernel(struct trace *trace)
 {
 	struct __sk_buff skb = { .ingress_ifindex =
 					 links[trace->packet.link].ifindex };
 
+	skb.cb[XNAT_TAG_WORD] = digest_of(trace->frame.bytes + ETH_HLEN);
 	address_leaving(&trace->frame,
 			get32(trace->frame.bytes + ETH_HLEN + 16));
 	return egress(trace, &skb);
@@ -269,6 +283,7 @@ static enum verdict run_egress_only(struct trace *trace)
 				 .ingress_ifindex =
 					 links[trace->packet.link].ifindex };
 
+	skb.cb[XNAT_TAG_WORD] = digest_of(trace->frame.bytes);
 	return verdict_at_hook(run(router.programs->tc.egress_fd, &trace->frame,
 				   &skb, sizeof(skb)));
 }

@@ -84,7 +84,7 @@ static void load(struct programs *programs, bool full)
 	programs->rules_fd = -1;
 	must(rule_map_create(&programs->rules_fd, &router.settings,
 			     clock_seconds() - RULES_AGE));
-	prog.features.offload_tag = 0x7a67c0de;
+	prog.features.offload_tag = OFFLOAD_TAG;
 	must(tc_programs_load(&programs->tc, full ? &router.maps : &plain,
 			      &prog));
 	prog_config_trim_for_xdp(&prog);

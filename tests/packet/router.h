@@ -7,6 +7,7 @@
 #include "variants.h"
 
 #define MAX_FLOWS 256
+#define OFFLOAD_TAG 0x7a67c0de
 
 struct xdp_object {
 	struct bpf_object *object;

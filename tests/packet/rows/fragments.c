@@ -158,7 +158,7 @@ ROW(fragments_reach_a_forward, UDP | WITH(RULES))
 
 ROW(duplicate_fragments_keep_their_datagrams_id, UDP)
 {
-	static const uint16_t order[] = { 0, 0, 2, 2, 1, 1 };
+	static const uint16_t order[] = { 0, 0, 2, 2, 0, 1 };
 	struct datagram datagram;
 
 	flow_establish_moved(flow);
@@ -190,6 +190,37 @@ ROW(id_that_comes_again_does_not_follow_the_last_datagram, UDP)
 	flow_establish(&other);
 	expect_in_order(coming_in(flow), OFFLOADED_BY_TC);
 	expect_reversed(coming_in(&other), OFFLOADED_BY_TC);
+}
+
+ROW(id_that_comes_again_after_any_order_starts_afresh, UDP)
+{
+	const struct flow other = flow_between(flow->protocol, C3, 40001, S1);
+	struct datagram first = coming_in(flow), second = coming_in(&other);
+
+	flow_establish(flow);
+	flow_establish(&other);
+	expect_piece(&first, 0, OFFLOADED_BY_TC);
+	expect_piece(&first, 2, OFFLOADED_BY_TC);
+	expect_piece(&first, 1, OFFLOADED_BY_TC);
+	expect_held(&second, 1);
+	expect_replay(second, 2, OFFLOADED_BY_TC);
+	expect_piece(&second, 2, OFFLOADED_BY_TC);
+}
+
+ROW(id_of_an_unfinished_datagram_takes_no_other_past_the_firewall, UDP)
+{
+	const struct flow banned = flow_toward(flow, S1, 444);
+	struct datagram begun = going_out(flow);
+	const struct datagram other = going_out(&banned);
+
+	flow_establish(flow);
+	flow_open(&banned);
+	time_advance(4 * SECONDS);
+	env.firewall_refuses = true;
+	expect_piece(&begun, 0, OFFLOADED_BY_TC);
+	for (uint16_t n = 0; n < PIECES; n++)
+		expect_to_stack(piece(&other, n),
+				OUTCOMES(PASS_UNUSUAL, UP_NOT_CARRIED, NONE));
 }
 
 ROW(early_fragment_waits_ten_seconds, UDP)

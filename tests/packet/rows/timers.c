@@ -184,9 +184,19 @@ ROW(stray_reset_does_not_end_a_connection_that_only_receives, TCP)
 ROW(new_syn_on_a_known_tuple_meets_the_firewall_again, TCP)
 {
 	flow_establish_moved(flow);
+	env.firewall_refuses = true;
+	expect_to_stack(opener(flow),
+			OUTCOMES(PASS_UNUSUAL, UP_NOT_CARRIED, NONE));
+	expect_to_stack(outward(flow),
+			OUTCOMES(PASS_NOT_CARRIED, UP_NOT_CARRIED, NONE));
+}
+
+ROW(stray_syn_leaves_a_connection_offloaded, TCP)
+{
+	flow_establish_moved(flow);
 	expect_out(flow, opener(flow), UNUSUAL_VIA_KERNEL);
-	expect_out(flow, outward(flow), VIA_KERNEL);
-	expect_expiry_after(flow, TRANSITORY);
+	expect_exchange(flow, OFFLOADED);
+	expect_expiry_after(flow, ESTABLISHED);
 }
 
 ROW(new_connection_forgets_the_fins_of_the_last, TCP)

@@ -276,7 +276,8 @@ ROW(tunnel_from_a_lan_address_over_a_wan_is_left_to_tc, UDP | ENCAP_ONLY | FULL)
 {
 	static const struct stack tunnel = { "gre", .gre = true };
 	const struct xnat_link underlay = { .role = XNAT_WAN, .ethernet = 1 };
-	const struct xnat_addr local = { links[LAN].ifindex, XNAT_LAN, {} };
+	const struct xnat_addr local = { .ifindex = links[LAN].ifindex,
+					 .role = XNAT_LAN };
 	const uint32_t ifindex = links[OTHER].ifindex;
 
 	start_over(flow, &tunnel);
