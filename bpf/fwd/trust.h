@@ -58,7 +58,7 @@ INLINE bool trust_applies(const struct run *run, const struct xnat_key *key)
 	return is_unicast(key->tuple.saddr) && is_unicast(key->tuple.daddr) &&
 	       !any_match(lists.keep, features.lengths.keep, &key->tuple,
 			  key->protocol, 0) &&
-	       !may_be_hairpin(key) && !netfilter_reply_find(run, key);
+	       !may_be_hairpin(key) && !expected_reply_find(run, key);
 }
 
 /* The lookup fails for the router's own addresses. */

@@ -15,8 +15,7 @@
 enum {
 	NOTE_DNAT,
 	NOTE_NONLOCAL,
-	NOTE_NETFILTER_REPLY,
-	NOTE_PRIVATE_CALLER
+	NOTE_REPLY
 };
 
 /* For a packet with `key` whose destination is being translated to `request->to`. */
@@ -87,59 +86,34 @@ INLINE bool nonlocal_find(const struct run *run, struct xnat_key key,
 }
 
 /*
- * It also records the replies that a trusted host may send to a packet which netfilter's
- * own DNAT has brought it. They need conntrack, and are no new flow.
+ * It also records replies that would look like a new flow: a trusted host's, to what
+ * netfilter's own DNAT has brought it, and the router's, from a private address.
  */
-INLINE void netfilter_reply_add(const struct run *run,
-				const struct xnat_key *inbound,
-				struct xnat_pending_dnat *entry)
+INLINE void expected_reply_add(const struct run *run,
+			       const struct xnat_key *inbound,
+			       struct xnat_pending_dnat *entry)
 {
 	struct xnat_key key = key_reversed(inbound);
 
-	key.pad = NOTE_NETFILTER_REPLY;
+	key.pad = NOTE_REPLY;
 	entry->seen = run->now;
 	bpf_map_update_elem(&xnat_notes, &key, entry, BPF_ANY);
 }
 
-INLINE bool netfilter_reply_find(const struct run *run,
-				 const struct xnat_key *sent)
+INLINE bool expected_reply_find(const struct run *run,
+				const struct xnat_key *sent)
 {
 	struct key_words key __attribute__((aligned(8)));
 	struct xnat_pending_dnat *entry;
 
 	words_copy(&key, sent, sizeof(key));
-	key.kind |= bpf_htonl(NOTE_NETFILTER_REPLY);
+	key.kind |= bpf_htonl(NOTE_REPLY);
 	entry = bpf_map_lookup_elem(&xnat_notes, &key);
 	if (!entry ||
-	    older_than(entry->seen, config.lifetime[XNAT_TIMER_UDP], run->now))
+	    older_than(entry->seen,
+		       config.lifetime[protocol_timer(sent->protocol)],
+		       run->now))
 		return false;
 	entry->seen = run->now;
 	return true;
-}
-
-/* And it records the hosts on a WAN that have sent to a private address of the router's. */
-INLINE struct xnat_key private_caller_key(__be32 own, __be32 caller)
-{
-	return (struct xnat_key){ .tuple = { .saddr = own, .daddr = caller },
-				  .pad = NOTE_PRIVATE_CALLER };
-}
-
-INLINE void private_caller_add(const struct run *run, __be32 own, __be32 caller,
-			       struct xnat_pending_dnat *entry)
-{
-	const struct xnat_key key = private_caller_key(own, caller);
-
-	entry->seen = run->now;
-	bpf_map_update_elem(&xnat_notes, &key, entry, BPF_ANY);
-}
-
-INLINE bool private_caller_find(const struct run *run, __be32 own,
-				__be32 caller)
-{
-	const struct xnat_key key = private_caller_key(own, caller);
-	const struct xnat_pending_dnat *entry =
-		bpf_map_lookup_elem(&xnat_notes, &key);
-
-	return entry && !older_than(entry->seen,
-				    config.lifetime[XNAT_TIMER_TCP], run->now);
 }

@@ -89,6 +89,11 @@ INLINE enum xnat_outcome classify_to_wan(struct tc_ctx *ctx)
 
 	if (!ctx->scratch->egress.foreign_source)
 		return classify_local(ctx);
+	/* Whoever has sent to that address has a route to it, and expects it to answer. */
+	if (ctx->scratch->egress.private_source &&
+	    expected_reply_find(&ctx->run, &packet->key) && !has_nat_flow(ctx))
+		return egress_accept(ctx);
+	verifier_merge();
 	if (!ctx->hook->in.role)
 		request_inbound_source(ctx, &reply);
 	verifier_merge();
@@ -145,7 +150,7 @@ INLINE enum xnat_outcome classify_wan_to_lan(struct tc_ctx *ctx)
 		return classify_routed(ctx);
 	/* A SYN's reply opens no flow. */
 	if (key->protocol != IPPROTO_TCP && trust_covers(key->tuple.daddr))
-		netfilter_reply_add(&ctx->run, key, &request->dnat);
+		expected_reply_add(&ctx->run, key, &request->dnat);
 	return XNAT_BY_KERNEL;
 }
 

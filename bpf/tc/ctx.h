@@ -42,6 +42,7 @@ struct egress_state {
 	struct route route;
 	bool opened; /* it is its flow's first */
 	bool foreign_source; /* it leaves by a WAN, and its source is not the router's */
+	bool private_source; /* or it is, but on an interface that the WAN may not know */
 	bool altered; /* the fast path would have sent something else */
 	bool icmp_sent; /* it has been turned into an ICMP error for its sender */
 };

@@ -2,7 +2,6 @@
 /* TC egress: parsing a packet, and telling whether its source is the router's. */
 #pragma once
 
-#include "nat/dnat.h"
 #include "tc/ctx.h"
 #include "tc/guard.h"
 
@@ -27,19 +26,6 @@ INLINE enum xnat_outcome egress_parse(const struct tc_ctx *ctx)
 }
 
 /*
- * For a packet that the router sends from a private address of another interface. A host
- * that has sent to that address has a route to it, and expects answers from it.
- */
-INLINE bool source_is_private(const struct tc_ctx *ctx,
-			      const struct xnat_addr *own)
-{
-	const struct xnat_tuple *tuple = &ctx->packet->key.tuple;
-
-	return own && own->is_private &&
-	       !private_caller_find(&ctx->run, tuple->saddr, tuple->daddr);
-}
-
-/*
  * Sets `foreign_source`, unless the outside can reply to the source: it is the
  * router's, or netfilter's NAT has set it.
  */
@@ -51,7 +37,9 @@ INLINE enum xnat_outcome egress_check_wan_source(const struct tc_ctx *ctx)
 	const struct xnat_addr *own = map_at(&xnat_addrs, tuple->saddr);
 
 	if (!hook->iif) {
-		state->foreign_source = source_is_private(ctx, own) ||
+		state->private_source = own && own->is_private &&
+					ctx->packet->kind != PACKET_ERROR;
+		state->foreign_source = state->private_source ||
 					is_inside(ctx, hook->oif, &hook->out,
 						  tuple->saddr, tuple->daddr);
 		return XNAT_CONTINUE;
@@ -74,7 +62,8 @@ INLINE enum xnat_outcome egress_check_source(const struct tc_ctx *ctx)
 	verifier_merge();
 	if (is_from_ipsec(ctx))
 		hook->in = (struct xnat_link){};
-	ctx->scratch->egress.foreign_source = false;
+	ctx->scratch->egress.foreign_source =
+		ctx->scratch->egress.private_source = false;
 	verifier_merge();
 	return nat_applies(ctx) && hook->out.role == XNAT_WAN
 		       ? egress_check_wan_source(ctx)

@@ -25,10 +25,11 @@ INLINE bool is_inside(const struct tc_ctx *ctx, __u32 wan,
 	return !to || to->role != XNAT_WAN;
 }
 
-/* What IPsec has decrypted seems to arrive on the WAN, but is from no interface of xnat's. */
+/* What a policy's tunnel has decrypted seems to arrive on the WAN, but is not from there. */
 INLINE bool is_from_ipsec(const struct tc_ctx *ctx)
 {
 	return features.ipsec && is_from_wan(ctx->hook) &&
+	       !ctx->hook->in.is_xfrm &&
 	       !bpf_skb_get_xfrm_state(ctx->skb, 0, &ctx->scratch->xfrm,
 				       sizeof(ctx->scratch->xfrm), 0);
 }

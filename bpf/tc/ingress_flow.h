@@ -169,7 +169,14 @@ INLINE enum xnat_outcome ingress_choose_path(struct tc_ctx *ctx)
 	const struct route *route = &ctx->scratch->ingress.route;
 	enum xnat_outcome outcome;
 
-	if (!ingress_iif_is_valid(ctx) || !ingress_track(ctx))
+	if (!ingress_iif_is_valid(ctx)) {
+		/* Or egress would take it for the work of netfilter's DNAT. */
+		if (features.lengths.trust &&
+		    ctx->ref.flow->flags & XNAT_TRUSTED)
+			sender_end(&ctx->ref)->has_sent = 1;
+		return XNAT_UP_NOT_CARRIED;
+	}
+	if (!ingress_track(ctx))
 		return XNAT_UP_NOT_CARRIED;
 	outcome = packet_needs_kernel(ctx->packet);
 	if (outcome == XNAT_CONTINUE)

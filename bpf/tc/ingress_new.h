@@ -92,7 +92,7 @@ INLINE enum xnat_outcome ingress_filter_wan(const struct tc_ctx *ctx)
 		return XNAT_UP_NO_FLOW;
 	own = map_at(&xnat_addrs, tuple->daddr);
 	if (own && own->is_private)
-		private_caller_add(&ctx->run, tuple->daddr, tuple->saddr,
+		expected_reply_add(&ctx->run, &ctx->packet->key,
 				   &ctx->request->dnat);
 	else if (!own && !is_exempt(tuple->daddr, tuple->saddr))
 		nonlocal_add(&ctx->run, ctx->packet->key, &ctx->request->dnat);

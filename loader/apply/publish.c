@@ -84,6 +84,7 @@ static int publish_link(const struct instance *instance,
 		.ethernet = device_is_ethernet(dev),
 		.offload = link_offload(net, dev),
 		.rp_filter = rp_filter_of(dev),
+		.is_xfrm = dev->kind == KIND_XFRM,
 		.no_trust = instance->settings.lengths.trust && net->has_ipsec,
 		.no_ipv6 = instance->settings.stateless && refuses_ipv6(dev),
 	};

@@ -126,8 +126,7 @@ static int prepare_tunnel(struct instance *instance, const struct network *net,
 
 static bool is_tunnel(const struct device *dev)
 {
-	return dev->kind == KIND_GRE ||
-	       (dev->kind == KIND_OTHER && !device_is_ethernet(dev));
+	return dev->kind == KIND_GRE || device_is_other_tunnel(dev);
 }
 
 int sysctls_enable_for_tunnels(struct instance *instance,

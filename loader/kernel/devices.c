@@ -25,7 +25,7 @@ static enum device_kind kind_named(struct nlattr *name)
 		{ "vlan", KIND_VLAN },	     { "ppp", KIND_PPP },
 		{ "gre", KIND_GRE },	     { "tun", KIND_TUN },
 		{ "wireguard", KIND_TUN },   { "ifb", KIND_IFB },
-		{ "macvlan", KIND_MACVLAN },
+		{ "macvlan", KIND_MACVLAN }, { "xfrm", KIND_XFRM },
 	};
 
 	for (size_t i = 0; name && i < ARRAY_SIZE(kinds); i++)
@@ -180,6 +180,12 @@ struct tx_stats device_tx_stats(const struct device *dev,
 	netlink_fetch(socket, request, sizeof(header), IFLA_STATS_LINK_64,
 		      &stats, sizeof(stats));
 	return (struct tx_stats){ stats.tx_packets, stats.tx_dropped };
+}
+
+bool device_is_other_tunnel(const struct device *dev)
+{
+	return dev->kind == KIND_XFRM ||
+	       (dev->kind == KIND_OTHER && !device_is_ethernet(dev));
 }
 
 bool device_is_ethernet(const struct device *dev)

@@ -16,6 +16,7 @@ enum device_kind {
 	KIND_GRE,
 	KIND_IFB,
 	KIND_MACVLAN,
+	KIND_XFRM,
 	KIND_TUN, /* WireGuard too: it needs no route to send a packet */
 };
 
@@ -69,6 +70,8 @@ struct device_list {
 /* Appends the namespace's interfaces, unsorted. Returns libnl's code. */
 int devices_read(struct device_list *devices, struct nl_sock *socket);
 bool device_is_ethernet(const struct device *dev);
+/* Such as ipip or xfrm, whose packets only the kernel can send. */
+bool device_is_other_tunnel(const struct device *dev);
 
 struct tx_stats {
 	uint64_t packets;

@@ -34,7 +34,7 @@ static int take_policy(struct nl_msg *message, void *ctx)
 	if (nlmsg_parse(header, sizeof(info), field, XFRMA_MAX, NULL))
 		return -NLE_MSG_TOOSHORT;
 	memcpy(&info, nlmsg_data(header), sizeof(info));
-	if (info.dir != XFRM_POLICY_OUT || info.index % 8 != XFRM_POLICY_OUT ||
+	if (info.dir == XFRM_POLICY_IN || info.index % 8 != info.dir ||
 	    field[XFRMA_IF_ID] ||
 	    (field[XFRMA_MARK] && nla_get_u32(field[XFRMA_MARK])))
 		return NL_OK;
@@ -43,6 +43,7 @@ static int take_policy(struct nl_msg *message, void *ctx)
 		return -NLE_NOMEM;
 	memcpy(&policy->selector, &info.sel, sizeof(info.sel));
 	policy->priority = info.priority;
+	policy->direction = info.dir;
 	policy->is_bypass =
 		info.action == XFRM_POLICY_ALLOW && !field[XFRMA_TMPL];
 	return NL_OK;
@@ -125,17 +126,23 @@ static bool covers_side(const struct ipsec_policies *policies,
 				       .egress = flow->end[!side].ifindex };
 	const struct xnat_tuple *tuple = &direction.key.tuple;
 	const bool ipv6 = direction.key.ipv6;
-	const struct ipsec_policy *best = NULL;
+	const struct ipsec_policy *best[XFRM_POLICY_MAX] = {};
 
 	direction.key.tuple = flow_inside_tuple(flow, side);
 	direction.source = ipv6 ? addresses->end[side].word : &tuple->saddr;
 	direction.destination =
 		ipv6 ? addresses->end[!side].word : &tuple->daddr;
-	for_each_item(policy, *policies)
-		if ((!best || policy->priority < best->priority) &&
+	for_each_item(policy, *policies) {
+		const struct ipsec_policy *rival = best[policy->direction];
+
+		if ((!rival || policy->priority < rival->priority) &&
 		    selector_matches(&policy->selector, &direction))
-			best = policy;
-	return best && !best->is_bypass;
+			best[policy->direction] = policy;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(best); i++)
+		if (best[i] && !best[i]->is_bypass)
+			return true;
+	return false;
 }
 
 bool ipsec_covers(const struct ipsec_policies *policies,

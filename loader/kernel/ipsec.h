@@ -10,11 +10,11 @@
 
 #include "util/util.h"
 
-/* One for outgoing packets. */
 struct ipsec_policy {
 	struct xfrm_selector selector;
 	uint32_t priority; /* the lowest wins */
-	bool is_bypass; /* it lets them out in clear */
+	uint8_t direction; /* XFRM_POLICY_OUT or XFRM_POLICY_FWD */
+	bool is_bypass; /* it lets packets by in clear */
 };
 
 struct ipsec_policies {
@@ -24,14 +24,14 @@ struct ipsec_policies {
 
 bool ipsec_has_policies(void);
 
-/* Leaves out those that need a mark or an xfrm interface, as no offloaded flow has. */
+/* Leaves out those that need a mark or an xfrm interface, which a flow does not show. */
 int ipsec_read_policies(struct ipsec_policies *policies);
 void ipsec_free_policies(struct ipsec_policies *policies);
 
 /* Changes when they do. */
 uint32_t ipsec_digest(void);
 
-/* Whether the kernel would encrypt or block either direction of the flow. */
+/* Whether the kernel would encrypt or refuse either direction of the flow. */
 bool ipsec_covers(const struct ipsec_policies *policies,
 		  const struct xnat_flow *flow,
 		  const struct xnat_addresses6 *addresses);

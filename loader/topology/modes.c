@@ -66,7 +66,7 @@ enum mode_reason link_obstacle(const struct network *net,
 		return REASON_IPSEC;
 	if (dev->kind == KIND_PPP && !kernel_redirects_to_ppp())
 		return REASON_OLD_PPP;
-	if (dev->kind == KIND_OTHER && !device_is_ethernet(dev))
+	if (device_is_other_tunnel(dev))
 		return REASON_KERNEL_ONLY;
 	return paths_walk(net, dev, NULL, NULL);
 }

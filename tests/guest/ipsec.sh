@@ -9,17 +9,17 @@
 
 readonly PEER=10.8.0.2
 
-# add_keys HOST
+# add_keys HOST SPI [OPTION...]
 add_keys() {
-	local keys="proto esp spi 1 mode tunnel enc cipher_null '' auth sha256 0x0123456789abcdef"
+	local keys="proto esp spi $2 ${*:3} mode tunnel enc cipher_null '' auth sha256 0x0123456789abcdef"
 	configure "$1" "xfrm state add src $W dst $G $keys" "xfrm state add src $G dst $W $keys"
 }
 
 add_tunnel() {
 	local out="tmpl src $W dst $G proto esp mode tunnel"
 	local in="tmpl src $G dst $W proto esp mode tunnel"
-	add_keys R
-	add_keys G
+	add_keys R 1
+	add_keys G 1
 	configure R "xfrm policy add dst $PEER dir out $out" \
 		"xfrm policy add src $PEER dir "{in,fwd}" $in"
 	configure G "address add $PEER dev lo" "link set lo up" \
@@ -60,6 +60,24 @@ clear_text_is_dropped() {
 	expect_match "stats" "$(xnat stats)" " wan_to_wan "
 }
 
+# add_xfrm_interface HOST ADDRESS NEAR-END FAR-END
+add_xfrm_interface() {
+	add_keys "$1" 2 if_id 7
+	configure "$1" "link add xfrm0 up type xfrm dev lo if_id 7" \
+		"address add $2/24 dev xfrm0" \
+		"xfrm policy add src 0.0.0.0/0 dir out if_id 7 tmpl src $3 dst $4 proto esp mode tunnel" \
+		"xfrm policy add src 0.0.0.0/0 dir "{in,fwd}" if_id 7 tmpl src $4 dst $3 proto esp mode tunnel"
+}
+
+xfrm_interface_is_a_wan() {
+	add_xfrm_interface G 10.9.0.1 "$G" "$W"
+	add_xfrm_interface R 10.9.0.2 "$W" "$G"
+	configure R "route add $S1 dev xfrm0"
+	succeeds xnat load lan0 xfrm0
+	ask C1 tcp "$S1" rounds=5
+	expect_match "C1" "$ANSWER" "^S1 10.9.0.2:"
+}
+
 scenario() {
 	start_network C1
 	wire R lan0 C1 eth0
@@ -76,4 +94,5 @@ scenario() {
 	check "a roaming client is translated" roaming_client
 	check "other flows are still offloaded" forwards_by xdp C1 "$W"
 	check "the peer's address gets nowhere in clear" clear_text_is_dropped
+	check "an xfrm interface can be the WAN" xfrm_interface_is_a_wan
 }

@@ -62,3 +62,10 @@ test_policy_reaches_offloaded_flows() {
 	stop bypassed
 	expect_nothing_in_clear
 }
+
+test_inbound_policy_reaches_offloaded_flows() {
+	load
+	stream covered C1 udp "$S2"
+	on R ip xfrm policy add src "$S2" dir fwd tmpl src "$G" dst "$W" proto esp mode tunnel
+	retry stalled covered
+}

@@ -149,10 +149,12 @@ test_source_on_another_private_interface() {
 		expect_match "by $protocol" "$ANSWER" "^S1 $W:"
 	done
 	pings R "$S1" -I "$own"
-	expect_clean_wire
+	configure G "route add $own via $W"
+	frame G "dst=$own" sport=7 dport=4001
+	ask R udp "$S1" sport=4000
+	expect_match "after a packet to another port" "$ANSWER" "^S1 $W:"
 	# A host that has a route to that address is answered from it.
 	allow_leaks
-	configure G "route add $own via $W"
 	ask S2 udp "$own"
 	ask S2 tcp "$own"
 }

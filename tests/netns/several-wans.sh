@@ -139,3 +139,11 @@ test_macvlan_on_a_wan() {
 	expect "C1" "$ANSWER" = "S1 $second:4000"
 	talk_all C2 "$S1" "$W"
 }
+
+variants trusted_flow_is_answered_by_the_other_wan native-open tc-open
+test_trusted_flow_is_answered_by_the_other_wan() {
+	load_both --trust "$C1"
+	configure G "route add $W via $W1"
+	ask C1 tcp "$S1" rounds=5
+	ask C1 udp "$S1" rounds=5
+}
