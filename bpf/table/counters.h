@@ -47,8 +47,9 @@ INLINE int tc_action(enum xnat_outcome outcome)
 {
 	if (outcome == XNAT_UNWRAPPED)
 		return TC_ACT_REDIRECT;
+	/* A copy lives on. Given TC_ACT_STOLEN, tcx would let this one pass too. */
 	if (outcome == XNAT_FRAGMENT_HELD || outcome == XNAT_FRAGMENT_REPLAYED)
-		return TC_ACT_STOLEN;
+		return TC_ACT_SHOT;
 	if (has_action(outcome, TC_ACT_UNSPEC))
 		return TC_ACT_UNSPEC;
 	return has_action(outcome, TC_ACT_REDIRECT) ? TC_ACT_REDIRECT

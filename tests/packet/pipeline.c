@@ -112,8 +112,6 @@ static enum verdict verdict_of(int action)
 {
 	if (action == TC_ACT_SHOT)
 		return DROPPED;
-	if (action == TC_ACT_STOLEN)
-		return STOLEN;
 	assert_int_equal(action, TC_ACT_UNSPEC);
 	return SENT;
 }
@@ -296,6 +294,10 @@ static void record(struct trace *trace, enum verdict (*go)(struct trace *trace))
 	subtract(trace->counted.outcome, before.outcome,
 		 ARRAY_SIZE(before.outcome));
 	subtract(trace->counted.group, before.group, ARRAY_SIZE(before.group));
+	if (trace->verdict == DROPPED &&
+	    (trace->counted.outcome[XNAT_FRAGMENT_HELD].packets ||
+	     trace->counted.outcome[XNAT_FRAGMENT_REPLAYED].packets))
+		trace->verdict = STOLEN;
 }
 
 void inject(struct trace *trace, const struct packet *packet)
