@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Attaching and detaching the TC and XDP programs. */
+/* Attaching the XDP program, and detaching every program. */
 #include "apply/attach.h"
 
 #include <bpf/libbpf.h>
 #include <xdp/libxdp.h>
 
 #include "apply/nic_tuning.h"
+#include "kernel/clsact.h"
 #include "kernel/driver.h"
 #include "kernel/tc.h"
 #include "kernel/xdp.h"
@@ -13,35 +14,6 @@
 #include "topology/modes.h"
 #include "topology/paths.h"
 #include "util/report.h"
-
-int attach_egress(const struct instance *instance,
-		  struct xnat_attachment *iface, const struct device *dev)
-{
-	bool made = false;
-	int error;
-
-	if (!dev->has_clsact)
-		undo_log_device(dev->ifindex, XNAT_MADE_CLSACT);
-	error = tc_add_clsact(dev, &made);
-	if (made)
-		iface->changes |= XNAT_MADE_CLSACT;
-	if (!error && tc_program(dev, TC_EGRESS) != instance->record.egress_id)
-		error = tc_attach(dev, TC_EGRESS, instance->programs.egress_fd);
-	return error;
-}
-
-/* Egress goes first: it is what keeps inside addresses off a WAN. */
-int attach_tc(const struct instance *instance, struct xnat_attachment *iface,
-	      const struct device *dev)
-{
-	int error = attach_egress(instance, iface, dev);
-
-	if (!error &&
-	    tc_program(dev, TC_INGRESS) != instance->record.ingress_id)
-		error = tc_attach(dev, TC_INGRESS,
-				  instance->programs.ingress_fd);
-	return error;
-}
 
 /* One program for all interfaces. libxdp loads it at the first attach. */
 struct xdp_loader {
@@ -261,9 +233,12 @@ int detach(const struct device *dev, const struct xnat_attachment *was,
 
 	if (changes & XNAT_STOPPED_STRIPPING)
 		driver_set_stripping(dev, true);
-	if (!error && !(kept && kept->role) &&
-	    (dev->has_clsact || (was && was->role)))
-		error = tc_detach(dev, changes & XNAT_MADE_CLSACT);
+	if (error || (kept && kept->role) ||
+	    !((was && was->role) || tc_may_have_programs(dev)))
+		return error ?: nic_error;
+	error = tc_detach(dev);
+	if (!error && (changes & XNAT_MADE_CLSACT))
+		clsact_remove_if_empty(dev);
 	return error ?: nic_error;
 }
 

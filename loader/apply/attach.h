@@ -1,17 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Attaching the programs to an instance's interfaces. Each step is idempotent,
- * so loading, rolling back and reconciling all use the same ones.
+ * Attaching XDP to an instance's interfaces, and detaching all. Each step is
+ * idempotent, so loading, rolling back and reconciling all use the same ones.
  */
 #pragma once
 
 #include "state/instance.h"
-
-/* Only the egress filter, and the qdisc for it. */
-int attach_egress(const struct instance *instance,
-		  struct xnat_attachment *iface, const struct device *dev);
-int attach_tc(const struct instance *instance, struct xnat_attachment *iface,
-	      const struct device *dev);
 
 /* Attaches XDP in the planned modes, or in generic mode where `auto` must. */
 int attach_xdp_all(struct instance *instance, const struct network *net);

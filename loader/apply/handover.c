@@ -8,6 +8,7 @@
 #include "datapath/clock.h"
 #include "datapath/pause.h"
 #include "datapath/upgrade.h"
+#include "kernel/program.h"
 #include "kernel/tc.h"
 #include "kernel/xdp.h"
 #include "util/report.h"
@@ -121,7 +122,7 @@ static void find_leftovers(struct handover *handover)
 
 		xdp_query(dev, &xdp);
 		consider_program(handover, xdp.id);
-		if (!dev->has_clsact)
+		if (!tc_may_have_programs(dev))
 			continue;
 		consider_program(handover, tc_program(dev, TC_EGRESS));
 		consider_program(handover, tc_program(dev, TC_INGRESS));
@@ -168,7 +169,7 @@ static int pause_links(struct handover *handover)
 			error = tc_pause(dev, fd)
 					?: suspend_trust(old, dev->ifindex);
 	}
-	pause_synchronize();
+	programs_synchronize();
 	return error;
 }
 
@@ -194,7 +195,7 @@ void handover_resume(struct handover *handover)
 	if (!handover->paused && !handover->old->interrupted)
 		return;
 	for_each_item(dev, handover->net->devices)
-		if (dev->has_clsact)
+		if (tc_may_have_programs(dev))
 			tc_resume(dev);
 	handover->paused = false;
 }

@@ -3,6 +3,7 @@
 #include "apply/load.h"
 
 #include "apply/attach.h"
+#include "apply/attach_tc.h"
 #include "apply/handover.h"
 #include "apply/nic_tuning.h"
 #include "apply/publish.h"
@@ -226,6 +227,21 @@ static void finish_takeover(struct handover *handover)
 	revalidate_flows(next, &old->settings);
 }
 
+/*
+ * It comes last, since a former release would not find its programs in tcx after
+ * a roll-back. The monitor tries again where it fails.
+ */
+static void put_programs_first(const struct instance *instance,
+			       const struct network *net)
+{
+	for_each_link(iface, instance) {
+		const struct device *dev = network_device(net, iface->ifindex);
+
+		if (dev)
+			attach_tc_first(instance, iface, dev);
+	}
+}
+
 static int plan(struct instance *next, struct instance *old,
 		struct network *net)
 {
@@ -291,6 +307,7 @@ static int replace(struct instance *next, struct instance *old,
 	/* The new instance runs. A failure now costs some flows, and not the load. */
 	next->loaded = true;
 	finish_takeover(&handover);
+	put_programs_first(next, net);
 	pins_add(&next->maps);
 	return 0;
 }

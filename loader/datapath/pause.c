@@ -2,10 +2,6 @@
 /* Loading the program that pauses new flows during a handover. */
 #include "datapath/pause.h"
 
-#include <sys/syscall.h>
-
-#include <linux/membarrier.h>
-
 #include "datapath/clock.h"
 #include "datapath/objects.h"
 #include "util/report.h"
@@ -27,10 +23,4 @@ int pause_load(const struct maps *maps, uint32_t offload_tag)
 	if (error)
 		return fail_with(error, "cannot prepare the BPF object");
 	return object_load(object) ?: object_keep_program(object, "xnat_pause");
-}
-
-/* It waits for an RCU grace period, which no running program outlasts. */
-void pause_synchronize(void)
-{
-	syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0);
 }

@@ -6,5 +6,3 @@
 
 /* Returns its descriptor. It stops pausing by itself after a few seconds. */
 int pause_load(const struct maps *maps, uint32_t offload_tag);
-/* Waits until every program run that began before the pause has finished. */
-void pause_synchronize(void);

@@ -3,6 +3,8 @@
 #include "doctor/doctor.h"
 
 #include "kernel/sysctl.h"
+#include "kernel/tc_order.h"
+#include "kernel/tcx.h"
 
 #define CATCH_UP_SECONDS 2
 #define JIT_ON "sysctl -w net.core.bpf_jit_enable=1"
@@ -118,6 +120,7 @@ static void check_tc(struct doctor *doctor,
 {
 	const struct network *net = doctor->env.net;
 	const struct device *dev = NULL;
+	bool blocked;
 
 	if (summary_has_note(interface, NOTE_NO_FILTERS))
 		dev = network_device(net, interface->ifindex);
@@ -126,21 +129,60 @@ static void check_tc(struct doctor *doctor,
 	if (!dev)
 		return;
 	/* A plain ingress qdisc stands where xnat's clsact must. */
+	blocked = dev->has_plain_ingress && !tcx_is_supported();
 	REPORT(doctor, SEVERITY_FAULT, "tc-detached", .interface = dev->name,
 	       .message = FORMAT(
 		       doctor,
 		       "xnat's TC programs are not attached to %s, so xnat does not translate or offload new flows there.",
 		       dev->name),
 	       .remedy =
-		       dev->has_plain_ingress
-			       ? "xnat needs a clsact qdisc, and the interface has an ingress qdisc in its place. This command replaces that qdisc and deletes its filters, so add them to the clsact qdisc afterwards:"
+		       blocked ? "xnat needs a clsact qdisc, and the interface has an ingress qdisc in its place. This command replaces that qdisc and deletes its filters, so add them to the clsact qdisc afterwards:"
 			       : "To attach them again, reload xnat:",
 	       .command =
-		       dev->has_plain_ingress
-			       ? FORMAT(doctor,
+		       blocked ? FORMAT(doctor,
 					"tc qdisc del dev %s ingress && " RELOAD,
 					QUOTE(doctor, dev->name))
 			       : RELOAD);
+}
+
+static void check_order(struct doctor *doctor, const struct device *dev,
+			enum tc_side side)
+{
+	const struct tc_other other = tc_first_other(dev, side);
+
+	if (other.ahead)
+		REPORT(doctor, SEVERITY_FAULT, "tc-not-first",
+		       .interface = dev->name,
+		       .message = FORMAT(
+			       doctor,
+			       "On %s's %s, %s runs before xnat's program. If it ends the chain, packets pass untranslated.",
+			       dev->name, tc_side_name(side),
+			       tc_other_name(&other).text),
+		       .remedy =
+			       "If the tool that attached it keeps putting it first, tell that tool to attach last. To put xnat first, reload it:",
+		       .command = RELOAD);
+	else if (other.exists)
+		REPORT(doctor, SEVERITY_NOTE, "other-program",
+		       .interface = dev->name,
+		       .message = FORMAT(
+			       doctor,
+			       "On %s's %s, %s runs after xnat's program, and misses the offloaded packets that bypass it.",
+			       dev->name, tc_side_name(side),
+			       tc_other_name(&other).text),
+		       .remedy =
+			       "If it must see every packet of a host or a port, add that to 'keep-in-kernel'.");
+}
+
+static void check_other_programs(struct doctor *doctor,
+				 const struct interface_summary *interface)
+{
+	const struct device *dev =
+		network_device(doctor->env.net, interface->ifindex);
+
+	if (!dev || summary_has_note(interface, NOTE_NO_FILTERS))
+		return;
+	check_order(doctor, dev, TC_EGRESS);
+	check_order(doctor, dev, TC_INGRESS);
 }
 
 static void check_xdp(struct doctor *doctor,
@@ -173,8 +215,10 @@ void doctor_check_programs(struct doctor *doctor)
 	else
 		report_not_loaded(doctor);
 	check_jit(doctor);
-	for_each_item(interface, doctor->summary.interfaces)
+	for_each_item(interface, doctor->summary.interfaces) {
 		check_tc(doctor, interface);
+		check_other_programs(doctor, interface);
+	}
 	for_each_attachment(iface, doctor->instance)
 		check_xdp(doctor, iface);
 }

@@ -9,6 +9,7 @@
 #include <linux/xfrm.h>
 #include <zlib.h>
 
+#include "kernel/clsact.h"
 #include "kernel/driver.h"
 #include "kernel/pppoe.h"
 #include "kernel/routes.h"
@@ -74,11 +75,9 @@ static bool drain(const struct pollfd *events)
 	return events->revents;
 }
 
-static int find_tc_deletion(struct nl_msg *message, void *found)
+static int find_displacement(struct nl_msg *message, void *found)
 {
-	const int type = nlmsg_hdr(message)->nlmsg_type;
-
-	*(bool *)found |= type == RTM_DELTFILTER || type == RTM_DELQDISC;
+	*(bool *)found |= clsact_event_displaces(nlmsg_hdr(message));
 	return NL_OK;
 }
 
@@ -160,8 +159,8 @@ struct changes listener_wait(struct listener *listener, int wake_fd,
 	changes.links |= drain(&events[IPSEC_EVENTS]);
 	if (events[TC_EVENTS].revents) {
 		changes.links = true;
-		changes.lost_filters =
-			events_include(sockets[TC_EVENTS], find_tc_deletion);
+		changes.displaced =
+			events_include(sockets[TC_EVENTS], find_displacement);
 	}
 	if (events[NEIGHBOUR_EVENTS].revents)
 		read_neighbours(listener, &changes);

@@ -26,7 +26,7 @@ struct listener {
 
 struct changes {
 	bool links; /* or anything else that discover() reads, except routes */
-	bool lost_filters; /* a filter or a qdisc was deleted */
+	bool displaced; /* a filter of xnat's may be gone, or no longer first */
 	bool routes;
 	bool route_mtus;
 	bool nexthops; /* anything that the result of a FIB lookup depends on */

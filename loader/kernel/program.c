@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Reading bpf_prog_info. */
+/* Reading bpf_prog_info, and waiting for running programs. */
 #include "kernel/program.h"
 
+#include <sys/syscall.h>
+
 #include <bpf/bpf.h>
+#include <linux/membarrier.h>
 
 int program_info_by_fd(int fd, struct program_info *info)
 {
@@ -34,4 +37,10 @@ int program_info_by_id(uint32_t id, struct program_info *info)
 bool is_xnat_name(const char *name)
 {
 	return strncmp(name, "xnat_", strlen("xnat_")) == 0;
+}
+
+/* It waits for an RCU grace period, which no running program outlasts. */
+void programs_synchronize(void)
+{
+	syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0);
 }

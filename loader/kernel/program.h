@@ -21,3 +21,6 @@ int program_info_by_fd(int fd, struct program_info *info);
 int program_info_by_id(uint32_t id, struct program_info *info);
 
 bool is_xnat_name(const char *name);
+
+/* Waits until every program run that has begun has finished. */
+void programs_synchronize(void);

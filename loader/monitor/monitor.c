@@ -4,6 +4,7 @@
 
 #include <sys/prctl.h>
 
+#include "apply/attach_tc.h"
 #include "apply/load.h"
 #include "apply/publish.h"
 #include "apply/publish_mtus.h"
@@ -12,6 +13,7 @@
 #include "datapath/clock.h"
 #include "kernel/listener.h"
 #include "kernel/privilege.h"
+#include "kernel/tcx.h"
 #include "monitor/reconcile.h"
 #include "monitor/service.h"
 #include "state/lock.h"
@@ -33,6 +35,8 @@
 #define MIN_BACKOFF_MS 20
 #define MAX_BACKOFF_MS 500
 #define RETRY_MS 400
+/* The kernel sends no event when a tcx chain changes. */
+#define TCX_POLL_MS 100
 
 /* How a step ends, unless with an error. */
 enum {
@@ -92,6 +96,26 @@ static bool tick_is_due(const struct monitor *monitor)
 	return !tick_left_ms(monitor);
 }
 
+static int wait_ms(const struct monitor *monitor)
+{
+	const int left = tick_left_ms(monitor);
+
+	if (monitor->pending.retry_soon)
+		return RETRY_MS;
+	return tcx_is_supported() ? MIN(left, TCX_POLL_MS) : left;
+}
+
+/* What could not be mended is tried again only at each tick. */
+static bool poll_tcx(struct monitor *monitor)
+{
+	const bool due = tick_is_due(monitor);
+
+	if (monitor->pending.displaced)
+		return due;
+	monitor->pending.displaced = tcx_is_displaced(monitor->instance, due);
+	return monitor->pending.displaced;
+}
+
 /*
  * Any event leads to reading everything again, so lost events do not matter.
  * Routes are many and change often: except for default routes, they only expire
@@ -107,13 +131,14 @@ static void wait_for_change(struct monitor *monitor)
 	while (!net && !mtus && !woken && !tick_is_due(monitor)) {
 		const struct changes changes =
 			listener_wait(&monitor->listener, monitor->signal_fd,
-				      soon ? RETRY_MS : tick_left_ms(monitor));
+				      wait_ms(monitor));
 
 		if (changes.nexthops)
 			publish_nexthop_change(instance);
 		woken = changes.woken;
-		net = changes.links || (tunnels && changes.routes) || soon;
-		monitor->pending.lost_filters |= changes.lost_filters;
+		net = poll_tcx(monitor) || changes.links ||
+		      (tunnels && changes.routes) || soon;
+		monitor->pending.displaced |= changes.displaced;
 		mtus = changes.route_mtus ||
 		       ((changes.routes || changes.links) &&
 			has_route_mtus(instance));

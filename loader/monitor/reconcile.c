@@ -3,11 +3,13 @@
 #include "monitor/reconcile.h"
 
 #include "apply/attach.h"
+#include "apply/attach_tc.h"
 #include "apply/nic_tuning.h"
 #include "apply/publish.h"
 #include "apply/revalidate.h"
 #include "apply/sysctls.h"
 #include "kernel/tc.h"
+#include "kernel/tcx.h"
 #include "topology/discover.h"
 #include "topology/modes.h"
 #include "util/report.h"
@@ -48,9 +50,9 @@ static void detach_removed(const struct instance *instance,
 /*
  * Attaches before the link is published. The datapath must not treat a WAN as
  * translating until its programs run; while the WAN is missing from xnat_links,
- * nothing is forwarded to it.
+ * nothing is forwarded to it. Returns false if the programs run, but not first.
  */
-static void reconcile_link(struct instance *instance,
+static bool reconcile_link(struct instance *instance,
 			   struct xnat_attachment *iface,
 			   const struct xnat_attachment *previous,
 			   const struct device *dev)
@@ -58,37 +60,44 @@ static void reconcile_link(struct instance *instance,
 	const bool found = iflist_is_discovered(&instance->iflist, iface);
 
 	/* There may be thousands of these, so their filters are seldom checked. */
-	if (found && previous && previous->role && dev->has_clsact)
-		return;
+	if (found && previous && previous->role &&
+	    (dev->has_clsact || tcx_query(dev->ifindex, TC_EGRESS).count))
+		return true;
 	/* It has been away in another namespace. */
 	if (!tc_program(dev, TC_EGRESS))
 		iface->xdp_id = 0;
 	if (!attach_tc(instance, iface, dev))
-		return;
+		return !attach_tc_first(instance, iface, dev);
 	warn("xnat will not use %s until the error above is fixed",
 	     iface->name);
 	if (found)
 		iface->role = XNAT_NO_ROLE;
 	else
 		iface->ifindex = 0;
+	return true;
 }
 
 static void reconcile_iflist(struct instance *instance,
 			     const struct iflist *before,
-			     const struct network *net, bool lost_filters)
+			     const struct network *net,
+			     struct reconcile_state *pending)
 {
+	bool all_first = true;
+
 	detach_removed(instance, before, net);
 	modes_update(&instance->iflist, instance->settings.mode, net);
 	for_each_link(iface, instance) {
 		const struct device *dev = network_device(net, iface->ifindex);
+		const struct xnat_attachment *previous =
+			pending->displaced
+				? NULL
+				: iflist_find(before, iface->ifindex);
 
 		if (dev)
-			reconcile_link(instance, iface,
-				       lost_filters ? NULL
-						    : iflist_find(before,
-								  dev->ifindex),
-				       dev);
+			all_first &=
+				reconcile_link(instance, iface, previous, dev);
 	}
+	pending->displaced = !all_first;
 	nics_release(instance, net);
 	attach_xdp_missing(instance, net);
 	nics_claim(instance, net);
@@ -107,9 +116,7 @@ int reconcile(struct instance *instance, struct reconcile_state *pending)
 			 ?: discover(&instance->settings, &instance->iflist,
 				     &before, &instance->maps, &net);
 	if (!result && compare_profiles(instance, &net, pending)) {
-		reconcile_iflist(instance, &before, &net,
-				 pending->lost_filters);
-		pending->lost_filters = false;
+		reconcile_iflist(instance, &before, &net, pending);
 	} else {
 		iflist_free(&instance->iflist);
 		instance->iflist = before;

@@ -10,7 +10,8 @@ struct reconcile_state {
 	bool needs_reload; /* its maps or programs lack part of that */
 	bool retry_soon; /* a PPPoE session may yet be found */
 	bool has_fou;
-	bool lost_filters; /* set by the loop: check every filter next time */
+	/* Check every link's TC programs. It stays set until all of them run first. */
+	bool displaced;
 };
 
 /*

@@ -45,13 +45,7 @@ void instance_free(struct instance *instance)
 	free(instance);
 }
 
-static bool is_ours(uint32_t id, struct program_info *program)
-{
-	return id && !program_info_by_id(id, program) &&
-	       is_xnat_name(program->name);
-}
-
-/* A port that is moved to another namespace takes its XDP program along. */
+/* An interface that is moved to another namespace takes XDP and tcx along. */
 static bool is_of_this_namespace(const struct program_info *program)
 {
 	struct maps maps CLEANUP(maps_close);
@@ -65,12 +59,18 @@ static bool is_of_this_namespace(const struct program_info *program)
 	return !config.netns || config.netns == namespace_id();
 }
 
-/* XDP is tried last: it is needed only if someone has removed every filter. */
+static bool is_ours(uint32_t id, struct program_info *program)
+{
+	return id && !program_info_by_id(id, program) &&
+	       is_xnat_name(program->name) && is_of_this_namespace(program);
+}
+
+/* XDP is tried last: it is needed only if someone has removed every TC program. */
 static bool find_program(const struct network *net,
 			 struct program_info *program)
 {
 	for_each_item(dev, net->devices) {
-		if (dev->has_clsact &&
+		if (tc_may_have_programs(dev) &&
 		    (is_ours(tc_program(dev, TC_EGRESS), program) ||
 		     is_ours(tc_program(dev, TC_INGRESS), program)))
 			return true;
@@ -79,7 +79,7 @@ static bool find_program(const struct network *net,
 		struct xdp_state xdp;
 
 		xdp_query(dev, &xdp);
-		if (is_ours(xdp.id, program) && is_of_this_namespace(program))
+		if (is_ours(xdp.id, program))
 			return true;
 	}
 	return false;

@@ -7,6 +7,7 @@
 #include "kernel/driver.h"
 #include "kernel/sysctl.h"
 #include "kernel/tc.h"
+#include "kernel/tc_order.h"
 #include "topology/discover.h"
 #include "topology/modes.h"
 #include "util/report.h"
@@ -41,6 +42,19 @@ static void add_program(struct summary *summary, uint32_t id)
 	}
 }
 
+static void note_program_ahead(struct interface_summary *interface,
+			       const struct device *dev)
+{
+	struct tc_other other = tc_first_other(dev, TC_EGRESS);
+
+	if (!other.ahead)
+		other = tc_first_other(dev, TC_INGRESS);
+	if (other.ahead)
+		note(interface, NOTE_NOT_FIRST,
+		     "%s runs before xnat: run 'xnat load' again",
+		     tc_other_name(&other).text);
+}
+
 static void note_faults(struct interface_summary *interface,
 			const struct instance *instance,
 			const struct device *dev)
@@ -48,6 +62,8 @@ static void note_faults(struct interface_summary *interface,
 	if (!tc_program(dev, TC_INGRESS) || !tc_program(dev, TC_EGRESS))
 		note(interface, NOTE_NO_FILTERS,
 		     "its TC filters were removed: run 'xnat load' again");
+	else
+		note_program_ahead(interface, dev);
 	if (!dev->up)
 		note(interface, NOTE_DOWN, "the interface is down");
 	if (!sysctl_ipv4(dev->name, "forwarding"))

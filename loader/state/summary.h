@@ -14,6 +14,7 @@ enum note_kind {
 	/* With these, packets are lost. */
 	NOTE_MISSING,
 	NOTE_NO_FILTERS,
+	NOTE_NOT_FIRST,
 	NOTE_DOWN,
 	NOTE_NOT_FORWARDING,
 	NOTE_NO_ADDRESS,

@@ -3,6 +3,7 @@
 #include "topology/discover.h"
 
 #include "kernel/bridge.h"
+#include "kernel/clsact.h"
 #include "kernel/pppoe.h"
 #include "kernel/sysctl.h"
 #include "kernel/tc.h"
@@ -221,8 +222,8 @@ static int read_details(const struct settings *settings,
 	for_each_item(dev, net->devices) {
 		struct device *lower = dev;
 
-		dev->diverts = tc_diverts(dev, TC_INGRESS, socket);
-		if (!*dev->shaper && tc_diverts(dev, TC_EGRESS, socket))
+		dev->diverts = clsact_diverts(dev, TC_INGRESS, socket);
+		if (!*dev->shaper && clsact_diverts(dev, TC_EGRESS, socket))
 			SET_TEXT(dev->shaper, "egress filter's");
 		if (!role_of(settings, iflist, dev))
 			continue;

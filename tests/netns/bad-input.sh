@@ -77,7 +77,7 @@ test_one_interface_fails_to_attach() {
 	exits 1 xnat status
 }
 
-variants plain_ingress_qdisc auto-open tc-open
+variants plain_ingress_qdisc auto-open-clsact
 test_plain_ingress_qdisc() {
 	on R tc qdisc add dev wan0 ingress
 	refused 1 'wan0.*ingress.*(clsact|tc qdisc)' xnat load --mode "$MODE" lan0 wan0

@@ -279,20 +279,23 @@ test_usual_firewalls() {
 	finds
 }
 
+variants detached_programs native-open native-open-clsact
 test_detached_programs() {
 	load
 	stream tcp C1 tcp "$S1"
 	configure R "link set lan0 xdp off"
 	finds fault:xdp-detached:lan0
 	kill_monitor
-	on R tc filter delete dev lan1 ingress
+	remove_tc_programs lan1 ingress
 	finds fault:xdp-detached:lan0 fault:tc-detached:lan1 fault:monitor-dead
 	remedy monitor-dead
 	finds
 	flowing_at_best tcp
 
 	kill_monitor
-	on R tc -batch - <<<$'qdisc delete dev lan1 clsact\nqdisc add dev lan1 ingress'
+	remove_tc_programs lan1 egress
+	[[ $HOOKS != clsact ]] || on R tc qdisc delete dev lan1 clsact
+	on R tc qdisc add dev lan1 ingress
 	finds fault:tc-detached:lan1 fault:monitor-dead
 	remedy tc-detached
 	configure R "link set lan1 xdp off"
@@ -332,6 +335,7 @@ test_slow_paths() {
 	on R tc qdisc add dev wan0 root tbf rate 5mbit burst 10k latency 200ms
 	finds note:shaper:wan0
 	on R tc qdisc delete dev wan0 root
+	on R tc qdisc replace dev lan1 clsact
 	on R tc filter add dev lan1 ingress priority 10 protocol all u32 match u32 0 0
 	retry finds note:no-xdp:lan1
 	on R tc filter delete dev lan1 ingress priority 10

@@ -145,8 +145,8 @@ test_works_from_the_lans() {
 }
 
 attached_programs() {
-	on R tc filter show dev wan0 ingress
-	on R tc filter show dev wan0 egress
+	tc_programs wan0 ingress
+	tc_programs wan0 egress
 	on R ip link show wan0
 }
 

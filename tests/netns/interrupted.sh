@@ -73,13 +73,12 @@ at_each_point() {
 # Every interface has the same ingress and egress program, the undo log is empty,
 # and there is one monitor.
 expect_consistent() {
-	local device side filters
-	filters=$(for device in "${INTERFACES[@]}"; do
-		for side in ingress egress; do
-			echo "filter show dev $device $side"
-		done
-	done | on R tc -batch - | grep -o ' id [0-9]*' | sort | uniq -c)
-	expect "filters for each program" "$(awk '{ print $1 }' <<<"$filters" | xargs)" \
+	local device programs
+	programs=$(for device in "${INTERFACES[@]}"; do
+		tc_programs "$device" ingress
+		tc_programs "$device" egress
+	done | sort | uniq -c)
+	expect "hooks for each program" "$(awk '{ print $1 }' <<<"$programs" | xargs)" \
 		= "${#INTERFACES[@]} ${#INTERFACES[@]}"
 	expect "files" "$(find /run/xnat -type f ! -empty ! -name '*.lock')" = ""
 	wait_for "one monitor" yields = "$(monitor_pid)" monitors
@@ -117,11 +116,15 @@ first_load_step() {
 	expect_unload_recovers
 }
 
-variants first_load_anywhere native-stateful
+variants first_load_anywhere native-stateful native-stateful-clsact
 test_first_load_anywhere() {
 	prepare_router
 	start_sender
-	at_each_point first_load_step new-filter.1 new-qdisc.2 sysfs.2
+	if [[ $HOOKS == clsact ]]; then
+		at_each_point first_load_step new-filter.1 new-qdisc.2
+	else
+		at_each_point first_load_step new-filter.1 new-filter.3 sysfs.2
+	fi
 }
 
 # Kills the monitor first, or it would recover before the next command could.
@@ -150,13 +153,14 @@ reload_and_unload_step() {
 	expect_unload_recovers
 }
 
+variants reload_then_unload_anywhere native-open native-open-clsact
 test_reload_then_unload_anywhere() {
 	prepare_router
 	start_sender
-	at_each_point reload_and_unload_step new-filter.6 del-qdisc.1
+	at_each_point reload_and_unload_step new-filter.6 del-filter.5
 }
 
-# The flows survive as long as one TC filter is still attached.
+# The flows survive as long as one TC program is still attached.
 unload_step() {
 	local kept=
 	start_streams
@@ -174,7 +178,7 @@ variants unload_anywhere native-stateful
 test_unload_anywhere() {
 	prepare_router
 	start_sender
-	at_each_point unload_step sysctl.2 del-qdisc.3
+	at_each_point unload_step sysctl.2 del-filter.6
 }
 
 # The instance record names the new table, but packets still use the old one, so the
@@ -191,6 +195,7 @@ test_flows_of_both_tables_are_kept() {
 	expect_traffic_survived
 }
 
+variants the_pause_expires native-open native-open-clsact
 test_the_pause_expires() {
 	load --max-flows 256
 	kill_monitor
@@ -253,4 +258,34 @@ test_upgrade() {
 	load --max-flows 256
 	expect_consistent
 	expect_traffic_survived
+}
+
+# A second translation would move the port, or drop the answer as wan_to_lan.
+expect_translated_once() {
+	SPORT=$((${SPORT-5999} + 1))
+	ask C1 udp "$S1" "sport=$SPORT"
+	expect "C1" "$ANSWER" = "S1 $W:$SPORT"
+}
+
+move_step() {
+	succeeds on R "$OLD_XNAT" load --mode tc --max-flows 256 "${INTERFACES[@]}"
+	kill_monitor
+	killed_at "$1" load --max-flows 256 --mode tc "${INTERFACES[@]}"
+	[[ ${KILL_POINTS-} ]] ||
+		expect_match "wan0" "$(tcx list wan0 egress; tcx list wan0 ingress)" 'xnat_(skip|pass)'
+	[[ $(tc_programs wan0 egress; tc_programs lan0 egress) == *xnat_pause* ]] ||
+		expect_translated_once
+	load --max-flows 256
+	expect_consistent
+	expect_translated_once
+	succeeds xnat unload
+}
+
+# The former release has clsact filters. These points are in the moves of wan0's
+# programs to tcx, while they are attached in both places.
+variants move_to_tcx_anywhere tc-open
+test_move_to_tcx_anywhere() {
+	need_release 4
+	use_interfaces lan0 wan0
+	at_each_point move_step del-filter.{9,10,13}
 }

@@ -47,15 +47,15 @@ test_forwards_change_while_a_lan_is_missing() {
 	unanswered S1 tcp "$W" dport=8080
 }
 
-variants wan_pattern native-stateful
+variants wan_pattern native-stateful native-stateful-clsact
 test_wan_pattern() {
 	local before
 	tune R ipv4.ip_forward=1 ipv4.conf.default.forwarding=0
 	before=$(router_state)
 	use_interfaces lan0 'wan*'
 	load
-	on R tc filter delete dev wan0 egress
-	wait_for "the filter" yields != "" on R tc filter show dev wan0 egress
+	remove_tc_programs wan0 egress
+	wait_for "the program" yields != "" tc_programs wan0 egress
 	talk_all C1 "$S1" "$W"
 	add_late_wan wan1 1
 	configure R "link delete wan1" "route add default via $G"

@@ -13,7 +13,7 @@ round_trip() {
 }
 
 quick unload_restores
-variants unload_restores "$EACH_MODE" auto-stateful
+variants unload_restores "$EACH_MODE" auto-stateful native-open-clsact
 test_unload_restores() {
 	round_trip
 	expect "unload's diagnostics" "$ERR" = ""
@@ -37,6 +37,7 @@ add_foreign_filter() {
 		bpf object-file "$TOOLS/foreign.bpf.o" section tc direct-action
 }
 
+variants unload_keeps_an_earlier_filter native-open-clsact native-open
 test_unload_keeps_an_earlier_filter() {
 	on R tc qdisc add dev wan0 clsact
 	on R tc qdisc add dev lan1 clsact
@@ -44,6 +45,7 @@ test_unload_keeps_an_earlier_filter() {
 	round_trip
 }
 
+variants unload_keeps_a_later_filter native-open-clsact
 test_unload_keeps_a_later_filter() {
 	load
 	add_foreign_filter wan0
@@ -98,7 +100,7 @@ test_loads_at_the_same_moment() {
 		finish "$name"
 	done
 	wait_for "one monitor" yields = "$(monitor_pid)" monitors
-	expect "filters" "$(on R tc filter show dev wan0 egress | grep -c ' id ')" -eq 1
+	expect "programs" "$(tc_programs wan0 egress | wc -l)" -eq 1
 	talk_all C1 "$S1" "$W"
 }
 

@@ -43,7 +43,7 @@ test_mode() {
 	done
 }
 
-variants max_flows native-ctflush tc-open
+variants max_flows native-ctflush tc-open tc-open-clsact
 test_max_flows() {
 	local room
 	start_traffic --max-flows 1024
@@ -131,6 +131,7 @@ test_lans() {
 		= '["lan0","wan0"]'
 	expect_no_match "lan1" "$(on R ip link show lan1; on R tc qdisc show dev lan1)" \
 		'xdp|clsact'
+	expect "lan1's programs" "$(tc_programs lan1 ingress; tc_programs lan1 egress)" = ""
 	expect_traffic_survived
 	load
 	expect_traffic_survived

@@ -134,14 +134,15 @@ stop_while_unlocked() {
 	is_listening "${PIDS[service]}" || ! signal service CONT
 }
 
-# With the filters gone, load finds no instance, and so cannot mark the old one as
+# With the programs gone, load finds no instance, and so cannot mark the old one as
 # replaced.
 test_follows_a_load_that_starts_afresh() {
 	local device
 	run_xnat service "$XNAT" --mode tc lan0 wan0
 	wait_for "the monitor to rest" stop_while_unlocked
 	for device in lan0 wan0; do
-		on R tc qdisc del dev "$device" clsact
+		remove_tc_programs "$device" ingress
+		remove_tc_programs "$device" egress
 	done
 	load --udp-timeout 77
 	signal service CONT
@@ -153,7 +154,7 @@ test_finishes_a_killed_unload() {
 	local before
 	before=$(router_state)
 	run_xnat service "$XNAT" "${INTERFACES[@]}"
-	succeeds on R "$TOOLS/probe" kill-at del-qdisc.1 "$XNAT" unload
+	succeeds on R "$TOOLS/probe" kill-at del-filter.3 "$XNAT" unload
 	finish service
 	expect_same "R" "$before" "$(router_state)"
 }

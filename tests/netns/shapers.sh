@@ -99,12 +99,37 @@ downloads_are_shaped() {
 	pings R "$S1"
 }
 
-variants ifb_before_load native-stateful
+variants ifb_before_load native-stateful native-stateful-clsact
 test_ifb_before_load() {
 	local before
 	shape_by_ifb ingress
 	before=$(router_state)
 	load
+	downloads_are_shaped
+	expect_unload_restores "$before"
+}
+
+# As sqm-scripts does it.
+add_plain_ingress() {
+	on R tc qdisc add dev wan0 handle ffff: ingress
+	on R tc filter add dev wan0 parent ffff: protocol all prio 10 \
+		u32 match u32 0 0 flowid 1:1 action mirred egress redirect dev ifb0
+}
+
+variants plain_ingress_qdisc native-stateful
+test_plain_ingress_qdisc() {
+	local before
+	configure R "link add ifb0 up type ifb"
+	tbf ifb0
+	add_plain_ingress
+	before=$(router_state)
+	load
+	downloads_are_shaped
+
+	on R tc qdisc delete dev wan0 handle ffff: ingress
+	wait_for "the monitor" yields = xdp interface wan0 carrier
+	add_plain_ingress
+	wait_for "the monitor" yields = kernel interface wan0 carrier
 	downloads_are_shaped
 	expect_unload_restores "$before"
 }

@@ -49,9 +49,42 @@ test_flows_survive_from_3() {
 }
 
 quick flows_survive_from_4
-variants flows_survive_from_4 native-ctflush tc-stateful
+variants flows_survive_from_4 native-ctflush tc-stateful tc-open-clsact
 test_flows_survive_from_4() {
 	flows_survive 4
+}
+
+# Every request gets its answer, from the same port, while the programs move.
+variants from_clsact_to_tcx tc-stateful
+test_from_clsact_to_tcx() {
+	local before side
+	before=$(router_state)
+	load_old 4
+	occupy C2 4000
+	spawn steady C1 "$TOOLS/probe" talk proto=udp "dst=$S1" sport=4000 \
+		rounds=100000 gap=1 "wait=$((1000 * PATIENCE))"
+	moving 10 steady
+	load
+	moving 10 steady
+	expect "its ports" "$(seen_as steady | wc -l)" -eq 1
+	stop steady
+	for side in ingress egress; do
+		expect_match "tcx" "$(tcx list wan0 "$side" | xargs)" "^xnat_$side [0-9]+\$"
+		expect "filters" "$(on R tc filter show dev wan0 "$side")" = ""
+	done
+	expect_unload_restores "$before"
+}
+
+# The old release must still find its programs.
+variants a_failed_upgrade_stays_in_clsact native-ctflush
+test_a_failed_upgrade_stays_in_clsact() {
+	configure R "link add overlay up type vxlan id 1 dstport 4789"
+	load_old 4
+	open_remapped_streams
+	refused 1 overlay xnat load --mode native lan0 lan1 overlay wan0
+	expect "tcx" "$(tcx list wan0 egress; tcx list overlay egress)" = ""
+	succeeds old_xnat status
+	expect_traffic_survived
 }
 
 test_events_need_the_new_programs() {

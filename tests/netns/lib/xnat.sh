@@ -193,6 +193,27 @@ expect_dropped() {
 	expect "packets dropped" "$(measured_drops)" -eq "$1"
 }
 
+# tcx list|append|prepend|clear DEVICE ingress|egress [VERDICT]: see ../tool/tcx.c.
+tcx() {
+	on R "$TOOLS/probe" tcx "do=$1" "dev=$2" "side=$3" "verdict=${4-0}"
+}
+
+# tc_programs DEVICE ingress|egress: each program's name and id, as they run.
+tc_programs() {
+	tcx list "$@"
+	on R tc filter show dev "$1" "$2" |
+		sed -En 's/.* id ([0-9]+) name (\w+) .*/\2 \1/p'
+}
+
+# remove_tc_programs DEVICE ingress|egress
+remove_tc_programs() {
+	if [[ $(tcx list "$@") ]]; then
+		tcx clear "$@"
+	else
+		on R tc filter delete dev "$1" "$2"
+	fi
+}
+
 # Prints everything in R that a load might change. An XDP program is identified by
 # its name and tag, not its id, because libxdp can put one back only by loading it
 # again.
@@ -209,6 +230,8 @@ router_state() {
 		on R ethtool -k "$device"
 		on R tc filter show dev "$device" ingress
 		on R tc filter show dev "$device" egress
+		tcx list "$device" ingress
+		tcx list "$device" egress
 	done
 	monitors
 }

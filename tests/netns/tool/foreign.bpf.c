@@ -41,4 +41,10 @@ int foreign_tc(void *ctx __attribute__((unused)))
 	return TC_ACT_UNSPEC;
 }
 
+SEC("classifier")
+int foreign_ok(void *ctx __attribute__((unused)))
+{
+	return TC_ACT_OK;
+}
+
 char licence[] SEC("license") = "GPL";

@@ -8,7 +8,8 @@
  * "point NAME" when it is passed. At POINT, kill-at sends SIGKILL and succeeds;
  * hold-at prints "held" and stops until SIGCONT. Status 1 means that the command
  * ended before, or failed. Of the calls that bind a program to each map in turn,
- * only two count: before any is bound, and after some are.
+ * only two count: before any is bound, and after some are. A tcx program counts as
+ * a filter.
  */
 #include <err.h>
 #include <fcntl.h>
@@ -55,6 +56,10 @@ static const char *bpf_kind(uint64_t command)
 		return "control";
 	case BPF_PROG_BIND_MAP:
 		return "bind";
+	case BPF_PROG_ATTACH:
+		return "new-filter";
+	case BPF_PROG_DETACH:
+		return "del-filter";
 	case BPF_OBJ_PIN:
 		return "pin";
 	default:

@@ -126,6 +126,10 @@ int main(int argc, char **argv)
 		return interrupt(args, *verb == 'k');
 	if (!strcmp(verb, "without-bpf"))
 		return without_bpf(args);
+	if (!strcmp(verb, "without-tcx"))
+		return without_tcx(args);
+	if (!strcmp(verb, "tcx"))
+		return tcx();
 	errx(EXIT_BROKEN,
-	     "usage: probe serve|dial|talk|frame|many-flows NAME=VALUE... | kill-at|hold-at POINT COMMAND | without-bpf COMMAND");
+	     "usage: probe serve|dial|talk|frame|many-flows|tcx NAME=VALUE... | kill-at|hold-at POINT COMMAND | without-bpf|without-tcx COMMAND");
 }

@@ -44,5 +44,7 @@ int frame(void);
 int many_flows(void);
 int interrupt(char **arguments, bool for_good);
 int without_bpf(char **command);
+int without_tcx(char **command);
+int tcx(void);
 
 #endif
