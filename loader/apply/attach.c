@@ -15,12 +15,15 @@
 #include "topology/paths.h"
 #include "util/report.h"
 
+#define MAX_LIBXDP_INTERFACES 64
+
 /* One program for all interfaces. libxdp loads it at the first attach. */
 struct xdp_loader {
 	struct bpf_object *object;
 	struct xdp_program *program;
-	/* A second copy, to replace a program that is attached without a dispatcher. */
-	struct bpf_object *replacement;
+	/* A second copy, for attaching without libxdp. */
+	struct bpf_object *plain;
+	int plain_fd; /* its program, or why that could not be loaded */
 };
 
 static void xdp_loader_close(struct xdp_loader *loader)
@@ -28,7 +31,7 @@ static void xdp_loader_close(struct xdp_loader *loader)
 	if (loader->program)
 		xdp_program__close(loader->program);
 	bpf_object__close(loader->object);
-	bpf_object__close(loader->replacement);
+	bpf_object__close(loader->plain);
 }
 
 static int open_xdp_object(struct bpf_object **object,
@@ -70,25 +73,61 @@ static int xdp_loader_open(struct xdp_loader *loader,
 	return 0;
 }
 
+/* Returns the second copy's descriptor, which stays the loader's. */
+static int plain_program(struct xdp_loader *loader,
+			 const struct instance *instance)
+{
+	int error, fd;
+
+	if (loader->plain)
+		return loader->plain_fd;
+	error = open_xdp_object(&loader->plain, instance)
+			?: object_load(loader->plain);
+	fd = error
+		     ?: bpf_program__fd(bpf_object__find_program_by_name(
+				loader->plain, xdp_name(instance)));
+	loader->plain_fd = fd < 0 ? fd : maps_bind(&instance->maps, fd) ?: fd;
+	return loader->plain_fd;
+}
+
 /* Swaps in one step, for which a driver need not reset its NIC. */
 static int replace_xdp(const struct instance *instance,
 		       struct xdp_loader *loader, struct xnat_attachment *iface,
 		       const struct device *dev, struct xdp_state *state)
 {
-	const char *name = xdp_name(instance);
-	int error = 0, fd;
+	const int fd = plain_program(loader, instance);
+	const int error = fd < 0 ? fd : xdp_replace(dev, state, fd);
 
-	if (!loader->replacement) {
-		error = open_xdp_object(&loader->replacement, instance)
-				?: object_load(loader->replacement);
-		if (error)
-			return error;
-	}
-	fd = bpf_program__fd(
-		bpf_object__find_program_by_name(loader->replacement, name));
-	error = maps_bind(&instance->maps, fd) ?: xdp_replace(dev, state, fd);
 	iface->xdp_id = error ? 0 : state->id;
 	return error;
+}
+
+/* libxdp's time for each interface grows with their number. */
+static bool is_one_of_many(const struct instance *instance,
+			   const struct xnat_attachment *iface)
+{
+	return instance->iflist.count > MAX_LIBXDP_INTERFACES &&
+	       iflist_is_discovered(&instance->iflist, iface);
+}
+
+/* These two return what attach_xdp() does. */
+static int attach_alone(const struct instance *instance,
+			struct xdp_loader *loader, struct device *dev,
+			enum xnat_mode mode)
+{
+	const int fd = plain_program(loader, instance);
+
+	return fd < 0 ? fd : -xdp_attach_alone(dev, fd, mode);
+}
+
+static int attach_by_libxdp(const struct instance *instance,
+			    struct xdp_loader *loader, struct device *dev,
+			    enum xnat_mode mode)
+{
+	return xdp_loader_open(loader, instance)
+		       ?: -xdp_attach(dev, loader->program, mode)
+		       ?: maps_bind(&instance->maps,
+				    xdp_program__fd(loader->program));
 }
 
 /* Returns a negative errno, reported; or the kernel's refusal as a positive one. */
@@ -110,15 +149,16 @@ static int attach_xdp(const struct instance *instance,
 	if (error || iface->mode == XNAT_MODE_TC)
 		return error;
 
-	error = xdp_loader_open(loader, instance);
+	if (is_one_of_many(instance, iface) &&
+	    (state.alone || state.mode == XNAT_MODE_TC))
+		error = attach_alone(instance, loader, dev, iface->mode);
+	else
+		error = attach_by_libxdp(instance, loader, dev, iface->mode);
 	if (error)
 		return error;
-	error = xdp_attach(dev, loader->program, iface->mode);
-	if (error)
-		return -error;
 	xdp_query(dev, &state);
 	iface->xdp_id = state.id;
-	return maps_bind(&instance->maps, xdp_program__fd(loader->program));
+	return 0;
 }
 
 static int fail_refusal(const struct xnat_attachment *iface, int refusal)

@@ -21,6 +21,8 @@ void xdp_query(const struct device *dev, struct xdp_state *state);
 /* Does not report: the caller may have another mode to try. */
 int xdp_attach(struct device *dev, struct xdp_program *program,
 	       enum xnat_mode mode);
+/* The same on an empty hook, without libxdp, so that no other program can join. */
+int xdp_attach_alone(struct device *dev, int program_fd, enum xnat_mode mode);
 
 /* Removes xnat's program, if it is there. */
 int xdp_detach(const struct device *dev);
