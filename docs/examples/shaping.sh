@@ -19,7 +19,7 @@ if [ $# -ne 3 ] && [ "$#:${2-}" != 2:off ]; then
 fi
 wan=$1
 ifb=$(printf %.15s "ifb-$wan")
-# Run after xnat's filter, which has priority 1 and must translate first.
+# Run after xnat, which must translate first and may be a filter with priority 1.
 priority=10
 
 tc filter delete dev "$wan" ingress priority $priority 2>/dev/null || true
@@ -36,7 +36,7 @@ ip link set "$ifb" up
 # The ifb sees the LAN's addresses, so cake can share the line among its hosts.
 tc qdisc replace dev "$ifb" root cake bandwidth "$3" ingress dual-dsthost
 
-# Use clsact: the older `ingress` qdisc cannot hold xnat's egress filter.
+# Before Linux 6.6 xnat needs clsact: the `ingress` qdisc has no egress filters.
 tc qdisc replace dev "$wan" clsact
 tc filter add dev "$wan" ingress priority $priority matchall \
 	action mirred egress redirect dev "$ifb"
