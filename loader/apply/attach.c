@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Attaching and detaching the TC and XDP programs. */
+/* Attaching the XDP program, and detaching every program. */
 #include "apply/attach.h"
 
 #include <bpf/libbpf.h>
 #include <xdp/libxdp.h>
 
 #include "apply/nic_tuning.h"
+#include "kernel/clsact.h"
 #include "kernel/driver.h"
 #include "kernel/tc.h"
 #include "kernel/xdp.h"
@@ -14,41 +15,15 @@
 #include "topology/paths.h"
 #include "util/report.h"
 
-int attach_egress(const struct instance *instance,
-		  struct xnat_attachment *iface, const struct device *dev)
-{
-	bool made = false;
-	int error;
-
-	if (!dev->has_clsact)
-		undo_log_device(dev->ifindex, XNAT_MADE_CLSACT);
-	error = tc_add_clsact(dev, &made);
-	if (made)
-		iface->changes |= XNAT_MADE_CLSACT;
-	if (!error && tc_program(dev, TC_EGRESS) != instance->record.egress_id)
-		error = tc_attach(dev, TC_EGRESS, instance->programs.egress_fd);
-	return error;
-}
-
-/* Egress goes first: it is what keeps inside addresses off a WAN. */
-int attach_tc(const struct instance *instance, struct xnat_attachment *iface,
-	      const struct device *dev)
-{
-	int error = attach_egress(instance, iface, dev);
-
-	if (!error &&
-	    tc_program(dev, TC_INGRESS) != instance->record.ingress_id)
-		error = tc_attach(dev, TC_INGRESS,
-				  instance->programs.ingress_fd);
-	return error;
-}
+#define MAX_LIBXDP_INTERFACES 64
 
 /* One program for all interfaces. libxdp loads it at the first attach. */
 struct xdp_loader {
 	struct bpf_object *object;
 	struct xdp_program *program;
-	/* A second copy, to replace a program that is attached without a dispatcher. */
-	struct bpf_object *replacement;
+	/* A second copy, for attaching without libxdp. */
+	struct bpf_object *plain;
+	int plain_fd; /* its program, or why that could not be loaded */
 };
 
 static void xdp_loader_close(struct xdp_loader *loader)
@@ -56,7 +31,7 @@ static void xdp_loader_close(struct xdp_loader *loader)
 	if (loader->program)
 		xdp_program__close(loader->program);
 	bpf_object__close(loader->object);
-	bpf_object__close(loader->replacement);
+	bpf_object__close(loader->plain);
 }
 
 static int open_xdp_object(struct bpf_object **object,
@@ -98,25 +73,61 @@ static int xdp_loader_open(struct xdp_loader *loader,
 	return 0;
 }
 
+/* Returns the second copy's descriptor, which stays the loader's. */
+static int plain_program(struct xdp_loader *loader,
+			 const struct instance *instance)
+{
+	int error, fd;
+
+	if (loader->plain)
+		return loader->plain_fd;
+	error = open_xdp_object(&loader->plain, instance)
+			?: object_load(loader->plain);
+	fd = error
+		     ?: bpf_program__fd(bpf_object__find_program_by_name(
+				loader->plain, xdp_name(instance)));
+	loader->plain_fd = fd < 0 ? fd : maps_bind(&instance->maps, fd) ?: fd;
+	return loader->plain_fd;
+}
+
 /* Swaps in one step, for which a driver need not reset its NIC. */
 static int replace_xdp(const struct instance *instance,
 		       struct xdp_loader *loader, struct xnat_attachment *iface,
 		       const struct device *dev, struct xdp_state *state)
 {
-	const char *name = xdp_name(instance);
-	int error = 0, fd;
+	const int fd = plain_program(loader, instance);
+	const int error = fd < 0 ? fd : xdp_replace(dev, state, fd);
 
-	if (!loader->replacement) {
-		error = open_xdp_object(&loader->replacement, instance)
-				?: object_load(loader->replacement);
-		if (error)
-			return error;
-	}
-	fd = bpf_program__fd(
-		bpf_object__find_program_by_name(loader->replacement, name));
-	error = maps_bind(&instance->maps, fd) ?: xdp_replace(dev, state, fd);
 	iface->xdp_id = error ? 0 : state->id;
 	return error;
+}
+
+/* libxdp's time for each interface grows with their number. */
+static bool is_one_of_many(const struct instance *instance,
+			   const struct xnat_attachment *iface)
+{
+	return instance->iflist.count > MAX_LIBXDP_INTERFACES &&
+	       iflist_is_discovered(&instance->iflist, iface);
+}
+
+/* These two return what attach_xdp() does. */
+static int attach_alone(const struct instance *instance,
+			struct xdp_loader *loader, struct device *dev,
+			enum xnat_mode mode)
+{
+	const int fd = plain_program(loader, instance);
+
+	return fd < 0 ? fd : -xdp_attach_alone(dev, fd, mode);
+}
+
+static int attach_by_libxdp(const struct instance *instance,
+			    struct xdp_loader *loader, struct device *dev,
+			    enum xnat_mode mode)
+{
+	return xdp_loader_open(loader, instance)
+		       ?: -xdp_attach(dev, loader->program, mode)
+		       ?: maps_bind(&instance->maps,
+				    xdp_program__fd(loader->program));
 }
 
 /* Returns a negative errno, reported; or the kernel's refusal as a positive one. */
@@ -138,15 +149,16 @@ static int attach_xdp(const struct instance *instance,
 	if (error || iface->mode == XNAT_MODE_TC)
 		return error;
 
-	error = xdp_loader_open(loader, instance);
+	if (is_one_of_many(instance, iface) &&
+	    (state.alone || state.mode == XNAT_MODE_TC))
+		error = attach_alone(instance, loader, dev, iface->mode);
+	else
+		error = attach_by_libxdp(instance, loader, dev, iface->mode);
 	if (error)
 		return error;
-	error = xdp_attach(dev, loader->program, iface->mode);
-	if (error)
-		return -error;
 	xdp_query(dev, &state);
 	iface->xdp_id = state.id;
-	return maps_bind(&instance->maps, xdp_program__fd(loader->program));
+	return 0;
 }
 
 static int fail_refusal(const struct xnat_attachment *iface, int refusal)
@@ -261,9 +273,12 @@ int detach(const struct device *dev, const struct xnat_attachment *was,
 
 	if (changes & XNAT_STOPPED_STRIPPING)
 		driver_set_stripping(dev, true);
-	if (!error && !(kept && kept->role) &&
-	    (dev->has_clsact || (was && was->role)))
-		error = tc_detach(dev, changes & XNAT_MADE_CLSACT);
+	if (error || (kept && kept->role) ||
+	    !((was && was->role) || tc_may_have_programs(dev)))
+		return error ?: nic_error;
+	error = tc_detach(dev);
+	if (!error && (changes & XNAT_MADE_CLSACT))
+		clsact_remove_if_empty(dev);
 	return error ?: nic_error;
 }
 

@@ -11,7 +11,8 @@ struct reconcile_state {
 	bool retry_soon; /* a PPPoE session may yet be found */
 	uint32_t ipsec_digest; /* of the policies that the flows have met */
 	bool has_fou;
-	bool lost_filters; /* set by the loop: check every filter next time */
+	/* Check every link's TC programs. It stays set until all of them run first. */
+	bool displaced;
 };
 
 /*
