@@ -203,13 +203,14 @@ static int sample(struct top *top)
 	return error;
 }
 
-/* Finds the instance, and takes the sample that the first view starts from. */
-static int start(struct top *top)
+/* Takes over the instance, and the sample that the next view starts from. */
+static int start(struct top *top, struct instance **instance)
 {
 	free_instance(&top->instance);
-	top->instance = NULL;
+	top->instance = *instance;
+	*instance = NULL;
 	VECTOR_FREE(top->baseline.slots);
-	return instance_require(&top->instance, NULL) ?: sample(top);
+	return sample(top);
 }
 
 static bool was_replaced(struct instance *instance)
@@ -231,24 +232,33 @@ static uint32_t rest_ms(const struct top *top, bool first)
 		       : REST_PER_WORK * top->worked_ms;
 }
 
+/*
+ * After a load, the view still comes from the maps that its baseline came from. To
+ * start it again would show nothing for as long as loads keep coming.
+ */
+static int show_view(struct top *top)
+{
+	struct instance *next AUTO_INSTANCE = NULL;
+	int error =
+		was_replaced(top->instance) ? instance_require(&next, NULL) : 0;
+
+	error = error ?: sample(top);
+	if (error)
+		return error;
+	(top->command->json ? print_as_json : print_as_text)(top);
+	if (fflush(stdout))
+		return fail_with(-errno, "cannot write the output");
+	return next ? start(top, &next) : 0;
+}
+
 static int show_views(struct top *top, uint32_t count)
 {
-	uint32_t shown = 0;
 	int error = 0;
 
-	while (!error && (!count || shown < count) &&
-	       terminal_wait(&top->terminal, rest_ms(top, !shown))) {
-		if (was_replaced(top->instance)) {
-			error = start(top);
-			continue;
-		}
-		error = sample(top);
-		if (error)
+	for (uint32_t shown = 0; !error && (!count || shown < count); shown++) {
+		if (!terminal_wait(&top->terminal, rest_ms(top, !shown)))
 			break;
-		(top->command->json ? print_as_json : print_as_text)(top);
-		shown++;
-		if (fflush(stdout))
-			error = fail_with(-errno, "cannot write the output");
+		error = show_view(top);
 	}
 	return error;
 }
@@ -257,9 +267,10 @@ int verb_top(const struct command *command)
 {
 	struct top top CLEANUP(top_close) = { .command = command,
 					      .terminal.signal_fd = -1 };
+	struct instance *instance AUTO_INSTANCE = NULL;
 	const bool watched = screen_size().rows && !command->json;
 	const bool dumb = strcmp(getenv("TERM") ?: "", "dumb") == 0;
 
-	return start(&top) ?: terminal_open(&top.terminal, watched && !dumb)
+	return instance_require(&instance, NULL) ?: start(&top, &instance) ?: terminal_open(&top.terminal, watched && !dumb)
 		       ?: show_views(&top, command->count ?: !watched && !command->interval);
 }

@@ -119,6 +119,32 @@ test_top_ranks_by_rate() {
 	expect_no_match "top" "$OUT" "$C2|"$'\e'
 }
 
+# reload_while_running NAME MAX-FLOWS...: loads with each in turn, until NAME ends.
+reload_while_running() {
+	local deadline=$((SECONDS + PATIENCE)) flows
+	while kill -0 "${PIDS[$1]}" 2>/dev/null; do
+		((SECONDS < deadline)) || fail "$1 has not returned in $PATIENCE s"
+		for flows in "${@:2}"; do
+			load --max-flows "$flows"
+		done
+	done
+	finish "$1"
+}
+
+# A load with another max-flows replaces the table.
+test_top_returns_while_loads_keep_coming() {
+	local sizes
+	load --max-flows 512
+	stream small C1 udp "$S1" sport=4000
+	for sizes in 512 "1024 512"; do
+		spawn top R "$XNAT" top -j --count 1 --interval 2
+		# shellcheck disable=SC2086 # A list.
+		reload_while_running top $sizes
+		expect "the view" "$(output top | jq -c '[.xdp.packets + .tc.packets > 0,
+			.busiest_hosts[0].address]')" = "[true,\"$C1\"]"
+	done
+}
+
 # on_console NAME COMMAND: runs it on a terminal of unknown size, like a serial
 # line. Whatever is written to $keys is typed there.
 on_console() {
