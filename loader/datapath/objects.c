@@ -204,6 +204,10 @@ static int explain_refusal(int error)
 	if (error == -ENOMEM)
 		return fail_with(error,
 				 "the kernel has no room for the BPF programs");
+	if (error == -E2BIG)
+		return fail(
+			error,
+			"the kernel refused the BPF programs as too large or too complex for its verifier (-v shows its log)");
 	if (error == -EPERM)
 		return fail(
 			error,
@@ -292,6 +296,22 @@ static int start_table(const struct maps *maps, const struct map_sizes *sizes)
 	return map_write(maps, MAP_TABLE, 0, &table);
 }
 
+/* No max-flows that the settings allow takes a map past a limit that gives E2BIG. */
+static int explain_map_refusal(int error, bool with_flows)
+{
+	if (error == -ENOMEM && with_flows)
+		return fail_with(
+			error,
+			"the kernel has no room for the flow table; lower --max-flows");
+	if (error == -ENOMEM)
+		return fail(error, "the kernel has no memory for the BPF maps");
+	if (error == -E2BIG)
+		return fail(
+			error,
+			"a BPF map exceeds a limit of this kernel (-v names the map)");
+	return explain_refusal(error);
+}
+
 int maps_create(struct maps *maps, const struct map_sizes *sizes)
 {
 	static const struct prog_config none;
@@ -306,12 +326,9 @@ int maps_create(struct maps *maps, const struct map_sizes *sizes)
 	if (error)
 		return error;
 	error = bpf_object__load(object);
-	if (error == -ENOMEM || error == -E2BIG)
-		return fail_with(
-			error,
-			"the kernel has no room for the flow table; lower --max-flows");
 	if (error)
-		return explain_refusal(error);
+		return explain_map_refusal(error,
+					   new_table && sizes->max_flows);
 	return keep_new_maps(object, maps)
 		       ?: new_table ? start_table(maps, sizes)
 				    : 0;

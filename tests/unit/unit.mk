@@ -4,7 +4,7 @@ UNIT_TEST_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))
 
 $(BUILD)/tests/unit-test: $(UNIT_TEST_OBJECTS) \
 		$(filter-out %/main.o,$(LOADER_OBJECTS))
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) \
+	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--wrap=bpf_object__load -o $@ $^ $(LDLIBS) \
 		$(shell $(PKG_CONFIG) --libs cmocka)
 
 $(BUILD)/tests/unit/snapshot_sample.o: tests/unit/version-1.flows
