@@ -21,6 +21,9 @@ HOST_FLAGS = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -D_TIME_BITS=64 \
 	$(WARNINGS) -Wmissing-prototypes -Wpointer-arith
 LDLIBS ?= $(shell $(PKG_CONFIG) --libs $(PACKAGES))
 
+# For BPF, clang does not search the folder in which Debian keeps <asm/types.h>.
+MULTIARCH_INCLUDE = $(shell $(CLANG) -v -fsyntax-only -x c /dev/null 2>&1 | grep '^ /usr/include/')
+
 # v3 has the 32-bit operations that halve the cost on i386, whose JIT does not
 # know all of v4. The objects are the same for every little-endian machine.
 # Linux 6.1 refuses a loop that closes by falling through, which is what block
@@ -29,7 +32,7 @@ BPF_SOURCE = .
 BPF_FLAGS = -target bpfel -mcpu=v3 -std=gnu11 -g -ffreestanding -fno-strict-aliasing \
 	-Iinclude -iquote bpf \
 	-mllvm -disable-block-placement \
-	-idirafter /usr/include/$(shell $(CLANG) -print-multiarch) \
+	$(MULTIARCH_INCLUDE:%=-idirafter %) \
 	-fdebug-prefix-map=$(CURDIR)=$(BPF_SOURCE) $(WARNINGS)
 
 BPF_OBJECTS    := $(patsubst bpf/prog/%.c,$(BPF_BUILD)/%.o,$(wildcard bpf/prog/*.bpf.c))
