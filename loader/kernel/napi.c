@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Reading and setting threaded NAPI and RPS in sysfs. */
+/* musl and the kernel both define struct ethhdr, unless this comes first. */
+#include <netinet/ether.h>
+
 #include "kernel/napi.h"
 
 #include <fcntl.h>
-#include <netinet/ether.h>
 
 #include <bpf/libbpf.h>
 

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Finding the PPPoE session of a PPP interface with a probe. */
+/* musl and the kernel both define struct ethhdr, unless this comes first. */
+#include <netinet/ether.h>
+
 #include "kernel/pppoe.h"
 
-#include <netinet/ether.h>
 #include <netinet/in.h>
 #include <poll.h>
 #include <sys/socket.h>

@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <sys/socket.h>
+#include <asm/socket.h> /* musl lacks SO_NETNS_COOKIE */
 
 #include "state/lock.h"
 

@@ -2,4 +2,4 @@
 
 .PHONY: install-test-inputs
 install-test-inputs: all deb deb-dkms dist board-dist $(BUILD)/tests/probe \
-	build/linux/6.1/recipe
+	$(BUILD)/tests/packet-test build/linux/6.1/recipe
