@@ -25,11 +25,20 @@ enum {
 };
 typedef uint8_t verdicts_t;
 
+/* What a jump to a chain gives. It is the same each time, and jumps multiply. */
+struct chain_result {
+	verdicts_t verdicts; /* 0 until the first jump */
+	bool has_actions;
+	const struct nft_rule *translator;
+};
+
 struct eval {
 	struct ruleset *ruleset;
 	const struct sample *sample;
 	const struct nft_table *table;
 	const struct nft_rule *translator; /* the last that may be reached */
+	struct chain_result
+		*results; /* one for each chain, or NULL for lack of memory */
 	unsigned int depth;
 	action_visitor *visit; /* or NULL */
 	void *ctx;
@@ -40,6 +49,22 @@ struct verdict_map {
 	struct eval *eval;
 	verdicts_t verdicts;
 };
+
+static struct eval eval_begin(struct ruleset *ruleset,
+			      const struct sample *sample)
+{
+	return (struct eval){
+		.ruleset = ruleset,
+		.sample = sample,
+		.results = calloc(ruleset->chains.count + 1,
+				  sizeof(struct chain_result)),
+	};
+}
+
+static void eval_end(struct eval *eval)
+{
+	free(eval->results);
+}
 
 /* Returns 0 for an expression that is no such statement. */
 static verdicts_t statement_verdicts(const char *name,
@@ -109,19 +134,37 @@ static verdicts_t replaced(verdicts_t verdicts, verdicts_t old, verdicts_t new)
 static verdicts_t run_chain(struct eval *eval, const struct nft_chain *chain,
 			    const struct nft_rule **last);
 
+static void record_chain(const struct eval *caller,
+			 const struct nft_chain *chain,
+			 struct chain_result *result)
+{
+	struct eval eval = *caller;
+	const struct nft_rule *last;
+
+	eval.translator = NULL;
+	eval.visited = 0;
+	eval.depth++;
+	/* For a chain that leads back to itself, though the kernel refuses those. */
+	result->verdicts = UNKNOWN_VERDICT;
+	result->verdicts = run_chain(&eval, chain, &last);
+	result->has_actions = eval.visited;
+	result->translator = eval.translator;
+}
+
 static verdicts_t run_named_chain(struct eval *eval, const char *name)
 {
 	const struct nft_chain *chain =
 		ruleset_chain(eval->ruleset, eval->table, name);
-	const struct nft_rule *last;
-	verdicts_t verdicts;
+	struct chain_result *result;
 
-	if (!chain || eval->depth == MAX_JUMP_DEPTH)
+	if (!chain || !eval->results || eval->depth == MAX_JUMP_DEPTH)
 		return UNKNOWN_VERDICT;
-	eval->depth++;
-	verdicts = run_chain(eval, chain, &last);
-	eval->depth--;
-	return verdicts;
+	result = &eval->results[chain - eval->ruleset->chains.items];
+	if (!result->verdicts)
+		record_chain(eval, chain, result);
+	eval->visited += result->has_actions;
+	eval->translator = result->translator ?: eval->translator;
+	return result->verdicts;
 }
 
 static verdicts_t run_verdict(struct eval *eval, const struct nlattr *data)
@@ -245,7 +288,7 @@ static verdicts_t run_base_chain(struct eval *eval,
 bool nft_eval_drops(struct ruleset *ruleset, const struct sample *sample,
 		    struct culprit *culprit)
 {
-	struct eval eval = { .ruleset = ruleset, .sample = sample };
+	struct eval eval CLEANUP(eval_end) = eval_begin(ruleset, sample);
 
 	for_each_item(chain, ruleset->chains) {
 		const struct nft_rule *last;
@@ -262,10 +305,10 @@ bool nft_eval_drops(struct ruleset *ruleset, const struct sample *sample,
 void nft_eval_actions(struct ruleset *ruleset, const struct sample *sample,
 		      action_visitor *visit, void *ctx)
 {
-	struct eval eval = {
-		.ruleset = ruleset, .sample = sample, .visit = visit, .ctx = ctx
-	};
+	struct eval eval CLEANUP(eval_end) = eval_begin(ruleset, sample);
 
+	eval.visit = visit;
+	eval.ctx = ctx;
 	for_each_item(chain, ruleset->chains) {
 		const struct nft_rule *last;
 
@@ -282,14 +325,16 @@ void nft_eval_actions(struct ruleset *ruleset, const struct sample *sample,
 bool nft_eval_translates(struct ruleset *ruleset, const struct sample *sample,
 			 struct culprit *culprit)
 {
+	struct eval eval CLEANUP(eval_end) = eval_begin(ruleset, sample);
+
 	*culprit = (struct culprit){};
 	for_each_item(chain, ruleset->chains) {
-		struct eval eval = { .ruleset = ruleset, .sample = sample };
 		const struct nft_rule *last;
 		verdicts_t verdicts;
 
 		if (chain->hook != NF_INET_POST_ROUTING || culprit->certain)
 			continue;
+		eval.translator = NULL;
 		verdicts = run_base_chain(&eval, chain, &last);
 		if (eval.translator)
 			*culprit = (struct culprit){ eval.translator->chain,

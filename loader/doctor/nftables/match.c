@@ -124,7 +124,8 @@ static enum match run_bitwise(struct matcher *matcher,
 	const struct nlattr *mask = constant(data, NFTA_BITWISE_MASK);
 	const struct nlattr *flip = constant(data, NFTA_BITWISE_XOR);
 
-	if (!fits(from, mask) || !fits(to, mask) || !fits(to, flip)) {
+	if (!fits(from, mask) || !fits(to, mask) || !flip ||
+	    nla_len(flip) != nla_len(mask)) {
 		destination(matcher, data, NFTA_BITWISE_DREG);
 		return MATCH_ALWAYS;
 	}
@@ -183,9 +184,9 @@ static bool ends_interval(const struct nlattr *element)
 static bool lies_after(const struct nlattr *element, const struct nlattr *other)
 {
 	const struct nlattr *key = constant(element, NFTA_SET_ELEM_KEY);
+	const struct nlattr *rival = constant(other, NFTA_SET_ELEM_KEY);
 	const int order =
-		nla_memcmp(key, nla_data(constant(other, NFTA_SET_ELEM_KEY)),
-			   (size_t)nla_len(key));
+		nla_memcmp(key, nla_data(rival), (size_t)nla_len(rival));
 
 	return order ? order > 0 : ends_interval(other);
 }

@@ -16,10 +16,10 @@
 
 struct dump {
 	struct ruleset *ruleset;
-	/* Returns false if memory has run out. */
+	/* Returns false if the ruleset would be wrong without this message. */
 	bool (*take)(const struct dump *dump, struct nlmsghdr *message);
 	struct nft_set *set; /* whose elements are wanted */
-	bool out_of_memory;
+	bool failed;
 };
 
 const struct nlattr *nft_child(const struct nlattr *parent, int type)
@@ -30,12 +30,17 @@ const struct nlattr *nft_child(const struct nlattr *parent, int type)
 
 static uint32_t number_of(const struct nlattr *attribute)
 {
-	return attribute ? ntohl(nla_get_u32(attribute)) : NO_NUMBER;
+	return attribute && nla_len(attribute) == sizeof(__be32)
+		       ? ntohl(nla_get_u32(attribute))
+		       : NO_NUMBER;
 }
 
 static const char *text_of(const struct nlattr *attribute)
 {
-	return attribute ? nla_get_string(attribute) : "";
+	return attribute && memchr(nla_data(attribute), '\0',
+				   (size_t)nla_len(attribute))
+		       ? nla_get_string(attribute)
+		       : "";
 }
 
 uint32_t nft_number(const struct nlattr *parent, int type)
@@ -55,12 +60,17 @@ static const struct nlattr *field(struct nlmsghdr *message, int type)
 
 static bool has_flag(struct nlmsghdr *message, int type, uint32_t flag)
 {
-	return field(message, type) && number_of(field(message, type)) & flag;
+	const uint32_t flags = number_of(field(message, type));
+
+	return flags != NO_NUMBER && flags & flag;
 }
 
 static uint8_t family_of(const struct nlmsghdr *message)
 {
-	return ((const struct nfgenmsg *)nlmsg_data(message))->nfgen_family;
+	const struct nfgenmsg *header = nlmsg_data(message);
+
+	return nlmsg_valid_hdr(message, sizeof(*header)) ? header->nfgen_family
+							 : NFPROTO_UNSPEC;
 }
 
 static const struct nft_table *table_of(const struct ruleset *ruleset,
@@ -130,13 +140,21 @@ static bool take_rule(const struct dump *dump, struct nlmsghdr *message)
 	struct nft_chain *chain = ruleset_chain(
 		ruleset, table_of(ruleset, message, NFTA_RULE_TABLE),
 		text_of(field(message, NFTA_RULE_CHAIN)));
-	struct nft_rule *rule = chain ? VECTOR_ADD(ruleset->rules) : NULL;
+	const struct nlattr *expressions =
+		field(message, NFTA_RULE_EXPRESSIONS);
+	struct nft_rule *rule;
 
+	if (!chain || !expressions)
+		return true;
+	if (chain->rule_count &&
+	    chain->first_rule + chain->rule_count != ruleset->rules.count)
+		return false;
+	rule = VECTOR_ADD(ruleset->rules);
 	if (!rule)
-		return !chain;
+		return false;
 	*rule = (struct nft_rule){
 		.chain = chain,
-		.expressions = field(message, NFTA_RULE_EXPRESSIONS),
+		.expressions = expressions,
 		.handle =
 			be64toh(nla_get_u64(field(message, NFTA_RULE_HANDLE))),
 	};
@@ -164,6 +182,8 @@ static bool take_elements(const struct dump *dump, struct nlmsghdr *message)
 	const struct nlattr *element;
 	int left;
 
+	if (!list)
+		return true;
 	nla_for_each_nested(element, list, left)
 		/* NOLINTNEXTLINE(bugprone-sizeof-expression): of pointers. */
 		if (!VECTOR_PUSH(dump->set->elements, element))
@@ -183,7 +203,7 @@ static int take_message(struct nl_msg *message, void *ctx)
 	kept = VECTOR_ADD(dump->ruleset->messages);
 	if (kept)
 		nlmsg_get(*kept = message);
-	dump->out_of_memory |= !kept || !dump->take(dump, nlmsg_hdr(message));
+	dump->failed |= !kept || !dump->take(dump, nlmsg_hdr(message));
 	return NL_OK;
 }
 
@@ -206,7 +226,7 @@ static int run_dump(struct ruleset *ruleset, int type, typeof(take_table) *take,
 	     nla_put_string(request, NFTA_SET_ELEM_LIST_SET, set->name)))
 		return -NLE_NOMEM;
 	error = netlink_ask(ruleset->socket, request, take_message, &dump);
-	return dump.out_of_memory ? -NLE_NOMEM : error;
+	return dump.failed ? -NLE_FAILURE : error;
 }
 
 static int read_all(struct ruleset *ruleset)
@@ -229,7 +249,12 @@ static bool may_have_rules(void)
 
 bool ruleset_read(struct ruleset *ruleset)
 {
-	int error = may_have_rules() ? -NLE_DUMP_INTR : 0;
+	return !may_have_rules() || ruleset_dump(ruleset);
+}
+
+bool ruleset_dump(struct ruleset *ruleset)
+{
+	int error = -NLE_DUMP_INTR;
 
 	for (int i = 0; i < READ_TRIES && error == -NLE_DUMP_INTR; i++) {
 		error = read_all(ruleset);

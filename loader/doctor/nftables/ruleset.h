@@ -47,6 +47,8 @@ struct ruleset {
 
 /* A kernel without nftables has an empty one. Returns false if it is unreadable. */
 bool ruleset_read(struct ruleset *ruleset);
+/* The same, but it asks even a kernel that has not loaded nftables. */
+bool ruleset_dump(struct ruleset *ruleset);
 void ruleset_free(struct ruleset *ruleset);
 
 struct nft_chain *ruleset_chain(const struct ruleset *ruleset,
@@ -62,7 +64,7 @@ const char *nft_family_name(const struct nft_table *table);
 /* Whether iptables-legacy has that table, whose rules none of this sees. */
 bool has_legacy_table(const char *name);
 
-/* Members of a nest, which may be NULL. An absent one is NULL, NO_NUMBER or "". */
+/* Members of a nest, which may be NULL. If absent or malformed: NULL, NO_NUMBER or "". */
 const struct nlattr *nft_child(const struct nlattr *parent, int type);
 uint32_t nft_number(const struct nlattr *parent, int type);
 const char *nft_text(const struct nlattr *parent, int type);
