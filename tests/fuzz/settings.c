@@ -4,16 +4,7 @@
  * a line that it has, or gives settings whose printed form reads back the same.
  */
 #include "config/file.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
-static void require(bool holds, const char *claim, const char *detail)
-{
-	if (holds)
-		return;
-	fprintf(stderr, "it is not so that %s:\n%s\n", claim, detail);
-	abort();
-}
+#include "fuzz.h"
 
 static int count_lines(const char *text, size_t size)
 {

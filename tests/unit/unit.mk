@@ -2,9 +2,10 @@
 
 UNIT_TEST_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))
 
-$(BUILD)/tests/unit-test: $(UNIT_TEST_OBJECTS) \
+$(BUILD)/tests/unit-test: $(UNIT_TEST_OBJECTS) $(BUILD)/tests/fuzz/mock_nftables.o \
 		$(filter-out %/main.o,$(LOADER_OBJECTS))
-	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--wrap=bpf_object__load -o $@ $^ $(LDLIBS) \
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) \
+		$(MOCK_NFTABLES) -Wl,--wrap=bpf_object__load \
 		$(shell $(PKG_CONFIG) --libs cmocka)
 
 $(BUILD)/tests/unit/snapshot_sample.o: tests/unit/version-1.flows
