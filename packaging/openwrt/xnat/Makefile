@@ -6,6 +6,7 @@
 include $(TOPDIR)/rules.mk
 
 XNAT_TREE := $(realpath $(CURDIR)/../../..)
+XNAT_RULES := /usr/share/nftables.d/chain-post/forward
 
 PKG_NAME := xnat
 PKG_VERSION := $(shell sh $(XNAT_TREE)/scripts/version --release)
@@ -19,12 +20,13 @@ include $(INCLUDE_DIR)/package.mk
 include $(INCLUDE_DIR)/bpf.mk
 include $(INCLUDE_DIR)/nls.mk
 
-# The BPF objects are little-endian.
+# xnat has run only on x86. Its programs rely on that CPU's unaligned access and
+# memory ordering.
 define Package/xnat
   SECTION := net
   CATEGORY := Network
   TITLE := Fast path for routing and NAT, at XDP and TC
-  DEPENDS := @!BIG_ENDIAN $(BPF_DEPENDS) +kmod-sched-core +kmod-sched-bpf \
+  DEPENDS := @(i386||x86_64) $(BPF_DEPENDS) +kmod-sched-core +kmod-sched-bpf \
 	+libbpf +libxdp +libnl-route +libnl-genl +libjson-c +libinih +zlib
 endef
 
@@ -45,9 +47,10 @@ MAKE_FLAGS += CLANG='$(CLANG)' LLVM_STRIP='$(LLVM_STRIP)' \
 	BPF_CFLAGS='-O2 -nostdlibinc -isystem $(STAGING_DIR)/usr/include -isystem $(TOOLCHAIN_DIR)/include'
 
 define Package/xnat/install
-	$(INSTALL_DIR) $(1)/usr/sbin $(1)/etc/init.d
+	$(INSTALL_DIR) $(1)/usr/sbin $(1)/etc/init.d $(1)$(XNAT_RULES)
 	$(INSTALL_BIN) $(PKG_BUILD_DIR)/build/xnat $(1)/usr/sbin/xnat
 	$(INSTALL_BIN) ./xnat.init $(1)/etc/init.d/xnat
+	$(INSTALL_DATA) ./90-xnat.nft $(1)$(XNAT_RULES)
 	$(INSTALL_CONF) $(PKG_BUILD_DIR)/docs/examples/xnat.conf $(1)/etc/xnat.conf
 endef
 
