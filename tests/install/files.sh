@@ -37,6 +37,18 @@ test_unit_is_valid_and_hardened() {
 	systemd-analyze security --offline=true --threshold=35 "$unit"
 }
 
+# systemd-analyze prints the order that systemd computes only when it is debugging.
+test_unit_starts_after_docker() {
+	local units=/usr/local/lib/systemd/system
+	need systemd-analyze
+	make -s -C "$TOP" install
+	printf '%s\n' '[Service]' ExecStart=/bin/true >"$units/docker.service"
+	SYSTEMD_LOG_LEVEL=debug succeeds systemd-analyze verify --man=no "$units"/{xnat,docker}.service
+	expect_match "Docker's unit" "$(sed -n '/-> Unit docker.service/,$p' <<<"$OUT")" \
+		'Before: xnat.service'
+	expect_no_match "the units" "$OUT" '(Wants|Requires): docker.service'
+}
+
 test_example_needs_only_its_interfaces() {
 	exits 1 "$XNAT" check "$EXAMPLE"
 	sed -E 's/^#([lw]an )/\1/' "$EXAMPLE" >named.conf
@@ -64,7 +76,8 @@ test_board_tarball() {
 	cmp "$TOP/build/geode/xnat" /usr/local/sbin/xnat
 	grep -q '^ExecStart=/usr/local/sbin/xnat ' /usr/local/lib/systemd/system/xnat.service
 	ls /usr/local/share/man/{man8/xnat.8,man5/xnat.conf.5} \
-		"$doc"/examples/xnat.{conf,init} "$doc"/licences/{GPL-2,LGPL-2.1}
+		"$doc"/examples/{xnat.conf,xnat.init,90-xnat.nft} \
+		"$doc"/licences/{GPL-2,LGPL-2.1}
 	for name in elfutils glibc json-c libbpf libinih libnl3 xdp-tools zlib; do
 		test -s "$doc/licences/$name.copyright"
 		expect_match "the libraries" "$(<"$doc/licences/README")" "^  $name +[0-9]"
