@@ -115,10 +115,22 @@ static bool is_accepted_from_pipe(const uint8_t *data, size_t size)
 	return accepted;
 }
 
+static void check_mended(const uint8_t *data, const uint8_t *mended,
+			 size_t size)
+{
+	if (!is_accepted_from_file(mended, size))
+		return;
+	require(size > PIPE_BUF || is_accepted_from_pipe(mended, size),
+		"a pipe is read as a file is", last_message);
+	require(is_accepted_from_file(data, size) ==
+			(memcmp(data, mended, size) == 0),
+		"only the right checksum is accepted", "");
+}
+
 /* Hardly any mutation would get past the checksum, so each input is given its own. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	AUTO_FREE uint8_t *mended = NULL;
+	uint8_t *mended;
 	__be32 crc;
 
 	if (size < sizeof(crc)) {
@@ -129,12 +141,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	crc = htonl((uint32_t)crc32_z(0, data, size - sizeof(crc)));
 	mended = malloc(size);
 	memcpy(mempcpy(mended, data, size - sizeof(crc)), &crc, sizeof(crc));
-	if (!is_accepted_from_file(mended, size))
-		return 0;
-	require(size > PIPE_BUF || is_accepted_from_pipe(mended, size),
-		"a pipe is read as a file is", last_message);
-	require(is_accepted_from_file(data, size) ==
-			(memcmp(data, mended, size) == 0),
-		"only the right checksum is accepted", "");
+	check_mended(data, mended, size);
+	free(mended);
 	return 0;
 }

@@ -288,7 +288,8 @@ static verdicts_t run_base_chain(struct eval *eval,
 bool nft_eval_drops(struct ruleset *ruleset, const struct sample *sample,
 		    struct culprit *culprit)
 {
-	struct eval eval CLEANUP(eval_end) = eval_begin(ruleset, sample);
+	struct eval eval = eval_begin(ruleset, sample);
+	bool drops = false;
 
 	for_each_item(chain, ruleset->chains) {
 		const struct nft_rule *last;
@@ -297,15 +298,17 @@ bool nft_eval_drops(struct ruleset *ruleset, const struct sample *sample,
 		    run_base_chain(&eval, chain, &last) != DROPPED)
 			continue;
 		*culprit = (struct culprit){ chain, last, true };
-		return true;
+		drops = true;
+		break;
 	}
-	return false;
+	eval_end(&eval);
+	return drops;
 }
 
 void nft_eval_actions(struct ruleset *ruleset, const struct sample *sample,
 		      action_visitor *visit, void *ctx)
 {
-	struct eval eval CLEANUP(eval_end) = eval_begin(ruleset, sample);
+	struct eval eval = eval_begin(ruleset, sample);
 
 	eval.visit = visit;
 	eval.ctx = ctx;
@@ -320,12 +323,13 @@ void nft_eval_actions(struct ruleset *ruleset, const struct sample *sample,
 		if (run_chain(&eval, chain, &last) & RETURNED && chain->drops)
 			note_action(&eval, chain, NULL, "drop");
 	}
+	eval_end(&eval);
 }
 
 bool nft_eval_translates(struct ruleset *ruleset, const struct sample *sample,
 			 struct culprit *culprit)
 {
-	struct eval eval CLEANUP(eval_end) = eval_begin(ruleset, sample);
+	struct eval eval = eval_begin(ruleset, sample);
 
 	*culprit = (struct culprit){};
 	for_each_item(chain, ruleset->chains) {
@@ -341,5 +345,6 @@ bool nft_eval_translates(struct ruleset *ruleset, const struct sample *sample,
 						     eval.translator,
 						     verdicts == TRANSLATED };
 	}
+	eval_end(&eval);
 	return culprit->rule;
 }
