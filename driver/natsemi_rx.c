@@ -79,15 +79,16 @@ static __always_inline bool natsemi_rx_keep_page(struct xdp_frame *frame)
 
 static __always_inline struct page *natsemi_rx_page(struct netdev_private *np)
 {
+	struct device *dev = &np->pci_dev->dev;
 	struct natsemi_rx *rx = &np->rx;
 	struct page *page;
+	dma_addr_t dma;
 
 	if (unlikely(!rx->spares))
 		return page_pool_dev_alloc_pages(rx->pool);
 	page = rx->spare[--rx->spares];
-	dma_sync_single_range_for_device(
-		&np->pci_dev->dev, page_pool_get_dma_addr(page),
-		NATSEMI_HEADROOM, NATSEMI_RX_ROOM, DMA_FROM_DEVICE);
+	dma = page_pool_get_dma_addr(page) + NATSEMI_HEADROOM;
+	dma_sync_single_for_device(dev, dma, NATSEMI_RX_ROOM, DMA_FROM_DEVICE);
 	return page;
 }
 
