@@ -52,6 +52,7 @@ build/linux/%/recipe: board-force
 # build/modules/SERIES/natsemi.ko is for the kernel in build/linux/SERIES.
 KBUILD_6.1  := ARCH=i386 CROSS_COMPILE=$(BOARD_CROSS)
 KBUILD_6.12 := ARCH=x86_64 CROSS_COMPILE=x86_64-linux-gnu- CONFIG_DEBUG_INFO_BTF_MODULES=
+KBUILD_6.1-amd64 := $(KBUILD_6.12)
 KBUILD_FLAGS = $(KBUILD_$*) $(if $(WERROR),W=1 KCFLAGS=-Werror)
 
 .PRECIOUS: build/modules/%/natsemi.ko
