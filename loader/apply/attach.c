@@ -177,13 +177,16 @@ static int fail_refusal(const struct xnat_attachment *iface, int refusal)
 static void attach_with_fallback(const struct instance *instance,
 				 struct xdp_loader *loader,
 				 struct xnat_attachment *iface,
-				 struct device *dev)
+				 const struct network *net)
 {
+	struct device *dev = network_device(net, iface->ifindex);
+
 	while (attach_xdp(instance, loader, iface, dev) &&
 	       iface->mode != XNAT_MODE_TC) {
 		const bool native = iface->mode == XNAT_MODE_NATIVE;
 
-		iface->mode = native ? XNAT_MODE_GENERIC : XNAT_MODE_TC;
+		iface->mode = native ? modes_fallback(&instance->iflist, net)
+				     : XNAT_MODE_TC;
 		iface->reason =
 			native ? REASON_NATIVE_REFUSED : REASON_XDP_REFUSED;
 	}
@@ -205,7 +208,7 @@ static void stop_tag_stripping(struct instance *instance,
 	}
 }
 
-/* Returns 1 if `auto` has fallen back to generic XDP, and must start again. */
+/* Returns 1 if `auto` has given up native XDP, and must start again. */
 static int attach_xdp_pass(struct instance *instance, struct xdp_loader *loader,
 			   const struct network *net)
 {
@@ -224,15 +227,15 @@ static int attach_xdp_pass(struct instance *instance, struct xdp_loader *loader,
 		if (may_fall_back &&
 		    (result ||
 		     !supports_xdp_xmit(instance->settings.mode, dev))) {
-			modes_fall_back_to_generic(
-				&instance->iflist, iface,
-				result ? REASON_NATIVE_REFUSED : REASON_DRIVER);
+			iface->reason =
+				result ? REASON_NATIVE_REFUSED : REASON_DRIVER;
+			modes_leave_native(&instance->iflist, net);
 			return 1;
 		}
 		if (result && !iflist_is_discovered(&instance->iflist, iface))
 			return fail_refusal(iface, result);
 		if (result)
-			attach_with_fallback(instance, loader, iface, dev);
+			attach_with_fallback(instance, loader, iface, net);
 	}
 	return 0;
 }
@@ -255,10 +258,9 @@ void attach_xdp_missing(struct instance *instance, const struct network *net)
 
 	stop_tag_stripping(instance, net);
 	for_each_attachment(iface, instance) {
-		struct device *dev = network_device(net, iface->ifindex);
-
-		if (dev && (iface->mode == XNAT_MODE_TC) != !iface->xdp_id)
-			attach_with_fallback(instance, &loader, iface, dev);
+		if (network_device(net, iface->ifindex) &&
+		    (iface->mode == XNAT_MODE_TC) != !iface->xdp_id)
+			attach_with_fallback(instance, &loader, iface, net);
 	}
 }
 

@@ -80,6 +80,20 @@ bool driver_is_stock_natsemi(const struct device *dev)
 	       is_natsemi(&info, false);
 }
 
+/*
+ * Generic XDP transmits even while BQL has stopped the queue, so the stack's own
+ * packets never leave; and it turns GRO off. Nearly every NIC's driver has one or
+ * both, and the kernel does not say which, so this lists those that have neither.
+ */
+bool driver_suits_generic_xdp(const struct device *dev)
+{
+	static const char *const suited[] = { "natsemi", "pcnet32", NULL };
+	struct ethtool_drvinfo info = { .cmd = ETHTOOL_GDRVINFO };
+
+	return dev->kind != KIND_HARDWARE ||
+	       (ethtool(dev, &info) && is_one_of(info.driver, suited));
+}
+
 void driver_query(const struct device *dev, struct driver *driver)
 {
 	bool known;

@@ -22,6 +22,8 @@ struct driver {
 void driver_query(const struct device *dev, struct driver *driver);
 /* Whether it is the in-tree natsemi, which xnat's patched one can replace. */
 bool driver_is_stock_natsemi(const struct device *dev);
+/* Whether generic XDP leaves its transmit queue and its GRO unharmed. */
+bool driver_suits_generic_xdp(const struct device *dev);
 
 /* The generic netlink group that tells of changes to the above, or -1. */
 int driver_event_group(void);

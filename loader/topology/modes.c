@@ -34,6 +34,8 @@ const char *mode_reason_text(enum mode_reason reason)
 			"xnat cannot offload this kind of tunnel",
 		[REASON_OLD_PPP] = "this kernel is too old to offload PPP",
 		[REASON_MACVLAN] = "XDP on a macvlan would lock its parent's",
+		[REASON_GENERIC_UNSUITED] =
+			"no native XDP; generic XDP could stall its queue or defeat GRO",
 	};
 
 	return reason < ARRAY_SIZE(texts) ? texts[reason] : "unknown";
@@ -87,17 +89,42 @@ enum xnat_offload link_offload(const struct network *net,
 	}
 }
 
-void modes_fall_back_to_generic(struct iflist *iflist,
-				const struct xnat_attachment *culprit,
-				enum mode_reason reason)
+/* Whether no mode of XDP has been chosen for it, or given up. */
+static bool is_unplanned(const struct xnat_attachment *iface)
+{
+	return (iface->reason >= REASON_LOWER &&
+		iface->reason != REASON_GENERIC_UNSUITED) ||
+	       iface->reason == REASON_NOT_ETHERNET;
+}
+
+static bool is_planned(const struct xnat_attachment *iface)
+{
+	return iface->ifindex && !is_unplanned(iface);
+}
+
+/* Generic XDP that may not send to every port would only add to TC's work. */
+enum xnat_mode modes_fallback(const struct iflist *iflist,
+			      const struct network *net)
 {
 	for_each_item(iface, *iflist) {
-		if (iface->mode == XNAT_MODE_NATIVE) {
-			iface->mode = XNAT_MODE_GENERIC;
+		const struct device *dev = network_device(net, iface->ifindex);
+
+		if (dev && is_planned(iface) && !driver_suits_generic_xdp(dev))
+			return XNAT_MODE_TC;
+	}
+	return XNAT_MODE_GENERIC;
+}
+
+void modes_leave_native(struct iflist *iflist, const struct network *net)
+{
+	const enum xnat_mode fallback = modes_fallback(iflist, net);
+
+	for_each_item(iface, *iflist) {
+		if (iface->mode != XNAT_MODE_NATIVE)
+			continue;
+		iface->mode = fallback;
+		if (iface->reason == REASON_NATIVE_WORKS)
 			iface->reason = REASON_OTHER_PORT;
-		}
-		if (iface == culprit)
-			iface->reason = reason;
 	}
 }
 
@@ -108,7 +135,8 @@ static enum mode_reason check_driver(const struct device *dev)
 
 	driver_query(dev, &driver);
 	if (!driver.runs_xdp)
-		return REASON_DRIVER;
+		return driver_suits_generic_xdp(dev) ? REASON_DRIVER
+						     : REASON_GENERIC_UNSUITED;
 	return dev->kind == KIND_VETH && driver.sends_xdp != YES
 		       ? REASON_VETH_PEER
 		       : REASON_NATIVE_WORKS;
@@ -166,64 +194,69 @@ static bool has_mode(const struct iflist *iflist, enum xnat_mode mode)
 	return false;
 }
 
-static void set_best_mode(enum xnat_mode requested,
-			  struct xnat_attachment *iface)
+static bool has_planned(const struct iflist *iflist)
+{
+	for_each_item(iface, *iflist)
+		if (is_planned(iface))
+			return true;
+	return false;
+}
+
+/* Returns false if `auto` must then take it out of native mode. */
+static bool set_best_mode(enum xnat_mode requested,
+			  struct xnat_attachment *iface,
+			  const struct device *dev)
 {
 	const bool automatic = requested == XNAT_MODE_AUTO;
 
 	iface->mode = automatic ? XNAT_MODE_NATIVE : requested;
-	iface->reason = automatic ? REASON_NATIVE_WORKS : REASON_ASKED;
+	iface->reason = automatic ? check_driver(dev) : REASON_ASKED;
+	return !automatic || iface->reason == REASON_NATIVE_WORKS;
 }
 
 void modes_plan(struct iflist *iflist, enum xnat_mode requested,
 		const struct network *net)
 {
+	bool all_work = true;
+
 	for_each_item(iface, *iflist) {
 		if (!iface->ifindex) {
 			iface->mode = XNAT_MODE_TC;
 			iface->reason = REASON_MISSING;
 		} else if (rule_out_xdp(iflist, requested, iface, net)) {
-			set_best_mode(requested, iface);
+			all_work &= set_best_mode(
+				requested, iface,
+				network_device(net, iface->ifindex));
 		}
 	}
-	for_each_item(iface, *iflist) {
-		enum mode_reason verdict;
-
-		if (requested != XNAT_MODE_AUTO || iface->mode == XNAT_MODE_TC)
-			continue;
-		verdict = check_driver(network_device(net, iface->ifindex));
-		if (verdict != REASON_NATIVE_WORKS)
-			modes_fall_back_to_generic(iflist, iface, verdict);
-	}
-}
-
-static bool is_unplanned(const struct xnat_attachment *iface)
-{
-	return iface->reason >= REASON_LOWER ||
-	       iface->reason == REASON_NOT_ETHERNET;
+	if (!all_work)
+		modes_leave_native(iflist, net);
 }
 
 /* A new port changes no other port's mode, as that may reset a NIC. */
 void modes_update(struct iflist *iflist, enum xnat_mode requested,
 		  const struct network *net)
 {
+	enum xnat_mode fallback = modes_fallback(iflist, net);
+
 	for_each_item(iface, *iflist) {
-		bool among_generic;
+		const struct device *dev = network_device(net, iface->ifindex);
+		bool others_left_native;
 
 		if (!rule_out_xdp(iflist, requested, iface, net) ||
 		    !is_unplanned(iface))
 			continue;
-		among_generic = !has_mode(iflist, XNAT_MODE_NATIVE) &&
-				has_mode(iflist, XNAT_MODE_GENERIC);
-		set_best_mode(requested, iface);
-		if (requested != XNAT_MODE_AUTO)
-			continue;
-		iface->reason =
-			check_driver(network_device(net, iface->ifindex));
-		if (iface->reason == REASON_NATIVE_WORKS && among_generic)
+		others_left_native = requested == XNAT_MODE_AUTO &&
+				     !has_mode(iflist, XNAT_MODE_NATIVE) &&
+				     has_planned(iflist);
+		if (!driver_suits_generic_xdp(dev))
+			fallback = XNAT_MODE_TC;
+		if (!set_best_mode(requested, iface, dev)) {
+			iface->mode = fallback;
+		} else if (others_left_native) {
+			iface->mode = fallback;
 			iface->reason = REASON_OTHER_PORT;
-		if (iface->reason != REASON_NATIVE_WORKS)
-			iface->mode = XNAT_MODE_GENERIC;
+		}
 	}
 }
 
@@ -245,6 +278,10 @@ bool is_xdp_egress(const struct iflist *iflist, enum xnat_mode requested,
 	/* XDP skips the qdisc. */
 	if (!device_is_ethernet(dev) || *dev->shaper || !iface ||
 	    iface->reason == REASON_WIRELESS)
+		return false;
+	/* It may have joined ports that were already in generic mode. */
+	if (requested == XNAT_MODE_AUTO && !driver_suits_generic_xdp(dev) &&
+	    has_mode(iflist, XNAT_MODE_GENERIC))
 		return false;
 	return !has_mode(iflist, XNAT_MODE_NATIVE) ||
 	       supports_xdp_xmit(requested, dev);

@@ -19,10 +19,11 @@ void modes_plan(struct iflist *iflist, enum xnat_mode requested,
 /* The same for a running instance, which keeps the modes that it has. */
 void modes_update(struct iflist *iflist, enum xnat_mode requested,
 		  const struct network *net);
-/* For `auto`: moves every native interface to generic XDP because of `culprit`. */
-void modes_fall_back_to_generic(struct iflist *iflist,
-				const struct xnat_attachment *culprit,
-				enum mode_reason reason);
+/* What `auto` takes in place of native XDP: generic XDP, or TC. */
+enum xnat_mode modes_fallback(const struct iflist *iflist,
+			      const struct network *net);
+/* Moves every native interface to that. The one at fault keeps its reason. */
+void modes_leave_native(struct iflist *iflist, const struct network *net);
 
 /* Whether frames that native XDP redirects to it would really leave. */
 bool supports_xdp_xmit(enum xnat_mode requested, const struct device *dev);
