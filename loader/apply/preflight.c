@@ -19,6 +19,16 @@ static int preflight_device(const struct settings *settings,
 	struct xdp_state xdp;
 	struct driver driver;
 
+	if (dev->kind == KIND_VRF)
+		return fail(
+			-EINVAL,
+			"%s is a VRF, and xnat does not support VRFs; name an interface that is outside any VRF",
+			dev->name);
+	if (master && master->kind == KIND_VRF)
+		return fail(
+			-EINVAL,
+			"%s is in the VRF %s, and xnat does not support VRFs; take it out, or use nftables masquerade",
+			dev->name, master->name);
 	if (!device_is_supported(dev))
 		return fail(
 			-EINVAL,

@@ -17,6 +17,7 @@ enum device_kind {
 	KIND_IFB,
 	KIND_MACVLAN,
 	KIND_XFRM,
+	KIND_VRF,
 	KIND_TUN, /* WireGuard too: it needs no route to send a packet */
 };
 
@@ -36,7 +37,7 @@ struct gre {
 
 struct device {
 	uint32_t ifindex;
-	uint32_t master; /* the bridge or bond that it is a port of */
+	uint32_t master; /* the bridge, bond or VRF that it is a port of */
 	uint32_t lower; /* of a VLAN, if that is in this namespace */
 	uint32_t parent; /* the same, of a macvlan */
 	uint32_t xdp_id; /* 0 too if it has programs in several modes */

@@ -309,6 +309,8 @@ bool device_is_supported(const struct device *dev)
 {
 	switch (dev->arp_type) {
 	case ARPHRD_ETHER:
+		/* Forwarded packets leave by a VRF's members, and miss its hooks. */
+		return dev->kind != KIND_VRF;
 	case ARPHRD_PPP:
 	case ARPHRD_NONE:
 	case ARPHRD_RAWIP:
