@@ -24,6 +24,7 @@ struct xdp_loader {
 	/* A second copy, for attaching without libxdp. */
 	struct bpf_object *plain;
 	int plain_fd; /* its program, or why that could not be loaded */
+	bool dispatcher_refuses;
 };
 
 static void xdp_loader_close(struct xdp_loader *loader)
@@ -110,7 +111,7 @@ static bool is_one_of_many(const struct instance *instance,
 	       iflist_is_discovered(&instance->iflist, iface);
 }
 
-/* These two return what attach_xdp() does. */
+/* These three return what attach_xdp() does. */
 static int attach_alone(const struct instance *instance,
 			struct xdp_loader *loader, struct device *dev,
 			enum xnat_mode mode)
@@ -128,6 +129,26 @@ static int attach_by_libxdp(const struct instance *instance,
 		       ?: -xdp_attach(dev, loader->program, mode)
 		       ?: maps_bind(&instance->maps,
 				    xdp_program__fd(loader->program));
+}
+
+/*
+ * Recent kernels keep a program that resizes packets out of libxdp's dispatcher,
+ * with an error that a driver might give too.
+ */
+static int attach_to_empty_hook(const struct instance *instance,
+				struct xdp_loader *loader, struct device *dev,
+				enum xnat_mode mode)
+{
+	int error;
+
+	if (!loader->dispatcher_refuses) {
+		error = attach_by_libxdp(instance, loader, dev, mode);
+		if (error != EINVAL)
+			return error;
+	}
+	error = attach_alone(instance, loader, dev, mode);
+	loader->dispatcher_refuses |= !error;
+	return error;
 }
 
 /* Returns a negative errno, reported; or the kernel's refusal as a positive one. */
@@ -149,11 +170,15 @@ static int attach_xdp(const struct instance *instance,
 	if (error || iface->mode == XNAT_MODE_TC)
 		return error;
 
-	if (is_one_of_many(instance, iface) &&
-	    (state.alone || state.mode == XNAT_MODE_TC))
+	if (state.id)
+		xdp_query(dev, &state);
+	if (state.mode != XNAT_MODE_TC)
+		error = attach_by_libxdp(instance, loader, dev, iface->mode);
+	else if (is_one_of_many(instance, iface))
 		error = attach_alone(instance, loader, dev, iface->mode);
 	else
-		error = attach_by_libxdp(instance, loader, dev, iface->mode);
+		error = attach_to_empty_hook(instance, loader, dev,
+					     iface->mode);
 	if (error)
 		return error;
 	xdp_query(dev, &state);

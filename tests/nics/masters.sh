@@ -20,3 +20,33 @@ wan_in_a_vrf() {
 	refuses 'blue is a VRF' eth0 blue
 	board "ip link delete blue && ip route replace default via 203.0.113.2"
 }
+
+# make_lan NAME TYPE...: gives the LAN's address to a new device, with eth0's MAC.
+make_lan() {
+	board "ip address flush eth0 && ip link add $1 address 02:00:00:00:00:01 type ${*:2} &&" \
+		"ip address add 192.168.1.1/24 dev $1 && ip link set $1 up"
+}
+
+# remove_lan NAME
+remove_lan() {
+	board "xnat unload && ip link delete $1 && ip link set eth0 mtu 1500 up &&" \
+		"ip address add 192.168.1.1/24 dev eth0"
+}
+
+# xdp_forwards: once the monitor has seen the bridge learn the host.
+xdp_forwards() {
+	local wanted
+
+	wanted=$(($(offloaded xdp) + 360))
+	traffic_udp "$public"
+	has_offloaded xdp $wanted
+}
+
+# The program for lower devices resizes packets, which the dispatcher may refuse.
+bridge_as_lan() {
+	make_lan br0 bridge
+	board "ip link set eth0 master br0 && xnat load br0 eth1"
+	expect_json "$(board xnat status -j)" '[.interfaces[].mode] == ["native", "native"]'
+	wait_for "XDP to forward both ways" xdp_forwards
+	remove_lan br0
+}
