@@ -91,18 +91,6 @@ static int plain_program(struct xdp_loader *loader,
 	return loader->plain_fd;
 }
 
-/* Swaps in one step, for which a driver need not reset its NIC. */
-static int replace_xdp(const struct instance *instance,
-		       struct xdp_loader *loader, struct xnat_attachment *iface,
-		       const struct device *dev, struct xdp_state *state)
-{
-	const int fd = plain_program(loader, instance);
-	const int error = fd < 0 ? fd : xdp_replace(dev, state, fd);
-
-	iface->xdp_id = error ? 0 : state->id;
-	return error;
-}
-
 /* libxdp's time for each interface grows with their number. */
 static bool is_one_of_many(const struct instance *instance,
 			   const struct xnat_attachment *iface)
@@ -111,7 +99,7 @@ static bool is_one_of_many(const struct instance *instance,
 	       iflist_is_discovered(&instance->iflist, iface);
 }
 
-/* These three return what attach_xdp() does. */
+/* These and the next few return what attach_xdp() does. */
 static int attach_alone(const struct instance *instance,
 			struct xdp_loader *loader, struct device *dev,
 			enum xnat_mode mode)
@@ -151,34 +139,59 @@ static int attach_to_empty_hook(const struct instance *instance,
 	return error;
 }
 
+/*
+ * The hook is never empty, so a driver need not reset its NIC. libxdp has no call
+ * that replaces a program, but it swaps dispatchers as one joins or leaves.
+ */
+static int replace_xdp(const struct instance *instance,
+		       struct xdp_loader *loader, struct device *dev,
+		       const struct xdp_state *state)
+{
+	int fd;
+
+	if (!state->alone)
+		return attach_by_libxdp(instance, loader, dev, state->mode)
+			       ?: xdp_detach_former(dev, loader->program);
+	fd = plain_program(loader, instance);
+	return fd < 0 ? fd : -xdp_replace(dev, state, fd);
+}
+
+/* TC forwards the packets in between. */
+static int detach_and_attach(const struct instance *instance,
+			     struct xdp_loader *loader,
+			     const struct xnat_attachment *iface,
+			     struct device *dev)
+{
+	const int error = xdp_detach(dev);
+	struct xdp_state state;
+
+	if (error || iface->mode == XNAT_MODE_TC)
+		return error;
+	xdp_query(dev, &state);
+	if (state.mode != XNAT_MODE_TC)
+		return attach_by_libxdp(instance, loader, dev, iface->mode);
+	if (is_one_of_many(instance, iface))
+		return attach_alone(instance, loader, dev, iface->mode);
+	return attach_to_empty_hook(instance, loader, dev, iface->mode);
+}
+
 /* Returns a negative errno, reported; or the kernel's refusal as a positive one. */
 static int attach_xdp(const struct instance *instance,
 		      struct xdp_loader *loader, struct xnat_attachment *iface,
 		      struct device *dev)
 {
 	struct xdp_state state;
+	bool in_place;
 	int error;
 
 	xdp_query(dev, &state);
-	if (state.id && state.id == iface->xdp_id && state.mode == iface->mode)
+	in_place = state.id && state.mode == iface->mode;
+	if (in_place && state.id == iface->xdp_id && !state.several)
 		return 0;
-	if (state.id && state.alone && state.mode == iface->mode)
-		return replace_xdp(instance, loader, iface, dev, &state);
 	iface->xdp_id = 0;
-	/* TC forwards the packets in between. */
-	error = xdp_detach(dev);
-	if (error || iface->mode == XNAT_MODE_TC)
-		return error;
-
-	if (state.id)
-		xdp_query(dev, &state);
-	if (state.mode != XNAT_MODE_TC)
-		error = attach_by_libxdp(instance, loader, dev, iface->mode);
-	else if (is_one_of_many(instance, iface))
-		error = attach_alone(instance, loader, dev, iface->mode);
-	else
-		error = attach_to_empty_hook(instance, loader, dev,
-					     iface->mode);
+	error = in_place ? replace_xdp(instance, loader, dev, &state) : 0;
+	if (!in_place || error > 0)
+		error = detach_and_attach(instance, loader, iface, dev);
 	if (error)
 		return error;
 	xdp_query(dev, &state);

@@ -75,19 +75,24 @@ static bool query_directly(const struct device *dev, struct xdp_state *state)
 	return true;
 }
 
-static struct xdp_program *find_ours(struct xdp_multiprog *hook)
+static bool is_ours(const struct xdp_program *program, uint32_t except_id)
+{
+	return is_xnat_name(xdp_program__name(program)) &&
+	       xdp_program__id(program) != except_id;
+}
+
+static struct xdp_program *find_ours(struct xdp_multiprog *hook,
+				     uint32_t except_id)
 {
 	struct xdp_program *program = NULL;
 
 	if (xdp_multiprog__is_legacy(hook)) {
 		program = xdp_multiprog__main_prog(hook);
-		return program && is_xnat_name(xdp_program__name(program))
-			       ? program
-			       : NULL;
+		return program && is_ours(program, except_id) ? program : NULL;
 	}
 	do
 		program = xdp_multiprog__next_prog(program, hook);
-	while (program && !is_xnat_name(xdp_program__name(program)));
+	while (program && !is_ours(program, except_id));
 	return program;
 }
 
@@ -101,10 +106,11 @@ static void query_libxdp(const struct device *dev, struct xdp_state *state)
 	state->mode = xdp_multiprog__attach_mode(hook) == XDP_MODE_SKB
 			      ? XNAT_MODE_GENERIC
 			      : XNAT_MODE_NATIVE;
-	program = find_ours(hook);
+	program = find_ours(hook, 0);
 	if (program) {
 		state->id = xdp_program__id(program);
 		state->alone = xdp_multiprog__is_legacy(hook);
+		state->several = find_ours(hook, state->id);
 	} else if (xdp_multiprog__is_legacy(hook)) {
 		program = xdp_multiprog__main_prog(hook);
 		state->other_id = xdp_program__id(program);
@@ -136,7 +142,7 @@ int xdp_attach_alone(struct device *dev, int program_fd, enum xnat_mode mode)
 }
 
 /* A `program_fd` of -1 detaches. */
-static int swap(const struct device *dev, const struct xdp_state *state,
+int xdp_replace(const struct device *dev, const struct xdp_state *state,
 		int program_fd)
 {
 	AUTO_CLOSE int old_fd = bpf_prog_get_fd_by_id(state->id);
@@ -146,27 +152,34 @@ static int swap(const struct device *dev, const struct xdp_state *state,
 			      mode_flag(state->mode), &options);
 }
 
-int xdp_replace(const struct device *dev, struct xdp_state *state,
-		int program_fd)
+/* Each removal makes a new dispatcher, so the hook is read again. */
+static int detach_by_libxdp(const struct device *dev, uint32_t except_id)
 {
-	const int error = swap(dev, state, program_fd);
+	for (;;) {
+		struct xdp_multiprog *hook CLEANUP(close_hook) = open_hook(dev);
+		struct xdp_program *program =
+			hook ? find_ours(hook, except_id) : NULL;
+		int error;
 
-	if (error)
-		return fail_with(error, "%s: cannot replace the XDP program",
-				 dev->name);
-	xdp_query(dev, state);
-	return 0;
+		if (!program)
+			return 0;
+		error = xdp_program__detach(program, (int)dev->ifindex,
+					    xdp_multiprog__attach_mode(hook),
+					    0);
+		if (error)
+			return error;
+	}
 }
 
-static int detach_by_libxdp(const struct device *dev)
+int xdp_detach_former(const struct device *dev,
+		      const struct xdp_program *current)
 {
-	struct xdp_multiprog *hook CLEANUP(close_hook) = open_hook(dev);
-	struct xdp_program *program = hook ? find_ours(hook) : NULL;
+	const int error = detach_by_libxdp(dev, xdp_program__id(current));
 
-	return program ? xdp_program__detach(program, (int)dev->ifindex,
-					     xdp_multiprog__attach_mode(hook),
-					     0)
-		       : 0;
+	return error ? fail_with(error,
+				 "%s: cannot detach the former XDP program",
+				 dev->name)
+		     : 0;
 }
 
 int xdp_detach(const struct device *dev)
@@ -175,9 +188,9 @@ int xdp_detach(const struct device *dev)
 	int error = 0;
 
 	if (!query_directly(dev, &state))
-		error = detach_by_libxdp(dev);
+		error = detach_by_libxdp(dev, 0);
 	else if (state.id)
-		error = swap(dev, &state, -1);
+		error = xdp_replace(dev, &state, -1);
 	if (error && error != -ENODEV)
 		return fail_with(error, "%s: cannot detach the XDP program",
 				 dev->name);

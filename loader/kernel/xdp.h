@@ -14,6 +14,7 @@ struct xdp_state {
 	uint32_t other_id; /* a program that has the hook to itself, or 0 */
 	char other_name[BPF_OBJ_NAME_LEN];
 	bool alone; /* not under libxdp's dispatcher */
+	bool several; /* a reload was killed with two of xnat's programs there */
 };
 
 void xdp_query(const struct device *dev, struct xdp_state *state);
@@ -26,6 +27,9 @@ int xdp_attach_alone(struct device *dev, int program_fd, enum xnat_mode mode);
 
 /* Removes xnat's program, if it is there. */
 int xdp_detach(const struct device *dev);
-/* For a program that is alone, which libxdp has no call for. Updates `state`. */
-int xdp_replace(const struct device *dev, struct xdp_state *state,
+/* Removes xnat's other programs from a dispatcher that `current` has joined. */
+int xdp_detach_former(const struct device *dev,
+		      const struct xdp_program *current);
+/* For a program that is alone, which libxdp has no call for. Does not report. */
+int xdp_replace(const struct device *dev, const struct xdp_state *state,
 		int program_fd);

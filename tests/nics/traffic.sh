@@ -91,5 +91,6 @@ test_life_cycle() {
 	check "the router's own pings pass during an upload" \
 		during_upload "$2" at_full_speed router_pings
 	check "a reload keeps the mode, and an upload" during_upload "$2" paced reloads
+	[[ $2 == tc ]] || check "a reload swaps the program in place" reloads_in_place
 	check "unload leaves nothing" unloads
 }

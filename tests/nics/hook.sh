@@ -1,0 +1,32 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+#
+# Attaching to and detaching from the XDP hook of a NIC with native XDP.
+
+# mark_link_events WORD: succeeds once `ip monitor` has logged the word.
+mark_link_events() {
+	board "ip link set lo alias $1 && grep -q 'alias $1' /tmp/links"
+}
+
+count_xdp_programs() {
+	board bpftool -j prog show | jq 'map(select(.name | startswith("xnat_xdp"))) | length'
+}
+
+has_one_xdp_program() {
+	[[ $(count_xdp_programs) == 1 ]]
+}
+
+# The kernel announces each change of a hook, with what is then attached.
+reloads_in_place() {
+	local monitor events
+
+	monitor=$(board 'ip -d -o monitor link >/tmp/links 2>&1 & echo $!')
+	wait_for "ip monitor" mark_link_events before
+	board xnat load eth0 eth1
+	wait_for "ip monitor" mark_link_events after
+	events=$(board "kill $monitor && grep ': eth[01]:' /tmp/links")
+	expect "changes that left a hook empty" "$(grep -vc ' xdp' <<<"$events")" = 0
+	has_dispatchers
+	wait_for "the former program to go" has_one_xdp_program
+	forwards_by xdp udp "${public:?}"
+}
