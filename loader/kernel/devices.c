@@ -128,6 +128,7 @@ static void read_device(struct device *dev, struct nlmsghdr *message)
 	dev->up = header->ifi_flags & IFF_UP;
 	dev->has_carrier = header->ifi_flags & IFF_LOWER_UP;
 	dev->master = attribute_value(field[IFLA_MASTER]);
+	dev->mtu = attribute_value(field[IFLA_MTU]);
 	if (field[IFLA_IFNAME])
 		SET_TEXT(dev->name, nla_get_string(field[IFLA_IFNAME]));
 	if (field[IFLA_ADDRESS] && device_is_ethernet(dev))

@@ -41,6 +41,7 @@ struct device {
 	uint32_t lower; /* of a VLAN, if that is in this namespace */
 	uint32_t parent; /* the same, of a macvlan */
 	uint32_t xdp_id; /* 0 too if it has programs in several modes */
+	uint32_t mtu;
 	uint16_t arp_type;
 	uint8_t mac[ETH_ALEN];
 	char name[XNAT_NAME_SIZE];

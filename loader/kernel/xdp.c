@@ -6,6 +6,7 @@
 #include <linux/if_link.h>
 #include <xdp/libxdp.h>
 
+#include "kernel/mtu.h"
 #include "kernel/program.h"
 #include "util/report.h"
 
@@ -182,15 +183,22 @@ int xdp_detach_former(const struct device *dev,
 		     : 0;
 }
 
-int xdp_detach(const struct device *dev)
+static int detach_ours(const struct device *dev)
 {
 	struct xdp_state state;
-	int error = 0;
 
 	if (!query_directly(dev, &state))
-		error = detach_by_libxdp(dev, 0);
-	else if (state.id)
-		error = xdp_replace(dev, &state, -1);
+		return detach_by_libxdp(dev, 0);
+	return state.id ? xdp_replace(dev, &state, -1) : 0;
+}
+
+int xdp_detach(const struct device *dev)
+{
+	int error = detach_ours(dev);
+
+	/* In Linux 6.1, virtio-net checks the MTU even to remove a program. */
+	if (error == -EINVAL && dev->mtu > ETH_DATA_LEN)
+		error = with_standard_mtu(dev, detach_ours);
 	if (error && error != -ENODEV)
 		return fail_with(error, "%s: cannot detach the XDP program",
 				 dev->name);

@@ -30,3 +30,18 @@ reloads_in_place() {
 	wait_for "the former program to go" has_one_xdp_program
 	forwards_by xdp udp "${public:?}"
 }
+
+# outgrows_xdp COMMAND...: virtio-net takes an MTU that its XDP does not allow.
+outgrows_xdp() {
+	board "xnat load eth0 eth1 && ip link set eth0 mtu 9000 &&" \
+		"ip link add eth0.7 link eth0 mtu 8000 type vlan id 7"
+	"$@"
+	expect_json "$(board ip -j link show)" 'all(.xdp == null) and
+		[.[] | select(.ifname | startswith("eth0")).mtu] == [9000, 8000]'
+	board "xnat unload && ip link delete eth0.7 && ip link set eth0 mtu 1500"
+}
+
+reloads_by_tc() {
+	board xnat load --trust 192.168.1.99 eth0 eth1
+	forwards_by tc udp "${public:?}"
+}
