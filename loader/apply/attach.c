@@ -264,7 +264,7 @@ static int attach_xdp_pass(struct instance *instance, struct xdp_loader *loader,
 			return result;
 		if (may_fall_back &&
 		    (result ||
-		     !supports_xdp_xmit(instance->settings.mode, dev))) {
+		     !supports_xdp_xmit(instance->settings.mode, iface, dev))) {
 			iface->reason =
 				result ? REASON_NATIVE_REFUSED : REASON_DRIVER;
 			modes_leave_native(&instance->iflist, net);

@@ -104,7 +104,7 @@ void warn_of_setup(const struct instance *instance, const struct network *net)
 		    !iflist_is_discovered(&instance->iflist, iface))
 			warn_of_lan(instance, &env, dev);
 		if (iface->mode == XNAT_MODE_NATIVE &&
-		    !supports_xdp_xmit(instance->settings.mode, dev))
+		    !supports_xdp_xmit(instance->settings.mode, iface, dev))
 			warn("native XDP cannot send to %s%s, so packets that leave there take the slower TC path",
 			     dev->name,
 			     dev->kind == KIND_VETH

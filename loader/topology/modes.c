@@ -260,12 +260,19 @@ void modes_update(struct iflist *iflist, enum xnat_mode requested,
 	}
 }
 
-/* Where the kernel cannot tell, `--mode native` is trusted. */
-bool supports_xdp_xmit(enum xnat_mode requested, const struct device *dev)
+/*
+ * Where the kernel cannot tell, the driver's name or `--mode native` is trusted,
+ * but only for a port that runs native XDP: the others may have no queue for it.
+ */
+bool supports_xdp_xmit(enum xnat_mode requested,
+		       const struct xnat_attachment *iface,
+		       const struct device *dev)
 {
 	struct driver driver;
 
 	driver_query(dev, &driver);
+	if (!driver.certain && iface->mode != XNAT_MODE_NATIVE)
+		return false;
 	return driver.sends_xdp == YES ||
 	       (driver.sends_xdp == UNKNOWN && requested == XNAT_MODE_NATIVE);
 }
@@ -284,7 +291,7 @@ bool is_xdp_egress(const struct iflist *iflist, enum xnat_mode requested,
 	    has_mode(iflist, XNAT_MODE_GENERIC))
 		return false;
 	return !has_mode(iflist, XNAT_MODE_NATIVE) ||
-	       supports_xdp_xmit(requested, dev);
+	       supports_xdp_xmit(requested, iface, dev);
 }
 
 bool path_can_transmit(const struct iflist *iflist, enum xnat_mode requested,

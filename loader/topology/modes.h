@@ -26,7 +26,9 @@ enum xnat_mode modes_fallback(const struct iflist *iflist,
 void modes_leave_native(struct iflist *iflist, const struct network *net);
 
 /* Whether frames that native XDP redirects to it would really leave. */
-bool supports_xdp_xmit(enum xnat_mode requested, const struct device *dev);
+bool supports_xdp_xmit(enum xnat_mode requested,
+		       const struct xnat_attachment *iface,
+		       const struct device *dev);
 /* Whether XDP, in the modes that are attached, may redirect to it. */
 bool is_xdp_egress(const struct iflist *iflist, enum xnat_mode requested,
 		   const struct device *dev);

@@ -50,3 +50,16 @@ bridge_as_lan() {
 	wait_for "XDP to forward both ways" xdp_forwards
 	remove_lan br0
 }
+
+port_has_refused() {
+	[[ $(board xnat status) == *'port eth0: tc (its driver refused native XDP)'* ]]
+}
+
+jumbo_port_joins() {
+	make_lan br0 bridge
+	board "ip link set eth0 mtu 9000 && xnat load br0 eth1 && ip link set eth0 master br0"
+	wait_for "the bridge to forward" lan ping -c 1 -W 1 192.168.1.1
+	wait_for "the monitor to try the port" port_has_refused
+	forwards_by tc tcp "$public"
+	remove_lan br0
+}
