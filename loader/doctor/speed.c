@@ -99,6 +99,8 @@ static const char *slow_path_remedy(enum note_kind kind)
 		return "Load xnat with '--mode auto'. Or, if the device is a veth, run 'ethtool -K DEVICE gro on' on its peer.";
 	case NOTE_DIVERTED:
 		return "xnat avoids XDP here because XDP would bypass the filter. If you do not need the filter, remove it with 'tc filter del'.";
+	case NOTE_BOND:
+		return "Native XDP sees these packets on the bond's members, which xnat does not track. You need to act only if the CPU limits their speed.";
 	case NOTE_STRIPPED_TAGS:
 		return "Use a NIC on which 'ethtool -K DEVICE rxvlan off' works, or remove the VLANs from this one.";
 	default:

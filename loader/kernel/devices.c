@@ -26,7 +26,7 @@ static enum device_kind kind_named(struct nlattr *name)
 		{ "gre", KIND_GRE },	     { "tun", KIND_TUN },
 		{ "wireguard", KIND_TUN },   { "ifb", KIND_IFB },
 		{ "macvlan", KIND_MACVLAN }, { "xfrm", KIND_XFRM },
-		{ "vrf", KIND_VRF },
+		{ "vrf", KIND_VRF },	     { "bond", KIND_BOND },
 	};
 
 	for (size_t i = 0; name && i < ARRAY_SIZE(kinds); i++)

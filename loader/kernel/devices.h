@@ -18,6 +18,7 @@ enum device_kind {
 	KIND_MACVLAN,
 	KIND_XFRM,
 	KIND_VRF,
+	KIND_BOND,
 	KIND_TUN, /* WireGuard too: it needs no route to send a packet */
 };
 

@@ -90,6 +90,9 @@ bool driver_suits_generic_xdp(const struct device *dev)
 	static const char *const suited[] = { "natsemi", "pcnet32", NULL };
 	struct ethtool_drvinfo info = { .cmd = ETHTOOL_GDRVINFO };
 
+	/* A bond's members have merged packets that generic XDP would copy. */
+	if (dev->kind == KIND_BOND)
+		return false;
 	return dev->kind != KIND_HARDWARE ||
 	       (ethtool(dev, &info) && is_one_of(info.driver, suited));
 }

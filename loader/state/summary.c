@@ -120,7 +120,7 @@ static struct port_summary inspect_port(struct summary *summary,
 }
 
 static void note_slow_paths(const struct inspection *inspection,
-			    const struct path *path)
+			    const struct path *path, enum xnat_mode mode)
 {
 	const struct summary *summary = inspection->summary;
 	struct interface_summary *interface = inspection->interface;
@@ -145,6 +145,10 @@ static void note_slow_paths(const struct inspection *inspection,
 		note(interface, NOTE_DIVERTED,
 		     "incoming packets take the slower TC path, to pass the filter on %s",
 		     path->diverted->name);
+	else if (path->port->kind == KIND_BOND && mode == XNAT_MODE_NATIVE)
+		note(interface, NOTE_BOND,
+		     "incoming packets take the slower TC path, because %s is a bond",
+		     port);
 	else if (port_carries_tags(summary->net, path->port) &&
 		 driver_may_strip_tags(path->port))
 		note(interface, NOTE_STRIPPED_TAGS,
@@ -169,7 +173,7 @@ static void inspect_path(const struct path *path, void *ctx)
 	if (port.mode == XNAT_MODE_TC || interface->in_kernel)
 		return;
 	inspection->has_veth |= path->port->kind == KIND_VETH;
-	note_slow_paths(inspection, path);
+	note_slow_paths(inspection, path, port.mode);
 }
 
 static void gather_interface(struct summary *summary,

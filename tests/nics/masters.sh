@@ -63,3 +63,17 @@ jumbo_port_joins() {
 	forwards_by tc tcp "$public"
 	remove_lan br0
 }
+
+# Before Linux 6.3 a bond is not known to have native XDP.
+bond_as_lan() {
+	local status
+
+	make_lan bond1 bond mode active-backup
+	board "ip link set eth0 down && ip link set eth0 master bond1 && xnat load bond1 eth1"
+	wait_for "the bond's link" lan ping -c 1 -W 1 192.168.1.1
+	status=$(board xnat status)
+	expect_match "status" "$status" 'bond1, [0-9.]+, tc |incoming .* TC path, because bond1 is a bond'
+	traffic_udp "$public"
+	expect "packets by TC" "$(offloaded tc)" -ge 180
+	remove_lan bond1
+}
