@@ -230,6 +230,7 @@ static void attach_with_fallback(const struct instance *instance,
 	}
 }
 
+/* It may reset a NIC, so it waits until the port is known to take XDP. */
 static void stop_tag_stripping(struct instance *instance,
 			       const struct network *net)
 {
@@ -241,8 +242,11 @@ static void stop_tag_stripping(struct instance *instance,
 		    !driver_may_strip_tags(port))
 			continue;
 		undo_log_device(port->ifindex, XNAT_STOPPED_STRIPPING);
-		if (driver_set_stripping(port, false))
-			iface->changes |= XNAT_STOPPED_STRIPPING;
+		if (!driver_set_stripping(port, false))
+			continue;
+		iface->changes |= XNAT_STOPPED_STRIPPING;
+		warn("turned off rxvlan on %s until 'xnat unload', so that XDP sees its VLAN tags; its link may drop for a moment",
+		     port->name);
 	}
 }
 
@@ -283,10 +287,11 @@ int attach_xdp_all(struct instance *instance, const struct network *net)
 	struct xdp_loader loader CLEANUP(xdp_loader_close) = {};
 	int result;
 
-	stop_tag_stripping(instance, net);
 	do
 		result = attach_xdp_pass(instance, &loader, net);
 	while (result > 0);
+	if (!result)
+		stop_tag_stripping(instance, net);
 	return result;
 }
 
@@ -294,12 +299,12 @@ void attach_xdp_missing(struct instance *instance, const struct network *net)
 {
 	struct xdp_loader loader CLEANUP(xdp_loader_close) = {};
 
-	stop_tag_stripping(instance, net);
 	for_each_attachment(iface, instance) {
 		if (network_device(net, iface->ifindex) &&
 		    (iface->mode == XNAT_MODE_TC) != !iface->xdp_id)
 			attach_with_fallback(instance, &loader, iface, net);
 	}
+	stop_tag_stripping(instance, net);
 }
 
 int detach(const struct device *dev, const struct xnat_attachment *was,
