@@ -24,6 +24,7 @@ struct xdp_loader {
 	/* A second copy, for attaching without libxdp. */
 	struct bpf_object *plain;
 	int plain_fd; /* its program, or why that could not be loaded */
+	bool dispatcher_refuses;
 };
 
 static void xdp_loader_close(struct xdp_loader *loader)
@@ -90,18 +91,6 @@ static int plain_program(struct xdp_loader *loader,
 	return loader->plain_fd;
 }
 
-/* Swaps in one step, for which a driver need not reset its NIC. */
-static int replace_xdp(const struct instance *instance,
-		       struct xdp_loader *loader, struct xnat_attachment *iface,
-		       const struct device *dev, struct xdp_state *state)
-{
-	const int fd = plain_program(loader, instance);
-	const int error = fd < 0 ? fd : xdp_replace(dev, state, fd);
-
-	iface->xdp_id = error ? 0 : state->id;
-	return error;
-}
-
 /* libxdp's time for each interface grows with their number. */
 static bool is_one_of_many(const struct instance *instance,
 			   const struct xnat_attachment *iface)
@@ -110,7 +99,7 @@ static bool is_one_of_many(const struct instance *instance,
 	       iflist_is_discovered(&instance->iflist, iface);
 }
 
-/* These two return what attach_xdp() does. */
+/* These and the next few return what attach_xdp() does. */
 static int attach_alone(const struct instance *instance,
 			struct xdp_loader *loader, struct device *dev,
 			enum xnat_mode mode)
@@ -130,30 +119,79 @@ static int attach_by_libxdp(const struct instance *instance,
 				    xdp_program__fd(loader->program));
 }
 
+/*
+ * Recent kernels keep a program that resizes packets out of libxdp's dispatcher,
+ * with an error that a driver might give too.
+ */
+static int attach_to_empty_hook(const struct instance *instance,
+				struct xdp_loader *loader, struct device *dev,
+				enum xnat_mode mode)
+{
+	int error;
+
+	if (!loader->dispatcher_refuses) {
+		error = attach_by_libxdp(instance, loader, dev, mode);
+		if (error != EINVAL)
+			return error;
+	}
+	error = attach_alone(instance, loader, dev, mode);
+	loader->dispatcher_refuses |= !error;
+	return error;
+}
+
+/*
+ * The hook is never empty, so a driver need not reset its NIC. libxdp has no call
+ * that replaces a program, but it swaps dispatchers as one joins or leaves.
+ */
+static int replace_xdp(const struct instance *instance,
+		       struct xdp_loader *loader, struct device *dev,
+		       const struct xdp_state *state)
+{
+	int fd;
+
+	if (!state->alone)
+		return attach_by_libxdp(instance, loader, dev, state->mode)
+			       ?: xdp_detach_former(dev, loader->program);
+	fd = plain_program(loader, instance);
+	return fd < 0 ? fd : -xdp_replace(dev, state, fd);
+}
+
+/* TC forwards the packets in between. */
+static int detach_and_attach(const struct instance *instance,
+			     struct xdp_loader *loader,
+			     const struct xnat_attachment *iface,
+			     struct device *dev)
+{
+	const int error = xdp_detach(dev);
+	struct xdp_state state;
+
+	if (error || iface->mode == XNAT_MODE_TC)
+		return error;
+	xdp_query(dev, &state);
+	if (state.mode != XNAT_MODE_TC)
+		return attach_by_libxdp(instance, loader, dev, iface->mode);
+	if (is_one_of_many(instance, iface))
+		return attach_alone(instance, loader, dev, iface->mode);
+	return attach_to_empty_hook(instance, loader, dev, iface->mode);
+}
+
 /* Returns a negative errno, reported; or the kernel's refusal as a positive one. */
 static int attach_xdp(const struct instance *instance,
 		      struct xdp_loader *loader, struct xnat_attachment *iface,
 		      struct device *dev)
 {
 	struct xdp_state state;
+	bool in_place;
 	int error;
 
 	xdp_query(dev, &state);
-	if (state.id && state.id == iface->xdp_id && state.mode == iface->mode)
+	in_place = state.id && state.mode == iface->mode;
+	if (in_place && state.id == iface->xdp_id && !state.several)
 		return 0;
-	if (state.id && state.alone && state.mode == iface->mode)
-		return replace_xdp(instance, loader, iface, dev, &state);
 	iface->xdp_id = 0;
-	/* TC forwards the packets in between. */
-	error = xdp_detach(dev);
-	if (error || iface->mode == XNAT_MODE_TC)
-		return error;
-
-	if (is_one_of_many(instance, iface) &&
-	    (state.alone || state.mode == XNAT_MODE_TC))
-		error = attach_alone(instance, loader, dev, iface->mode);
-	else
-		error = attach_by_libxdp(instance, loader, dev, iface->mode);
+	error = in_place ? replace_xdp(instance, loader, dev, &state) : 0;
+	if (!in_place || error > 0)
+		error = detach_and_attach(instance, loader, iface, dev);
 	if (error)
 		return error;
 	xdp_query(dev, &state);
@@ -177,18 +215,22 @@ static int fail_refusal(const struct xnat_attachment *iface, int refusal)
 static void attach_with_fallback(const struct instance *instance,
 				 struct xdp_loader *loader,
 				 struct xnat_attachment *iface,
-				 struct device *dev)
+				 const struct network *net)
 {
+	struct device *dev = network_device(net, iface->ifindex);
+
 	while (attach_xdp(instance, loader, iface, dev) &&
 	       iface->mode != XNAT_MODE_TC) {
 		const bool native = iface->mode == XNAT_MODE_NATIVE;
 
-		iface->mode = native ? XNAT_MODE_GENERIC : XNAT_MODE_TC;
+		iface->mode = native ? modes_fallback(&instance->iflist, net)
+				     : XNAT_MODE_TC;
 		iface->reason =
 			native ? REASON_NATIVE_REFUSED : REASON_XDP_REFUSED;
 	}
 }
 
+/* It may reset a NIC, so it waits until the port is known to take XDP. */
 static void stop_tag_stripping(struct instance *instance,
 			       const struct network *net)
 {
@@ -200,12 +242,15 @@ static void stop_tag_stripping(struct instance *instance,
 		    !driver_may_strip_tags(port))
 			continue;
 		undo_log_device(port->ifindex, XNAT_STOPPED_STRIPPING);
-		if (driver_set_stripping(port, false))
-			iface->changes |= XNAT_STOPPED_STRIPPING;
+		if (!driver_set_stripping(port, false))
+			continue;
+		iface->changes |= XNAT_STOPPED_STRIPPING;
+		warn("turned off rxvlan on %s until 'xnat unload', so that XDP sees its VLAN tags; its link may drop for a moment",
+		     port->name);
 	}
 }
 
-/* Returns 1 if `auto` has fallen back to generic XDP, and must start again. */
+/* Returns 1 if `auto` has given up native XDP, and must start again. */
 static int attach_xdp_pass(struct instance *instance, struct xdp_loader *loader,
 			   const struct network *net)
 {
@@ -223,16 +268,16 @@ static int attach_xdp_pass(struct instance *instance, struct xdp_loader *loader,
 			return result;
 		if (may_fall_back &&
 		    (result ||
-		     !supports_xdp_xmit(instance->settings.mode, dev))) {
-			modes_fall_back_to_generic(
-				&instance->iflist, iface,
-				result ? REASON_NATIVE_REFUSED : REASON_DRIVER);
+		     !supports_xdp_xmit(instance->settings.mode, iface, dev))) {
+			iface->reason =
+				result ? REASON_NATIVE_REFUSED : REASON_DRIVER;
+			modes_leave_native(&instance->iflist, net);
 			return 1;
 		}
 		if (result && !iflist_is_discovered(&instance->iflist, iface))
 			return fail_refusal(iface, result);
 		if (result)
-			attach_with_fallback(instance, loader, iface, dev);
+			attach_with_fallback(instance, loader, iface, net);
 	}
 	return 0;
 }
@@ -242,10 +287,11 @@ int attach_xdp_all(struct instance *instance, const struct network *net)
 	struct xdp_loader loader CLEANUP(xdp_loader_close) = {};
 	int result;
 
-	stop_tag_stripping(instance, net);
 	do
 		result = attach_xdp_pass(instance, &loader, net);
 	while (result > 0);
+	if (!result)
+		stop_tag_stripping(instance, net);
 	return result;
 }
 
@@ -253,13 +299,12 @@ void attach_xdp_missing(struct instance *instance, const struct network *net)
 {
 	struct xdp_loader loader CLEANUP(xdp_loader_close) = {};
 
-	stop_tag_stripping(instance, net);
 	for_each_attachment(iface, instance) {
-		struct device *dev = network_device(net, iface->ifindex);
-
-		if (dev && (iface->mode == XNAT_MODE_TC) != !iface->xdp_id)
-			attach_with_fallback(instance, &loader, iface, dev);
+		if (network_device(net, iface->ifindex) &&
+		    (iface->mode == XNAT_MODE_TC) != !iface->xdp_id)
+			attach_with_fallback(instance, &loader, iface, net);
 	}
+	stop_tag_stripping(instance, net);
 }
 
 int detach(const struct device *dev, const struct xnat_attachment *was,

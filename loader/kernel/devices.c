@@ -26,6 +26,7 @@ static enum device_kind kind_named(struct nlattr *name)
 		{ "gre", KIND_GRE },	     { "tun", KIND_TUN },
 		{ "wireguard", KIND_TUN },   { "ifb", KIND_IFB },
 		{ "macvlan", KIND_MACVLAN }, { "xfrm", KIND_XFRM },
+		{ "vrf", KIND_VRF },	     { "bond", KIND_BOND },
 	};
 
 	for (size_t i = 0; name && i < ARRAY_SIZE(kinds); i++)
@@ -127,6 +128,7 @@ static void read_device(struct device *dev, struct nlmsghdr *message)
 	dev->up = header->ifi_flags & IFF_UP;
 	dev->has_carrier = header->ifi_flags & IFF_LOWER_UP;
 	dev->master = attribute_value(field[IFLA_MASTER]);
+	dev->mtu = attribute_value(field[IFLA_MTU]);
 	if (field[IFLA_IFNAME])
 		SET_TEXT(dev->name, nla_get_string(field[IFLA_IFNAME]));
 	if (field[IFLA_ADDRESS] && device_is_ethernet(dev))
