@@ -136,7 +136,9 @@ INLINE bool encap_tunnel(void *packet, const void *end,
 	}
 	ip->tot_len = total;
 	ip->id = id;
-	ip->check = ~sum_fold(template->check + total + id);
+	/* That addition is cheaper than a fold, and comes to the same. */
+	ip->check =
+		~udp_checksum_add(udp_checksum_add(template->check, total), id);
 	return true;
 }
 
