@@ -376,6 +376,12 @@ keep_sending() {
 	spawn_frames sender "$1" rounds=3000 gap=20000 "${@:2}"
 }
 
+# keep_being_refused OUTCOME: doctor watches only if some flow has been refused already.
+keep_being_refused() {
+	keep_sending C2 "dst=$VOID" sport=9000
+	wait_for "a refusal" yields -gt 0 outcome "$1"
+}
+
 test_full_table_and_limits() {
 	load --max-flows 256 --max-flows-per-host 200
 	ask C2 udp "$S1" sport=20000 flows=200
@@ -383,7 +389,7 @@ test_full_table_and_limits() {
 	ask C1 udp "$S1" sport=30000 flows=30
 	finds fault:table-full
 	remedy table-full
-	keep_sending C2 "dst=$VOID" sport=9000
+	keep_being_refused host_limit
 	finds fault:host-limit
 	stop sender
 	finds note:host-limit
@@ -392,7 +398,7 @@ test_full_table_and_limits() {
 
 	load --outside-ports 5000-5003
 	ask C1 udp "$S1" sport=5000 flows=4
-	keep_sending C2 "dst=$VOID" sport=9000
+	keep_being_refused no_port
 	finds fault:no-port
 	load
 	finds note:no-port
