@@ -12,7 +12,7 @@ BPF_CFLAGS ?= -O2
 WERROR     ?=
 
 VERSION  := $(shell sh scripts/version)
-PACKAGES := libxdp libbpf libnl-route-3.0 libnl-genl-3.0 json-c inih zlib
+PACKAGES := libxdp libbpf libnl-route-3.0 libnl-genl-3.0 libnl-nf-3.0 json-c inih zlib
 WARNINGS := -Wall -Wextra -Wshadow -Wundef -Wvla -Wformat=2 -Wwrite-strings \
 	-Wstrict-prototypes $(if $(WERROR),-Werror)
 

@@ -7,6 +7,7 @@
 
 #include <netinet/in.h>
 
+#include "kernel/netfilter.h"
 #include "kernel/routes.h"
 #include "util/report.h"
 

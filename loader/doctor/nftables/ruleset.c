@@ -11,6 +11,8 @@
 
 #include <netlink/attr.h>
 
+#include "kernel/netfilter.h"
+
 /* How often to start again on a ruleset that changed while it was being read. */
 #define READ_TRIES 4
 
@@ -241,15 +243,9 @@ static int read_all(struct ruleset *ruleset)
 }
 
 /* Asking a kernel that has no rules would load modules to no purpose. */
-static bool may_have_rules(void)
-{
-	return !access("/proc/sys/net/netfilter/nf_conntrack_max", F_OK) ||
-	       !access("/sys/module/nf_tables", F_OK);
-}
-
 bool ruleset_read(struct ruleset *ruleset)
 {
-	return !may_have_rules() || ruleset_dump(ruleset);
+	return !nftables_is_loaded() || ruleset_dump(ruleset);
 }
 
 bool ruleset_dump(struct ruleset *ruleset)
@@ -299,16 +295,4 @@ const struct nft_set *ruleset_set(struct ruleset *ruleset,
 const char *nft_family_name(const struct nft_table *table)
 {
 	return table->family == NFPROTO_INET ? "inet" : "ip";
-}
-
-bool has_legacy_table(const char *name)
-{
-	FILE *list CLEANUP(close_stream) =
-		fopen("/proc/net/ip_tables_names", "re");
-	char found[32];
-
-	while (list && fscanf(list, "%31s", found) == 1)
-		if (strcmp(found, name) == 0)
-			return true;
-	return false;
 }

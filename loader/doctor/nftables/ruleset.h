@@ -61,9 +61,6 @@ const struct nft_set *ruleset_set(struct ruleset *ruleset,
 /* As nft(8) spells it. */
 const char *nft_family_name(const struct nft_table *table);
 
-/* Whether iptables-legacy has that table, whose rules none of this sees. */
-bool has_legacy_table(const char *name);
-
 /* Members of a nest, which may be NULL. If absent or malformed: NULL, NO_NUMBER or "". */
 const struct nlattr *nft_child(const struct nlattr *parent, int type);
 uint32_t nft_number(const struct nlattr *parent, int type);
