@@ -17,8 +17,8 @@ INLINE bool flow_is_offloaded(const struct xnat_flow *flow)
 }
 
 /*
- * UDP with no reply yet bypasses the kernel too. Conntrack still gets a packet now
- * and then, or it would refuse a first reply that comes late.
+ * While netfilter has no rules, UDP with no reply yet bypasses the kernel too. That
+ * still gets a packet now and then, in case rules have come.
  */
 INLINE bool flow_may_bypass(const struct run *run, const struct flow_ref *ref)
 {
@@ -29,8 +29,7 @@ INLINE bool flow_may_bypass(const struct run *run, const struct flow_ref *ref)
 	return (flow->timer == XNAT_TIMER_UDP ||
 		flow->timer == XNAT_TIMER_INBOUND_UDP) &&
 	       sender_end(ref)->ifindex && !receiver_end(ref)->has_sent &&
-	       !older_than(flow->kernel_seen, config.conntrack_interval,
-			   run->now);
+	       run->now - flow->kernel_seen < config.conntrack_interval;
 }
 
 INLINE bool flow_may_take_xdp(const struct run *run, const struct flow_ref *ref,

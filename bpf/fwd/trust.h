@@ -76,6 +76,10 @@ INLINE bool trust_route_forth(const struct run *run, struct trust_state *state)
 	    (features.nat && !out->addr && !features.address_count))
 		return false;
 	words_copy(&state->hook.out, out, sizeof(*out));
+	state->request.wan_addr = out->addr;
+	if (out->has_subnets)
+		request_source_for(&state->request, state->hook.oif,
+				   state->forth.fib.ipv4_dst);
 	return true;
 }
 

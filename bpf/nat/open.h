@@ -144,7 +144,7 @@ INLINE __be32 open_address(const struct open_ctx *ctx)
 	if (features.address_count)
 		return pool_address(request->key.tuple.saddr);
 	return request->kind == XNAT_HAIRPIN ? request->dnat.wan_addr
-					     : ctx->hook->out.addr;
+					     : request->wan_addr;
 }
 
 /* Whether a rule fixes the source, which is then in the port choice's `sent`. */

@@ -23,10 +23,25 @@ struct flow_request {
 	struct xnat_key key; /* that the packet's flow is found by */
 	struct xnat_tuple to; /* what packets with that key become */
 	struct xnat_pending_dnat dnat;
+	__be32 wan_addr; /* that a new flow leaves from, unless the settings say otherwise */
 	enum xnat_kind kind;
 	bool inward; /* the packet goes from a WAN to a translated host */
 	bool has_dnat; /* `dnat` is about this packet, or the one it replies to */
 };
+
+/* As masquerade does, a WAN sends from its address in the next hop's subnet. */
+INLINE void request_source_for(struct flow_request *request, __u32 oif,
+			       __be32 nexthop)
+{
+	struct xnat_subnet_key key __attribute__((aligned(8)));
+	const __be32 *addr;
+
+	TWO_WORDS(&key) = 64 | (__u64)oif << 32;
+	key.addr = nexthop;
+	addr = bpf_map_lookup_elem(&xnat_sources, &key);
+	if (addr)
+		request->wan_addr = *addr;
+}
 
 INLINE bool is_from_wan(const struct hook_state *hook)
 {

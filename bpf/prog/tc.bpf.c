@@ -112,5 +112,5 @@ int xnat_egress(struct __sk_buff *skb)
 
 	stage(&ctx, egress_stages(&ctx));
 	action = tc_finish(&ctx, egress_clamp_mss(&ctx));
-	return ctx.scratch->egress.icmp_sent ? TC_ACT_REDIRECT : action;
+	return ctx.scratch->egress.refused ? TC_ACT_REDIRECT : action;
 }

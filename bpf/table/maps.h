@@ -113,6 +113,9 @@ MAP(xnat_tunnel_ids, HASH, struct xnat_tunnel_key, struct xnat_tunnel_demux, 1,
 MAP(xnat_mtus, LPM_TRIE, struct xnat_route_key, __u32, XNAT_MAX_ROUTE_MTUS,
     BPF_F_NO_PREALLOC);
 
+MAP(xnat_sources, LPM_TRIE, struct xnat_subnet_key, __be32, XNAT_MAX_SUBNETS,
+    BPF_F_NO_PREALLOC);
+
 MAP(xnat_instance, ARRAY, __u32, struct xnat_instance, 1, 0);
 /* Ports and matches of patterns, in order of ifindex, ended by an ifindex of 0. */
 MAP(xnat_found, ARRAY, __u32, struct xnat_attachment, 1, 0);

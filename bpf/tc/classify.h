@@ -32,7 +32,7 @@ INLINE void request_inbound_source(const struct tc_ctx *ctx,
 	request->to.sport = request->dnat.outside.port;
 }
 
-/* The router's own packet needs a flow only if a host has its very tuple. */
+/* The router's own packet needs a flow only if another has its very tuple. */
 INLINE enum xnat_outcome classify_local(struct tc_ctx *ctx)
 {
 	const struct packet *packet = ctx->packet;
@@ -47,7 +47,7 @@ INLINE enum xnat_outcome classify_local(struct tc_ctx *ctx)
 		if (ctx->ref.flow->kind == XNAT_LOCAL)
 			return request_flow(ctx, XNAT_LOCAL);
 	} else if (tc_find_flow(ctx, &reply) &&
-		   ctx->ref.flow->kind == XNAT_NAT) {
+		   ctx->ref.flow->kind != XNAT_ROUTED) {
 		if (has_ports(packet->key.protocol))
 			return request_flow(ctx, XNAT_LOCAL);
 		/* Its tunnel has no port to move to, so the host must give way. */

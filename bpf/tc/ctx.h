@@ -43,8 +43,8 @@ struct egress_state {
 	bool opened; /* it is its flow's first */
 	bool foreign_source; /* it leaves by a WAN, and its source is not the router's */
 	bool private_source; /* or it is, but on an interface that the WAN may not know */
-	bool altered; /* the fast path would have sent something else */
-	bool icmp_sent; /* it has been turned into an ICMP error for its sender */
+	bool refused; /* it has been turned into an ICMP error or a RST for its sender */
+	__u8 reason; /* the outcome that says why it is not offloaded, or 0 */
 };
 
 /* Kept in a map: see verifier_merge(). */
@@ -107,7 +107,7 @@ INLINE bool tc_ctx_init(struct tc_ctx *ctx, struct __sk_buff *skb,
 		ctx->hook->oif = skb->ifindex;
 		ctx->hook->iif = skb->ingress_ifindex;
 		ctx->request->inward = ctx->request->has_dnat = false;
-		scratch->egress.icmp_sent = scratch->egress.altered = false;
+		scratch->egress.refused = scratch->egress.reason = 0;
 	}
 	WORD(scratch->mss.known) = 0;
 	packet_start(ctx->packet, skb, link);

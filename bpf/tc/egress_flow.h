@@ -58,6 +58,25 @@ INLINE enum xnat_outcome egress_use_flow(const struct tc_ctx *ctx)
 	return XNAT_CONTINUE;
 }
 
+/* If the lookup differs from the kernel's, the destination stands for the next hop. */
+INLINE void egress_choose_source(const struct tc_ctx *ctx)
+{
+	const struct hook_state *hook = ctx->hook;
+	const struct xnat_key *key = &ctx->packet->key;
+	struct bpf_fib_lookup *fib = &ctx->scratch->egress.route.fib;
+
+	ctx->request->wan_addr = hook->out.addr;
+	if (!hook->out.has_subnets)
+		return;
+	route_init(&ctx->scratch->egress.route, hook->iif ?: hook->oif,
+		   &key->tuple, key->protocol, ctx->packet->class);
+	bpf_fib_lookup(ctx->skb, fib, sizeof(*fib),
+		       hook->iif ? 0 : BPF_FIB_LOOKUP_OUTPUT);
+	request_source_for(ctx->request, hook->oif,
+			   fib->ifindex == hook->oif ? fib->ipv4_dst
+						     : key->tuple.daddr);
+}
+
 /* Finds or opens the packet's flow, and sets the request's `to`. */
 INLINE enum xnat_outcome egress_get_flow(struct tc_ctx *ctx)
 {
@@ -79,6 +98,8 @@ INLINE enum xnat_outcome egress_get_flow(struct tc_ctx *ctx)
 		return XNAT_DROP_NO_FLOW;
 	ctx->scratch->egress.opened = true;
 	open->new.flow.flags = 0;
+	egress_choose_source(ctx);
+	verifier_merge();
 	return flow_open(&(struct open_ctx){ &ctx->run, ctx->hook,
 					     &ctx->packet->addresses,
 					     ctx->request, open });

@@ -78,6 +78,9 @@ INLINE bool ingress_iif_is_valid(struct tc_ctx *ctx)
 INLINE enum xnat_outcome ingress_lost_route(struct tc_ctx *ctx,
 					    const struct xnat_link *to)
 {
+	/* The monitor may yet find that this is the flow's own, made anew. */
+	if (is_unknown_ifindex(ctx->scratch->ingress.route.fib.ifindex))
+		return XNAT_UP_NO_ROUTE;
 	if (ctx->ref.flow->kind == XNAT_NAT && to && to->role == XNAT_WAN) {
 		/* A LAN that is down leaves its hosts to the default route. */
 		if (ctx->ref.half->side == XNAT_OUTSIDE)

@@ -58,7 +58,7 @@ INLINE bool is_kept_in_kernel(const struct tc_ctx *ctx)
 		&flow->key[XNAT_INSIDE], flow_inside_tuple(flow, XNAT_INSIDE));
 
 	if (packet_is_altered(ctx)) {
-		ctx->scratch->egress.altered = true;
+		ctx->scratch->egress.reason = XNAT_BY_KERNEL_ALTERED;
 		flow->keep_in_kernel |= !ctx->packet->fragment;
 		return true;
 	}
@@ -88,6 +88,13 @@ INLINE void egress_keep_route(const struct tc_ctx *ctx)
 				&hook->in, &hook->out);
 }
 
+INLINE bool is_unreplied_udp(const struct flow_ref *ref)
+{
+	return is_zero(config.conntrack_interval | receiver_end(ref)->has_sent |
+		       (ref->flow->key[XNAT_INSIDE].protocol ^ IPPROTO_UDP) |
+		       !sender_end(ref)->ifindex);
+}
+
 /*
  * Offloads this direction, since the kernel has forwarded the packet. If netfilter
  * rewrites a flow, its replies arrive under another key. Ingress then never sets the
@@ -103,6 +110,9 @@ INLINE void egress_offload(const struct tc_ctx *ctx)
 	if (flow_is_dns_exchange(ref->flow) &&
 	    ref->half->packets <= DNS_USUAL_QUERIES)
 		return;
+	if (is_unreplied_udp(ref))
+		ctx->scratch->egress.reason = XNAT_BY_KERNEL_UNREPLIED;
+	verifier_merge();
 	if (ctx->hook->in.role && ctx->hook->in.role == end->role &&
 	    links_allow_offload(ctx->hook) && ref->flow->kind != XNAT_LOCAL &&
 	    end->has_sent && !is_kept_in_kernel(ctx) && fib_agrees(ctx)) {

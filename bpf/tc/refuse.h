@@ -1,86 +1,176 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* TC egress: refusing a new flow, and telling its host by ICMP (RFC 5508 REQ-8). */
+/*
+ * TC egress: telling a host that its packet gets no flow. A new flow is refused by ICMP
+ * (RFC 5508 REQ-8), and a connection whose flow is gone by a RST.
+ */
 #pragma once
 
 #include "tc/ctx.h"
 
 #define ICMP_PROHIBITED 13
-#define REFUSALS_PER_SECOND 10
+#define ERRORS_PER_SECOND 10
+#define RESETS_PER_SECOND 100
+/* A new WAN address ends all of a host's connections at once. */
+#define RESET_BURST 64
 #define REFUSAL_TTL 64
 
 struct refusal {
 	struct iphdr ip;
-	struct icmp_header icmp;
-	struct iphdr quote;
-	__u8 quoted_transport[8];
+	union {
+		struct {
+			struct icmp_header icmp;
+			struct iphdr quote;
+			__u8 quoted_transport[8];
+		};
+		struct tcp_header tcp;
+	};
 };
 
-INLINE bool refusal_rate_allows(const struct run *run, __be32 host)
+/* A token bucket, kept as the time at which it will be full again. */
+INLINE bool refusal_rate_allows(const struct run *run, __u32 key,
+				const __u32 per_second, const __u32 burst)
 {
-	__u32 *last = map_at(&xnat_refusals, bpf_ntohl(host) * 0x9e3779b1U >>
-						     (32 - XNAT_REFUSAL_BITS));
-	const __u32 interval = config.second / REFUSALS_PER_SECOND;
+	__u32 *full = map_at(&xnat_refusals,
+			     key * 0x9e3779b1U >> (32 - XNAT_REFUSAL_BITS));
+	const __u32 interval = config.second / per_second;
+	__u32 ahead;
 
-	/* Another CPU's stamp may lie a little ahead. */
-	if (!last || run->now - *last + interval < 2 * interval)
+	if (!full)
 		return false;
-	*last = run->now;
+	ahead = *full - run->now;
+	if (ahead > config.second)
+		ahead = 0;
+	if (ahead > (burst - 1) * interval)
+		return false;
+	*full = run->now + ahead + interval;
 	return true;
 }
 
-/* Turns the packet, at egress, into the error, and sends it back. */
-INLINE bool refusal_send(const struct tc_ctx *ctx)
+/* Turns the packet into the first `size` bytes of the refusal, and sends that back. */
+INLINE bool refusal_send(const struct tc_ctx *ctx, struct refusal *refusal,
+			 const __u32 size)
 {
-	const struct hook_state *hook = ctx->hook;
 	const struct packet *packet = ctx->packet;
 	struct __sk_buff *skb = ctx->skb;
 	const __be16 type = bpf_htons(ETH_P_IP);
-	struct refusal refusal = {
-		.ip = { .version = 4,
-			.ihl = 5,
-			.tot_len = bpf_htons(sizeof(refusal)),
-			.frag_off = IP_DF,
-			.ttl = REFUSAL_TTL,
-			.protocol = IPPROTO_ICMP },
-		.icmp = { .type = ICMP_UNREACHABLE, .code = ICMP_PROHIBITED },
-	};
+	struct iphdr *ip = &refusal->ip;
 
-	if (!hook->in.addr || !hook->in.ethernet || packet->has_options ||
-	    is_later_fragment(packet) ||
-	    !refusal_rate_allows(&ctx->run, packet->key.tuple.saddr) ||
-	    !packet_read(skb, packet, packet->l3, &refusal.quote,
-			 sizeof(refusal) - offsetof(struct refusal, quote)))
-		return false;
-	refusal.ip.tos = packet->class & ~ECN_BITS;
-	refusal.ip.saddr = hook->in.addr;
-	refusal.ip.daddr = packet->key.tuple.saddr;
-	refusal.ip.check = checksum_of(&refusal.ip, sizeof(refusal.ip));
-	refusal.icmp.checksum = checksum_of(
-		&refusal.icmp, sizeof(refusal) - sizeof(refusal.ip));
-
+	ip->version = 4;
+	ip->ihl = 5;
+	ip->tos = packet->class & ~ECN_BITS;
+	ip->tot_len = bpf_htons(size);
+	ip->frag_off = IP_DF;
+	ip->ttl = REFUSAL_TTL;
+	ip->daddr = packet->key.tuple.saddr;
+	ip->check = checksum_of(ip, sizeof(*ip));
 	if ((!packet->l3 && bpf_skb_change_head(skb, ETH_HLEN, 0)) ||
-	    bpf_skb_change_tail(skb, ETH_HLEN + sizeof(refusal), 0) ||
-	    bpf_skb_store_bytes(skb, offsetof(struct ethhdr, h_proto), &type,
-				sizeof(type), 0) ||
-	    bpf_skb_store_bytes(skb, ETH_HLEN, &refusal, sizeof(refusal), 0))
+	    bpf_skb_change_tail(skb, ETH_HLEN + size, 0) |
+		    bpf_skb_store_bytes(skb, offsetof(struct ethhdr, h_proto),
+					&type, sizeof(type), 0) |
+		    bpf_skb_store_bytes(skb, ETH_HLEN, refusal, size, 0))
 		return false;
 	skb_tag(skb);
-	bpf_redirect_neigh(hook->iif, NULL, 0, 0);
+	bpf_redirect_neigh(ctx->hook->iif, NULL, 0, 0);
 	return true;
+}
+
+INLINE bool refuse_by_icmp(const struct tc_ctx *ctx, struct refusal *refusal)
+{
+	const struct packet *packet = ctx->packet;
+
+	if (!ctx->hook->in.addr ||
+	    !refusal_rate_allows(&ctx->run, bpf_ntohl(packet->key.tuple.saddr),
+				 ERRORS_PER_SECOND, 1) ||
+	    !packet_read(ctx->skb, packet, packet->l3, &refusal->quote,
+			 sizeof(*refusal) - offsetof(struct refusal, quote)))
+		return false;
+	refusal->ip.protocol = IPPROTO_ICMP;
+	refusal->ip.saddr = ctx->hook->in.addr;
+	refusal->icmp.type = ICMP_UNREACHABLE;
+	refusal->icmp.code = ICMP_PROHIBITED;
+	refusal->icmp.checksum = checksum_of(
+		&refusal->icmp, sizeof(*refusal) - sizeof(refusal->ip));
+	return refusal_send(ctx, refusal, sizeof(*refusal));
+}
+
+/* The helper sums the header too, unless the skb leaves that to the NIC. */
+INLINE bool reset_set_checksum(struct __sk_buff *skb, struct refusal *refusal)
+{
+	const __u32 at = ETH_HLEN + offsetof(struct refusal, tcp.checksum);
+	const __u32 pseudo = sum_halves(refusal->ip.saddr) +
+			     sum_halves(refusal->ip.daddr) +
+			     bpf_htons(IPPROTO_TCP + sizeof(refusal->tcp));
+	const __u32 header = bpf_csum_diff(NULL, 0, (void *)&refusal->tcp,
+					   sizeof(refusal->tcp), 0);
+
+	return !(bpf_l4_csum_replace(skb, at, 0, pseudo, BPF_F_PSEUDO_HDR) |
+		 bpf_l4_csum_replace(skb, at, 0, header, 0));
+}
+
+/* RFC 9293 3.10.7.1: it takes its sequence number from the segment's ACK. */
+INLINE bool refuse_by_reset(const struct tc_ctx *ctx, struct refusal *refusal)
+{
+	const struct packet *packet = ctx->packet;
+	const struct xnat_tuple *tuple = &packet->key.tuple;
+	struct tcp_header *tcp = &refusal->tcp;
+
+	if (!refusal_rate_allows(&ctx->run, ~bpf_ntohl(tuple->saddr),
+				 RESETS_PER_SECOND, RESET_BURST) ||
+	    !packet_read(ctx->skb, packet,
+			 packet->l4 + offsetof(struct tcp_header, acknowledged),
+			 &tcp->sequence, sizeof(tcp->sequence)))
+		return false;
+	refusal->ip.protocol = IPPROTO_TCP;
+	refusal->ip.saddr = tuple->daddr;
+	tcp->sport = tuple->dport;
+	tcp->dport = tuple->sport;
+	tcp->offset = sizeof(*tcp) / 4 << 4;
+	tcp->flags = TCP_RST;
+	return refusal_send(ctx, refusal, sizeof(refusal->ip) + sizeof(*tcp)) &&
+	       reset_set_checksum(ctx->skb, refusal);
+}
+
+/* A flow that this table has ended is gone for good. A restore may bring any other. */
+INLINE bool connection_is_gone(const struct tc_ctx *ctx)
+{
+	const enum xnat_outcome outcome = ctx->scratch->outcome;
+
+	if ((ctx->packet->tcp_flags & (TCP_ACK | TCP_RST)) != TCP_ACK)
+		return false;
+	return outcome == XNAT_DROP_FLOW_ENDED ||
+	       (outcome == XNAT_DROP_NO_FLOW &&
+		(ctx->scratch->egress.open.in_the_way ||
+		 rule_clock() >= config.resets_from));
+}
+
+/* What IPsec has decrypted seems to come from a WAN, and is not answered in clear. */
+INLINE bool sender_may_be_told(const struct tc_ctx *ctx)
+{
+	const struct hook_state *hook = ctx->hook;
+
+	return features.nat && ctx->request->kind == XNAT_NAT &&
+	       !ctx->packet->has_options && !is_later_fragment(ctx->packet) &&
+	       (hook->in.role == XNAT_LAN ||
+		(hook->iif && !link_find(hook->iif)));
 }
 
 /* For a packet that got no flow. The kernel forwards what needs no translation. */
 INLINE enum xnat_outcome egress_refuse(const struct tc_ctx *ctx)
 {
+	struct egress_state *state = &ctx->scratch->egress;
 	const enum xnat_outcome outcome = ctx->scratch->outcome;
 	const bool no_room = outcome == XNAT_DROP_TABLE_FULL ||
 			     outcome == XNAT_DROP_HOST_LIMIT;
+	struct refusal refusal __attribute__((aligned(8))) = {};
 
 	if (ctx->request->kind == XNAT_ROUTED)
 		return no_room ? XNAT_BY_KERNEL_FULL : XNAT_BY_KERNEL;
-	if (features.nat && (no_room || outcome == XNAT_DROP_NO_PORT) &&
-	    !ctx->scratch->egress.open.retry_will_do &&
-	    ctx->hook->in.role == XNAT_LAN && ctx->request->kind == XNAT_NAT)
-		ctx->scratch->egress.icmp_sent = refusal_send(ctx);
+	if (!sender_may_be_told(ctx))
+		return outcome;
+	if (no_room || outcome == XNAT_DROP_NO_PORT)
+		state->refused = !state->open.retry_will_do &&
+				 refuse_by_icmp(ctx, &refusal);
+	else if (connection_is_gone(ctx))
+		state->refused = refuse_by_reset(ctx, &refusal);
 	return ctx->scratch->outcome;
 }

@@ -26,8 +26,7 @@ INLINE enum xnat_outcome egress_snat(const struct tc_ctx *ctx)
 	if (features.nat && ctx->request->kind != XNAT_ROUTED &&
 	    !ctx->request->inward && !tc_translate(ctx))
 		return XNAT_DROP_INTERNAL;
-	return ctx->scratch->egress.altered ? XNAT_BY_KERNEL_ALTERED
-					    : egress_accept(ctx);
+	return ctx->scratch->egress.reason ?: egress_accept(ctx);
 }
 
 /* An inner router that has an outside address sends from it (RFC 5508 REQ-5c). */

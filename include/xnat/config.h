@@ -58,10 +58,13 @@ struct xnat_config {
 	__u32 nexthop_lifetime;
 	__u32 grace_period; /* from reclaiming a slot to reusing it */
 	__u32 probe_interval; /* between packets that refresh a neighbour */
-	__u32 conntrack_interval; /* between packets of unreplied UDP that the kernel sees */
+	/* Between packets of unreplied UDP that the kernel sees; 0 if it sees all. */
+	__u32 conntrack_interval;
 	__u32 lifetime[XNAT_TIMERS]; /* of an idle flow */
 	/* For the programs of layouts 1 to 4, which share this map until they are replaced. */
-	__u32 short_lifetime[XNAT_TIMERS];
+	__u32 short_lifetime[XNAT_TIMERS - 1];
+	/* In rule ticks. Until then, a restore may bring an unknown connection's flow. */
+	__u32 resets_from;
 	__u32 wans[XNAT_MAX_WANS]; /* ifindexes, ended by 0 */
 	__u32 secret; /* keys the choice of ports */
 	__u32 second;
@@ -108,6 +111,15 @@ struct xnat_route_key {
 
 #define XNAT_IPV6_ROUTE 0x80000000U
 #define XNAT_MAX_ROUTE_MTUS 1024
+
+/* A subnet of a WAN, for the address that its next hops are sent from. */
+struct xnat_subnet_key {
+	__u32 length; /* counts the ifindex's 32 bits */
+	__u32 ifindex;
+	__be32 addr;
+};
+
+#define XNAT_MAX_SUBNETS 1024
 
 #define XNAT_PROBE_BITS 10
 

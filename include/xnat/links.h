@@ -29,7 +29,8 @@ struct xnat_link {
 	enum xnat_tx_kind xdp_egress;
 	/* Beside a bit-field, most of Linux 6.1 takes each enum for four bytes. */
 	struct {
-		__u8 rp_filter : 5;
+		__u8 rp_filter : 4;
+		__u8 has_subnets : 1; /* a WAN with several: see xnat_sources */
 		__u8 is_xfrm : 1; /* all that arrives on it has been decrypted */
 		__u8 no_trust : 1; /* only the kernel knows what IPsec should take */
 		__u8 no_ipv6 : 1;

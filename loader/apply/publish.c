@@ -5,6 +5,7 @@
 #include "apply/publish_lower.h"
 #include "datapath/clock.h"
 #include "datapath/map_sync.h"
+#include "kernel/netfilter.h"
 #include "kernel/routes.h"
 #include "kernel/sysctl.h"
 #include "state/lock.h"
@@ -12,6 +13,8 @@
 
 /* Three of the monitor's ticks. */
 #define HEARTBEAT_SECONDS 15
+/* The time that an owner has to run `xnat restore`, or to run it again. */
+#define RESTORE_SECONDS 300
 
 static bool refuses_ipv6(const struct device *dev)
 {
@@ -100,11 +103,40 @@ static int publish_link(const struct instance *instance,
 	link.addr = link.role == XNAT_WAN
 			    ? wan_address(net, dev->ifindex, old.addr)
 			    : network_address(net, dev->ifindex, old.addr);
+	link.has_subnets = link.role == XNAT_WAN &&
+			   has_other_subnet(net, dev->ifindex, link.addr);
 	if (memcmp(&link, &old, sizeof(link)) == 0)
 		return 0;
 	return map_write(maps, MAP_LINKS, dev->ifindex, &link)
 		       ?: link.role == XNAT_WAN && link.addr &&
 				  link.addr != old.addr;
+}
+
+/* Returns whether a subnet or its address has changed. */
+static bool publish_sources(const struct instance *instance,
+			    const struct network *net)
+{
+	struct sync sources = SYNC(&instance->maps, MAP_SOURCES,
+				   struct xnat_subnet_key, __be32);
+
+	for_each_item(address, net->addresses) {
+		const uint8_t length = address->prefix_length;
+		const struct xnat_subnet_key key = {
+			.length = 32U + length,
+			.ifindex = address->ifindex,
+			.addr = address->addr &
+				htonl((uint32_t)(UINT64_MAX << (32 - length))),
+		};
+		struct xnat_link link = {};
+
+		map_read(&instance->maps, MAP_LINKS, address->ifindex, &link);
+		if (link.has_subnets && address->global)
+			sync_add(&sources, &key,
+				 subnet_has(address, link.addr)
+					 ? &link.addr
+					 : &address->addr);
+	}
+	return sync_commit(&sources);
 }
 
 /* An address in a WAN's subnet, as on a macvlan for VRRP, can be answered as it is. */
@@ -185,12 +217,39 @@ static void publish_others(const struct instance *instance,
 	sync_commit(&others);
 }
 
+/* No saved flow outlasts the timeout. */
+static uint32_t restore_deadline(const struct instance *instance)
+{
+	return rule_ticks(clock_seconds() +
+			  MIN(RESTORE_SECONDS, instance->settings.tcp_timeout));
+}
+
+/* A router that has never had a flow may be a standby, so its wait has not begun. */
 static int write_config(const struct instance *instance,
 			struct xnat_config *config)
 {
+	const uint32_t deadline = restore_deadline(instance);
+	struct xnat_table table = {};
+
+	map_read(&instance->maps, MAP_TABLE, 0, &table);
+	if (table.high_water <= 1 || config->resets_from > deadline)
+		config->resets_from = deadline;
 	config->monitor_valid_until =
 		rule_ticks(clock_seconds() + HEARTBEAT_SECONDS);
+	config->conntrack_interval =
+		netfilter_is_in_use() ? 0 : conntrack_interval();
 	return map_write(&instance->maps, MAP_CONFIG, 0, config);
+}
+
+void publish_expects_restore(const struct instance *instance, bool expects)
+{
+	struct xnat_config config = {};
+
+	if (!map_is_current(&instance->maps, MAP_TABLE) ||
+	    map_read(&instance->maps, MAP_CONFIG, 0, &config))
+		return;
+	config.resets_from = expects ? restore_deadline(instance) : 0;
+	map_write(&instance->maps, MAP_CONFIG, 0, &config);
 }
 
 static int publish_config(const struct instance *instance,
@@ -198,10 +257,13 @@ static int publish_config(const struct instance *instance,
 {
 	struct xnat_config config = { .secret = instance->record.secret,
 				      .netns = namespace_id() };
+	struct xnat_config before;
 	bool wan_is_missing = false;
 	size_t wans = 0;
 
 	config_set_times(&config, &instance->settings);
+	if (!map_read(&instance->maps, MAP_CONFIG, 0, &before))
+		config.resets_from = before.resets_from;
 	if (settings_have_pattern(&instance->settings, XNAT_WAN))
 		config.wans[wans++] = XNAT_NO_IFINDEX;
 	for_each_attachment(iface, instance) {
@@ -280,6 +342,7 @@ int publish(const struct instance *instance, const struct network *net,
 			return result;
 		renumbered |= result;
 	}
+	renumbered |= publish_sources(instance, net);
 	expire_nexthops(instance, true);
 	return publish_config(instance, net) ?: renumbered;
 }

@@ -6,7 +6,7 @@
 
 /*
  * Writes the links, addresses and settings. With `xdp_is_settled` false, XDP
- * redirects nowhere. Returns whether a WAN has a new address, or an error.
+ * redirects nowhere. Returns whether a WAN's addresses have changed, or an error.
  */
 int publish(const struct instance *instance, const struct network *net,
 	    bool xdp_is_settled);
@@ -14,8 +14,13 @@ int publish(const struct instance *instance, const struct network *net,
 /* Forgets interfaces that are no longer the instance's, once they are detached. */
 void publish_prune(const struct instance *instance);
 
-/* Tells XDP that the maps of lower devices are valid for a few more seconds. */
+/*
+ * Tells XDP that the maps of lower devices are valid for a few more seconds, and
+ * whether netfilter is in use.
+ */
 void publish_heartbeat(const struct instance *instance);
+/* While a restore is expected, a connection that has no flow is not reset. */
+void publish_expects_restore(const struct instance *instance, bool expects);
 
 /* Expires the next hops that were cached for long, since a route may have changed. */
 void publish_nexthop_change(const struct instance *instance);

@@ -2,6 +2,7 @@
 /* Deciding whether a flow would still be opened as it is. */
 #include "apply/revalidate.h"
 
+#include "apply/publish.h"
 #include "datapath/clock.h"
 #include "util/report.h"
 
@@ -21,6 +22,21 @@ static bool is_wan_address(const struct revalidation *rv, __be32 addr)
 static bool may_be_wan_address(const struct revalidation *rv, __be32 addr)
 {
 	return rv->wan_lacks_address || is_wan_address(rv, addr);
+}
+
+/* Whether it leaves from the address that a WAN has in another of its subnets. */
+static bool has_subnet_address(const struct revalidation *rv,
+			       const struct xnat_flow *flow)
+{
+	const __be32 addr = flow->key[XNAT_OUTSIDE].tuple.daddr;
+	const struct maps *maps = &rv->instance->maps;
+	struct xnat_addr own;
+	struct xnat_link link;
+
+	return flow->flags & XNAT_FIXED_ADDR &&
+	       !map_read(maps, MAP_ADDRS, addr, &own) &&
+	       !map_read(maps, MAP_LINKS, own.ifindex, &link) &&
+	       link.has_subnets && link.addr != addr;
 }
 
 static bool is_in_pool(const struct revalidation *rv, __be32 addr)
@@ -59,7 +75,8 @@ static bool source_is_valid(const struct revalidation *rv,
 		return false;
 	}
 	return lengths->addresses ? is_in_pool(rv, back->daddr)
-				  : may_be_wan_address(rv, back->daddr);
+				  : may_be_wan_address(rv, back->daddr) ||
+					    has_subnet_address(rv, flow);
 }
 
 /* Whether what comes from `side` would be let in to the same host again. */
@@ -226,13 +243,14 @@ static bool is_rule_address(const struct revalidation *rv, __be32 addr)
 	return false;
 }
 
-/* A flow with a fixed address may leave by any WAN, so only settings grant one. */
+/* A flow with a fixed address may leave by any WAN, so few are given one. */
 static bool has_fixed_address(const struct revalidation *rv,
 			      const struct xnat_flow *flow)
 {
 	const __be32 addr = flow->key[XNAT_OUTSIDE].tuple.daddr;
 
 	return rv->prog.features.lengths.addresses ||
+	       has_subnet_address(rv, flow) ||
 	       (is_rule_address(rv, addr) &&
 		(flow->flags & XNAT_FIXED_ADDR || !is_wan_address(rv, addr)));
 }
@@ -263,5 +281,7 @@ int revalidate_flows(struct instance *instance, const struct settings *before)
 				  (before ?: &instance->settings)->filtering)
 			?: table_flush(&instance->table, is_invalid, &rv);
 
+	if (result > 0)
+		publish_expects_restore(instance, false);
 	return result < 0 ? result : 0;
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* xnat flush: ends the flows that match a filter. */
+#include "apply/publish.h"
 #include "cmd/verbs.h"
 #include "output/flow.h"
 #include "state/lock.h"
@@ -9,11 +10,16 @@ static int flush(const struct filter *filter)
 {
 	AUTO_CLOSE int lock_fd = lock_for_change();
 	struct instance *instance AUTO_INSTANCE = NULL;
+	int result;
 
 	if (lock_fd < 0)
 		return lock_fd;
-	return instance_require_locked(&instance, NULL, lock_fd)
-		       ?: table_flush(&instance->table, filter_matches, filter);
+	result = instance_require_locked(&instance, NULL, lock_fd)
+			 ?: table_flush(&instance->table, filter_matches,
+					filter);
+	if (result > 0)
+		publish_expects_restore(instance, false);
+	return result;
 }
 
 int verb_flush(const struct command *command)

@@ -2,6 +2,7 @@
 /* xnat restore: enters the flows of a saved file. */
 #include <inttypes.h>
 
+#include "apply/publish.h"
 #include "cmd/verbs.h"
 #include "output/json.h"
 #include "snapshot/downtime.h"
@@ -100,6 +101,8 @@ static int restore_flows(struct restoring *restoring)
 			-EPROTO,
 			"the running xnat is an older release, with map layout %u; run 'xnat load' with this binary first",
 			instance->maps.layout);
+	/* A standby is given a newer file every so often. */
+	publish_expects_restore(instance, true);
 	restoring->downtime_ms =
 		downtime_between(head->time_ms, wall_clock_ms());
 	/* Until they are reclaimed, ended flows would conflict with restored ones. */

@@ -11,7 +11,7 @@
 /* A program runs for microseconds, unless a hypervisor stops its CPU. */
 #define GRACE_PERIOD_MS 100
 #define PROBE_INTERVAL_MS 2000
-/* Well within conntrack's 30 s, and most shortened settings of it. */
+/* Well within conntrack's 30 s, in case it starts to track such a flow. */
 #define CONNTRACK_INTERVAL_MS 3000
 
 /* The coarse clock ticks once a jiffy. */
@@ -62,6 +62,11 @@ int clock_jiffies(uint32_t *jiffies)
 	return error ? fail_with(error, "cannot read the kernel's clock") : 0;
 }
 
+uint32_t conntrack_interval(void)
+{
+	return CONNTRACK_INTERVAL_MS * jiffies_per_second() / 1000;
+}
+
 void config_set_times(struct xnat_config *config,
 		      const struct settings *settings)
 {
@@ -80,13 +85,14 @@ void config_set_times(struct xnat_config *config,
 	config->nexthop_lifetime = NEXTHOP_LIFETIME_MS * hz / 1000;
 	config->grace_period = GRACE_PERIOD_MS * hz / 1000;
 	config->probe_interval = PROBE_INTERVAL_MS * hz / 1000;
-	config->conntrack_interval = CONNTRACK_INTERVAL_MS * hz / 1000;
+	config->conntrack_interval = conntrack_interval();
 	for (int timer = 0; timer < XNAT_TIMERS; timer++) {
 		/* A flow's timestamp is updated only when its next hop expires. */
 		config->lifetime[timer] =
 			seconds[timer] * hz + config->nexthop_lifetime;
-		config->short_lifetime[timer] = config->lifetime[timer];
 	}
+	memcpy(config->short_lifetime, config->lifetime,
+	       sizeof(config->short_lifetime));
 }
 
 uint32_t rule_ticks(uint32_t seconds)

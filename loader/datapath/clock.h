@@ -18,6 +18,8 @@ uint32_t clock_seconds(void);
 uint32_t clock_milliseconds(void);
 uint64_t clock_nanoseconds(clockid_t clock);
 
+/* For xnat_config, while netfilter has no rules. */
+uint32_t conntrack_interval(void);
 /* Fills the times in `config`. */
 void config_set_times(struct xnat_config *config,
 		      const struct settings *settings);

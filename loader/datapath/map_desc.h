@@ -93,6 +93,7 @@ struct map_desc {
 	X(MAP_PENDING_DNAT,   "xnat_notes",      OF_INSTANCE, 2, ALWAYS,     BY_MEMORY, -6, 256, 8192) \
 	X(MAP_REFUSALS,       "xnat_refusals",   OF_INSTANCE, 2, ALWAYS) \
 	X(MAP_MTUS,           "xnat_mtus",       OF_INSTANCE, 2, ALWAYS) \
+	X(MAP_SOURCES,        "xnat_sources",    OF_INSTANCE, 5, ALWAYS) \
 	X(MAP_PROBES,         "xnat_probes",     OF_INSTANCE, 1, ALWAYS) \
 	X(MAP_ROUTES,         "xnat_routes",     OF_INSTANCE, 1, ALWAYS,     BY_ROUTES) \
 	X(MAP_COUNTERS,       "xnat_counters",   OF_INSTANCE, 1, ALWAYS) \

@@ -49,28 +49,30 @@ static bool is_listed(const void *key, const void *ctx)
 		       sizeof(*sync->entries.items), compare_keys);
 }
 
-static void write_entry(const struct sync *sync, const struct sync_entry *entry)
+static bool write_entry(const struct sync *sync, const struct sync_entry *entry)
 {
 	const int fd = sync->maps->fd[sync->map];
 	struct xnat_tunnel present;
 
-	if (bpf_map_lookup_elem(fd, &entry->key, &present) ||
-	    memcmp(&present, &entry->value,
-		   sync->own_size ?: sync->value_size) != 0)
-		bpf_map_update_elem(fd, &entry->key, &entry->value, BPF_ANY);
+	return (bpf_map_lookup_elem(fd, &entry->key, &present) ||
+		memcmp(&present, &entry->value,
+		       sync->own_size ?: sync->value_size) != 0) &&
+	       !bpf_map_update_elem(fd, &entry->key, &entry->value, BPF_ANY);
 }
 
-void sync_commit(struct sync *sync)
+bool sync_commit(struct sync *sync)
 {
 	const size_t capacity = map_size(sync->maps->fd[sync->map]);
+	bool changed;
 
 	if (sync->entries.count > capacity)
 		sync->entries.count = capacity;
 	VECTOR_SORT(sync->entries, compare_entries);
-	map_prune(sync->maps, sync->map, is_listed, sync);
+	changed = map_prune(sync->maps, sync->map, is_listed, sync);
 	for_each_item(entry, sync->entries)
 		if (entry == sync->entries.items ||
 		    compare_keys(entry, entry - 1))
-			write_entry(sync, entry);
+			changed |= write_entry(sync, entry);
 	VECTOR_FREE(sync->entries);
+	return changed;
 }

@@ -23,5 +23,5 @@ struct sync {
 
 /* The first entry for a key wins, and the earliest win if the map is too small. */
 void sync_add(struct sync *sync, const void *key, const void *value);
-/* Also frees the list. Does nothing to a map that the instance lacks. */
-void sync_commit(struct sync *sync);
+/* Also frees the list. Returns whether the map changed, which an absent one never does. */
+bool sync_commit(struct sync *sync);

@@ -142,7 +142,7 @@ int map_write(const struct maps *maps, enum map map, uint32_t key,
 }
 
 /* Steps past a key before deleting it, or the walk would start again. */
-void map_prune(const struct maps *maps, enum map map,
+bool map_prune(const struct maps *maps, enum map map,
 	       bool (*keep)(const void *key, const void *ctx), const void *ctx)
 {
 	const int fd = maps->fd[map];
@@ -150,11 +150,13 @@ void map_prune(const struct maps *maps, enum map map,
 		uint32_t words[8];
 	} key, next = {};
 	bool more = !bpf_map_get_next_key(fd, NULL, &next);
+	bool pruned = false;
 
 	while (more) {
 		key = next;
 		more = !bpf_map_get_next_key(fd, &key, &next);
 		if (!keep(&key, ctx))
-			bpf_map_delete_elem(fd, &key);
+			pruned |= !bpf_map_delete_elem(fd, &key);
 	}
+	return pruned;
 }

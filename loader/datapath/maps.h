@@ -37,6 +37,6 @@ int maps_bind(const struct maps *maps, int program_fd);
 int map_read(const struct maps *maps, enum map map, uint32_t key, void *value);
 int map_write(const struct maps *maps, enum map map, uint32_t key,
 	      const void *value);
-/* Deletes each key, of up to 32 bytes, for which `keep` returns false. */
-void map_prune(const struct maps *maps, enum map map,
+/* Deletes each key, of up to 32 bytes, for which `keep` returns false. Says if any. */
+bool map_prune(const struct maps *maps, enum map map,
 	       bool (*keep)(const void *key, const void *ctx), const void *ctx);

@@ -204,7 +204,7 @@ static int reconcile_step(struct monitor *monitor)
 	if (encap && tick_is_due(monitor))
 		poll_silent_changes(monitor);
 	reconcile_stale(monitor);
-	if (encap && !monitor->network_is_stale)
+	if (!monitor->network_is_stale)
 		publish_heartbeat(instance);
 	publish_watch(instance, WATCH_SECONDS);
 	/* Another rule may apply where an expired one did. */

@@ -62,9 +62,14 @@ test_late_first_answer() {
 	count answer C1 "ip saddr $VOID udp dport 4000"
 	start_measuring
 	frame C1 "dst=$VOID" rounds=90 gap=100000
+	if [[ $FIREWALL == open ]]; then
+		expect_offloaded 60 10
+	else
+		expect_in_kernel 90
+		expect "packets counted" "$(outcome kernel_unreplied)" -ge 80
+	fi
 	frame G "src=$VOID"
 	expect_count answer 1
-	expect_offloaded 60 10
 }
 
 # The size of conntrack's table belongs to the machine, so this case leaves it

@@ -112,6 +112,18 @@ test_lan_host_has_the_tuple_first() {
 	share_a_tuple C1 R
 }
 
+variants router_binds_its_moved_port native-open tc-stateful
+test_router_binds_its_moved_port() {
+	local moved
+	share_a_tuple C1 R
+	stream first R udp "$S1" sport=51820 dport=51820
+	moved=$(last_answer first)
+	stream second R udp "$S1" "sport=${moved##*:}" dport=51820
+	moving "$ROUNDS" first second C1
+	expect "the first socket" "$(seen_as first)" = "$moved"
+	expect "the second socket" "$(seen_as second)" != "$moved"
+}
+
 variants bound_ports_are_not_given_away "$EACH_FIREWALL" tc-stateful
 test_bound_ports_are_not_given_away() {
 	local protocol

@@ -58,6 +58,10 @@ test_lan() {
 	use_interfaces lan0 tun0 wan0
 	load
 	expect_tc_offloads C3 "$W"
+	serve S1
+	stream tcp C3 tcp "$S1"
+	succeeds xnat flush
+	await_output tcp "reset by peer"
 }
 
 variants not_given native-stateful

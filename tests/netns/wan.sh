@@ -91,6 +91,41 @@ test_link_is_recreated() {
 	talk_all C1 "$S1" "$W2"
 }
 
+# C1 gets random outside ports. The servers keep silent, as R would reset them.
+variants links_are_recreated_before_the_monitor_knows native-ctflush tc-open
+test_links_are_recreated_before_the_monitor_knows() {
+	local monitor
+	load
+	open_remapped_streams
+	stream lan C3 udp "$S1" sport=4000
+	monitor=$(monitor_pid)
+	kill -STOP "$monitor"
+	forbid G forward "ip saddr $S1"
+	configure R "link delete wan0"
+	plug_wan
+	address_wan "$W"
+	wait_for "packets in the gap" yields -ge 3 outcome wan_missing
+	kill -CONT "$monitor"
+	wait_for "$MODE on wan0" yields = "$MODE" xdp_mode wan0
+	await_address "$W"
+	rules G <<<"delete table inet forbidden"
+	moving 3 udp tcp lan
+
+	kill -STOP "$monitor"
+	configure R "link delete lan1"
+	cable R lan1 C3 eth0
+	address R lan1 "$R_LAN1"
+	address C3 eth0 "$C3" "$R_LAN1"
+	elapse 4.5
+	frame G "dport=$(outside_port udp C3 4000)"
+	drain
+	kill -CONT "$monitor"
+	moving 3 lan
+	expect "ways that C3 was seen" "$(seen_as lan | wc -l)" -eq 1
+	stop lan
+	expect_traffic_survived
+}
+
 variants monitor_is_killed "$EACH_FIREWALL" tc-open
 test_monitor_is_killed() {
 	load --udp-timeout 3
@@ -136,4 +171,29 @@ test_address_is_in_the_gateways_subnet() {
 	configure R "route add default via $G"
 	await_address "$W2"
 	talk_all C1 "$S1" "$W2"
+}
+
+# G has no route to W on that subnet, as a modem would not. S2 is behind the modem.
+variants source_is_in_the_next_hops_subnet native-ctflush tc-open
+test_source_is_in_the_next_hops_subnet() {
+	local modem=10.9.9.1 own=10.9.9.2
+	configure G "address add $modem/24 dev isp"
+	serve G
+	load --trust "$C2"
+	configure R "address add $own/24 dev wan0" "route add $S2 via $modem"
+	retry talk_all C1 "$modem" "$own"
+	talk_all C1 "$S2" "$own"
+	talk_all C2 "$S2" "$own"
+	talk_all C1 "$S1" "$W"
+
+	stream page C1 tcp "$modem" sport=4001
+	succeeds xnat save "$WORK/flows"
+	signal page STOP
+	succeeds xnat unload
+	load
+	succeeds xnat restore "$WORK/flows"
+	signal page CONT
+	flowing page
+	configure R "address delete $own/24 dev wan0"
+	wait_for "the flow to end" yields = "" flow tcp 4001 .state
 }

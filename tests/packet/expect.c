@@ -154,3 +154,16 @@ void expect_refused(struct packet packet, struct hook_outcomes hooks)
 	error.quoted = IP_HEADER + 8;
 	expect(packet, hooks, REFUSED, error);
 }
+
+/* RFC 9293 section 3.10.7.1. */
+struct packet reset_for(struct packet segment)
+{
+	return (struct packet){ .from = segment.to,
+				.to = segment.from,
+				.protocol = IPPROTO_TCP,
+				.ttl = 64,
+				.tos = segment.tos & DIFFSERV_CLASS,
+				.fragment = DONT_FRAGMENT,
+				.flags = RST,
+				.answers_ack = true };
+}

@@ -50,3 +50,5 @@ void expect_dropped(struct packet packet, struct hook_outcomes hooks);
 void expect_to_stack(struct packet packet, struct hook_outcomes hooks);
 /* It is dropped, and its sender gets "administratively prohibited". */
 void expect_refused(struct packet packet, struct hook_outcomes hooks);
+/* What the sender of a segment gets, if its connection is gone. */
+struct packet reset_for(struct packet segment);

@@ -246,7 +246,10 @@ static void write_transport_header(uint8_t *l4, const struct packet *packet)
 	put32(l4 + 8, packet->flags & ACK ? 0x20000000U : 0);
 	l4[12] = (uint8_t)((5 + packet->tcp_options_size / 4) << 4);
 	l4[13] = packet->flags;
-	put16(l4 + 14, 0x7210);
+	if (packet->answers_ack)
+		put32(l4 + 4, 0x20000000U);
+	else
+		put16(l4 + 14, 0x7210);
 	if (packet->tcp_options)
 		memcpy(l4 + 20, packet->tcp_options, packet->tcp_options_size);
 }

@@ -71,6 +71,7 @@ struct packet {
 	uint8_t type, code; /* ICMP's */
 	uint16_t sequence;
 	bool no_sequence; /* TCP's is 0 */
+	bool answers_ack; /* TCP's is what the others acknowledge, with no window */
 	uint16_t payload; /* bytes after the transport header */
 	uint16_t filler; /* the payload's first word, to steer a checksum by */
 	uint16_t quoted; /* how many bytes of the quote; 0 for all */

@@ -27,7 +27,7 @@ enum verdict {
 	DROPPED,
 	PASSED, /* by the kernel: to receive, answer, fragment or refuse */
 	STOLEN, /* by xnat: a fragment that waits, or is fed in again */
-	REFUSED, /* turned into an ICMP error for its sender */
+	REFUSED, /* turned into an ICMP error or a RST for its sender */
 };
 
 struct trace {

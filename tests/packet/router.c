@@ -106,7 +106,8 @@ static void configure(void)
 	const uint8_t present = 1;
 
 	router.config = (struct xnat_config){ .wans = { links[WAN].ifindex },
-					      .first_wan = links[WAN].ifindex };
+					      .first_wan = links[WAN].ifindex,
+					      .resets_from = UINT32_MAX };
 	config_set_times(&router.config, &router.settings);
 	for (int link = 0; link < LINKS; link++) {
 		struct xnat_addr own = { .ifindex = links[link].ifindex };

@@ -125,7 +125,8 @@ static void check_totals(const struct trace *trace)
 	assert_int_equal(total.bytes,
 			 in_transit * packet_length(&trace->packet));
 	assert_int_equal(group[XNAT_GROUP_DROPPED].packets,
-			 trace->verdict == DROPPED);
+			 trace->verdict == DROPPED ||
+				 trace->verdict == REFUSED);
 }
 
 static void step(struct model *model, const struct flow *flow)
@@ -137,6 +138,11 @@ static void step(struct model *model, const struct flow *flow)
 
 	inject(&trace, &packet);
 	model_predict(model, &packet, port_taken(&trace), &prediction);
+	/* The model does not know whether an ended flow has been reclaimed. */
+	if (trace.verdict == REFUSED && prediction.verdict == DROPPED) {
+		prediction.verdict = REFUSED;
+		prediction.packet = reset_for(packet);
+	}
 	if (!trace_ended_as(&trace, prediction.verdict, &prediction.packet))
 		fail_msg("the model disagrees at packet %u, after %u s",
 			 env.packets, model->now);

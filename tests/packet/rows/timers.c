@@ -101,7 +101,20 @@ ROW(expired_connection_does_not_resume, TCP)
 {
 	flow_establish(flow);
 	time_advance(ESTABLISHED + 1 * SECONDS);
+	expect(outward(flow), NO_FLOW(DROP_NO_FLOW), REFUSED,
+	       reset_for(outward(flow)));
+}
+
+ROW(unknown_connection_is_reset_once_no_restore_is_expected, TCP)
+{
 	expect_dropped(outward(flow), NO_FLOW(DROP_NO_FLOW));
+	router.config.resets_from = 0;
+	router_publish();
+	expect(outward(flow), NO_FLOW(DROP_NO_FLOW), REFUSED,
+	       reset_for(outward(flow)));
+	expect_dropped(flagged(outward(flow), RST | ACK),
+		       UNUSUAL_NO_FLOW(DROP_NO_FLOW));
+	assert_int_equal(flows_used(), 0);
 }
 
 ROW(handshake_without_its_last_ack_is_transitory, TCP)
@@ -267,7 +280,20 @@ ROW(packet_late_in_a_long_lifetime_earns_the_whole_timeout, UDP)
 	expect_in(flow, inward(flow), PROBING);
 }
 
-/* Conntrack must see a packet now and then, or it would refuse a late answer. */
+ROW(unanswered_udp_stays_in_the_kernel_beside_netfilter, UDP)
+{
+	router.config.conntrack_interval = 0;
+	router_publish();
+	flow_open(flow);
+	for (int round = 0; round < 2; round++)
+		expect_out(flow, outward(flow),
+			   OUTCOMES(PASS_NOT_CARRIED, UP_NOT_CARRIED,
+				    BY_KERNEL_UNREPLIED));
+	flow_answer(flow);
+	expect_exchange(flow, OFFLOADED);
+}
+
+/* Netfilter has no rules here, but may get some. */
 ROW(unanswered_udp_is_offloaded_and_meets_the_firewall_every_three_seconds, UDP)
 {
 	flow_open(flow);
