@@ -34,14 +34,14 @@ $(BUILD)/settings-fuzzer: $(call loader_objects,config/% util/report)
 $(BUILD)/snapshot-fuzzer: $(call loader_objects,datapath/sizing \
 	$(addprefix snapshot/,reader record stream validate))
 $(BUILD)/nftables-fuzzer: $(BUILD)/tests/fuzz/mutate_netlink.o $(BUILD)/tests/fuzz/mock_nftables.o \
-	$(call loader_objects,doctor/nftables/% kernel/netfilter kernel/netlink kernel/sysctl util/report)
+	$(call loader_objects,doctor/nftables/% netfilter/ruleset kernel/netfilter kernel/netlink kernel/sysctl util/report)
 $(BUILD)/nftables-fuzzer: MOCKS := $(MOCK_NFTABLES)
 
 $(FUZZ_TARGETS:%=$(BUILD)/%-fuzzer): $(BUILD)/%-fuzzer: $(BUILD)/tests/fuzz/%.o
 	$(CC) $(CFLAGS) $(LDFLAGS) $(MOCKS) -o $@ $^ $(LDLIBS)
 
 $(BUILD)/tests/record-ruleset: $(BUILD)/tests/fuzz/record_ruleset.o \
-		$(call loader_objects,doctor/nftables/ruleset kernel/netfilter kernel/netlink kernel/sysctl util/report)
+		$(call loader_objects,netfilter/ruleset kernel/netfilter kernel/netlink kernel/sysctl util/report)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
 # A seed is what the kernel says of a ruleset that was loaded in an empty namespace.

@@ -2,7 +2,7 @@
 /* Prints the netlink messages of this namespace's nftables rules, as a seed. */
 #include <err.h>
 
-#include "doctor/nftables/ruleset.h"
+#include "netfilter/ruleset.h"
 
 int main(void)
 {

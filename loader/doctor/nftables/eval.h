@@ -2,7 +2,7 @@
 /* What the chains would do with a sample packet. */
 #pragma once
 
-#include "doctor/nftables/ruleset.h"
+#include "netfilter/ruleset.h"
 #include "doctor/nftables/sample.h"
 
 struct culprit {

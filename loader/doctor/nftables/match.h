@@ -4,7 +4,7 @@
 
 #include <linux/netfilter/nf_tables.h>
 
-#include "doctor/nftables/ruleset.h"
+#include "netfilter/ruleset.h"
 #include "doctor/nftables/sample.h"
 
 /* Ordered so that a rule's result is the minimum of its tests' results. */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Reading tables, chains, rules and sets over netlink. */
-#include "doctor/nftables/ruleset.h"
+#include "netfilter/ruleset.h"
 
 #include <arpa/inet.h>
 #include <endian.h>
