@@ -60,12 +60,22 @@ const char *flow_state(const struct xnat_flow *flow)
 	return flow->timer == XNAT_TIMER_TCP ? "established" : "opening";
 }
 
+static bool is_offloaded_one_way(const struct instance *instance,
+				 const struct xnat_flow *flow)
+{
+	struct xnat_config config;
+
+	return (flow->timer == XNAT_TIMER_UDP ||
+		flow->timer == XNAT_TIMER_INBOUND_UDP) &&
+	       !is_answered(flow) &&
+	       !map_read(&instance->maps, MAP_CONFIG, 0, &config) &&
+	       config.conntrack_interval;
+}
+
 const char *flow_carrier(const struct instance *instance,
 			 const struct xnat_flow *flow)
 {
-	const bool one_way = (flow->timer == XNAT_TIMER_UDP ||
-			      flow->timer == XNAT_TIMER_INBOUND_UDP) &&
-			     !is_answered(flow);
+	const bool one_way = is_offloaded_one_way(instance, flow);
 	bool xdp = false;
 
 	for (int side = 0; side < XNAT_SIDES; side++) {

@@ -67,6 +67,7 @@ test_late_first_answer() {
 	else
 		expect_in_kernel 90
 		expect "packets counted" "$(outcome kernel_unreplied)" -ge 80
+		expect "the carrier" "$(flow udp 4000 .carrier)" = kernel
 	fi
 	frame G "src=$VOID"
 	expect_count answer 1
