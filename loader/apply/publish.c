@@ -5,7 +5,7 @@
 #include "apply/publish_lower.h"
 #include "datapath/clock.h"
 #include "datapath/map_sync.h"
-#include "kernel/routes.h"
+#include "kernel/route_cache.h"
 #include "kernel/sysctl.h"
 #include "state/lock.h"
 #include "topology/modes.h"
@@ -55,9 +55,8 @@ static __be32 wan_address(const struct network *net, uint32_t ifindex,
 			  __be32 in_use)
 {
 	const __be32 usual = network_address(net, ifindex, in_use);
-	/* Listing the routes may take long. */
 	const __be32 gateway = has_other_subnet(net, ifindex, usual)
-				       ? routes_gateway(ifindex)
+				       ? route_cache_gateway(ifindex)
 				       : 0;
 	__be32 best = 0;
 

@@ -4,7 +4,7 @@
 
 #include <bpf/bpf.h>
 
-#include "kernel/routes.h"
+#include "kernel/route_cache.h"
 #include "util/report.h"
 
 struct mtus {
@@ -51,45 +51,17 @@ static void add(struct mtus *mtus, const struct route *route)
 	}
 }
 
-static void add_if_set(const struct route *route, void *ctx)
+/* IPv4's default routes are cached for their gateways, and may have no MTU. */
+static void add_if_used(const struct route *route, void *ctx)
 {
 	struct mtus *mtus = ctx;
 
+	if (!route->mtu && !route->length)
+		return;
 	/* A tunnel's own packets may leave by any interface. */
-	if (route->mtu && (instance_iface(mtus->instance, route->ifindex) ||
-			   mtus->instance->maps.fd[MAP_TUNNELS] >= 0))
+	if (instance_iface(mtus->instance, route->ifindex) ||
+	    mtus->instance->maps.fd[MAP_TUNNELS] >= 0)
 		add(mtus, route);
-}
-
-static bool is_more_specific(const struct route *route,
-			     const struct xnat_route_key *key)
-{
-	const struct xnat_route_key own = key_of(route);
-	uint32_t bits = key->length - 32;
-
-	if (key->ifindex != own.ifindex || key->length >= own.length)
-		return false;
-	for (size_t i = 0; bits; i++) {
-		const uint32_t here = bits < 32 ? bits : 32;
-
-		if (ntohl(key->addr.word[i] ^ own.addr.word[i]) >> (32 - here))
-			return false;
-		bits -= here;
-	}
-	return true;
-}
-
-static void add_if_more_specific(const struct route *route, void *ctx)
-{
-	struct mtus *mtus = ctx;
-
-	for (uint32_t i = 0; !route->mtu && i < mtus->count; i++) {
-		if (mtus->values[i] &&
-		    is_more_specific(route, &mtus->keys[i])) {
-			add(mtus, route);
-			return;
-		}
-	}
 }
 
 static bool is_listed(const void *key, const void *ctx)
@@ -104,10 +76,9 @@ int publish_mtus(const struct instance *instance)
 	const int fd = instance->maps.fd[MAP_MTUS];
 	const bool ipv6 = maps_profile(&instance->maps).ipv6;
 	struct mtus mtus = { .instance = instance };
-	int error = fd < 0 ? 0 : routes_walk(ipv6, add_if_set, &mtus);
+	const int error =
+		fd < 0 ? 0 : route_cache_walk(ipv6, add_if_used, &mtus);
 
-	if (!error && mtus.count)
-		error = routes_walk(ipv6, add_if_more_specific, &mtus);
 	if (error || fd < 0)
 		return error;
 	if (mtus.overflowed)
@@ -118,11 +89,4 @@ int publish_mtus(const struct instance *instance)
 		bpf_map_update_elem(fd, &mtus.keys[i], &mtus.values[i],
 				    BPF_ANY);
 	return 0;
-}
-
-bool has_route_mtus(const struct instance *instance)
-{
-	struct xnat_route_key key;
-
-	return !bpf_map_get_next_key(instance->maps.fd[MAP_MTUS], NULL, &key);
 }

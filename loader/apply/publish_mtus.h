@@ -5,4 +5,3 @@
 #include "state/instance.h"
 
 int publish_mtus(const struct instance *instance);
-bool has_route_mtus(const struct instance *instance);

@@ -12,9 +12,12 @@
 #include "kernel/clsact.h"
 #include "kernel/driver.h"
 #include "kernel/pppoe.h"
-#include "kernel/routes.h"
+#include "kernel/route_cache.h"
 #include "kernel/tunnels.h"
 #include "util/report.h"
+
+/* A lost route event costs a listing of all routes. This holds about 2,000. */
+#define ROUTE_BUFFER_SIZE (1 << 20)
 
 static bool join(struct nl_sock **socket, int protocol, int group)
 {
@@ -53,7 +56,12 @@ int listener_open(struct listener *listener, bool bridges)
 	listener->bridges = bridges;
 	/* A kernel may have no IPsec. */
 	join(&sockets[IPSEC_EVENTS], NETLINK_XFRM, XFRMNLGRP_POLICY);
-	return joined ? 0 : fail(-EIO, "cannot listen for network changes");
+	if (!joined)
+		return fail(-EIO, "cannot listen for network changes");
+	setsockopt(nl_socket_get_fd(sockets[ROUTE_EVENTS]), SOL_SOCKET,
+		   SO_RCVBUFFORCE, &(int){ ROUTE_BUFFER_SIZE }, sizeof(int));
+	route_cache_invalidate();
+	return 0;
 }
 
 void listener_close(struct listener *listener)
@@ -136,6 +144,23 @@ static bool events_include(struct nl_sock *socket, nl_recvmsg_msg_cb_t find)
 	return !netlink_read_events(socket, find, &found) || found;
 }
 
+static int find_route_change(struct nl_msg *message, void *found)
+{
+	*(bool *)found |= route_cache_is_outdated_by(nlmsg_hdr(message));
+	return NL_OK;
+}
+
+/* Returns whether there were any events. */
+static bool read_for_routes(struct nl_sock *socket, const struct pollfd *events,
+			    struct changes *changes)
+{
+	if (events->revents && events_include(socket, find_route_change)) {
+		route_cache_invalidate();
+		changes->links = true;
+	}
+	return events->revents;
+}
+
 struct changes listener_wait(struct listener *listener, int wake_fd,
 			     int timeout_ms)
 {
@@ -153,7 +178,8 @@ struct changes listener_wait(struct listener *listener, int wake_fd,
 	if (poll(events, ARRAY_SIZE(events), timeout_ms) <= 0)
 		return changes;
 	changes.woken = events[EVENT_SOCKETS].revents;
-	changes.links = drain(&events[LINK_EVENTS]);
+	changes.links = read_for_routes(sockets[LINK_EVENTS],
+					&events[LINK_EVENTS], &changes);
 	changes.links |= drain(&events[DRIVER_EVENTS]);
 	changes.links |= drain(&events[IPSEC_EVENTS]);
 	if (events[TC_EVENTS].revents) {
@@ -163,17 +189,11 @@ struct changes listener_wait(struct listener *listener, int wake_fd,
 	}
 	if (events[NEIGHBOUR_EVENTS].revents)
 		read_neighbours(listener, &changes);
-	changes.routes = events[ROUTE_EVENTS].revents;
-	if (changes.routes) {
-		const struct route_changes routes =
-			route_events_read(sockets[ROUTE_EVENTS]);
-
-		changes.route_mtus = routes.mtu;
-		/* The gateway decides which of a WAN's addresses is used. */
-		changes.links |= routes.gateway;
-	}
-	changes.nexthops |=
-		drain(&events[RULE_EVENTS]) || changes.routes || changes.links;
+	changes.routes = read_for_routes(sockets[ROUTE_EVENTS],
+					 &events[ROUTE_EVENTS], &changes);
+	changes.nexthops |= read_for_routes(sockets[RULE_EVENTS],
+					    &events[RULE_EVENTS], &changes);
+	changes.nexthops |= changes.routes || changes.links;
 	return changes;
 }
 

@@ -25,10 +25,9 @@ struct listener {
 };
 
 struct changes {
-	bool links; /* or anything else that discover() reads, except routes */
+	bool links; /* or the cached routes, or what else discover() reads but routes */
 	bool displaced; /* a filter of xnat's may be gone, or no longer first */
 	bool routes;
-	bool route_mtus;
 	bool nexthops; /* anything that the result of a FIB lookup depends on */
 	bool woken;
 };

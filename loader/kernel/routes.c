@@ -7,6 +7,7 @@
 struct walk {
 	route_visitor *visit;
 	void *ctx;
+	bool is_event;
 	struct route route;
 };
 
@@ -21,27 +22,43 @@ static void visit_nexthop(struct rtnl_nexthop *nexthop, void *ctx)
 	walk->visit(&walk->route, walk->ctx);
 }
 
-static int visit_message(struct nl_msg *message, void *ctx)
+static struct route describe(struct rtnl_route *route, struct nlmsghdr *header)
 {
-	struct rtnl_route *route CLEANUP(free_route) = NULL;
-	struct walk *walk = ctx;
-	struct nl_addr *to;
-
-	if (rtnl_route_parse(nlmsg_hdr(message), &route) ||
-	    rtnl_route_get_type(route) != RTN_UNICAST ||
-	    rtnl_route_get_flags(route) & RTM_F_CLONED)
-		return NL_OK;
-	to = rtnl_route_get_dst(route);
-	walk->route = (struct route){
+	const struct nl_addr *to = rtnl_route_get_dst(route);
+	struct route described = {
 		.ipv6 = rtnl_route_get_family(route) == AF_INET6,
 		.length = nl_addr_get_prefixlen(to),
+		.source = netlink_ipv4(rtnl_route_get_pref_src(route)),
+		.nexthop_id = attribute_value(nlmsg_find_attr(
+			header, sizeof(struct rtmsg), RTA_NH_ID)),
 		.metric = rtnl_route_get_priority(route),
 	};
-	if (nl_addr_get_len(to) <= sizeof(walk->route.addr))
-		memcpy(&walk->route.addr, nl_addr_get_binary_addr(to),
+
+	if (nl_addr_get_len(to) <= sizeof(described.addr))
+		memcpy(&described.addr, nl_addr_get_binary_addr(to),
 		       nl_addr_get_len(to));
-	rtnl_route_get_metric(route, RTAX_MTU, &walk->route.mtu);
-	rtnl_route_foreach_nexthop(route, visit_nexthop, walk);
+	rtnl_route_get_metric(route, RTAX_MTU, &described.mtu);
+	return described;
+}
+
+static void visit_route(struct nlmsghdr *header, struct walk *walk)
+{
+	struct rtnl_route *route CLEANUP(free_route) = NULL;
+
+	if (rtnl_route_parse(header, &route) ||
+	    rtnl_route_get_flags(route) & RTM_F_CLONED)
+		return;
+	walk->route = describe(route, header);
+	if (rtnl_route_get_type(route) == RTN_UNICAST &&
+	    rtnl_route_get_nnexthops(route))
+		rtnl_route_foreach_nexthop(route, visit_nexthop, walk);
+	else if (walk->is_event)
+		walk->visit(&walk->route, walk->ctx);
+}
+
+static int visit_message(struct nl_msg *message, void *walk)
+{
+	visit_route(nlmsg_hdr(message), walk);
 	return NL_OK;
 }
 
@@ -59,21 +76,28 @@ int routes_walk(bool with_ipv6, route_visitor *visit, void *ctx)
 			    sizeof(header), visit_message, &walk);
 }
 
-static void keep_best_gateway(const struct route *route, void *ctx)
+void route_event_visit(struct nlmsghdr *event, route_visitor *visit, void *ctx)
 {
-	struct route *best = ctx;
+	struct walk walk = { .visit = visit, .ctx = ctx, .is_event = true };
 
-	if (route->ifindex == best->ifindex && !route->length &&
-	    route->gateway && (!best->gateway || route->metric < best->metric))
-		*best = *route;
+	visit_route(event, &walk);
 }
 
-__be32 routes_gateway(uint32_t ifindex)
+bool route_covers(const struct route *outer, const struct route *inner)
 {
-	struct route best = { .ifindex = ifindex };
+	uint32_t bits = outer->length;
 
-	routes_walk(false, keep_best_gateway, &best);
-	return best.gateway;
+	if (outer->ipv6 != inner->ipv6 || outer->length > inner->length)
+		return false;
+	for (size_t i = 0; bits; i++) {
+		const uint32_t here = MIN(bits, 32);
+
+		if (ntohl(outer->addr.word[i] ^ inner->addr.word[i]) >>
+		    (32 - here))
+			return false;
+		bits -= here;
+	}
+	return true;
 }
 
 uint32_t routes_interface_to(__be32 addr)
@@ -95,22 +119,4 @@ uint32_t routes_interface_to(__be32 addr)
 uint32_t routes_uplink(void)
 {
 	return routes_interface_to(htonl(0xf0000001));
-}
-
-static void record_change(const struct route *route, void *ctx)
-{
-	struct route_changes *changes = ctx;
-
-	changes->mtu |= route->mtu != 0;
-	changes->gateway |= !route->length && !route->ipv6;
-}
-
-struct route_changes route_events_read(struct nl_sock *socket)
-{
-	struct route_changes changes = {};
-	struct walk walk = { .visit = record_change, .ctx = &changes };
-
-	if (!netlink_read_events(socket, visit_message, &walk))
-		changes.mtu = changes.gateway = true;
-	return changes;
 }

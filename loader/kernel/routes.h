@@ -13,6 +13,8 @@ struct route {
 	struct xnat_address6 addr; /* IPv4 has the first word */
 	uint32_t length;
 	__be32 gateway; /* 0 if it has none in IPv4 */
+	__be32 source; /* the same, of its preferred source */
+	uint32_t nexthop_id; /* 0 if it uses no nexthop object */
 	uint32_t metric;
 	uint32_t mtu; /* 0 if it sets none */
 };
@@ -20,17 +22,12 @@ struct route {
 typedef void route_visitor(const struct route *route, void *ctx);
 
 int routes_walk(bool with_ipv6, route_visitor *visit, void *ctx);
-/* That of the interface's best default route, in any table; or 0. */
-__be32 routes_gateway(uint32_t ifindex);
+/* A route with no next hop, such as a blackhole, is visited with an ifindex of 0. */
+void route_event_visit(struct nlmsghdr *event, route_visitor *visit, void *ctx);
+/* Whether the prefix of `outer` holds all of `inner`'s. */
+bool route_covers(const struct route *outer, const struct route *inner);
+
 /* The interface that the router would send by, or 0. */
 uint32_t routes_interface_to(__be32 addr);
 /* The same for its default route. */
 uint32_t routes_uplink(void);
-
-struct route_changes {
-	bool mtu; /* a route that sets one */
-	bool gateway; /* a default route */
-};
-
-/* Reads the pending events. If any were lost, everything counts as changed. */
-struct route_changes route_events_read(struct nl_sock *socket);

@@ -116,17 +116,17 @@ static bool poll_tcx(struct monitor *monitor)
 
 /*
  * Any event leads to reading everything again, so lost events do not matter.
- * Routes are many and change often: except for default routes, they only expire
- * next hops, and matter for MTUs and for tunnels.
+ * Routes are many and change often: except for the few in the route cache, they
+ * only expire next hops, and matter for tunnels.
  */
 static void wait_for_change(struct monitor *monitor)
 {
 	const struct instance *instance = monitor->instance;
 	const bool tunnels = maps_profile(&instance->maps).tunnels;
 	const bool soon = monitor->pending.retry_soon;
-	bool net = false, mtus = false, woken = false;
+	bool net = false, woken = false;
 
-	while (!net && !mtus && !woken && !tick_is_due(monitor)) {
+	while (!net && !woken && !tick_is_due(monitor)) {
 		const struct changes changes =
 			listener_wait(&monitor->listener, monitor->signal_fd,
 				      wait_ms(monitor));
@@ -137,12 +137,9 @@ static void wait_for_change(struct monitor *monitor)
 		net = poll_tcx(monitor) || changes.links ||
 		      (tunnels && changes.routes) || soon;
 		monitor->pending.displaced |= changes.displaced;
-		mtus = changes.route_mtus ||
-		       ((changes.routes || changes.links) &&
-			has_route_mtus(instance));
 	}
 	monitor->network_is_stale |= net;
-	monitor->mtus_are_stale |= mtus;
+	monitor->mtus_are_stale |= net;
 }
 
 static bool is_orphan(struct monitor *monitor)
