@@ -17,6 +17,29 @@ INLINE bool is_group_frame_from_wan(const struct tc_ctx *ctx)
 	       is_from_wan(ctx->hook);
 }
 
+INLINE bool has_inner_tag(const struct __sk_buff *skb)
+{
+	return skb->protocol == bpf_htons(ETH_P_8021Q) ||
+	       skb->protocol == bpf_htons(ETH_P_8021AD);
+}
+
+/*
+ * The kernel would strip a run of VLAN 0 tags and not come here again, so each pass
+ * strips one. The last goes too, since generic XDP would send it on unseen.
+ */
+INLINE bool pop_priority_tag(struct __sk_buff *skb)
+{
+	return !bpf_skb_vlan_pop(skb) &&
+	       (is_on_vlan(skb) || has_inner_tag(skb) ||
+		!bpf_skb_vlan_pop(skb));
+}
+
+INLINE enum xnat_outcome ingress_again(const struct __sk_buff *skb)
+{
+	bpf_redirect(skb->ifindex, BPF_F_INGRESS);
+	return XNAT_UNWRAPPED;
+}
+
 INLINE enum xnat_outcome ingress_parse(const struct tc_ctx *ctx)
 {
 	struct __sk_buff *skb = ctx->skb;
@@ -27,15 +50,12 @@ INLINE enum xnat_outcome ingress_parse(const struct tc_ctx *ctx)
 		return XNAT_UP_NOT_IPV4;
 	if (is_from_ipsec(ctx))
 		return XNAT_UP_IPSEC;
-	/* The kernel would strip a run of VLAN 0 tags and not come here again. */
-	if (features.nat && (protocol == bpf_htons(ETH_P_8021Q) ||
-			     protocol == bpf_htons(ETH_P_8021AD)))
-		return XNAT_DROP_MALFORMED;
+	if (has_inner_tag(skb))
+		return pop_priority_tag(skb) ? ingress_again(skb)
+					     : XNAT_DROP_MALFORMED;
 	/* No helper removes a tunnel's outer headers, but a redirect does. */
-	if (!ctx->hook->in.ethernet && has_link_header(skb)) {
-		bpf_redirect(skb->ifindex, BPF_F_INGRESS);
-		return XNAT_UNWRAPPED;
-	}
+	if (!ctx->hook->in.ethernet && has_link_header(skb))
+		return ingress_again(skb);
 	if (protocol == bpf_htons(ETH_P_IP))
 		return packet_parse_ipv4(ctx->packet, skb)
 			       ? XNAT_CONTINUE

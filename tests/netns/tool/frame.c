@@ -18,6 +18,8 @@
  *   options=0     words of IP options
  *   nosum=0       1 leaves the UDP checksum out
  *   flaw=         ip-sum, l4-sum, long, short, version or header
+ *   tags=         VLAN tags from the outermost, a letter each: q is 802.1Q and
+ *                 a 802.1ad, both for VLAN 0 with priority 5; v is VLAN 7
  *   error=TYPE    send instead an ICMP error that quotes the packet, with
  *                 code=0 and from=ADDRESS
  *   flows=1       how many frames, on consecutive source ports
@@ -51,6 +53,7 @@
 #define MAX_PAYLOAD 8000
 #define MAX_OPTIONS 10
 #define MAX_NOPS 4
+#define MAX_TAGS 8
 #define MSS_OPTIONS_SIZE (MAX_NOPS + TCPOLEN_MAXSEG)
 #define PIECE_SIZE 1480
 #define PIECE_SIZE_6 1448
@@ -62,7 +65,7 @@ struct recipe {
 	union endpoint src, dst, from;
 	long protocol, sport, dport, seq, ack, mss, nops, type, size;
 	long ttl, tos, id, frag, options, nosum, error, code, extension;
-	const char *flags, *flaw, *fill, *pieces;
+	const char *flags, *flaw, *fill, *pieces, *tags;
 };
 
 union packet {
@@ -268,15 +271,31 @@ static size_t write_any(union packet *packet, const struct recipe *r,
 			: write_packet(packet->bytes, r);
 }
 
-static void send_frame(int fd, struct ethhdr *ethernet, union packet *packet,
-		       size_t length)
+static size_t write_tags(uint32_t *tags, const char *letters)
 {
-	struct iovec parts[] = { { ethernet, sizeof(*ethernet) },
-				 { packet, length } };
+	for (size_t i = 0; letters[i]; i++) {
+		const uint32_t type =
+			letters[i] == 'a' ? ETH_P_8021AD : ETH_P_8021Q;
+
+		tags[i] = htonl(type << 16 | (letters[i] == 'v' ? 7 : 5 << 13));
+	}
+	return strlen(letters) * sizeof(*tags);
+}
+
+static void send_frame(int fd, struct ethhdr *ethernet, const struct recipe *r,
+		       union packet *packet, size_t length)
+{
+	uint32_t tags[MAX_TAGS];
+	struct iovec parts[] = {
+		{ ethernet, ETH_ALEN + ETH_ALEN },
+		{ tags, write_tags(tags, r->tags) },
+		{ &ethernet->h_proto, sizeof(ethernet->h_proto) },
+		{ packet, length },
+	};
 
 	/* On a busy machine, the ring of a veth with XDP can be full. */
 	for (int tries = 0; tries < 1000; tries++) {
-		if (writev(fd, parts, 2) >= 0)
+		if (writev(fd, parts, 4) >= 0)
 			return;
 		if (errno != ENOBUFS)
 			break;
@@ -290,10 +309,10 @@ static void send_packet(int fd, struct ethhdr *ethernet, const struct recipe *r)
 	union packet packet = { .bytes = { 0 } };
 
 	for (const char *digit = r->pieces; *digit; digit++)
-		send_frame(fd, ethernet, &packet,
+		send_frame(fd, ethernet, r, &packet,
 			   write_any(&packet, r, *digit));
 	if (!*r->pieces)
-		send_frame(fd, ethernet, &packet, write_any(&packet, r, 0));
+		send_frame(fd, ethernet, r, &packet, write_any(&packet, r, 0));
 }
 
 static struct recipe read_recipe(void)
@@ -318,6 +337,7 @@ static struct recipe read_recipe(void)
 		.id = arg_number("id", 1),
 		.frag = arg_number("frag", 0),
 		.pieces = arg_text("pieces", ""),
+		.tags = arg_text("tags", ""),
 		.options = arg_number("options", 0),
 		.nosum = arg_number("nosum", 0),
 		.flaw = arg_text("flaw", ""),
@@ -328,8 +348,8 @@ static struct recipe read_recipe(void)
 
 	if (r.size < 0 || r.size > MAX_PAYLOAD || r.options < 0 ||
 	    r.options > MAX_OPTIONS || r.nops < 0 || r.nops > MAX_NOPS ||
-	    !*r.fill)
-		errx(EXIT_BROKEN, "bad size=, options=, nops= or fill=");
+	    !*r.fill || strlen(r.tags) > MAX_TAGS)
+		errx(EXIT_BROKEN, "bad size=, options=, nops=, fill= or tags=");
 	return r;
 }
 

@@ -70,15 +70,31 @@ ROW(other_ethertype_is_left_alone, UDP)
 	expect_to_stack(packet, NOT_OURS);
 }
 
-/* The kernel strips the first tag before TC, so this frame had two. */
+static void expect_tag_popped(const struct frame *plain, uint16_t type)
+{
+	const uint16_t tag[] = { htons(type), 0 };
+	const size_t macs = ETH_ALEN + ETH_ALEN;
+	struct frame tagged = *plain;
+	struct trace trace;
+
+	memcpy(tagged.bytes + macs, tag, sizeof(tag));
+	memcpy(tagged.bytes + macs + sizeof(tag), plain->bytes + macs,
+	       plain->size - macs);
+	tagged.size += sizeof(tag);
+	inject_at_ingress(&trace, &tagged, WAN);
+	assert_true(hook_did(&trace, XNAT_UNWRAPPED, plain->size - ETH_HLEN,
+			     SENT, plain));
+}
+
+/* The kernel strips the first tag before TC, so these frames had two. */
 ROW(stacked_vlan_tag_cannot_hide_a_packet, UDP)
 {
-	struct packet packet = inward(flow);
+	const struct packet packet = inward(flow);
+	struct frame plain;
 
-	packet.ethertype = ETH_P_8021Q;
-	expect_dropped(packet, MALFORMED);
-	packet.ethertype = ETH_P_8021AD;
-	expect_dropped(packet, MALFORMED);
+	frame_arriving(&plain, &packet);
+	expect_tag_popped(&plain, ETH_P_8021Q);
+	expect_tag_popped(&plain, ETH_P_8021AD);
 }
 
 ROW(truncated_transport_header_does_not_leave, EACH_PROTOCOL)
