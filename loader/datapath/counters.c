@@ -17,7 +17,8 @@ const struct outcome_info outcomes[XNAT_OUTCOME_COUNT] = { XNAT_OUTCOMES(
 const char *const group_names[XNAT_GROUP_PASSED] = { "xdp", "tc", "kernel",
 						     "dropped" };
 
-int counters_read(const struct maps *maps, struct counters *counters)
+int counters_read_from(const struct maps *maps, uint32_t first_cpu,
+		       struct counters *counters)
 {
 	const int cpus = libbpf_num_possible_cpus();
 	AUTO_FREE struct xnat_count *parts = NULL;
@@ -34,10 +35,15 @@ int counters_read(const struct maps *maps, struct counters *counters)
 
 		if (error)
 			return fail_with(error, "cannot read the counters");
-		for (int cpu = 0; cpu < cpus; cpu++)
+		for (uint32_t cpu = first_cpu; cpu < (uint32_t)cpus; cpu++)
 			count_add(&counters->outcome[i], parts[cpu]);
 		count_add(&counters->group[outcomes[i].group],
 			  counters->outcome[i]);
 	}
 	return 0;
+}
+
+int counters_read(const struct maps *maps, struct counters *counters)
+{
+	return counters_read_from(maps, 0, counters);
 }

@@ -22,3 +22,6 @@ struct counters {
 };
 
 int counters_read(const struct maps *maps, struct counters *counters);
+/* The same, over that CPU and those with higher numbers. */
+int counters_read_from(const struct maps *maps, uint32_t first_cpu,
+		       struct counters *counters);

@@ -7,6 +7,7 @@
 
 #include "datapath/counters.h"
 #include "kernel/devices.h"
+#include "kernel/driver.h"
 #include "kernel/sysctl.h"
 #include "topology/modes.h"
 #include "util/report.h"
@@ -112,6 +113,54 @@ static void check_tx_port(struct doctor *doctor, const struct watch *watch,
 	       .remedy =
 		       "Switch to TC mode, which queues frames in the qdisc. Open connections survive the switch:",
 	       .command = RELOAD " --mode tc");
+}
+
+/* The driver counts none of these drops, but xnat counts what each CPU forwards. */
+static int report_missing_queues(struct doctor *doctor,
+				 const struct device *port,
+				 const struct xdp_queues *queues)
+{
+	const bool can_add = queues->max >= queues->cpus;
+	struct counters beyond;
+	const int error = counters_read_from(&doctor->instance->maps,
+					     queues->count, &beyond);
+	uint64_t packets;
+
+	if (error)
+		return error;
+	packets = beyond.outcome[XNAT_BY_XDP].packets;
+	REPORT(doctor, fault_if(packets), "xdp-queues", .interface = port->name,
+	       .message = FORMAT(
+		       doctor,
+		       "%s has transmit queues for only %u of %u CPUs. Its driver silently drops what XDP sends to it from the other CPUs, where XDP has forwarded %ju packets.",
+		       port->name, queues->count, queues->cpus,
+		       (uintmax_t)packets),
+	       .remedy =
+		       can_add ? "Give it a queue for each CPU:"
+			       : "Let xnat choose a mode that needs no more queues:",
+	       .command =
+		       can_add ? FORMAT(doctor, "ethtool -L %s combined %u",
+					QUOTE(doctor, port->name), queues->cpus)
+			       : RELOAD " --mode auto");
+	return 0;
+}
+
+static int check_xdp_queues(struct doctor *doctor)
+{
+	int error = 0;
+
+	for_each_attachment(iface, doctor->instance) {
+		const struct device *port =
+			network_device(doctor->env.net, iface->ifindex);
+		struct xdp_queues queues;
+
+		if (error || !port || iface->mode != XNAT_MODE_NATIVE)
+			continue;
+		queues = driver_xdp_queues(port);
+		if (queues.shortage == QUEUES_MISSING)
+			error = report_missing_queues(doctor, port, &queues);
+	}
+	return error;
 }
 
 static int count_flow(const struct table_entry *entry, void *count)
@@ -275,5 +324,5 @@ int doctor_check_traffic(struct doctor *doctor)
 	check_ports(doctor, &watch);
 	check_conntrack(doctor);
 	check_checksums(doctor, &watch);
-	return 0;
+	return check_xdp_queues(doctor);
 }

@@ -9,9 +9,11 @@
 #include <linux/if.h>
 #include <linux/sockios.h>
 
+#include <bpf/libbpf.h>
 #include <netlink/genl/ctrl.h>
 #include <netlink/genl/genl.h>
 
+#include "kernel/napi.h"
 #include "kernel/netlink.h"
 
 /* From linux/netdev.h, which came with Linux 6.3. */
@@ -107,6 +109,41 @@ void driver_query(const struct device *dev, struct driver *driver)
 	known = is_known_driver(dev);
 	driver->runs_xdp = known || dev->kind == KIND_VETH;
 	driver->sends_xdp = known ? YES : UNKNOWN;
+}
+
+/*
+ * It gives XDP a queue for each possible CPU if that many are unused, and else none.
+ * Once it has, ethtool counts those as well, and only sysfs does not.
+ */
+static bool virtio_shares_queues(const struct device *dev,
+				 const struct ethtool_channels *channels)
+{
+	const uint32_t used = napi_tx_queues(dev) ?: channels->combined_count;
+	const int cpus = libbpf_num_possible_cpus();
+
+	return used + (uint32_t)MAX(cpus, 1) > channels->max_combined;
+}
+
+struct xdp_queues driver_xdp_queues(const struct device *dev)
+{
+	static const char *const by_cpu[] = { "i40e", "mlx5_core", NULL };
+	struct ethtool_channels channels = { .cmd = ETHTOOL_GCHANNELS };
+	struct ethtool_drvinfo info = { .cmd = ETHTOOL_GDRVINFO };
+	struct xdp_queues queues = {};
+
+	if (!ethtool(dev, &info) || !ethtool(dev, &channels))
+		return queues;
+	if (is_one_of(info.driver, by_cpu)) {
+		queues.count = channels.combined_count;
+		queues.max = channels.max_combined;
+		queues.cpus = (uint32_t)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
+		if (queues.count < queues.cpus)
+			queues.shortage = QUEUES_MISSING;
+	} else if (strcmp(info.driver, "virtio_net") == 0 &&
+		   virtio_shares_queues(dev, &channels)) {
+		queues.shortage = QUEUES_SHARED;
+	}
+	return queues;
 }
 
 int driver_event_group(void)

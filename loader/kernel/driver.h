@@ -25,6 +25,23 @@ bool driver_is_stock_natsemi(const struct device *dev);
 /* Whether generic XDP leaves its transmit queue and its GRO unharmed. */
 bool driver_suits_generic_xdp(const struct device *dev);
 
+enum queue_shortage {
+	QUEUES_SUFFICE,
+	/* XDP fills the stack's ring, and the stack's own packets are dropped. */
+	QUEUES_SHARED,
+	/* What a CPU with no queue redirects there is dropped, and not counted. */
+	QUEUES_MISSING,
+};
+
+/* Some drivers' native XDP needs a transmit queue for each CPU. */
+struct xdp_queues {
+	enum queue_shortage shortage;
+	/* These are set only for QUEUES_MISSING. */
+	uint32_t count, max, cpus;
+};
+
+struct xdp_queues driver_xdp_queues(const struct device *dev);
+
 /* The generic netlink group that tells of changes to the above, or -1. */
 int driver_event_group(void);
 

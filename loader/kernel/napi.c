@@ -87,6 +87,18 @@ int napi_query(const struct device *dev, struct napi_state *napi)
 	return 0;
 }
 
+uint32_t napi_tx_queues(const struct device *dev)
+{
+	AUTO_CLOSE int directory = open_directory(dev);
+	uint32_t count = 0;
+
+	while (directory >= 0 &&
+	       !faccessat(directory, word_printf("queues/tx-%u", count).text,
+			  F_OK, 0))
+		count++;
+	return count;
+}
+
 int napi_set_threaded(const struct device *dev, bool on)
 {
 	return write_attribute(dev, THREADED, on ? "1" : "0");

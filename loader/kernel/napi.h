@@ -23,6 +23,9 @@ int napi_query(const struct device *dev, struct napi_state *napi);
 int napi_set_threaded(const struct device *dev, bool on);
 int napi_set_rps(const struct device *dev, bool on);
 
+/* How many transmit queues the stack uses, or 0 if /sys does not show that. */
+uint32_t napi_tx_queues(const struct device *dev);
+
 /* The cause of such an errno, and its remedy. */
 const char *napi_error_text(int error);
 

@@ -36,6 +36,11 @@ const char *mode_reason_text(enum mode_reason reason)
 		[REASON_MACVLAN] = "XDP on a macvlan would lock its parent's",
 		[REASON_GENERIC_UNSUITED] =
 			"no native XDP; generic XDP could stall its queue or defeat GRO",
+		[REASON_QUEUES_SHARED] =
+			"no spare transmit queues; XDP could crowd out the router's packets",
+		[REASON_QUEUES_MISSING] =
+			"native XDP needs a transmit queue for each CPU",
+		[REASON_NO_PEER] = "XDP could forward to no other interface",
 	};
 
 	return reason < ARRAY_SIZE(texts) ? texts[reason] : "unknown";
@@ -92,9 +97,15 @@ enum xnat_offload link_offload(const struct network *net,
 /* Whether no mode of XDP has been chosen for it, or given up. */
 static bool is_unplanned(const struct xnat_attachment *iface)
 {
-	return (iface->reason >= REASON_LOWER &&
-		iface->reason != REASON_GENERIC_UNSUITED) ||
-	       iface->reason == REASON_NOT_ETHERNET;
+	switch (iface->reason) {
+	case REASON_GENERIC_UNSUITED:
+	case REASON_QUEUES_SHARED:
+	case REASON_QUEUES_MISSING:
+		return false;
+	default:
+		return iface->reason >= REASON_LOWER ||
+		       iface->reason == REASON_NOT_ETHERNET;
+	}
 }
 
 static bool is_planned(const struct xnat_attachment *iface)
@@ -131,15 +142,20 @@ void modes_leave_native(struct iflist *iflist, const struct network *net)
 /* A driver may report ndo_xdp_xmit only once it runs a program. */
 static enum mode_reason check_driver(const struct device *dev)
 {
+	static const enum mode_reason by_shortage[] = {
+		[QUEUES_SUFFICE] = REASON_NATIVE_WORKS,
+		[QUEUES_SHARED] = REASON_QUEUES_SHARED,
+		[QUEUES_MISSING] = REASON_QUEUES_MISSING,
+	};
 	struct driver driver;
 
 	driver_query(dev, &driver);
 	if (!driver.runs_xdp)
 		return driver_suits_generic_xdp(dev) ? REASON_DRIVER
 						     : REASON_GENERIC_UNSUITED;
-	return dev->kind == KIND_VETH && driver.sends_xdp != YES
-		       ? REASON_VETH_PEER
-		       : REASON_NATIVE_WORKS;
+	if (dev->kind == KIND_VETH && driver.sends_xdp != YES)
+		return REASON_VETH_PEER;
+	return by_shortage[driver_xdp_queues(dev).shortage];
 }
 
 /* Returns REASON_ASKED if XDP may go on the interface itself. */
@@ -214,6 +230,65 @@ static bool set_best_mode(enum xnat_mode requested,
 	return !automatic || iface->reason == REASON_NATIVE_WORKS;
 }
 
+struct port_search {
+	const struct iflist *iflist;
+	bool found;
+};
+
+static void find_xdp_port(const struct path *path, void *ctx)
+{
+	struct port_search *search = ctx;
+	const struct xnat_attachment *port =
+		iflist_find(search->iflist, path->port->ifindex);
+
+	search->found |= port && (port->mode != XNAT_MODE_TC ||
+				  is_xdp_egress(search->iflist, XNAT_MODE_AUTO,
+						path->port));
+}
+
+static bool xdp_serves_two_links(const struct iflist *iflist,
+				 const struct network *net)
+{
+	uint32_t served = 0;
+
+	for_each_item(iface, *iflist) {
+		const struct device *dev = network_device(net, iface->ifindex);
+		struct port_search search = { iflist, false };
+
+		if (!iface->role || !dev)
+			continue;
+		if (iface->reason == REASON_LOWER)
+			paths_walk(net, dev, find_xdp_port, &search);
+		else if (!device_is_stacked(dev))
+			find_xdp_port(&(struct path){ .port = dev }, &search);
+		served += search.found;
+		if (served == 2)
+			return true;
+	}
+	return false;
+}
+
+/* With nowhere to forward to, XDP would only add to TC's work. */
+static void drop_idle_xdp(struct iflist *iflist, const struct network *net)
+{
+	if (xdp_serves_two_links(iflist, net))
+		return;
+	for_each_item(iface, *iflist) {
+		if (!iface->ifindex || iface->mode == XNAT_MODE_TC)
+			continue;
+		iface->mode = XNAT_MODE_TC;
+		iface->reason = REASON_NO_PEER;
+	}
+}
+
+static bool runs_xdp(const struct iflist *iflist)
+{
+	for_each_item(iface, *iflist)
+		if (iface->xdp_id)
+			return true;
+	return false;
+}
+
 void modes_plan(struct iflist *iflist, enum xnat_mode requested,
 		const struct network *net)
 {
@@ -231,9 +306,11 @@ void modes_plan(struct iflist *iflist, enum xnat_mode requested,
 	}
 	if (!all_work)
 		modes_leave_native(iflist, net);
+	if (requested == XNAT_MODE_AUTO)
+		drop_idle_xdp(iflist, net);
 }
 
-/* A new port changes no other port's mode, as that may reset a NIC. */
+/* A port that runs XDP keeps its mode as others come and go, or its NIC might reset. */
 void modes_update(struct iflist *iflist, enum xnat_mode requested,
 		  const struct network *net)
 {
@@ -258,6 +335,8 @@ void modes_update(struct iflist *iflist, enum xnat_mode requested,
 			iface->reason = REASON_OTHER_PORT;
 		}
 	}
+	if (requested == XNAT_MODE_AUTO && !runs_xdp(iflist))
+		drop_idle_xdp(iflist, net);
 }
 
 /*
@@ -270,6 +349,8 @@ bool supports_xdp_xmit(enum xnat_mode requested,
 {
 	struct driver driver;
 
+	if (requested == XNAT_MODE_AUTO && driver_xdp_queues(dev).shortage)
+		return false;
 	driver_query(dev, &driver);
 	if (!driver.certain && iface->mode != XNAT_MODE_NATIVE)
 		return false;

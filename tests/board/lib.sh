@@ -20,7 +20,7 @@ client=192.168.1.10 public=203.0.113.1 server=198.51.100.7
 udp_flows=build/tests/board/udp-flows
 # Seconds of the host's time, enough for a busy machine.
 PATIENCE=${PATIENCE:-120}
-children=()
+children=() tap_flags=()
 
 lan() { ip netns exec "$lan_ns" "$@"; }
 wan() { ip netns exec "$wan_ns" "$@"; }
@@ -63,8 +63,8 @@ board() {
 boot_board() {
 	local greeting
 
-	lan ip tuntap add lan0 mode tap
-	lan ip tuntap add wan0 mode tap
+	lan ip tuntap add lan0 mode tap "${tap_flags[@]}"
+	lan ip tuntap add wan0 mode tap "${tap_flags[@]}"
 	mkfifo "$work/in" "$work/out"
 	# Held open for reading too, so that a dead board raises no SIGPIPE.
 	exec {to_board}<>"$work/in"

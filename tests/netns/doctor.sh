@@ -371,6 +371,20 @@ test_transmit_drops() {
 	MODE=tc flowing tcp
 }
 
+test_too_few_xdp_queues() {
+	[[ $(taskset -c 0,1 nproc) == 2 ]] || skip "it needs CPUs 0 and 1"
+	taskset -cp 0 $BASHPID >/dev/null
+	load
+	LD_PRELOAD=$TOOLS/few_queues.so finds note:xdp-queues:wan0
+	taskset -cp 1 $BASHPID >/dev/null
+	talk C1 udp "$S1"
+	LD_PRELOAD=$TOOLS/few_queues.so finds fault:xdp-queues:wan0
+	LD_PRELOAD=$TOOLS/few_queues.so remedy xdp-queues
+	expect_match "wan0's reason" "$(interface wan0 reason)" 'queue for each CPU'
+	expect "wan0's mode" "$(xdp_mode wan0)" != native
+	talk C1 udp "$S1"
+}
+
 # keep_sending HOST ARGUMENT...: a frame every 20 ms, until `stop sender`.
 keep_sending() {
 	spawn_frames sender "$1" rounds=3000 gap=20000 "${@:2}"

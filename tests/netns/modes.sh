@@ -38,6 +38,37 @@ test_auto_takes_generic_when_frames_could_not_leave() {
 	talk_all C1 "$S1" "$W"
 }
 
+add_tun() {
+	configure R "tuntap add tun0 mode tun" "link set tun0 up"
+}
+
+test_auto_takes_tc_when_xdp_has_no_peer() {
+	add_tun
+	succeeds xnat load lan0 tun0
+	expect "lan0's mode" "$(xdp_mode lan0)" = tc
+	expect_match "lan0's reason" "$(interface lan0 reason)" 'no other interface'
+	configure R "link add br0 up type bridge" "link set lan"{0,1}" master br0"
+	succeeds xnat load br0 tun0
+	expect "the ports' modes" "$(xdp_mode lan0) $(xdp_mode lan1)" = "tc tc"
+	succeeds xnat load br0 wan0 tun0
+	expect "the ports' modes" "$(xdp_mode lan0) $(xdp_mode lan1)" = "native native"
+}
+
+# It stays when the peer goes, since each change may reset the NIC.
+test_auto_takes_xdp_when_a_peer_appears() {
+	configure R "link delete wan0"
+	succeeds xnat load --wait lan0 wan0
+	expect "lan0's mode" "$(xdp_mode lan0)" = tc
+	plug_wan
+	address_wan "$W"
+	wait_for "XDP on lan0" yields != tc xdp_mode lan0
+	wait_for "wan0's address" yields = "$W" interface wan0 address
+	talk_all C1 "$S1" "$W"
+	configure R "link delete wan0"
+	wait_for "wan0 to be missed" yields = null interface wan0 address
+	expect "lan0's mode" "$(xdp_mode lan0)" != tc
+}
+
 test_native_warns_when_frames_could_not_leave() {
 	set_features G isp gro off
 	load

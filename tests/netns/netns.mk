@@ -14,7 +14,7 @@ OLD_RELEASES := $(if $(shell git cat-file -t $(RELEASE_OF_LAYOUT_1) 2>/dev/null)
 
 .PHONY: netns-tools
 netns-tools: $(BUILD)/tests/probe $(BUILD)/tests/foreign.bpf.o $(OLD_RELEASES) \
-	$(BUILD)/tests/promtool
+	$(BUILD)/tests/promtool $(BUILD)/tests/few_queues.so
 
 $(BUILD)/tests/layout-%/build/xnat:
 	mkdir -p $(BUILD)/tests/layout-$*
@@ -31,6 +31,10 @@ $(BUILD)/tests/promtool:
 
 $(BUILD)/tests/probe: $(PROBE_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^
+
+$(BUILD)/tests/few_queues.so: $(BUILD)/tests/netns/mock/few_queues.o
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ $^
+$(BUILD)/tests/netns/mock/few_queues.o: HOST_FLAGS += -fPIC
 
 $(BUILD)/tests/foreign.bpf.o: tests/netns/tool/foreign.bpf.c
 	@mkdir -p $(@D)
