@@ -82,7 +82,7 @@ static void expect_tag_popped(const struct frame *plain, uint16_t type)
 	       plain->size - macs);
 	tagged.size += sizeof(tag);
 	inject_at_ingress(&trace, &tagged, WAN);
-	assert_true(hook_did(&trace, XNAT_UNWRAPPED, plain->size - ETH_HLEN,
+	assert_true(hook_did(&trace, XNAT_UNWRAPPED, tagged.size - ETH_HLEN,
 			     SENT, plain));
 }
 
