@@ -334,10 +334,14 @@ int detach_all(const struct instance *from, const struct instance *kept,
 
 	/* Every device, as a load that was killed may not have recorded them all. */
 	for_each_item(dev, net->devices) {
-		const int error = detach(
-			dev, instance_iface(from, dev->ifindex),
-			kept ? instance_iface(kept, dev->ifindex) : NULL);
+		const struct xnat_attachment *was =
+			instance_iface(from, dev->ifindex);
+		const struct xnat_attachment *stays =
+			kept ? instance_iface(kept, dev->ifindex) : NULL;
+		const int error = detach(dev, was, stays);
 
+		if (from->interrupted && (was || stays))
+			xdp_unpin_detached(dev);
 		first_error = first_error ?: error;
 	}
 	return first_error;

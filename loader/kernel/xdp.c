@@ -183,6 +183,11 @@ int xdp_detach_former(const struct device *dev,
 		     : 0;
 }
 
+void xdp_unpin_detached(const struct device *dev)
+{
+	libxdp_clean_references((int)dev->ifindex);
+}
+
 static int detach_ours(const struct device *dev)
 {
 	struct xdp_state state;

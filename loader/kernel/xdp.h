@@ -30,6 +30,8 @@ int xdp_detach(const struct device *dev);
 /* Removes xnat's other programs from a dispatcher that `current` has joined. */
 int xdp_detach_former(const struct device *dev,
 		      const struct xdp_program *current);
+/* A command that was killed may have left a dispatcher pinned, with its programs. */
+void xdp_unpin_detached(const struct device *dev);
 /* For a program that is alone, which libxdp has no call for. Does not report. */
 int xdp_replace(const struct device *dev, const struct xdp_state *state,
 		int program_fd);

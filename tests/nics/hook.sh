@@ -12,6 +12,14 @@ count_xdp_programs() {
 	board bpftool -j prog show | jq 'map(select(.name | startswith("xnat_xdp"))) | length'
 }
 
+# count_in_dispatcher DEVICE: libxdp pins each one's link.
+count_in_dispatcher() {
+	local name
+
+	name=$(board ip -j link show "$1" | jq -r '.[] | "dispatch-\(.ifindex)-\(.xdp.prog.id)"')
+	board ls "/sys/fs/bpf/xdp/$name" | grep -c link
+}
+
 has_one_xdp_program() {
 	[[ $(count_xdp_programs) == 1 ]]
 }
@@ -28,6 +36,20 @@ reloads_in_place() {
 	expect "changes that left a hook empty" "$(grep -vc ' xdp' <<<"$events")" = 0
 	has_dispatchers
 	wait_for "the former program to go" has_one_xdp_program
+	forwards_by xdp udp "${public:?}"
+}
+
+# The reload dies before it takes the former program out of eth0's dispatcher. The
+# monitor would repair that by itself, so it dies first.
+repairs_killed_swap() {
+	# shellcheck disable=SC2016 # the guest's shell expands it
+	board 'kill -KILL $(pidof xnat)'
+	board "probe kill-at xdp.2 /usr/bin/xnat load --trust 192.168.1.99 eth0 eth1 | tail -n 1"
+	expect "programs in eth0's dispatcher" "$(count_in_dispatcher eth0)" = 2
+	board xnat load eth0 eth1
+	expect "programs in the dispatchers" \
+		"$(count_in_dispatcher eth0) $(count_in_dispatcher eth1)" = "1 1"
+	wait_for "the former programs to go" has_one_xdp_program
 	forwards_by xdp udp "${public:?}"
 }
 

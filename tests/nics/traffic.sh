@@ -39,12 +39,11 @@ during_upload() {
 	wait_for "the upload to go on" has_offloaded "$1" $(($(offloaded "$1") + 500))
 }
 
-# A full transmit ring may lose a ping now and then.
 router_pings() {
 	local i
 
 	for i in {1..10}; do
-		wait_for "answer $i" board ping -c 1 -W 1 "$server"
+		board ping -c 1 -W "$((${PATIENCE:?} / 2))" "$server" || fail "ping $i was lost"
 	done
 }
 
@@ -76,6 +75,14 @@ explains_tc() {
 	board xnat unload
 }
 
+takes_tc_without_spare_queues() {
+	board ethtool -L eth1 combined 2
+	loads tc
+	expect_match "status" "$(board xnat status)" 'eth1.* tc .*no spare transmit queues'
+	during_upload tc at_full_speed router_pings
+	board "xnat unload && ethtool -L eth1 combined 1"
+}
+
 sink_listens() {
 	[[ $(wan ss -Hlt sport 7001) ]]
 }
@@ -92,5 +99,6 @@ test_life_cycle() {
 		during_upload "$2" at_full_speed router_pings
 	check "a reload keeps the mode, and an upload" during_upload "$2" paced reloads
 	[[ $2 == tc ]] || check "a reload swaps the program in place" reloads_in_place
+	[[ $2 == tc ]] || check "a load repairs a swap that was killed" repairs_killed_swap
 	check "unload leaves nothing" unloads
 }

@@ -15,6 +15,7 @@
 #include <fcntl.h>
 #include <linux/bpf.h>
 #include <linux/ethtool.h>
+#include <linux/net.h>
 #include <linux/rtnetlink.h>
 #include <linux/sockios.h>
 #include <net/if.h>
@@ -122,6 +123,18 @@ static bool exists(uintptr_t address)
 	return !access(path, F_OK);
 }
 
+#ifdef SYS_socketcall
+static const char *socketcall_kind(uint64_t call, uintptr_t address)
+{
+	uintptr_t arguments[2];
+
+	if (call != SYS_SEND && call != SYS_SENDTO)
+		return NULL;
+	peek(address, arguments, sizeof(arguments));
+	return message_kind(arguments[1]);
+}
+#endif
+
 /* libbpf makes every netlink request that changes something, and by send. */
 static const char *kind_of(uint64_t number, const uint64_t *arguments)
 {
@@ -130,6 +143,10 @@ static const char *kind_of(uint64_t number, const uint64_t *arguments)
 		return bpf_kind(arguments[0]);
 	case SYS_sendto:
 		return message_kind(arguments[1]);
+#ifdef SYS_socketcall
+	case SYS_socketcall:
+		return socketcall_kind(arguments[0], arguments[1]);
+#endif
 	case SYS_ioctl:
 		return ioctl_kind(arguments[1], arguments[2]);
 	case SYS_write:
