@@ -7,6 +7,7 @@ BENCH_RUN_HOUSEHOLD = BUILD=$(BUILD) tests/bench/household $(BENCH_HOUSEHOLD)
 BENCH_RUN_LINKS  = BUILD=$(BUILD) tests/bench/links $(BENCH_LINKS)
 BENCH_RUN_SPLIT  = BUILD=$(BUILD) tests/bench/split $(BENCH_SPLIT)
 BENCH_RUN_LEVELS = BUILD=$(BUILD) tests/bench/levels $(BENCH_LEVELS)
+BENCH_RUN_DISPATCHER = BUILD=$(BUILD) tests/bench/dispatcher $(BENCH_DISPATCHER)
 BENCH_RUN_QUEUES = BUILD=$(BUILD) tests/bench/queues $(BENCH_QUEUES)
 BENCH_RUN_STREAM = BUILD=$(BUILD) tests/bench/stream $(BENCH_STREAM)
 
@@ -15,7 +16,7 @@ BENCH_BPF     := $(patsubst %,$(BUILD)/bench/%.bpf.o,bare one_miss peers)
 BENCH_OBJECTS := $(patsubst %.c,$(BUILD)/%.o, \
 	$(filter-out %.bpf.c,$(wildcard tests/bench/*.c)))
 
-.PHONY: bench bench-host bench-board bench-links bench-tools
+.PHONY: bench bench-host bench-board bench-links bench-dispatcher bench-tools
 .PHONY: experiments bench-household bench-split bench-levels bench-queues bench-stream
 
 # One recipe, so that `make -j` never runs two side by side.
@@ -52,6 +53,9 @@ bench-split: board bench-tools
 
 bench-levels: board bench-tools
 	$(BENCH_RUN_LEVELS)
+
+bench-dispatcher: board bench-tools build/modules/6.12/natsemi.ko
+	$(BENCH_RUN_DISPATCHER)
 
 bench-queues: board bench-tools
 	$(BENCH_RUN_QUEUES)

@@ -30,7 +30,7 @@ add_driver_rows
 
 samples=5 packets=4000 loads=() other_rows=() other_loads=() boot_options=() tracing=
 peers=xnat-bench-$$-board
-board_pid=
+board_pid='' kernel=6.1
 board_xnat=$top/build/geode/xnat
 
 # parse_arguments ARGUMENT...: narrows the caller's rows and loads. Its other_rows
@@ -107,7 +107,7 @@ run_guest() {
 	local line
 
 	ip netns exec "$peers" "$top/scripts/board/boot" --driver "$(driver_of "$1")" \
-		--lan tap:lan --wan tap:wan --qmp "$work/qmp" --timeout 3600 \
+		--lan tap:lan --wan tap:wan --qmp "$work/qmp" --timeout 3600 --kernel "$kernel" \
 		--append ipv6.disable=1 --file "$bench/router" "${boot_options[@]}" \
 		"${@:2}" <"$work/in" >"$work/out" &
 	board_pid=$!
@@ -247,7 +247,7 @@ print_conditions() {
 
 print_emulator() {
 	echo "$(qemu-system-i386 --version | sed -n '1s/ emulator version \([^ ]*\).*/ \1/p')," \
-		"Linux $(basename "$top"/build/linux/6.1/lib/modules/*)," \
+		"Linux $(basename "$top/build/linux/$kernel"/lib/modules/*)," \
 		"DP83816s${boot_options:+ on one interrupt line}."
 }
 
