@@ -33,6 +33,7 @@ _xnat_offer_flags() {
 		;;
 	flows | flush | events) _xnat_offer "$filter" ;;
 	top) _xnat_offer "$filter" --interval --count ;;
+	doctor) _xnat_offer --host --to --protocol ;;
 	forward) _xnat_offer --lifetime ;;
 	esac
 }

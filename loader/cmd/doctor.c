@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* xnat doctor: runs every check, and prints the findings. */
+/* xnat doctor: runs every check or follows one connection, and prints the findings. */
 #include "cmd/verbs.h"
 #include "doctor/doctor.h"
+#include "doctor/trace/trace.h"
 #include "kernel/privilege.h"
 #include "output/findings.h"
 #include "state/lock.h"
@@ -70,14 +71,12 @@ static int run_checks(struct doctor *doctor)
 	doctor_check_programs(doctor);
 	doctor_check_links(doctor);
 	doctor_check_routing(doctor);
-	error = doctor_check_firewall(doctor);
+	error = doctor_check_next_hops(doctor) ?: doctor_check_firewall(doctor) ?: doctor_check_rules(doctor);
 	if (!error && doctor->instance->loaded) {
 		doctor_check_trust(doctor);
 		error = doctor_check_traffic(doctor);
 		doctor_check_speed(doctor);
 	}
-	if (!error && doctor->findings.out_of_memory)
-		return fail_with(-ENOMEM, "cannot list the findings");
 	return error;
 }
 
@@ -85,10 +84,17 @@ int verb_doctor(const struct command *command)
 {
 	struct network net AUTO_NETWORK = {};
 	struct doctor doctor CLEANUP(doctor_free) = {};
-	const int error = doctor_open(&doctor, &net) ?: run_checks(&doctor);
+	const int error =
+		doctor_open(&doctor, &net)
+			?: (command->connection.host
+				    ? doctor_trace(&doctor,
+						   &command->connection)
+				    : run_checks(&doctor));
 
 	if (error)
 		return error;
+	if (doctor.findings.out_of_memory)
+		return fail_with(-ENOMEM, "cannot list the findings");
 	(command->json ? findings_print_json
 		       : findings_print)(&doctor.findings);
 	/* The findings have reported the error already. */

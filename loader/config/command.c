@@ -13,6 +13,9 @@ enum {
 	OPTION_HOST = 256,
 	OPTION_PORT,
 	OPTION_PROTOCOL,
+	OPTION_SOURCE,
+	OPTION_DESTINATION,
+	OPTION_CONNECTION_PROTOCOL,
 	OPTION_LIFETIME,
 	OPTION_INTERVAL,
 	OPTION_COUNT,
@@ -39,6 +42,12 @@ static const struct flag {
 	  "flows, flush, top, events: only these ports" },
 	{ OPTION_PROTOCOL, TAKES_FILTER, "protocol", "PROTOCOL",
 	  "flows, flush, top, events: only this protocol" },
+	{ OPTION_SOURCE, TAKES_CONNECTION, "host", "ADDRESS",
+	  "doctor: follow a connection from this host" },
+	{ OPTION_DESTINATION, TAKES_CONNECTION, "to", "ADDRESS:PORT",
+	  "doctor: to there, not to the Internet" },
+	{ OPTION_CONNECTION_PROTOCOL, TAKES_CONNECTION, "protocol", "PROTOCOL",
+	  "doctor: of this protocol (tcp)" },
 	{ OPTION_LIFETIME, TAKES_LIFETIME, "lifetime", "TIME",
 	  "forward add: remove it after this time" },
 	{ OPTION_INTERVAL, TAKES_PACE, "interval", "TIME",
@@ -144,6 +153,15 @@ static bool read_flag(struct command *command, int value,
 		return read_ports(optarg, &filter->ports, problem);
 	case OPTION_PROTOCOL:
 		return read_protocol(optarg, &filter->protocol, problem);
+	case OPTION_SOURCE:
+		return connection_read_host(&command->connection, optarg,
+					    problem);
+	case OPTION_DESTINATION:
+		return connection_read_destination(&command->connection, optarg,
+						   problem);
+	case OPTION_CONNECTION_PROTOCOL:
+		return read_protocol(optarg, &command->connection.protocol,
+				     problem);
 	case OPTION_LIFETIME:
 		return read_time(optarg, &command->lifetime, problem);
 	case OPTION_INTERVAL:
@@ -279,6 +297,8 @@ int command_parse(struct command *command, int argc, char **argv,
 		return error;
 	command->operands = argv + optind;
 	command->operand_count = argc - optind;
+	if (takes == TAKES_CONNECTION)
+		return connection_complete(&command->connection);
 	return takes == TAKES_SETTINGS ? gather_settings(&parser) : 0;
 }
 

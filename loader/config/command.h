@@ -2,6 +2,7 @@
 /* The command line, after its verb. */
 #pragma once
 
+#include "config/connection.h"
 #include "config/filter.h"
 #include "config/schema.h"
 
@@ -14,6 +15,7 @@ enum takes {
 	TAKES_FILTER = 0x2,
 	TAKES_LIFETIME = 0x4,
 	TAKES_PACE = 0x8,
+	TAKES_CONNECTION = 0x10,
 };
 
 struct command {
@@ -21,6 +23,7 @@ struct command {
 	const char *file;
 	struct settings settings;
 	struct filter filter;
+	struct connection connection;
 	uint32_t lifetime;
 	uint32_t interval; /* seconds, or 0 */
 	uint32_t count;

@@ -254,7 +254,7 @@ static bool parse_keep_item(const struct list *list, const char *text,
 	return valid && append(list, &match, sizeof(match), problem);
 }
 
-static struct word match_word(const void *items, uint32_t index)
+struct word match_word(const void *items, uint32_t index)
 {
 	const struct xnat_match *match =
 		(const struct xnat_match *)items + index;

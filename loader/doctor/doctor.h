@@ -36,11 +36,23 @@ static inline enum severity fault_if(bool condition)
 void doctor_check_programs(struct doctor *doctor);
 void doctor_check_links(struct doctor *doctor);
 void doctor_check_routing(struct doctor *doctor);
+int doctor_check_next_hops(struct doctor *doctor);
 int doctor_check_firewall(struct doctor *doctor);
+int doctor_check_rules(struct doctor *doctor);
 void doctor_check_trust(struct doctor *doctor);
 int doctor_check_traffic(struct doctor *doctor);
 void doctor_check_speed(struct doctor *doctor);
 
+bool doctor_is_wan(const struct doctor *doctor, uint32_t ifindex);
+/* Whether all new flows from these hosts to a WAN bypass netfilter. */
+bool doctor_trusts(const struct doctor *doctor, struct xnat_prefix hosts);
+/* Whether the links and IPsec let any flow between these two be trusted. */
+bool doctor_trust_applies(const struct doctor *doctor, const struct device *lan,
+			  const struct device *wan);
+
+/* As nft(8) takes it: family, table and name. */
+const char *doctor_name_chain(struct doctor *doctor,
+			      const struct nft_chain *chain);
 /* Names the rule or policy, as the subject of a sentence. */
 const char *doctor_name_culprit(struct doctor *doctor,
 				const struct culprit *culprit);

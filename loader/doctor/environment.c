@@ -2,9 +2,12 @@
 /* Signs of a wrong setup, which `load` warns of and `doctor` reports. */
 #include "doctor/environment.h"
 
+#include "doctor/bypass.h"
 #include "kernel/routes.h"
 #include "topology/modes.h"
 #include "util/report.h"
+
+#define MAX_BYPASS_WARNINGS 3
 
 bool roles_look_swapped(const struct environment *env, const struct device *lan,
 			const struct device *wan, struct word *sign)
@@ -90,11 +93,26 @@ static void warn_of_lan(const struct instance *instance,
 	}
 }
 
+static void warn_of_bypass(const struct bypassed_rule *bypassed, void *ctx)
+{
+	const struct nft_chain *chain = bypassed->rule->chain;
+	size_t *count = ctx;
+
+	if (++*count <= MAX_BYPASS_WARNINGS)
+		warn("the rule with handle %ju in table %s, chain %s %s, but offloaded flows bypass it. To let it see every packet, add 'keep-in-kernel = %s'.",
+		     (uintmax_t)bypassed->rule->handle, chain->table->name,
+		     chain->name, bypassed->need, bypassed->keep);
+	else if (*count == MAX_BYPASS_WARNINGS + 1)
+		warn("offloaded flows bypass more such rules; 'xnat doctor -j' names them all");
+}
+
 void warn_of_setup(const struct instance *instance, const struct network *net)
 {
 	struct environment env CLEANUP(environment_free) = {};
+	size_t bypassed = 0;
 
 	environment_read(&env, &instance->settings, net);
+	bypass_find(instance, net, &env.ruleset, warn_of_bypass, &bypassed);
 	for_each_attachment(iface, instance) {
 		const struct device *dev = network_device(net, iface->ifindex);
 

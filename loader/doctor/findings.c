@@ -16,6 +16,7 @@ void findings_free(struct findings *findings)
 	for_each_item(text, findings->texts)
 		free(*text);
 	VECTOR_FREE(findings->texts);
+	VECTOR_FREE(findings->steps);
 	VECTOR_FREE(findings->list);
 }
 

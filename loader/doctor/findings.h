@@ -18,7 +18,22 @@ struct finding {
 	const char *command; /* for a shell, complete; or NULL */
 };
 
+enum step_result {
+	STEP_PASSES,
+	STEP_UNKNOWN,
+	STEP_STOPS,
+};
+
+/* One stage of a connection's way through the router. */
+struct step {
+	const char *name; /* kept in later releases */
+	enum step_result result;
+	const char *message;
+};
+
 struct findings {
+	const char *connection; /* that the steps follow, or NULL */
+	VECTOR(struct step) steps;
 	VECTOR(struct finding) list;
 	VECTOR(char *) texts;
 	size_t faults;

@@ -7,6 +7,7 @@
 
 #include <netinet/in.h>
 
+#include "doctor/remedy.h"
 #include "kernel/netfilter.h"
 #include "kernel/routes.h"
 #include "util/report.h"
@@ -17,6 +18,7 @@ struct lan_result {
 	const struct device *wan; /* one that they get out by, or NULL */
 	struct xnat_prefix hosts; /* that get out */
 	struct culprit culprit; /* the rule that drops the first that do not */
+	struct sample dropped; /* by that rule */
 };
 
 struct outbound_probe {
@@ -25,7 +27,7 @@ struct outbound_probe {
 	size_t open;
 };
 
-static const char *name_chain(struct doctor *doctor,
+const char *doctor_name_chain(struct doctor *doctor,
 			      const struct nft_chain *chain)
 {
 	return FORMAT(doctor, "%s %s %s", nft_family_name(chain->table),
@@ -35,54 +37,12 @@ static const char *name_chain(struct doctor *doctor,
 const char *doctor_name_culprit(struct doctor *doctor,
 				const struct culprit *culprit)
 {
-	const char *chain = name_chain(doctor, culprit->chain);
+	const char *chain = doctor_name_chain(doctor, culprit->chain);
 
 	return culprit->rule
 		       ? FORMAT(doctor, "The rule with handle %ju in chain %s",
 				(uintmax_t)culprit->rule->handle, chain)
 		       : FORMAT(doctor, "The policy of chain %s", chain);
-}
-
-/* iptables refuses to list a table of its own in which nft has written. */
-static bool is_of_iptables(const struct nft_chain *chain)
-{
-	return strcmp(nft_family_name(chain->table), "ip") == 0 &&
-	       strcmp(chain->table->name, "filter") == 0 &&
-	       strcmp(chain->name, "FORWARD") == 0;
-}
-
-/* Accepts as late as it can, so that the administrator's earlier rules still count. */
-static const char *accept_command(struct doctor *doctor,
-				  const struct culprit *culprit,
-				  const char *for_nft, const char *for_iptables)
-{
-	const char *chain = name_chain(doctor, culprit->chain), *change;
-	const struct nft_rule *first =
-		doctor->env.ruleset.rules.items + culprit->chain->first_rule;
-
-	if (is_of_iptables(culprit->chain))
-		return FORMAT(doctor, "iptables -I FORWARD %zu %s -j ACCEPT",
-			      1 + (culprit->rule
-					   ? (size_t)(culprit->rule - first)
-					   : culprit->chain->rule_count),
-			      for_iptables);
-	change = culprit->rule ? FORMAT(doctor,
-					"insert rule %s position %ju %s accept",
-					chain, (uintmax_t)culprit->rule->handle,
-					for_nft)
-			       : FORMAT(doctor, "add rule %s %s accept", chain,
-					for_nft);
-	return FORMAT(doctor, "nft %s", QUOTE(doctor, change));
-}
-
-static const char *delete_command(struct doctor *doctor,
-				  const struct culprit *culprit)
-{
-	const char *change = FORMAT(doctor, "delete rule %s handle %ju",
-				    name_chain(doctor, culprit->chain),
-				    (uintmax_t)culprit->rule->handle);
-
-	return FORMAT(doctor, "nft %s", QUOTE(doctor, change));
 }
 
 static bool find_shadow(struct doctor *doctor, struct culprit *culprit,
@@ -111,9 +71,11 @@ static void check_masquerade(struct doctor *doctor)
 		doctor->instance->loaded && !doctor->env.settings->no_nat;
 	const struct device *lan = NULL;
 	struct culprit culprit = {};
+	struct remedy remedy;
 
 	if (!find_shadow(doctor, &culprit, &lan))
 		return;
+	remedy = remedy_unmasquerade(doctor, culprit.rule, lan, redundant);
 	REPORT(doctor, fault_if(redundant && culprit.certain), "masquerade",
 	       .interface = lan->name,
 	       .message = FORMAT(
@@ -123,42 +85,31 @@ static void check_masquerade(struct doctor *doctor)
 		       culprit.certain ? "translates all"
 				       : "may translate some",
 		       lan->name),
-	       .remedy =
-		       redundant
-			       ? "xnat does its own NAT. Delete the rule from your saved ruleset, and run:"
-			       : "Keep the rule until xnat is loaded and does the NAT. Then delete it from your saved ruleset, and run:",
-	       .command = delete_command(doctor, &culprit));
+	       .remedy = remedy.text, .command = remedy.command);
 }
 
-static void report_inbound(struct doctor *doctor, const struct sample *sample,
+/* Returns whether other inbound flows may need remedies of their own. */
+static bool report_inbound(struct doctor *doctor, const struct sample *sample,
 			   const struct culprit *culprit)
 {
-	const char *hosts =
-		FORMAT(doctor, "%s", prefix_word(&sample->destination).text);
-	const uint32_t mark = sample->mark;
+	const struct remedy remedy = remedy_accept(doctor, sample, true);
 
 	REPORT(doctor, SEVERITY_FAULT, "firewall-drops-inbound",
 	       .interface = sample->out->name,
 	       .message = FORMAT(
 		       doctor,
 		       "%s drops the inbound flows that xnat admits to %s. 'ct status dnat' does not match them, because conntrack does not see xnat's NAT.",
-		       doctor_name_culprit(doctor, culprit), hosts),
-	       .remedy =
-		       "To admit only some remote hosts, add from=PREFIX to the port forward. To accept the flows, add this rule, and save it in your ruleset too:",
-	       .command =
-		       mark ? accept_command(
-				      doctor, culprit,
-				      FORMAT(doctor, "meta mark & 0x%x != 0",
-					     mark),
-				      FORMAT(doctor, "-m mark --mark 0x%x/0x%x",
-					     mark, mark))
-			    : accept_command(
-				      doctor, culprit,
-				      FORMAT(doctor, "ip daddr %s", hosts),
-				      FORMAT(doctor, "-d %s", hosts)));
+		       doctor_name_culprit(doctor, culprit),
+		       prefix_word(&sample->destination).text),
+	       .remedy = FORMAT(
+		       doctor,
+		       "To admit only some remote hosts, add from=PREFIX to the port forward. To accept the flows, %s",
+		       remedy.text),
+	       .command = remedy.command);
+	return remedy.is_narrow;
 }
 
-/* Returns whether it gets in from some WAN. */
+/* Returns whether to go on to other inbound flows. */
 static bool try_inbound(struct doctor *doctor, struct sample sample)
 {
 	struct culprit culprit = {};
@@ -171,9 +122,7 @@ static bool try_inbound(struct doctor *doctor, struct sample sample)
 		if (!nft_eval_drops(&doctor->env.ruleset, &sample, &culprit))
 			return true;
 	}
-	if (culprit.chain)
-		report_inbound(doctor, &sample, &culprit);
-	return false;
+	return culprit.chain && report_inbound(doctor, &sample, &culprit);
 }
 
 static bool check_rule(struct doctor *doctor, const struct xnat_rule *rule)
@@ -185,12 +134,15 @@ static bool check_rule(struct doctor *doctor, const struct xnat_rule *rule)
 		.destination = { rule->inside, UINT32_MAX },
 		.protocol = rule->protocol ?: IPPROTO_TCP,
 		.port = rule->origin == XNAT_FORWARD ? rule->inside_first : 0,
+		.more_ports = rule->origin == XNAT_FORWARD
+				      ? rule->last - rule->first
+				      : 0,
 	};
 
-	return !sample.out || try_inbound(doctor, sample);
+	return !sample.out || doctor_is_wan(doctor, sample.out->ifindex) ||
+	       try_inbound(doctor, sample);
 }
 
-/* One finding will do, as one rule is the remedy for all. */
 static void check_inbound(struct doctor *doctor)
 {
 	const struct settings *settings = doctor->env.settings;
@@ -217,9 +169,10 @@ static struct lan_result *result_of(const struct outbound_probe *probe,
 	return &probe->results[dev - probe->doctor->env.net->devices.items];
 }
 
-static bool is_trusted(const struct settings *settings,
-		       struct xnat_prefix hosts)
+bool doctor_trusts(const struct doctor *doctor, struct xnat_prefix hosts)
 {
+	const struct settings *settings = doctor->env.settings;
+
 	/* Some of their flows would meet the firewall after all. */
 	if (settings->lengths.keep)
 		return false;
@@ -246,12 +199,15 @@ static void try_outbound(struct outbound_probe *probe, const struct device *lan,
 
 		if (result->wan)
 			return;
-		if (is_trusted(env->settings, hosts) ||
+		if (doctor_trusts(probe->doctor, hosts) ||
 		    !nft_eval_drops(&env->ruleset, &sample, &culprit)) {
-			*result = (struct lan_result){ true, *wan, hosts, {} };
+			*result = (struct lan_result){ .is_lan = true,
+						       .wan = *wan,
+						       .hosts = hosts };
 			probe->open++;
 		} else if (!result->culprit.chain) {
 			result->culprit = culprit;
+			result->dropped = sample;
 		}
 	}
 }
@@ -285,10 +241,12 @@ static int probe_lans(struct outbound_probe *probe)
 /* A rule that blocks one LAN, while another gets out, is probably intended. */
 static void report_outbound(const struct outbound_probe *probe,
 			    const struct device *lan,
-			    const struct culprit *culprit)
+			    const struct lan_result *result)
 {
+	const struct culprit *culprit = &result->culprit;
 	struct doctor *doctor = probe->doctor;
-	const char *wan = doctor->wans.items[0]->name;
+	const struct remedy remedy =
+		remedy_accept(doctor, &result->dropped, false);
 	const bool meant = culprit->rule && probe->open;
 
 	REPORT(doctor, fault_if(!meant), "firewall-drops",
@@ -297,14 +255,9 @@ static void report_outbound(const struct outbound_probe *probe,
 		       doctor,
 		       "%s drops new connections from %s to the Internet.",
 		       doctor_name_culprit(doctor, culprit), lan->name),
-	       .remedy =
-		       "If you did not intend that, add this rule, and save it in your ruleset too:",
-	       .command = accept_command(
-		       doctor, culprit,
-		       FORMAT(doctor, "iifname \"%s\" oifname \"%s\"",
-			      lan->name, wan),
-		       FORMAT(doctor, "-i %s -o %s", QUOTE(doctor, lan->name),
-			      QUOTE(doctor, wan))));
+	       .remedy = FORMAT(doctor, "If you did not intend that, %s",
+				remedy.text),
+	       .command = remedy.command);
 }
 
 struct sample doctor_answer_to(const struct doctor *doctor,
@@ -331,10 +284,12 @@ static bool check_answers(struct doctor *doctor, const struct device *lan,
 		sample_outbound(lan, result->wan, result->hosts, 0);
 	const struct sample answer = doctor_answer_to(doctor, &first);
 	struct culprit culprit;
+	struct remedy remedy;
 
-	if (is_trusted(doctor->env.settings, result->hosts) ||
+	if (doctor_trusts(doctor, result->hosts) ||
 	    !nft_eval_drops(&doctor->env.ruleset, &answer, &culprit))
 		return true;
+	remedy = remedy_accept(doctor, &answer, false);
 	REPORT(doctor, SEVERITY_FAULT, "firewall-drops-answers",
 	       .interface = lan->name,
 	       .message = FORMAT(
@@ -342,10 +297,8 @@ static bool check_answers(struct doctor *doctor, const struct device *lan,
 		       "%s drops the replies to connections from %s, so those connections fail.",
 		       doctor_name_culprit(doctor, &culprit), lan->name),
 	       .remedy =
-		       "To accept the replies, add this rule, and save it in your ruleset too:",
-	       .command = accept_command(
-		       doctor, &culprit, "ct state established,related",
-		       "-m conntrack --ctstate ESTABLISHED,RELATED"));
+		       FORMAT(doctor, "To accept the replies, %s", remedy.text),
+	       .command = remedy.command);
 	return false;
 }
 
@@ -364,7 +317,7 @@ static int check_outbound(struct doctor *doctor)
 		const struct lan_result *result = result_of(&probe, *lan);
 
 		if (result->culprit.chain)
-			report_outbound(&probe, *lan, &result->culprit);
+			report_outbound(&probe, *lan, result);
 		else if (result->wan && answers_pass)
 			answers_pass = check_answers(doctor, *lan, result);
 	}

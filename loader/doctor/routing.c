@@ -9,7 +9,7 @@ struct search {
 	bool found;
 };
 
-static bool is_wan(const struct doctor *doctor, uint32_t ifindex)
+bool doctor_is_wan(const struct doctor *doctor, uint32_t ifindex)
 {
 	for_each_item(wan, doctor->wans)
 		if ((*wan)->ifindex == ifindex)
@@ -22,7 +22,7 @@ static void match_default(const struct route *route, void *ctx)
 	struct search *search = ctx;
 
 	search->found |=
-		!route->length && is_wan(search->doctor, route->ifindex);
+		!route->length && doctor_is_wan(search->doctor, route->ifindex);
 }
 
 /* In any table, and with any metric. */
@@ -123,7 +123,7 @@ static void check_default_route(struct doctor *doctor)
 	const struct device *uplink =
 		network_device(doctor->env.net, doctor->env.uplink);
 
-	if (doctor->swapped || is_wan(doctor, doctor->env.uplink))
+	if (doctor->swapped || doctor_is_wan(doctor, doctor->env.uplink))
 		return;
 	if (uplink)
 		report_other_default(doctor, uplink, a_wan_has_default(doctor));

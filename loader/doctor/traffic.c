@@ -6,6 +6,7 @@
 #include "doctor/doctor.h"
 
 #include "datapath/counters.h"
+#include "doctor/limits.h"
 #include "kernel/devices.h"
 #include "kernel/driver.h"
 #include "kernel/sysctl.h"
@@ -239,26 +240,30 @@ static bool host_may_have_met_limit(const struct doctor *doctor)
 
 static void check_host_limit(struct doctor *doctor, const struct watch *watch)
 {
-	const uint32_t max = doctor->summary.table.max_flows;
-	const uint32_t given = doctor->instance->settings.max_flows_per_host;
 	const bool growing = grows(watch, XNAT_DROP_HOST_LIMIT);
 
 	if (!growing && !(total(watch, XNAT_DROP_HOST_LIMIT) &&
 			  host_may_have_met_limit(doctor)))
 		return;
 	REPORT(doctor, fault_if(growing), "host-limit",
-	       .message = refusals(
-		       doctor, watch, XNAT_DROP_HOST_LIMIT,
-		       "a LAN host was at its limit and could not open more flows"),
+	       .message = FORMAT(
+		       doctor, "%s%s",
+		       refusals(
+			       doctor, watch, XNAT_DROP_HOST_LIMIT,
+			       "a LAN host was at its limit and could not open more flows"),
+		       name_hosts_at_limit(doctor)),
 	       .remedy =
-		       "Find the host with 'xnat top', and end its flows with 'xnat flush --host ADDRESS'. To allow each host more flows, run:",
-	       .command = given ? raise_command(doctor, "max-flows-per-host",
-						2 * given)
-				: raise_command(doctor, "max-flows", 2 * max));
+		       "See a host's flows with 'xnat top --host ADDRESS', and end them with 'xnat flush --host ADDRESS'. To allow each host more flows, run:",
+	       .command = raise_host_limit(doctor));
 }
 
-static void check_ports(struct doctor *doctor, const struct watch *watch)
+/* A protocol with no ports is refused under the same counter. */
+static void check_ports(struct doctor *doctor, const struct watch *watch,
+			bool portless)
 {
+	if (portless &&
+	    doctor->summary.table.high_water < ports_in_pool(doctor))
+		return;
 	if (total(watch, XNAT_DROP_NO_PORT))
 		REPORT(doctor, fault_if(grows(watch, XNAT_DROP_NO_PORT)),
 		       "no-port",
@@ -312,8 +317,9 @@ int doctor_check_traffic(struct doctor *doctor)
 		.socket = netlink_connect(NETLINK_ROUTE),
 	};
 	uint32_t live = 0;
+	bool portless = false;
 	const int error =
-		watch_run(&watch, doctor) ?: count_live_flows(doctor, &live);
+		watch_run(&watch, doctor) ?: count_live_flows(doctor, &live) ?: doctor_check_protocols(doctor, total(&watch, XNAT_DROP_NO_PORT), &portless);
 
 	if (error)
 		return error;
@@ -321,7 +327,7 @@ int doctor_check_traffic(struct doctor *doctor)
 		check_tx_port(doctor, &watch, tx_port);
 	check_table(doctor, &watch, live);
 	check_host_limit(doctor, &watch);
-	check_ports(doctor, &watch);
+	check_ports(doctor, &watch, portless);
 	check_conntrack(doctor);
 	check_checksums(doctor, &watch);
 	return check_xdp_queues(doctor);

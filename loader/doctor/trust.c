@@ -43,6 +43,13 @@ static bool allows_trust(const struct doctor *doctor, const struct device *dev)
 	return link_offload(doctor->env.net, dev) == XNAT_OFFLOAD_ALL;
 }
 
+bool doctor_trust_applies(const struct doctor *doctor, const struct device *lan,
+			  const struct device *wan)
+{
+	return allows_trust(doctor, lan) && allows_trust(doctor, wan) &&
+	       !ipsec_has_policies();
+}
+
 static void try_flows(struct bypass *bypass, const struct device *lan,
 		      const struct device *wan)
 {

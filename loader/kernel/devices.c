@@ -127,6 +127,7 @@ static void read_device(struct device *dev, struct nlmsghdr *message)
 	dev->arp_type = header->ifi_type;
 	dev->up = header->ifi_flags & IFF_UP;
 	dev->has_carrier = header->ifi_flags & IFF_LOWER_UP;
+	dev->no_arp = header->ifi_flags & IFF_NOARP;
 	dev->master = attribute_value(field[IFLA_MASTER]);
 	dev->mtu = attribute_value(field[IFLA_MTU]);
 	if (field[IFLA_IFNAME])

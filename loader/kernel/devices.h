@@ -56,6 +56,7 @@ struct device {
 	bool blocked; /* as a port of a bridge */
 	bool up;
 	bool has_carrier;
+	bool no_arp;
 	bool marked; /* scratch space for one walk over the devices */
 	bool has_xdp;
 	bool has_clsact;

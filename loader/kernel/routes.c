@@ -100,19 +100,63 @@ bool route_covers(const struct route *outer, const struct route *inner)
 	return true;
 }
 
-uint32_t routes_interface_to(__be32 addr)
+static int take_answer(struct nl_msg *message, void *ctx)
+{
+	struct nlmsghdr *header = nlmsg_hdr(message);
+	const struct rtmsg *route = nlmsg_data(header);
+
+	*(struct route_answer *)ctx = (struct route_answer){
+		.type = route->rtm_type,
+		.ifindex = attribute_value(
+			nlmsg_find_attr(header, sizeof(*route), RTA_OIF)),
+		.gateway = attribute_value(
+			nlmsg_find_attr(header, sizeof(*route), RTA_GATEWAY)),
+		.via_ipv6 = nlmsg_find_attr(header, sizeof(*route), RTA_VIA),
+	};
+	return NL_OK;
+}
+
+/* libnl's own codes do not tell the causes apart. */
+static int take_error(struct sockaddr_nl *peer, struct nlmsgerr *error,
+		      void *ctx)
+{
+	(void)peer;
+	((struct route_answer *)ctx)->error = error->error;
+	return NL_STOP;
+}
+
+static bool put_query(struct nl_msg *request, const struct route_query *query)
+{
+	if (nla_put_u32(request, RTA_DST, query->to))
+		return false;
+	if (query->iif && (nla_put_u32(request, RTA_SRC, query->from) ||
+			   nla_put_u32(request, RTA_IIF, query->iif) ||
+			   nla_put_u32(request, RTA_MARK, query->mark)))
+		return false;
+	return !query->port ||
+	       !(nla_put_u8(request, RTA_IP_PROTO, query->protocol) ||
+		 nla_put_u16(request, RTA_DPORT, htons(query->port)));
+}
+
+struct route_answer routes_lookup(const struct route_query *query)
 {
 	struct nl_sock *socket AUTO_SOCKET = netlink_connect(NETLINK_ROUTE);
 	const struct rtmsg header = { .rtm_family = AF_INET,
-				      .rtm_dst_len = 32 };
+				      .rtm_dst_len = 32,
+				      .rtm_src_len = query->iif ? 32 : 0 };
 	struct nl_msg *request AUTO_MESSAGE =
 		netlink_request(RTM_GETROUTE, 0, &header, sizeof(header));
-	uint32_t ifindex = 0;
+	struct route_answer answer = { .error = -ENOMEM };
 
-	if (request && !nla_put_u32(request, RTA_DST, addr))
-		netlink_fetch(socket, request, sizeof(header), RTA_OIF,
-			      &ifindex, sizeof(ifindex));
-	return ifindex;
+	if (socket && request && put_query(request, query) &&
+	    !nl_socket_modify_err_cb(socket, NL_CB_CUSTOM, take_error, &answer))
+		netlink_ask(socket, request, take_answer, &answer);
+	return answer;
+}
+
+uint32_t routes_interface_to(__be32 addr)
+{
+	return routes_lookup(&(struct route_query){ .to = addr }).ifindex;
 }
 
 /* Only a default route covers 240/4. */

@@ -27,6 +27,24 @@ void route_event_visit(struct nlmsghdr *event, route_visitor *visit, void *ctx);
 /* Whether the prefix of `outer` holds all of `inner`'s. */
 bool route_covers(const struct route *outer, const struct route *inner);
 
+/* A packet to route. With no `iif`, it is the router's own. */
+struct route_query {
+	__be32 from, to;
+	uint32_t iif;
+	uint32_t mark;
+	uint8_t protocol;
+	uint16_t port; /* of the destination */
+};
+
+struct route_answer {
+	int error; /* a negative errno, if it has no route */
+	uint8_t type; /* such as RTN_UNICAST */
+	uint32_t ifindex;
+	__be32 gateway;
+	bool via_ipv6; /* it has a gateway, but not in IPv4 */
+};
+
+struct route_answer routes_lookup(const struct route_query *query);
 /* The interface that the router would send by, or 0. */
 uint32_t routes_interface_to(__be32 addr);
 /* The same for its default route. */

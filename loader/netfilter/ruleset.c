@@ -117,6 +117,9 @@ static bool take_chain(const struct dump *dump, struct nlmsghdr *message)
 				   NFTA_HOOK_HOOKNUM),
 		.drops =
 			number_of(field(message, NFTA_CHAIN_POLICY)) == NF_DROP,
+		.is_nat = strcmp(text_of(field(message, NFTA_CHAIN_TYPE)),
+				 "nat") == 0,
+		.uses = number_of(field(message, NFTA_CHAIN_USE)),
 	};
 
 	return !table || table->dormant ||
@@ -171,6 +174,7 @@ static bool take_set(const struct dump *dump, struct nlmsghdr *message)
 	const struct nft_set set = {
 		.table = table_of(dump->ruleset, message, NFTA_SET_TABLE),
 		.name = text_of(field(message, NFTA_SET_NAME)),
+		.object_type = number_of(field(message, NFTA_SET_OBJ_TYPE)),
 		.has_intervals =
 			has_flag(message, NFTA_SET_FLAGS, NFT_SET_INTERVAL),
 	};

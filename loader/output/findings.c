@@ -10,6 +10,7 @@
 #define INDENT 4
 
 static const char *const severity_names[] = { "fault", "note" };
+static const char *const result_names[] = { "passes", "unknown", "stops" };
 
 static void print_finding(const struct finding *finding)
 {
@@ -48,12 +49,44 @@ static void print_kind(const struct findings *findings,
 		       count - MAX_ALIKE);
 }
 
+/* The step that stops the connection leaves its message to the fault. */
+static void print_steps(const struct findings *findings)
+{
+	const struct paragraph prose = { INDENT, INDENT, false };
+
+	printf("Following %s.\n", findings->connection);
+	for_each_item(step, findings->steps) {
+		printf("%s: %s\n", step->name, result_names[step->result]);
+		if (step->result != STEP_STOPS)
+			paragraph_print(stdout, prose, step->message);
+	}
+}
+
+static void put_steps(struct json_object *root, const struct findings *findings)
+{
+	struct json_object *list = put_array(root, "steps");
+	const char *stop = NULL;
+
+	for_each_item(step, findings->steps) {
+		struct json_object *object = append_object(list);
+
+		put_text(object, "step", step->name);
+		put_text(object, "result", result_names[step->result]);
+		put_text(object, "message", step->message);
+		if (step->result == STEP_STOPS)
+			stop = step->name;
+	}
+	put_text(root, "stopped_at", stop);
+}
+
 /* Faults come last, where a console that does not scroll back still has them. */
 void findings_print(const struct findings *findings)
 {
 	static const enum severity order[] = { SEVERITY_NOTE, SEVERITY_FAULT };
 	const size_t faults = findings->faults;
 
+	if (findings->connection)
+		print_steps(findings);
 	for (size_t i = 0; i < ARRAY_SIZE(order); i++)
 		for_each_item(finding, findings->list)
 			if (finding->severity == order[i])
@@ -80,5 +113,7 @@ void findings_print_json(const struct findings *findings)
 		put_text(object, "remedy", finding->remedy);
 		put_text(object, "command", finding->command);
 	}
+	if (findings->connection)
+		put_steps(root, findings);
 	print_json(root, "\n");
 }

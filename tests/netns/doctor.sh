@@ -6,36 +6,10 @@
 
 # shellcheck source=tests/netns/common/links.sh
 source "$LIB/../common/links.sh"
+# shellcheck source=tests/netns/common/doctor.sh
+source "$LIB/../common/doctor.sh"
 
 readonly HOUSEHOLD=$LIB/../../../docs/examples/household
-
-expect_narrow() {
-	expect_no_match "$1" "$2" '^.{81}'
-}
-
-# finds [SEVERITY:ID[:INTERFACE]...]: doctor reports exactly these, in any order.
-# Sets REPORT to its JSON.
-finds() {
-	local status=0
-	[[ $* != *fault:* ]] || status=1
-	exits "$status" xnat doctor -j
-	REPORT=$OUT
-	expect_same "the findings in $REPORT" "$(printf '%s\n' "$@" | sort)" \
-		"$(jq -r '.findings[] | [.severity, .id, .interface // empty] | join(":")' <<<"$REPORT" | sort)"
-}
-
-# in_router SCRIPT
-in_router() {
-	succeeds ip netns exec R env "XNAT=$XNAT" bash -eo pipefail -c \
-		"xnat() { \"\$XNAT\" \"\$@\"; }; $1"
-}
-
-# remedy ID: runs the commands that the last report gave for it.
-remedy() {
-	local commands
-	commands=$(jq -er ".findings[] | select(.id == \"$1\").command" <<<"$REPORT")
-	in_router "$commands"
-}
 
 # Runs every command in the text, as someone who pastes them would.
 paste_remedies() {

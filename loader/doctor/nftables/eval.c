@@ -10,9 +10,7 @@
 #include <netlink/attr.h>
 
 #include "doctor/nftables/match.h"
-
-/* As deep as the kernel lets jumps go. */
-#define MAX_JUMP_DEPTH 16
+#include "doctor/nftables/statement.h"
 
 /* A sample stands for many packets, so it may have several of these. */
 enum {
@@ -29,7 +27,7 @@ typedef uint8_t verdicts_t;
 struct chain_result {
 	verdicts_t verdicts; /* 0 until the first jump */
 	bool has_actions;
-	const struct nft_rule *translator;
+	const struct nft_rule *translator, *dropper;
 };
 
 struct eval {
@@ -37,10 +35,12 @@ struct eval {
 	const struct sample *sample;
 	const struct nft_table *table;
 	const struct nft_rule *translator; /* the last that may be reached */
+	const struct nft_rule *dropper; /* the same */
 	struct chain_result
 		*results; /* one for each chain, or NULL for lack of memory */
 	unsigned int depth;
 	action_visitor *visit; /* or NULL */
+	rule_visitor *visit_match; /* or NULL */
 	void *ctx;
 	size_t visited;
 };
@@ -88,34 +88,6 @@ static verdicts_t statement_verdicts(const char *name,
 	return is_one_of(name, queues) ? UNKNOWN_VERDICT : 0;
 }
 
-/* What the expression does to a packet, other than to drop it; or NULL. */
-static const char *statement_action(const char *name, const struct nlattr *data)
-{
-	static const struct {
-		const char *action, *names[6];
-	} kinds[] = {
-		{ "redirect",
-		  { "redir", "tproxy", "DNAT", "REDIRECT", "TPROXY" } },
-		{ "mark", { "MARK", "CONNMARK" } },
-		{ "log", { "log", "LOG", "NFLOG" } },
-	};
-
-	if (strcmp(name, "target") == 0)
-		name = nft_text(data, NFTA_TARGET_NAME);
-	if (strcmp(name, "nat") == 0 &&
-	    nft_number(data, NFTA_NAT_TYPE) == NFT_NAT_DNAT)
-		return "redirect";
-	if ((strcmp(name, "meta") == 0 && nft_child(data, NFTA_META_SREG)) ||
-	    (strcmp(name, "ct") == 0 && nft_child(data, NFTA_CT_SREG)))
-		return "mark";
-	if (strcmp(name, "payload") == 0 && nft_child(data, NFTA_PAYLOAD_SREG))
-		return "rewrite";
-	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
-		if (is_one_of(name, kinds[i].names))
-			return kinds[i].action;
-	return NULL;
-}
-
 static void note_action(struct eval *eval, const struct nft_chain *chain,
 			const struct nft_rule *rule, const char *action)
 {
@@ -141,7 +113,7 @@ static void record_chain(const struct eval *caller,
 	struct eval eval = *caller;
 	const struct nft_rule *last;
 
-	eval.translator = NULL;
+	eval.translator = eval.dropper = NULL;
 	eval.visited = 0;
 	eval.depth++;
 	/* For a chain that leads back to itself, though the kernel refuses those. */
@@ -149,6 +121,7 @@ static void record_chain(const struct eval *caller,
 	result->verdicts = run_chain(&eval, chain, &last);
 	result->has_actions = eval.visited;
 	result->translator = eval.translator;
+	result->dropper = eval.dropper;
 }
 
 static verdicts_t run_named_chain(struct eval *eval, const char *name)
@@ -164,6 +137,7 @@ static verdicts_t run_named_chain(struct eval *eval, const char *name)
 		record_chain(eval, chain, result);
 	eval->visited += result->has_actions;
 	eval->translator = result->translator ?: eval->translator;
+	eval->dropper = result->dropper ?: eval->dropper;
 	return result->verdicts;
 }
 
@@ -223,6 +197,14 @@ static verdicts_t run_ending(struct eval *eval, struct matcher *matcher,
 	return statement_verdicts(name, data);
 }
 
+static verdicts_t note_match(struct eval *eval, const struct nft_rule *rule,
+			     verdicts_t verdicts)
+{
+	if (eval->visit_match)
+		eval->visit_match(rule, eval->ctx);
+	return verdicts;
+}
+
 static verdicts_t run_rule(struct eval *eval, const struct nft_rule *rule)
 {
 	struct matcher matcher = { .ruleset = eval->ruleset,
@@ -236,6 +218,7 @@ static verdicts_t run_rule(struct eval *eval, const struct nft_rule *rule)
 		const char *name = nft_text(expression, NFTA_EXPR_NAME);
 		const struct nlattr *data =
 			nft_child(expression, NFTA_EXPR_DATA);
+		const struct nft_rule *dropper = eval->dropper;
 		const size_t visited = eval->visited;
 		const verdicts_t verdicts =
 			run_ending(eval, &matcher, name, data);
@@ -248,15 +231,17 @@ static verdicts_t run_rule(struct eval *eval, const struct nft_rule *rule)
 				    : statement_action(name, data));
 		if (statement_verdicts(name, data) == TRANSLATED)
 			eval->translator = rule;
+		if (verdicts & DROPPED && eval->dropper == dropper)
+			eval->dropper = rule;
 		if (verdicts)
-			return verdicts | missed;
+			return note_match(eval, rule, verdicts | missed);
 		match = match_expression(&matcher, name, data);
 		if (match == MATCH_NEVER)
-			break;
+			return CONTINUED;
 		if (match == MATCH_MAYBE)
 			missed = CONTINUED;
 	}
-	return CONTINUED;
+	return note_match(eval, rule, CONTINUED);
 }
 
 /* Sets `*last` to the rule that no packet gets past, or to NULL. */
@@ -285,24 +270,66 @@ static verdicts_t run_base_chain(struct eval *eval,
 			chain->drops ? DROPPED : ACCEPTED);
 }
 
-bool nft_eval_drops(struct ruleset *ruleset, const struct sample *sample,
-		    struct culprit *culprit)
+struct judgement nft_eval_hook(struct ruleset *ruleset,
+			       const struct sample *sample, uint32_t hook)
 {
 	struct eval eval = eval_begin(ruleset, sample);
-	bool drops = false;
+	struct judgement worst = {};
 
 	for_each_item(chain, ruleset->chains) {
 		const struct nft_rule *last;
+		verdicts_t verdicts;
 
-		if (chain->hook != NF_INET_FORWARD ||
-		    run_base_chain(&eval, chain, &last) != DROPPED)
+		if (chain->hook != hook || worst.base.certain ||
+		    (chain->is_nat && sample->is_answer))
 			continue;
-		*culprit = (struct culprit){ chain, last, true };
-		drops = true;
-		break;
+		eval.dropper = NULL;
+		verdicts = run_base_chain(&eval, chain, &last);
+		if (verdicts != DROPPED &&
+		    (!(verdicts & DROPPED) || worst.base.chain))
+			continue;
+		worst.base =
+			(struct culprit){ chain, last, verdicts == DROPPED };
+		worst.cause = worst.base;
+		if (eval.dropper && (last || !chain->drops)) {
+			worst.cause.chain = eval.dropper->chain;
+			worst.cause.rule = eval.dropper;
+		}
 	}
 	eval_end(&eval);
-	return drops;
+	return worst;
+}
+
+bool nft_eval_drops(struct ruleset *ruleset, const struct sample *sample,
+		    struct culprit *culprit)
+{
+	const struct culprit base =
+		nft_eval_hook(ruleset, sample, NF_INET_FORWARD).base;
+
+	if (base.certain)
+		*culprit = base;
+	return base.certain;
+}
+
+static bool is_on_forwarding_path(const struct nft_chain *chain)
+{
+	return chain->hook == NF_INET_PRE_ROUTING ||
+	       chain->hook == NF_INET_FORWARD ||
+	       chain->hook == NF_INET_POST_ROUTING;
+}
+
+void nft_eval_matches(struct ruleset *ruleset, const struct sample *sample,
+		      rule_visitor *visit, void *ctx)
+{
+	struct eval eval = eval_begin(ruleset, sample);
+	const struct nft_rule *last;
+
+	eval.visit_match = visit;
+	eval.ctx = ctx;
+	for_each_item(chain, ruleset->chains)
+		if (is_on_forwarding_path(chain) && !chain->is_nat)
+			run_base_chain(&eval, chain, &last);
+	eval_end(&eval);
 }
 
 void nft_eval_actions(struct ruleset *ruleset, const struct sample *sample,
@@ -315,9 +342,7 @@ void nft_eval_actions(struct ruleset *ruleset, const struct sample *sample,
 	for_each_item(chain, ruleset->chains) {
 		const struct nft_rule *last;
 
-		if (chain->hook != NF_INET_PRE_ROUTING &&
-		    chain->hook != NF_INET_FORWARD &&
-		    chain->hook != NF_INET_POST_ROUTING)
+		if (!is_on_forwarding_path(chain))
 			continue;
 		eval.table = chain->table;
 		if (run_chain(&eval, chain, &last) & RETURNED && chain->drops)

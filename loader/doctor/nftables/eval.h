@@ -11,6 +11,15 @@ struct culprit {
 	bool certain;
 };
 
+/* With no chain, nothing drops the packets. Unless it is certain, some may pass. */
+struct judgement {
+	struct culprit
+		base; /* in the hook's own chain, even if that rule only jumps */
+	struct culprit cause; /* the rule or policy that drops */
+};
+
+struct judgement nft_eval_hook(struct ruleset *ruleset,
+			       const struct sample *sample, uint32_t hook);
 /*
  * Whether a forward chain drops every packet that the sample stands for. The
  * culprit is that chain's own rule, even if the rule only jumps.
@@ -27,3 +36,8 @@ typedef void action_visitor(const struct culprit *culprit, const char *action,
 /* Visits each rule or policy on the forwarding path that may do more than accept it. */
 void nft_eval_actions(struct ruleset *ruleset, const struct sample *sample,
 		      action_visitor *visit, void *ctx);
+
+typedef void rule_visitor(const struct nft_rule *rule, void *ctx);
+/* Visits each rule on the forwarding path that may match, except in NAT chains. */
+void nft_eval_matches(struct ruleset *ruleset, const struct sample *sample,
+		      rule_visitor *visit, void *ctx);

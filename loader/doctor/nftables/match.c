@@ -39,7 +39,7 @@ static struct bits destination(struct matcher *matcher,
 	return to;
 }
 
-static const struct nlattr *constant(const struct nlattr *data, int type)
+const struct nlattr *nft_constant(const struct nlattr *data, int type)
 {
 	return nft_child(nft_child(data, type), NFTA_DATA_VALUE);
 }
@@ -93,7 +93,7 @@ static enum match exceeds(struct bits bits, const struct nlattr *value,
 static enum match run_cmp(struct matcher *matcher, const struct nlattr *data)
 {
 	const struct bits bits = registers(matcher, data, NFTA_CMP_SREG);
-	const struct nlattr *value = constant(data, NFTA_CMP_DATA);
+	const struct nlattr *value = nft_constant(data, NFTA_CMP_DATA);
 	const uint32_t test = nft_number(data, NFTA_CMP_OP);
 
 	if (test == NFT_CMP_EQ || test == NFT_CMP_NEQ)
@@ -107,9 +107,9 @@ static enum match run_range(struct matcher *matcher, const struct nlattr *data)
 {
 	const struct bits bits = registers(matcher, data, NFTA_RANGE_SREG);
 	const enum match reaches =
-		exceeds(bits, constant(data, NFTA_RANGE_FROM_DATA), true);
+		exceeds(bits, nft_constant(data, NFTA_RANGE_FROM_DATA), true);
 	const enum match passes =
-		exceeds(bits, constant(data, NFTA_RANGE_TO_DATA), false);
+		exceeds(bits, nft_constant(data, NFTA_RANGE_TO_DATA), false);
 
 	return inverted_if(nft_number(data, NFTA_RANGE_OP) == NFT_RANGE_NEQ,
 			   MIN(reaches, inverted_if(true, passes)));
@@ -121,8 +121,8 @@ static enum match run_bitwise(struct matcher *matcher,
 {
 	const struct bits from = registers(matcher, data, NFTA_BITWISE_SREG);
 	const struct bits to = registers(matcher, data, NFTA_BITWISE_DREG);
-	const struct nlattr *mask = constant(data, NFTA_BITWISE_MASK);
-	const struct nlattr *flip = constant(data, NFTA_BITWISE_XOR);
+	const struct nlattr *mask = nft_constant(data, NFTA_BITWISE_MASK);
+	const struct nlattr *flip = nft_constant(data, NFTA_BITWISE_XOR);
 
 	if (!fits(from, mask) || !fits(to, mask) || !flip ||
 	    nla_len(flip) != nla_len(mask)) {
@@ -183,8 +183,8 @@ static bool ends_interval(const struct nlattr *element)
 /* Where one interval ends and the next begins, it is the next that counts. */
 static bool lies_after(const struct nlattr *element, const struct nlattr *other)
 {
-	const struct nlattr *key = constant(element, NFTA_SET_ELEM_KEY);
-	const struct nlattr *rival = constant(other, NFTA_SET_ELEM_KEY);
+	const struct nlattr *key = nft_constant(element, NFTA_SET_ELEM_KEY);
+	const struct nlattr *rival = nft_constant(other, NFTA_SET_ELEM_KEY);
 	const int order =
 		nla_memcmp(key, nla_data(rival), (size_t)nla_len(rival));
 
@@ -204,7 +204,8 @@ static enum match find_interval(const struct nft_set *set, struct bits bits,
 			nft_child(*element, NFTA_SET_ELEM_KEY_END)
 				? MATCH_MAYBE
 				: exceeds(bits,
-					  constant(*element, NFTA_SET_ELEM_KEY),
+					  nft_constant(*element,
+						       NFTA_SET_ELEM_KEY),
 					  true);
 
 		if (reached == MATCH_ALWAYS &&
@@ -227,7 +228,7 @@ static enum match find_key(const struct nft_set *set, struct bits bits,
 
 	for_each_item(element, set->elements) {
 		const enum match match =
-			equals(bits, constant(*element, NFTA_SET_ELEM_KEY));
+			equals(bits, nft_constant(*element, NFTA_SET_ELEM_KEY));
 
 		if (match != MATCH_NEVER)
 			visit(*element, ctx);

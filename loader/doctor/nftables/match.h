@@ -14,6 +14,8 @@ enum match {
 	MATCH_ALWAYS,
 };
 
+/* As deep as the kernel lets jumps go. */
+#define MAX_JUMP_DEPTH 16
 #define REGISTER_BYTES (NFT_REG_SIZE * NFT_REG_MAX)
 
 struct matcher {
@@ -23,6 +25,9 @@ struct matcher {
 	uint8_t value[REGISTER_BYTES];
 	uint8_t known[REGISTER_BYTES];
 };
+
+/* The value that an expression or a set's element holds as `type`, or NULL. */
+const struct nlattr *nft_constant(const struct nlattr *data, int type);
 
 enum match match_expression(struct matcher *matcher, const char *name,
 			    const struct nlattr *data);

@@ -3,13 +3,13 @@
 #include "doctor/nftables/sample.h"
 
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <stddef.h>
 
 #include <linux/ip.h>
 #include <linux/netfilter.h>
 #include <linux/netfilter/nf_conntrack_common.h>
 #include <linux/netfilter/nf_tables.h>
-#include <linux/udp.h>
 
 struct xnat_prefix prefix_of(__be32 addr, uint32_t length)
 {
@@ -81,25 +81,38 @@ void sample_meta(const struct sample *sample, uint32_t key, struct bits to)
 
 struct headers {
 	struct iphdr ip;
-	struct udphdr ports;
+	struct tcphdr ports; /* which UDP has in the same place */
 };
+
+/* An answer may be any packet of its connection. */
+static void set_tcp_flags(const struct sample *sample, struct tcphdr *value,
+			  struct tcphdr *known)
+{
+	if (sample->protocol != IPPROTO_TCP ||
+	    (sample->is_answer && !sample->is_data))
+		return;
+	known->syn = known->ack = known->fin = known->rst = known->urg = 1;
+	known->psh = value->syn = !sample->is_data;
+	value->ack = sample->is_data;
+}
 
 void sample_payload(const struct sample *sample, uint32_t base, uint32_t offset,
 		    struct bits to)
 {
-	const struct headers value = {
+	struct headers value = {
 		.ip = { .protocol = sample->protocol,
 			.saddr = sample->source.addr,
 			.daddr = sample->destination.addr },
 		.ports.dest = htons(sample->port),
 	};
-	const struct headers known = {
+	struct headers known = {
 		.ip = { .protocol = UINT8_MAX,
 			.saddr = sample->source.mask,
 			.daddr = sample->destination.mask },
 		.ports.dest = sample->port ? UINT16_MAX : 0,
 	};
 
+	set_tcp_flags(sample, &value.ports, &known.ports);
 	if (base == NFT_PAYLOAD_TRANSPORT_HEADER)
 		offset += offsetof(struct headers, ports);
 	else if (base != NFT_PAYLOAD_NETWORK_HEADER)
@@ -111,8 +124,9 @@ void sample_payload(const struct sample *sample, uint32_t base, uint32_t offset,
 
 uint32_t sample_state(const struct sample *sample)
 {
-	return NF_CT_STATE_BIT(sample->is_answer ? IP_CT_ESTABLISHED
-						 : IP_CT_NEW);
+	return NF_CT_STATE_BIT(sample->is_answer || sample->is_data
+				       ? IP_CT_ESTABLISHED
+				       : IP_CT_NEW);
 }
 
 void sample_ct(const struct sample *sample, uint32_t key, bool may_be_untracked,

@@ -17,8 +17,10 @@ struct sample {
 	struct xnat_prefix source, destination;
 	uint8_t protocol;
 	uint16_t port; /* of the destination; 0 for any */
+	uint16_t more_ports; /* after that one, which a remedy must cover too */
 	uint32_t mark, mark_mask;
-	bool is_answer; /* else the first of its flow */
+	bool is_answer; /* else the first of its flow, unless `is_data` */
+	bool is_data; /* of an established flow, past any handshake */
 };
 
 /* Values that are only partly known. */
