@@ -9,13 +9,6 @@
 /* A long lifetime delays the flow's expiry, so it is at most this part of its timeout. */
 #define LONG_NEXTHOP_PART 64
 
-/* The kernel has forwarded a packet in each direction, or the flow is trusted. */
-INLINE bool flow_is_offloaded(const struct xnat_flow *flow)
-{
-	return flow->end[XNAT_INSIDE].ifindex &&
-	       flow->end[XNAT_OUTSIDE].ifindex;
-}
-
 /*
  * While netfilter has no rules, UDP with no reply yet bypasses the kernel too. That
  * still gets a packet now and then, in case rules have come.
@@ -24,12 +17,15 @@ INLINE bool flow_may_bypass(const struct run *run, const struct flow_ref *ref)
 {
 	const struct xnat_flow *flow = ref->flow;
 
+	if (*sender_recheck(ref) >= XNAT_RECHECK_ARMED)
+		return false;
 	if (flow_is_offloaded(flow))
 		return true;
 	return (flow->timer == XNAT_TIMER_UDP ||
 		flow->timer == XNAT_TIMER_INBOUND_UDP) &&
 	       sender_end(ref)->ifindex && !receiver_end(ref)->has_sent &&
-	       run->now - flow->kernel_seen < config.conntrack_interval;
+	       short_stamp_age(flow->kernel_seen, run->now) <
+		       config.conntrack_interval;
 }
 
 INLINE bool flow_may_take_xdp(const struct run *run, const struct flow_ref *ref,

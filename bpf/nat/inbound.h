@@ -120,7 +120,7 @@ INLINE bool local_accepts(const struct run *run, const struct xnat_key *key)
 		      key->protocol, 0))
 		return true;
 	if (local_tuple_is_used(run, &sent)) {
-		local_record(run, &sent);
+		local_record(run, &sent, false);
 		return true;
 	}
 	/* The record is small and forgets; a connected socket does not. */

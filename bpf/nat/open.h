@@ -50,7 +50,9 @@ INLINE void open_init_flow(const struct open_ctx *ctx, struct xnat_flow *flow)
 	flow->key[XNAT_OUTSIDE] = key_reversed(&request->key);
 	flow->end[XNAT_INSIDE] = (struct xnat_flow_end){ .role = XNAT_LAN };
 	flow->end[XNAT_OUTSIDE] = (struct xnat_flow_end){ .role = XNAT_WAN };
-	flow->seen = flow->kernel_seen = ctx->run->now;
+	flow->seen = ctx->run->now;
+	/* Clears `recheck` too. */
+	WORD(&flow->kernel_seen) = short_stamp(ctx->run->now);
 	flow->state = XNAT_OPENING;
 	flow->kind = request->kind;
 	flow->timer = request->key.echo ? XNAT_TIMER_ICMP

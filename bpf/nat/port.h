@@ -172,14 +172,12 @@ INLINE bool port_is_forwarded(const struct xnat_key *sent)
 				 port);
 }
 
-/* A host that is bound to a port keeps it, unless the very tuple is needed. */
 INLINE bool port_is_reserved(const struct run *run, const struct xnat_key *key,
 			     const struct port_choice *choice)
 {
 	const struct xnat_key *sent = &choice->sent;
 
-	if (choice->bound ? local_tuple_is_used(run, sent)
-			  : local_port_is_used(run, sent))
+	if (local_has_port(run, sent, choice->bound))
 		return true;
 	verifier_merge();
 	return local_socket_state(run, sent) ||

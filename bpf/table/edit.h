@@ -52,7 +52,7 @@ INLINE bool table_update(const struct xnat_request *request)
 		return false;
 	words_copy(ref.flow->end, given->end, sizeof(given->end));
 	ref.flow->seen = given->seen;
-	ref.flow->kernel_seen = given->kernel_seen;
+	WORD(&ref.flow->kernel_seen) = WORD(&given->kernel_seen);
 	ref.flow->timer = given->timer;
 	ref.flow->originator = given->originator;
 	ref.flow->reset = given->reset;
@@ -111,6 +111,7 @@ INLINE enum xnat_outcome table_adopt(const struct run *run,
 	new->flow.flags &= XNAT_INBOUND | XNAT_FIXED_ADDR | XNAT_FOREIGN |
 			   XNAT_TRUSTED | XNAT_HOLDS_PORT;
 	new->is_copy = request->operation == XNAT_ADOPT;
+	new->shares_port = request->operation != XNAT_RESTORE;
 	new->slot = slot_alloc(run);
 	if (!new->slot)
 		return XNAT_DROP_TABLE_FULL;

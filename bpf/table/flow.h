@@ -83,6 +83,11 @@ INLINE struct xnat_flow_end *receiver_end(const struct flow_ref *ref)
 	return flow_end(ref->flow, ref->half->side ^ 1);
 }
 
+INLINE enum xnat_recheck *sender_recheck(const struct flow_ref *ref)
+{
+	return &ref->flow->recheck[side_index(ref->half->side)];
+}
+
 INLINE bool flow_ref_init(struct flow_ref *ref, struct xnat_half *half)
 {
 	ref->half = half;

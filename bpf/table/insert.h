@@ -21,7 +21,8 @@ struct insertion {
 	struct xnat_flow flow;
 	__u32 slot;
 	bool has_made_room; /* by reclaiming a flow, so another CPU cannot have it */
-	bool is_copy; /* of a flow in another table, whose port and event are settled */
+	bool is_copy; /* of a flow in another table, which has had its event */
+	bool shares_port; /* even with a host that is using it */
 	enum insert_result result;
 	enum xnat_outcome outcome;
 	__u32 found;
@@ -159,9 +160,9 @@ INLINE enum xnat_outcome insert_check_room(const struct run *run,
 		return XNAT_DROP_TABLE_FULL;
 	/* A finished flow may have lost its port to another, and still have its tuple. */
 	if (port->binding &&
-	    !binding_may_get(
-		    run, port, &flow->key[XNAT_INSIDE],
-		    !limited && (new->is_copy || flow_gives_way(run, flow))))
+	    !binding_may_get(run, port, &flow->key[XNAT_INSIDE],
+			     !limited && (new->shares_port ||
+					  flow_gives_way(run, flow))))
 		return XNAT_DROP_NO_PORT;
 	return limited ? limits_check(flow, host) : XNAT_CONTINUE;
 }
@@ -303,7 +304,7 @@ INLINE bool hairpin_get_port(const struct run *run, struct insertion *new)
 	new->former.endpoint.port.addr = 0;
 	lock = table_lock();
 	taken = flow->state > XNAT_DEAD && chain_is_unchanged(&port.chain) &&
-		binding_may_get(run, &port, key, new->is_copy);
+		binding_may_get(run, &port, key, new->shares_port);
 	if (taken) {
 		binding_get(run, &port, key, NULL, &new->former);
 		port.binding->established++;

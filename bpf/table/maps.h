@@ -73,6 +73,8 @@ struct {
 
 /* When the router last sent with a key, or from a port (a key with no remote). */
 MAP(xnat_own_ports, LRU_HASH, struct xnat_key, __u32, 1, 0);
+/* Packets from LANs that netfilter has translated, for the monitor to enter as flows. */
+QUEUE(xnat_to_import, struct xnat_key);
 MAP(xnat_datagrams, LRU_HASH, struct xnat_datagram_key, struct xnat_datagram, 1,
     0);
 MAP(xnat_held, ARRAY, __u32, struct xnat_held_fragment, 1, 0);

@@ -32,11 +32,25 @@ INLINE void request_inbound_source(const struct tc_ctx *ctx,
 	request->to.sport = request->dnat.outside.port;
 }
 
+/* For a packet whose reply has found its flow. It needs no more translation. */
+INLINE enum xnat_outcome request_netfilter_flow(const struct tc_ctx *ctx)
+{
+	struct egress_state *state = &ctx->scratch->egress;
+
+	if (!ctx->hook->iif)
+		return XNAT_OUT_ROUTER;
+	state->by_netfilter = ctx->request->inward = true;
+	state->open.half = half_index(ctx->ref.half->flow, ctx->ref.half->side);
+	return request_flow(ctx, XNAT_NAT);
+}
+
 /* The router's own packet needs a flow only if another has its very tuple. */
 INLINE enum xnat_outcome classify_local(struct tc_ctx *ctx)
 {
 	const struct packet *packet = ctx->packet;
 	const struct xnat_key reply = key_reversed(&packet->key);
+	/* Then netfilter has translated it. */
+	const bool from_lan = ctx->hook->in.role & XNAT_LAN;
 
 	if (packet->kind != PACKET_FLOW)
 		return egress_accept(ctx);
@@ -48,15 +62,19 @@ INLINE enum xnat_outcome classify_local(struct tc_ctx *ctx)
 			return request_flow(ctx, XNAT_LOCAL);
 	} else if (tc_find_flow(ctx, &reply) &&
 		   ctx->ref.flow->kind != XNAT_ROUTED) {
+		if (ctx->ref.flow->origin == XNAT_NETFILTER)
+			return request_netfilter_flow(ctx);
 		if (has_ports(packet->key.protocol))
 			return request_flow(ctx, XNAT_LOCAL);
 		/* Its tunnel has no port to move to, so the host must give way. */
 		flow_kill(&ctx->ref);
 	}
+	verifier_merge();
 	/* Anyone can make the router send these two, from any port. */
 	if (!(packet->tcp_flags & TCP_RST) &&
-	    packet->key.echo != XNAT_ECHO_REPLY)
-		local_record(&ctx->run, &packet->key);
+	    packet->key.echo != XNAT_ECHO_REPLY &&
+	    local_record(&ctx->run, &packet->key, from_lan) && from_lan)
+		bpf_map_push_elem(&xnat_to_import, &packet->key, BPF_EXIST);
 	return egress_accept(ctx);
 }
 

@@ -41,6 +41,8 @@ struct egress_state {
 	struct open_state open;
 	struct route route;
 	bool opened; /* it is its flow's first */
+	bool by_netfilter; /* which has translated it; `open.half` has its replies' key */
+	bool is_rechecked; /* conntrack has been given an entry for its flow */
 	bool foreign_source; /* it leaves by a WAN, and its source is not the router's */
 	bool private_source; /* or it is, but on an interface that the WAN may not know */
 	bool refused; /* it has been turned into an ICMP error or a RST for its sender */
@@ -107,6 +109,7 @@ INLINE bool tc_ctx_init(struct tc_ctx *ctx, struct __sk_buff *skb,
 		ctx->hook->oif = skb->ifindex;
 		ctx->hook->iif = skb->ingress_ifindex;
 		ctx->request->inward = ctx->request->has_dnat = false;
+		scratch->egress.by_netfilter = scratch->egress.opened = false;
 		scratch->egress.refused = scratch->egress.reason = 0;
 	}
 	WORD(scratch->mss.known) = 0;

@@ -82,8 +82,9 @@ INLINE enum xnat_outcome egress_get_flow(struct tc_ctx *ctx)
 {
 	struct open_state *open = &ctx->scratch->egress.open;
 
+	if (ctx->scratch->egress.by_netfilter)
+		return XNAT_CONTINUE;
 	open->in_the_way = 0;
-	ctx->scratch->egress.opened = false;
 	if (flow_find(&ctx->ref, &ctx->request->key)) {
 		if (!flow_is_to_be_replaced(ctx))
 			return egress_use_flow(ctx);

@@ -160,6 +160,9 @@ INLINE bool ingress_track(struct tc_ctx *ctx)
 	    syn_reopens_flow(ref, packet->tcp_flags))
 		ref->flow->flags &= ~XNAT_TRUSTED;
 	flow_track_any(&ctx->run, ref, packet->tcp_flags);
+	if (*sender_recheck(ref) == XNAT_RECHECK_ARMED)
+		*sender_recheck(ref) = XNAT_RECHECK_SENT;
+	verifier_merge();
 	/* The firewall sees every SYN that is not trusted. */
 	return (!(packet->tcp_flags & TCP_SYN) ||
 		syn_is_trusted(ref, packet->tcp_flags)) &&
@@ -213,7 +216,8 @@ INLINE bool ingress_prepare_dnat(const struct tc_ctx *ctx)
 	const struct xnat_key *key = &ctx->packet->key;
 	struct flow_request *request = ctx->request;
 
-	if (tc_action(ctx->scratch->outcome) == TC_ACT_SHOT || !features.nat)
+	if (tc_action(ctx->scratch->outcome) == TC_ACT_SHOT || !features.nat ||
+	    flow->origin == XNAT_NETFILTER)
 		return false;
 	if (flow->kind == XNAT_HAIRPIN && ctx->packet->kind == PACKET_FLOW) {
 		request->to.saddr = key->tuple.saddr;

@@ -97,15 +97,20 @@ INLINE bool is_unreplied_udp(const struct flow_ref *ref)
 
 /*
  * Offloads this direction, since the kernel has forwarded the packet. If netfilter
- * rewrites a flow, its replies arrive under another key. Ingress then never sets the
+ * rewrites a flow too, its replies arrive under another key. Ingress then never sets the
  * outside responder's `has_sent`, and the flow stays in the kernel.
  */
 INLINE void egress_offload(const struct tc_ctx *ctx)
 {
 	const struct flow_ref *ref = &ctx->ref;
 	struct xnat_flow_end *end = sender_end(ref);
+	enum xnat_recheck *recheck = sender_recheck(ref);
 
-	ref->flow->kernel_seen = ctx->run.now;
+	ref->flow->kernel_seen = short_stamp(ctx->run.now);
+	ctx->scratch->egress.is_rechecked = *recheck >= XNAT_RECHECK_ARMED;
+	if (*recheck >= XNAT_RECHECK_ARMED)
+		*recheck = XNAT_RECHECK_DONE;
+	verifier_merge();
 	/* So few packets are not worth the lookups. */
 	if (flow_is_dns_exchange(ref->flow) &&
 	    ref->half->packets <= DNS_USUAL_QUERIES)
@@ -118,9 +123,11 @@ INLINE void egress_offload(const struct tc_ctx *ctx)
 	    end->has_sent && !is_kept_in_kernel(ctx) && fib_agrees(ctx)) {
 		end->ifindex = ctx->hook->iif;
 		egress_keep_route(ctx);
-	} else if (!flow_is_offloaded(ref->flow)) {
-		/* An offloaded flow stays so: conntrack has forgotten it. */
+	} else if (!flow_is_offloaded(ref->flow) ||
+		   ctx->scratch->egress.is_rechecked) {
+		/* Any other offloaded flow stays so: conntrack has forgotten it. */
 		end->ifindex = 0;
+		flow_invalidate_nexthops(ref);
 	}
 }
 
@@ -131,7 +138,7 @@ INLINE void egress_learn(struct tc_ctx *ctx)
 	const struct egress_state *state = &ctx->scratch->egress;
 	const struct flow_request *request = ctx->request;
 	struct xnat_half *half =
-		map_at(&xnat_halves, state->open.half | request->inward);
+		map_at(&xnat_halves, state->open.half ^ request->inward);
 	struct flow_ref *ref = &ctx->ref;
 
 	if (!half || !flow_ref_init(ref, half))
@@ -143,7 +150,7 @@ INLINE void egress_learn(struct tc_ctx *ctx)
 		flow_track_any(&ctx->run, ref, packet->tcp_flags);
 	verifier_merge();
 	/* Ingress has counted what it translated, if it had a flow to count it to. */
-	if (state->opened ||
+	if (state->opened || ref->flow->origin == XNAT_NETFILTER ||
 	    (!request->inward && request->kind != XNAT_HAIRPIN))
 		half_count(half, packet->segments, packet->bytes);
 	verifier_merge();

@@ -87,8 +87,10 @@ struct xnat_clock {
 	__u32 nexthop_offset; /* the same, for next hops */
 	__u32 watched_until; /* it will listen, and sweep the table, until then */
 	__u32 changed; /* when it last heard of a change */
+	__u32 ruleset; /* 1 + the generation of nftables that it last acted on, or 0 */
+	__u32 pad;
 };
-XNAT_ASSERT_SIZE(struct xnat_clock, 16);
+XNAT_ASSERT_SIZE(struct xnat_clock, 24);
 
 /* After a change, next hops get the short lifetime for so many seconds. */
 #define XNAT_QUIET_SECONDS 1

@@ -13,6 +13,7 @@ enum xnat_operation {
 	XNAT_ADOPT, /* inserts `flow` with the same ports; returns an outcome, INTERNAL after a race */
 	XNAT_RESTORE, /* the same, for a saved flow; records an event */
 	XNAT_UPDATE, /* gives the flow at `index` the state of `flow` */
+	XNAT_IMPORT, /* as RESTORE, from conntrack, where two hosts may share a port */
 };
 
 struct xnat_request {

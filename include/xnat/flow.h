@@ -129,6 +129,7 @@ enum XNAT_BYTE xnat_origin {
 	XNAT_MAP_PROTOCOL,
 	XNAT_DEFAULT_HOST,
 	XNAT_ROUTED_IN,
+	XNAT_NETFILTER, /* its NAT, which translates the packets that are not offloaded */
 };
 
 /* A flow's flags. */
@@ -169,11 +170,24 @@ struct xnat_flow_end {
 	__u8 fin;
 };
 
+/* How far one direction of a flow is in meeting the firewall again. */
+enum XNAT_BYTE xnat_recheck {
+	XNAT_RECHECK_NONE,
+	XNAT_RECHECK_DONE, /* the kernel has forwarded a packet */
+	XNAT_RECHECK_DUE, /* it stays offloaded until conntrack has an entry for it */
+	XNAT_RECHECK_ARMED, /* its packets go to the kernel */
+	XNAT_RECHECK_SENT, /* one has, and has not come out */
+};
+
+/* `kernel_seen` counts jiffies in fours. */
+#define XNAT_STAMP_SHIFT 2
+
 struct xnat_flow {
 	struct xnat_key key[XNAT_SIDES];
 	struct xnat_flow_end end[XNAT_SIDES];
 	__u32 seen; /* no packet is later than half a second after this */
-	__u32 kernel_seen; /* when the kernel last forwarded a packet of it */
+	__u16 kernel_seen; /* when conntrack last heard of it */
+	enum xnat_recheck recheck[XNAT_SIDES];
 	enum xnat_flow_state state;
 	enum xnat_kind kind;
 	enum xnat_timer timer;

@@ -30,6 +30,17 @@ XNAT_INLINE bool older_than(__u32 then, __u32 span, __u32 now)
 	return now - then + XNAT_CLOCK_SLACK > span + XNAT_CLOCK_SLACK;
 }
 
+XNAT_INLINE __u16 short_stamp(__u32 now)
+{
+	return (__u16)(now >> XNAT_STAMP_SHIFT);
+}
+
+/* In jiffies. It wraps after four minutes or more. */
+XNAT_INLINE __u32 short_stamp_age(__u16 stamp, __u32 now)
+{
+	return (__u32)(__u16)(short_stamp(now) - stamp) << XNAT_STAMP_SHIFT;
+}
+
 /* Not 0/8, 127/8, multicast or the limited broadcast. */
 XNAT_INLINE bool is_unicast(__be32 addr)
 {

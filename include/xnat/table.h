@@ -187,6 +187,13 @@ XNAT_INLINE enum xnat_flow_state flow_earned_state(const struct xnat_flow *flow)
 		       : XNAT_OPENING;
 }
 
+/* The kernel has forwarded a packet in each direction, or the flow is trusted. */
+XNAT_INLINE bool flow_is_offloaded(const struct xnat_flow *flow)
+{
+	return flow->end[XNAT_INSIDE].ifindex &&
+	       flow->end[XNAT_OUTSIDE].ifindex;
+}
+
 XNAT_INLINE bool flow_went_unanswered(const struct xnat_flow *flow,
 				      __u32 second, __u32 now)
 {

@@ -313,6 +313,16 @@ void publish_nexthop_change(const struct instance *instance)
 	expire_nexthops(instance, false);
 }
 
+void publish_ruleset(const struct instance *instance, uint32_t generation)
+{
+	struct xnat_clock clock;
+
+	if (map_read(&instance->maps, MAP_CLOCK, 0, &clock))
+		return;
+	clock.ruleset = generation + 1;
+	map_write(&instance->maps, MAP_CLOCK, 0, &clock);
+}
+
 void publish_watch(const struct instance *instance, uint32_t seconds)
 {
 	struct xnat_clock clock;

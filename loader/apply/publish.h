@@ -26,3 +26,5 @@ void publish_expects_restore(const struct instance *instance, bool expects);
 void publish_nexthop_change(const struct instance *instance);
 /* Promises to do that at each change, and to sweep the table, for so many seconds. */
 void publish_watch(const struct instance *instance, uint32_t seconds);
+/* Tells the next monitor which generation of nftables this one has acted on. */
+void publish_ruleset(const struct instance *instance, uint32_t generation);

@@ -4,6 +4,7 @@
 
 #include "apply/publish.h"
 #include "datapath/clock.h"
+#include "netfilter/recheck.h"
 #include "util/report.h"
 
 static int compare_addresses(const void *a, const void *b)
@@ -118,6 +119,8 @@ static bool translation_is_valid(const struct revalidation *rv,
 {
 	const struct xnat_tuple *tuple = &flow->key[XNAT_INSIDE].tuple;
 
+	if (flow->origin == XNAT_NETFILTER)
+		return true;
 	switch (flow->kind) {
 	case XNAT_ROUTED:
 		return routing_is_valid(rv, flow);
@@ -134,23 +137,31 @@ static bool translation_is_valid(const struct revalidation *rv,
 	}
 }
 
-/* Conntrack has forgotten an offloaded flow, so it must end to get back there. */
-static bool must_return_to_kernel(const struct revalidation *rv,
-				  const struct xnat_flow *flow,
-				  const struct xnat_addresses6 *addresses)
+static bool is_to_be_kept_in_kernel(const struct xnat_flow *flow,
+				    const struct xnat_addresses6 *addresses,
+				    const void *ctx)
 {
 	const struct xnat_tuple tuple = key_matched_tuple(
 		&flow->key[XNAT_INSIDE], flow_inside_tuple(flow, XNAT_INSIDE));
+	const struct revalidation *rv = ctx;
 	const struct xnat_match *keep = rv->prog.lists.keep;
 
-	if (!flow->end[XNAT_INSIDE].ifindex && !flow->end[XNAT_OUTSIDE].ifindex)
-		return false;
+	(void)addresses;
 	for (uint32_t i = 0; i < rv->prog.features.lengths.keep; i++)
 		if (!keep[i].mark_mask &&
 		    any_match(&keep[i], 1, &tuple,
 			      flow->key[XNAT_INSIDE].protocol, 0))
 			return true;
-	return ipsec_covers(&rv->ipsec, flow, addresses);
+	return false;
+}
+
+static bool bypasses_ipsec(const struct revalidation *rv,
+			   const struct xnat_flow *flow,
+			   const struct xnat_addresses6 *addresses)
+{
+	return (flow->end[XNAT_INSIDE].ifindex ||
+		flow->end[XNAT_OUTSIDE].ifindex) &&
+	       ipsec_covers(&rv->ipsec, flow, addresses);
 }
 
 /* The firewall has never seen such a flow. */
@@ -184,8 +195,7 @@ static bool is_invalid(const struct xnat_flow *flow,
 	const struct settings *settings = &rv->instance->settings;
 
 	if (settings->stateless || !roles_are_valid(rv->instance, flow) ||
-	    must_return_to_kernel(rv, flow, addresses) ||
-	    has_lost_trust(rv, flow))
+	    bypasses_ipsec(rv, flow, addresses) || has_lost_trust(rv, flow))
 		return true;
 	return settings->no_nat || flow->key[XNAT_INSIDE].ipv6
 		       ? flow->kind != XNAT_ROUTED
@@ -262,6 +272,11 @@ bool revalidate_saved_flow(const struct revalidation *rv,
 {
 	if (is_invalid(flow, addresses, rv))
 		return false;
+	/* An imported flow is armed, and the kernel will find that out. */
+	if (!flow->recheck[XNAT_INSIDE] &&
+	    is_to_be_kept_in_kernel(flow, addresses, rv))
+		flow->end[XNAT_INSIDE].ifindex =
+			flow->end[XNAT_OUTSIDE].ifindex = 0;
 	if (flow->kind != XNAT_NAT)
 		return true;
 	if (has_fixed_address(rv, flow)) {
@@ -281,6 +296,8 @@ int revalidate_flows(struct instance *instance, const struct settings *before)
 				  (before ?: &instance->settings)->filtering)
 			?: table_flush(&instance->table, is_invalid, &rv);
 
+	if (result >= 0 && before && instance->settings.lengths.keep)
+		recheck_at_once(&instance->table, is_to_be_kept_in_kernel, &rv);
 	if (result > 0)
 		publish_expects_restore(instance, false);
 	return result < 0 ? result : 0;

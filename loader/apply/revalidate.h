@@ -32,7 +32,8 @@ bool revalidate_saved_flow(const struct revalidation *rv,
 			   bool wan_has_address);
 
 /*
- * Ends the flows that the present settings, roles and addresses rule out.
+ * Ends the flows that the present settings, roles and addresses rule out, and returns to
+ * the kernel those that are now to be kept there.
  * `before` are the settings that these have just replaced, or NULL.
  */
 int revalidate_flows(struct instance *instance, const struct settings *before);

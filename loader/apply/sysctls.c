@@ -181,3 +181,19 @@ void sysctls_restore(struct xnat_instance *record, uint32_t keep)
 			     saved->path, saved->value, strerror(-error));
 	}
 }
+
+int sysctls_keep_forwarding(struct instance *instance)
+{
+	struct xnat_instance *record = &instance->record;
+	uint32_t kept = 0;
+
+	for (uint32_t i = 0; i < record->sysctl_count; i++) {
+		const struct xnat_sysctl *saved = &record->sysctls[i];
+
+		if (strcmp(saved->path, JIT) == 0 ||
+		    strcmp(saved->path, LEARNT_MTUS) == 0)
+			record->sysctls[kept++] = *saved;
+	}
+	record->sysctl_count = kept;
+	return instance_write_record(instance);
+}

@@ -13,3 +13,5 @@ int sysctls_enable_for_tunnels(struct instance *instance,
 			       const struct network *net);
 /* Puts back, newest first, all but the first `keep` values. */
 void sysctls_restore(struct xnat_instance *record, uint32_t keep);
+/* Has a later unload leave forwarding as it is now. */
+int sysctls_keep_forwarding(struct instance *instance);

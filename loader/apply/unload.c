@@ -5,20 +5,9 @@
 #include "apply/attach.h"
 #include "apply/spawn.h"
 #include "apply/sysctls.h"
-#include "kernel/sysctl.h"
 #include "state/lock.h"
 #include "state/pins.h"
 #include "state/undo_log.h"
-#include "util/report.h"
-
-static bool lan_still_forwards(const struct instance *instance)
-{
-	for_each_attachment(iface, instance)
-		if (iface->role == XNAT_LAN &&
-		    sysctl_ipv4(iface->name, "forwarding"))
-			return true;
-	return false;
-}
 
 static void announce_change(struct instance *instance)
 {
@@ -41,10 +30,6 @@ static int remove_instance(struct instance *instance, const struct network *net)
 	/* For `xnat events`, which may have looked in between. */
 	announce_change(instance);
 	undo_log_end(!error);
-
-	if (!error && !instance->settings.no_nat &&
-	    lan_still_forwards(instance))
-		warn("IP forwarding stays on, as it was before 'xnat load', but xnat no longer translates LAN addresses; to turn it off, run 'sysctl net.ipv4.ip_forward=0'");
 	return error;
 }
 

@@ -2,6 +2,7 @@
 /* xnat flush: ends the flows that match a filter. */
 #include "apply/publish.h"
 #include "cmd/verbs.h"
+#include "netfilter/keepalive.h"
 #include "output/flow.h"
 #include "state/lock.h"
 
@@ -15,7 +16,7 @@ static int flush(const struct filter *filter)
 	if (lock_fd < 0)
 		return lock_fd;
 	result = instance_require_locked(&instance, NULL, lock_fd)
-			 ?: table_flush(&instance->table, filter_matches,
+			 ?: keepalive_end(&instance->table, filter_matches, filter) ?: table_flush(&instance->table, filter_matches,
 					filter);
 	if (result > 0)
 		publish_expects_restore(instance, false);

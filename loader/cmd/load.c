@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* xnat load: applies the settings, and describes the result. */
+#include "apply/import.h"
 #include "apply/load.h"
 #include "apply/preflight.h"
 #include "cmd/verbs.h"
@@ -60,7 +61,15 @@ static void print_mark_rule(const struct settings *settings)
 		       settings->mark);
 }
 
+static void print_imported(const struct import_result *imported)
+{
+	if (imported->taken)
+		printf("connections taken over from netfilter's NAT: %u\n",
+		       imported->taken);
+}
+
 static void print_result(const struct command *command,
+			 const struct import_result *imported,
 			 const struct instance *next,
 			 const struct instance *old, int lock_fd)
 {
@@ -72,14 +81,21 @@ static void print_result(const struct command *command,
 	if (network_read(&net) || summary_gather(&summary, next, &net, monitor))
 		return;
 	if (command->json) {
-		summary_print_json(&summary);
+		struct json_object *root = summary_json(&summary);
+
+		put_number(root, "taken_over", imported->taken);
+		print_json(root, "\n");
 	} else {
 		summary_print(&summary);
 		print_sysctls(next, old);
+		print_imported(imported);
 		print_firewall_notice(&next->settings);
 		print_trust_notice(&next->settings);
 		print_mark_rule(&next->settings);
 	}
+	if (imported->left)
+		warn("connections left to netfilter's NAT, for want of room or of their port: %u; they end if you delete its table",
+		     imported->left);
 	if (!summary.jit)
 		warn("the BPF JIT is off, so xnat is slow; run 'sysctl net.core.bpf_jit_enable=1' in the host's network namespace (the kernel needs CONFIG_BPF_JIT), then load again");
 	warn_of_setup(next, &net);
@@ -90,6 +106,7 @@ int load_and_report(const struct command *command, int lock_fd)
 	struct instance *next AUTO_INSTANCE = instance_new();
 	struct instance *old AUTO_INSTANCE = NULL;
 	struct network net AUTO_NETWORK = {};
+	struct import_result imported = {};
 	int error = next ? instance_find(&old, &net) : -ENOMEM;
 
 	if (error)
@@ -104,11 +121,12 @@ int load_and_report(const struct command *command, int lock_fd)
 		return error;
 	}
 
+	import_all(next, &imported);
 	/* A console that is stopped would otherwise hold up the monitor. */
 	if (!lock_is_service())
 		lock_release(lock_fd);
 	/* The load has succeeded, even if it cannot be described. */
-	print_result(command, next, old, lock_fd);
+	print_result(command, &imported, next, old, lock_fd);
 	return 0;
 }
 

@@ -75,12 +75,16 @@ static int save_flow(const struct table_entry *entry, void *ctx)
 				    .addresses = entry->addresses,
 				    .idle_ms = idle_ms(saving, entry) };
 
-	/* The router's own sockets survive neither a reboot nor a failover. */
-	if (saved.flow.kind == XNAT_LOCAL)
+	/* The router's sockets and conntrack survive neither a reboot nor a failover. */
+	if (saved.flow.kind == XNAT_LOCAL ||
+	    saved.flow.origin == XNAT_NETFILTER)
 		return 0;
 	for (int side = 0; side < XNAT_SIDES; side++) {
 		struct xnat_flow_end *end = &saved.flow.end[side];
 
+		/* The firewall is dropping its packets. */
+		if (saved.flow.recheck[side] == XNAT_RECHECK_SENT)
+			end->ifindex = 0;
 		end->ifindex = number_of(saving, end->ifindex);
 		saved.counts[side] = table_count(entry, side);
 	}

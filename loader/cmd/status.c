@@ -17,6 +17,9 @@ int verb_status(const struct command *command)
 
 	if (error)
 		return error;
-	(command->json ? summary_print_json : summary_print)(&summary);
+	if (command->json)
+		print_json(summary_json(&summary), "\n");
+	else
+		summary_print(&summary);
 	return 0;
 }

@@ -10,6 +10,7 @@ int verb_status(const struct command *command);
 int verb_stats(const struct command *command);
 int verb_flows(const struct command *command);
 int verb_flush(const struct command *command);
+int verb_recheck(const struct command *command);
 int verb_forward(const struct command *command);
 int verb_showconf(const struct command *command);
 int verb_check(const struct command *command);

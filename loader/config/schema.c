@@ -55,6 +55,8 @@ const struct setting setting_table[] = {
 	  .help = "do not lower TCP's MSS to fit the path" },
 	{ "keep-in-kernel", "HOST|PORT|mark:MARK", &keep_type, LIST(keep),
 	  .help = "never offload these: netfilter sees all packets" },
+	{ "no-recheck", NULL, &switch_type, AT(no_recheck),
+	  .help = "new firewall rules do not reach offloaded flows" },
 	{ "trust", "PREFIX|private", &prefixes_type, LIST(trust),
 	  .help = "LAN hosts whose flows to a WAN skip netfilter" },
 	{ "outside-address", "ADDRESSES", &addresses_type, LIST(addresses),

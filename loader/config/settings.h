@@ -50,6 +50,7 @@ struct settings {
 	__be32 default_host;
 	bool deny_in;
 	bool no_mss_clamp;
+	bool no_recheck;
 	bool mark_replies;
 	struct xnat_lists lists;
 	struct xnat_lengths lengths;

@@ -30,9 +30,8 @@ bool table_half_has_finished(const struct table *table,
 	       flow.state <= XNAT_FINISHED;
 }
 
-/* Ends and reclaims the flows that have one of this one's keys. */
-static void evict_rivals(struct table *table, const struct xnat_flow *flow,
-			 bool any)
+void table_evict_rivals(struct table *table, const struct xnat_flow *flow,
+			bool any)
 {
 	for (int side = 0; side < XNAT_SIDES; side++) {
 		struct xnat_request kill = { .operation = XNAT_KILL };
@@ -89,8 +88,8 @@ int table_enter(struct table *table, enum xnat_operation operation,
 	bool has_made_room = false;
 
 	request.flow.state = state;
-	if (state > XNAT_FINISHED && operation == XNAT_RESTORE)
-		evict_rivals(table, flow, false);
+	if (state > XNAT_FINISHED && operation != XNAT_ADOPT)
+		table_evict_rivals(table, flow, false);
 	for (int i = 0; i < ENTER_TRIES; i++) {
 		outcome = control_run(table, &request);
 		if (outcome == XNAT_DROP_TABLE_FULL && state > XNAT_FINISHED &&
@@ -125,7 +124,7 @@ bool table_update(struct table *to, const struct table_entry *entry)
 
 	if (!table_find(to, &keys[XNAT_INSIDE], &half) ||
 	    memcmp(&half.to, &sent, sizeof(sent)) != 0) {
-		evict_rivals(to, entry->flow, true);
+		table_evict_rivals(to, entry->flow, true);
 		return false;
 	}
 	request.index = half.flow;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Entering flows that come from a file or from another table. */
+/* Entering flows that come from a file, another table or conntrack. */
 #pragma once
 
 #include "datapath/gc.h"
@@ -12,8 +12,12 @@ enum xnat_flow_state flow_state_of(const struct xnat_flow *flow,
 bool table_half_has_finished(const struct table *table,
 			     const struct xnat_half *half);
 
+/* Ends and reclaims the flows that have one of its keys: `any`, or the finished ones. */
+void table_evict_rivals(struct table *table, const struct xnat_flow *flow,
+			bool any);
+
 /*
- * Adopts or restores a flow on its own ports, unless it is there already. Finished flows
+ * Adopts, restores or imports a flow on its own ports, unless it is there already. Finished flows
  * give way to an active one. Returns XNAT_CONTINUE, the outcome that refused it, or a
  * negative errno.
  */

@@ -2,35 +2,20 @@
 /* Finding flows to reclaim by reading the table in place, and ending chosen ones. */
 #include "datapath/gc.h"
 
-#include <sys/mman.h>
-
+#include "datapath/scan.h"
 #include "datapath/upgrade.h"
 #include "kernel/conntrack.h"
 #include "kernel/netfilter.h"
-#include "util/report.h"
 
-/* Mapped at a time, since mapped pages count as the process's own. */
-#define WINDOW_FLOWS 4096U
 /* Twice the time for which conntrack keeps a handshake that it has not seen the end of. */
 #define HANDSHAKE_SECONDS 120
 
 struct sweep {
 	struct table *table;
-	struct xnat_config config;
-	uint32_t now;
-	uint32_t count;
 	struct nl_sock *conntrack; /* NULL if it has no entries */
+	uint32_t count;
 	struct xnat_gc_request request;
 };
-
-static bool needs_collecting(const struct sweep *sweep,
-			     const struct xnat_flow *flow)
-{
-	if (flow->state <= XNAT_DEAD)
-		return flow->state == XNAT_DEAD;
-	return flow_has_expired(flow, sweep->config.lifetime, sweep->now) ||
-	       flow_went_unanswered(flow, sweep->config.second, sweep->now);
-}
 
 static void sweep_close(struct sweep *sweep)
 {
@@ -41,16 +26,15 @@ static void sweep_close(struct sweep *sweep)
  * Conntrack has seen only the handshake, and would call an ended connection's packets
  * invalid. The firewall would then drop those that are to be answered with a RST.
  */
-static void forget_handshake(const struct sweep *sweep,
-			     const struct xnat_flow *flow)
+static bool has_stale_entry(const struct scan *scan,
+			    const struct xnat_flow *flow)
 {
-	struct conntrack_tuple tuple = { .key = flow->key[XNAT_INSIDE] };
-
-	if (sweep->conntrack && flow->kind == XNAT_NAT &&
-	    flow->timer == XNAT_TIMER_TCP &&
-	    !older_than(flow->kernel_seen,
-			HANDSHAKE_SECONDS * sweep->config.second, sweep->now))
-		conntrack_delete(sweep->conntrack, &tuple);
+	if (flow->kind != XNAT_NAT || flow->origin == XNAT_NETFILTER)
+		return false;
+	return flow->recheck[XNAT_INSIDE] | flow->recheck[XNAT_OUTSIDE] ||
+	       (flow->timer == XNAT_TIMER_TCP &&
+		short_stamp_age(flow->kernel_seen, scan->now) <
+			HANDSHAKE_SECONDS * scan->config.second);
 }
 
 static int sweep_commit(struct sweep *sweep)
@@ -61,46 +45,31 @@ static int sweep_commit(struct sweep *sweep)
 	return control_collect(sweep->table, &sweep->request, count);
 }
 
-static int sweep_window(struct sweep *sweep, uint32_t first, uint32_t count)
+static int collect_if_due(struct scan *scan, struct xnat_flow *flow, void *ctx)
 {
-	const size_t size = count * sizeof(struct xnat_flow);
-	const struct xnat_flow *flows =
-		mmap(NULL, size, PROT_READ, MAP_SHARED,
-		     sweep->table->maps->fd[MAP_FLOWS],
-		     (off_t)first * (off_t)sizeof(*flows));
-	int error = 0;
+	struct sweep *sweep = ctx;
 
-	if (flows == MAP_FAILED)
-		return fail_with(-errno, "cannot map the flows");
-	for (uint32_t i = 0; i < count && !error; i++) {
-		if (!needs_collecting(sweep, &flows[i]))
-			continue;
-		forget_handshake(sweep, &flows[i]);
-		sweep->request.indexes[sweep->count++] = first + i;
-		if (sweep->count == XNAT_GC_BATCH)
-			error = sweep_commit(sweep);
+	if (scan_is_live(scan, flow)) {
+		if (!flow_went_unanswered(flow, scan->config.second, scan->now))
+			return 0;
+	} else if (sweep->conntrack && has_stale_entry(scan, flow)) {
+		conntrack_delete(sweep->conntrack,
+				 &(struct conntrack_tuple){
+					 .key = flow->key[XNAT_INSIDE] });
 	}
-	munmap((void *)flows, size);
-	return error;
+	sweep->request.indexes[sweep->count++] = scan->index;
+	return sweep->count == XNAT_GC_BATCH ? sweep_commit(sweep) : 0;
 }
 
 int table_gc(struct table *table)
 {
-	struct sweep sweep CLEANUP(sweep_close) = { .table = table };
-	struct xnat_table state;
-	int error = table_state(table, &state);
+	struct sweep sweep CLEANUP(sweep_close) = {
+		.table = table,
+		.conntrack = conntrack_count() ? conntrack_connect() : NULL,
+	};
 
-	if (error || !state.used || !map_is_current(table->maps, MAP_TABLE))
-		return error;
-	map_read(table->maps, MAP_CONFIG, 0, &sweep.config);
-	sweep.conntrack = conntrack_count() ? conntrack_connect() : NULL;
-	error = table_now(table, &sweep.now);
-	for (uint32_t first = 0; !error && first < state.high_water;
-	     first += WINDOW_FLOWS)
-		error = sweep_window(
-			&sweep, first,
-			MIN(WINDOW_FLOWS, state.high_water - first));
-	return error ?: sweep_commit(&sweep);
+	return table_scan(table, collect_if_due, &sweep)
+		       ?: sweep_commit(&sweep);
 }
 
 struct flush {

@@ -88,6 +88,7 @@ struct map_desc {
 	X(MAP_RULES,          "xnat_rules",      OF_INSTANCE, 5, ALWAYS) \
 	X(MAP_CLOCK,          "xnat_clock",      OF_INSTANCE, 5, ALWAYS) \
 	X(MAP_OWN_PORTS,      "xnat_own_ports",  OF_INSTANCE, 2, ALWAYS,     BY_MEMORY, -4, 1024, 16384) \
+	X(MAP_TO_IMPORT,      "xnat_to_import",  OF_INSTANCE, 5, ALWAYS,     BY_MEMORY, -6, 256, 8192) \
 	X(MAP_DATAGRAMS,      "xnat_datagrams",  OF_INSTANCE, 2, ALWAYS,     BY_MEMORY, -5, 512, 8192) \
 	X(MAP_HELD_FRAGMENTS, "xnat_held",       OF_INSTANCE, 2, ALWAYS,     BY_MEMORY, -9, 48, 1024) \
 	X(MAP_PENDING_DNAT,   "xnat_notes",      OF_INSTANCE, 2, ALWAYS,     BY_MEMORY, -6, 256, 8192) \

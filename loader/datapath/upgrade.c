@@ -62,6 +62,8 @@ void flow_upgrade(struct xnat_flow *flow, uint32_t layout)
 		return;
 	if (layout == 1)
 		flags_upgrade(flow);
+	/* These were the rest of `kernel_seen`. */
+	memset(flow->recheck, 0, sizeof(flow->recheck));
 	if (state == FORMER_LIVE)
 		flow->state = flow_earned_state(flow);
 	else

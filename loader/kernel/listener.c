@@ -5,12 +5,14 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include <linux/netfilter/nfnetlink.h>
 #include <linux/rtnetlink.h>
 #include <linux/xfrm.h>
 #include <zlib.h>
 
 #include "kernel/clsact.h"
 #include "kernel/driver.h"
+#include "kernel/netfilter.h"
 #include "kernel/pppoe.h"
 #include "kernel/route_cache.h"
 #include "kernel/tunnels.h"
@@ -62,6 +64,14 @@ int listener_open(struct listener *listener, bool bridges)
 		   SO_RCVBUFFORCE, &(int){ ROUTE_BUFFER_SIZE }, sizeof(int));
 	route_cache_invalidate();
 	return 0;
+}
+
+bool listener_join_nftables(struct listener *listener)
+{
+	struct nl_sock **socket = &listener->sockets[RULESET_EVENTS];
+
+	return !*socket && nftables_is_loaded() &&
+	       join(socket, NETLINK_NETFILTER, NFNLGRP_NFTABLES);
 }
 
 void listener_close(struct listener *listener)
@@ -178,6 +188,7 @@ struct changes listener_wait(struct listener *listener, int wake_fd,
 	if (poll(events, ARRAY_SIZE(events), timeout_ms) <= 0)
 		return changes;
 	changes.woken = events[EVENT_SOCKETS].revents;
+	changes.ruleset = events[RULESET_EVENTS].revents;
 	changes.links = read_for_routes(sockets[LINK_EVENTS],
 					&events[LINK_EVENTS], &changes);
 	changes.links |= drain(&events[DRIVER_EVENTS]);

@@ -12,6 +12,7 @@ enum {
 	RULE_EVENTS,
 	NEIGHBOUR_EVENTS,
 	IPSEC_EVENTS,
+	RULESET_EVENTS,
 	EVENT_SOCKETS
 };
 
@@ -29,10 +30,13 @@ struct changes {
 	bool displaced; /* a filter of xnat's may be gone, or no longer first */
 	bool routes;
 	bool nexthops; /* anything that the result of a FIB lookup depends on */
+	bool ruleset; /* its events are left unread */
 	bool woken;
 };
 
 int listener_open(struct listener *listener, bool bridges);
+/* Joining would load nftables, so this waits until it is. Returns whether it joined now. */
+bool listener_join_nftables(struct listener *listener);
 void listener_close(struct listener *listener);
 /* Input on `wake_fd`, unless that is -1, ends the wait too. It is left unread. */
 struct changes listener_wait(struct listener *listener, int wake_fd,

@@ -26,6 +26,13 @@ uint32_t conntrack_max(void)
 	return conntrack_sysctl("netfilter/nf_conntrack_max");
 }
 
+uint32_t conntrack_timeout(bool tcp)
+{
+	return conntrack_sysctl(
+		tcp ? "netfilter/nf_conntrack_tcp_timeout_established"
+		    : "netfilter/nf_conntrack_udp_timeout_stream");
+}
+
 /* Built in, it has no folder in /sys/module; but then conntrack is built in too. */
 bool nftables_is_loaded(void)
 {
@@ -51,17 +58,37 @@ static int note_table(struct nl_msg *message, void *found)
 	return NL_OK;
 }
 
+static struct nl_msg *nftables_request(int type, int flags)
+{
+	const struct nfgenmsg header = { .nfgen_family = AF_UNSPEC };
+
+	return netlink_request(NFNL_SUBSYS_NFTABLES << 8 | type, flags, &header,
+			       sizeof(header));
+}
+
 static bool has_nftables_table(void)
 {
 	struct nl_sock *socket AUTO_SOCKET = netlink_connect(NETLINK_NETFILTER);
-	const struct nfgenmsg header = { .nfgen_family = AF_UNSPEC };
 	struct nl_msg *request AUTO_MESSAGE =
-		netlink_request(NFNL_SUBSYS_NFTABLES << 8 | NFT_MSG_GETTABLE,
-				NLM_F_DUMP, &header, sizeof(header));
+		nftables_request(NFT_MSG_GETTABLE, NLM_F_DUMP);
 	bool found = false;
 
 	netlink_ask(socket, request, note_table, &found);
 	return found;
+}
+
+uint32_t nftables_generation(void)
+{
+	struct nl_sock *socket AUTO_SOCKET =
+		nftables_is_loaded() ? netlink_connect(NETLINK_NETFILTER)
+				     : NULL;
+	struct nl_msg *request AUTO_MESSAGE =
+		nftables_request(NFT_MSG_GETGEN, 0);
+	__be32 generation = 0;
+
+	netlink_fetch(socket, request, sizeof(struct nfgenmsg), NFTA_GEN_ID,
+		      &generation, sizeof(generation));
+	return ntohl(generation);
 }
 
 bool netfilter_is_in_use(void)

@@ -13,3 +13,8 @@ bool netfilter_is_in_use(void);
 /* Both are 0 if the kernel has no conntrack. */
 uint32_t conntrack_count(void);
 uint32_t conntrack_max(void);
+/* The seconds for which it keeps an idle, established connection. */
+uint32_t conntrack_timeout(bool tcp);
+
+/* It changes with the ruleset, and is 0 while nftables is not loaded. */
+uint32_t nftables_generation(void);

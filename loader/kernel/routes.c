@@ -100,9 +100,8 @@ bool route_covers(const struct route *outer, const struct route *inner)
 	return true;
 }
 
-uint32_t routes_interface_to(__be32 addr)
+uint32_t routes_ask_interface(struct nl_sock *socket, __be32 addr)
 {
-	struct nl_sock *socket AUTO_SOCKET = netlink_connect(NETLINK_ROUTE);
 	const struct rtmsg header = { .rtm_family = AF_INET,
 				      .rtm_dst_len = 32 };
 	struct nl_msg *request AUTO_MESSAGE =
@@ -113,6 +112,13 @@ uint32_t routes_interface_to(__be32 addr)
 		netlink_fetch(socket, request, sizeof(header), RTA_OIF,
 			      &ifindex, sizeof(ifindex));
 	return ifindex;
+}
+
+uint32_t routes_interface_to(__be32 addr)
+{
+	struct nl_sock *socket AUTO_SOCKET = netlink_connect(NETLINK_ROUTE);
+
+	return routes_ask_interface(socket, addr);
 }
 
 /* Only a default route covers 240/4. */

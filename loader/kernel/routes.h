@@ -29,5 +29,7 @@ bool route_covers(const struct route *outer, const struct route *inner);
 
 /* The interface that the router would send by, or 0. */
 uint32_t routes_interface_to(__be32 addr);
+/* The same, for a caller that asks often. */
+uint32_t routes_ask_interface(struct nl_sock *socket, __be32 addr);
 /* The same for its default route. */
 uint32_t routes_uplink(void);

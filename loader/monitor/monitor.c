@@ -14,6 +14,7 @@
 #include "kernel/listener.h"
 #include "kernel/privilege.h"
 #include "kernel/tcx.h"
+#include "monitor/firewall.h"
 #include "monitor/reconcile.h"
 #include "monitor/service.h"
 #include "state/lock.h"
@@ -49,6 +50,7 @@ struct monitor {
 	struct instance *instance;
 	struct listener listener;
 	struct reconcile_state pending;
+	struct firewall firewall;
 	bool is_service;
 	int lock_fd;
 	int signal_fd; /* the service's, or -1 */
@@ -68,6 +70,7 @@ static void monitor_close(struct monitor *monitor)
 {
 	free_instance(&monitor->instance);
 	listener_close(&monitor->listener);
+	firewall_close(&monitor->firewall);
 	close_fd(&monitor->lock_fd);
 	close_fd(&monitor->signal_fd);
 }
@@ -79,6 +82,7 @@ static int adopt_instance(struct monitor *monitor)
 	monitor->generation = monitor->instance->record.generation;
 	monitor->network_is_stale = monitor->mtus_are_stale = true;
 	listener_close(&monitor->listener);
+	firewall_close(&monitor->firewall);
 	return listener_open(&monitor->listener, profile.encap);
 }
 
@@ -96,7 +100,9 @@ static bool tick_is_due(const struct monitor *monitor)
 
 static int wait_ms(const struct monitor *monitor)
 {
-	const int left = tick_left_ms(monitor);
+	const int tick = tick_left_ms(monitor);
+	const int firewall = firewall_wait_ms(&monitor->firewall);
+	const int left = MIN(tick, firewall);
 
 	if (monitor->pending.retry_soon)
 		return RETRY_MS;
@@ -133,7 +139,9 @@ static void wait_for_change(struct monitor *monitor)
 
 		if (changes.nexthops)
 			publish_nexthop_change(instance);
-		woken = changes.woken;
+		woken = firewall_poll(&monitor->firewall, instance,
+				      &monitor->listener, changes.ruleset) ||
+			changes.woken;
 		net = poll_tcx(monitor) || changes.links ||
 		      (tunnels && changes.routes) || soon;
 		monitor->pending.displaced |= changes.displaced;
@@ -204,6 +212,9 @@ static int reconcile_step(struct monitor *monitor)
 	if (!monitor->network_is_stale)
 		publish_heartbeat(instance);
 	publish_watch(instance, WATCH_SECONDS);
+	if (map_is_current(&instance->maps, MAP_TABLE))
+		firewall_step(&monitor->firewall, monitor->instance,
+			      &monitor->listener, tick_is_due(monitor));
 	/* Another rule may apply where an expired one did. */
 	if (instance->has_expired_rules && !undo_log_intent())
 		apply_rules(monitor->instance);

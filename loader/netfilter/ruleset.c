@@ -55,19 +55,24 @@ const char *nft_text(const struct nlattr *parent, int type)
 	return text_of(nft_child(parent, type));
 }
 
-static const struct nlattr *field(struct nlmsghdr *message, int type)
+const struct nlattr *nft_field(struct nlmsghdr *message, int type)
 {
 	return nlmsg_find_attr(message, sizeof(struct nfgenmsg), type);
 }
 
+const char *nft_field_text(struct nlmsghdr *message, int type)
+{
+	return text_of(nft_field(message, type));
+}
+
 static bool has_flag(struct nlmsghdr *message, int type, uint32_t flag)
 {
-	const uint32_t flags = number_of(field(message, type));
+	const uint32_t flags = number_of(nft_field(message, type));
 
 	return flags != NO_NUMBER && flags & flag;
 }
 
-static uint8_t family_of(const struct nlmsghdr *message)
+uint8_t nft_family(const struct nlmsghdr *message)
 {
 	const struct nfgenmsg *header = nlmsg_data(message);
 
@@ -79,8 +84,8 @@ static const struct nft_table *table_of(const struct ruleset *ruleset,
 					struct nlmsghdr *message, int type)
 {
 	for_each_item(table, ruleset->tables)
-		if (table->family == family_of(message) &&
-		    strcmp(table->name, text_of(field(message, type))) == 0)
+		if (table->family == nft_family(message) &&
+		    strcmp(table->name, nft_field_text(message, type)) == 0)
 			return table;
 	return NULL;
 }
@@ -97,8 +102,8 @@ struct nft_chain *ruleset_chain(const struct ruleset *ruleset,
 static bool take_table(const struct dump *dump, struct nlmsghdr *message)
 {
 	const struct nft_table table = {
-		.name = text_of(field(message, NFTA_TABLE_NAME)),
-		.family = family_of(message),
+		.name = nft_field_text(message, NFTA_TABLE_NAME),
+		.family = nft_family(message),
 		.dormant = has_flag(message, NFTA_TABLE_FLAGS,
 				    NFT_TABLE_F_DORMANT),
 	};
@@ -112,11 +117,13 @@ static bool take_chain(const struct dump *dump, struct nlmsghdr *message)
 		table_of(dump->ruleset, message, NFTA_CHAIN_TABLE);
 	const struct nft_chain chain = {
 		.table = table,
-		.name = text_of(field(message, NFTA_CHAIN_NAME)),
-		.hook = nft_number(field(message, NFTA_CHAIN_HOOK),
+		.name = nft_field_text(message, NFTA_CHAIN_NAME),
+		.hook = nft_number(nft_field(message, NFTA_CHAIN_HOOK),
 				   NFTA_HOOK_HOOKNUM),
-		.drops =
-			number_of(field(message, NFTA_CHAIN_POLICY)) == NF_DROP,
+		.drops = number_of(nft_field(message, NFTA_CHAIN_POLICY)) ==
+			 NF_DROP,
+		.is_nat = strcmp(nft_field_text(message, NFTA_CHAIN_TYPE),
+				 "nat") == 0,
 	};
 
 	return !table || table->dormant ||
@@ -141,9 +148,9 @@ static bool take_rule(const struct dump *dump, struct nlmsghdr *message)
 	struct ruleset *ruleset = dump->ruleset;
 	struct nft_chain *chain = ruleset_chain(
 		ruleset, table_of(ruleset, message, NFTA_RULE_TABLE),
-		text_of(field(message, NFTA_RULE_CHAIN)));
+		nft_field_text(message, NFTA_RULE_CHAIN));
 	const struct nlattr *expressions =
-		field(message, NFTA_RULE_EXPRESSIONS);
+		nft_field(message, NFTA_RULE_EXPRESSIONS);
 	struct nft_rule *rule;
 
 	if (!chain || !expressions)
@@ -157,8 +164,8 @@ static bool take_rule(const struct dump *dump, struct nlmsghdr *message)
 	*rule = (struct nft_rule){
 		.chain = chain,
 		.expressions = expressions,
-		.handle =
-			be64toh(nla_get_u64(field(message, NFTA_RULE_HANDLE))),
+		.handle = be64toh(
+			nla_get_u64(nft_field(message, NFTA_RULE_HANDLE))),
 	};
 	if (!chain->rule_count++)
 		chain->first_rule = ruleset->rules.count - 1;
@@ -170,9 +177,11 @@ static bool take_set(const struct dump *dump, struct nlmsghdr *message)
 {
 	const struct nft_set set = {
 		.table = table_of(dump->ruleset, message, NFTA_SET_TABLE),
-		.name = text_of(field(message, NFTA_SET_NAME)),
+		.name = nft_field_text(message, NFTA_SET_NAME),
 		.has_intervals =
 			has_flag(message, NFTA_SET_FLAGS, NFT_SET_INTERVAL),
+		.is_dynamic = has_flag(message, NFTA_SET_FLAGS,
+				       NFT_SET_TIMEOUT | NFT_SET_EVAL),
 	};
 
 	return VECTOR_PUSH(dump->ruleset->sets, set);
@@ -180,7 +189,8 @@ static bool take_set(const struct dump *dump, struct nlmsghdr *message)
 
 static bool take_elements(const struct dump *dump, struct nlmsghdr *message)
 {
-	const struct nlattr *list = field(message, NFTA_SET_ELEM_LIST_ELEMENTS);
+	const struct nlattr *list =
+		nft_field(message, NFTA_SET_ELEM_LIST_ELEMENTS);
 	const struct nlattr *element;
 	int left;
 
@@ -196,7 +206,7 @@ static bool take_elements(const struct dump *dump, struct nlmsghdr *message)
 static int take_message(struct nl_msg *message, void *ctx)
 {
 	struct dump *dump = ctx;
-	const uint8_t family = family_of(nlmsg_hdr(message));
+	const uint8_t family = nft_family(nlmsg_hdr(message));
 	struct nl_msg **kept;
 
 	if (family != NFPROTO_IPV4 && family != NFPROTO_INET)

@@ -24,6 +24,7 @@ struct nft_chain {
 	const char *name;
 	uint32_t hook; /* NO_NUMBER for one that is only jumped to */
 	bool drops; /* by its policy */
+	bool is_nat;
 	size_t first_rule, rule_count;
 };
 
@@ -31,6 +32,7 @@ struct nft_set {
 	const struct nft_table *table;
 	const char *name;
 	bool has_intervals;
+	bool is_dynamic; /* elements come with packets, or time out */
 	bool was_asked, is_read;
 	VECTOR(const struct nlattr *) elements;
 };
@@ -65,3 +67,7 @@ const char *nft_family_name(const struct nft_table *table);
 const struct nlattr *nft_child(const struct nlattr *parent, int type);
 uint32_t nft_number(const struct nlattr *parent, int type);
 const char *nft_text(const struct nlattr *parent, int type);
+/* The same for a message's own attributes. */
+const struct nlattr *nft_field(struct nlmsghdr *message, int type);
+const char *nft_field_text(struct nlmsghdr *message, int type);
+uint8_t nft_family(const struct nlmsghdr *message);

@@ -83,7 +83,8 @@ const char *flow_carrier(const struct instance *instance,
 		const struct xnat_attachment *iface =
 			instance_iface(instance, ifindex);
 
-		if (!ifindex && !(one_way && side != flow->originator))
+		if ((!ifindex && !(one_way && side != flow->originator)) ||
+		    flow->recheck[side] == XNAT_RECHECK_SENT)
 			return "kernel";
 		xdp |= iface && (iface->mode != XNAT_MODE_TC ||
 				 iface->reason == REASON_LOWER);
@@ -99,7 +100,7 @@ void put_flow(struct json_object *object, const struct xnat_flow *flow,
 	static const char *const origins[] = { "outbound",     "map-address",
 					       "forward",      "filtering",
 					       "map-protocol", "default-host",
-					       "routed-in" };
+					       "routed-in",    "netfilter" };
 	const struct endpoints ends = endpoints_of(flow, addresses);
 	const struct word protocol =
 		protocol_word(flow->key[XNAT_INSIDE].protocol);

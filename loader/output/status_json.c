@@ -68,7 +68,7 @@ static void put_timeouts(struct json_object *object,
 	put_number(object, "icmp", settings->icmp_timeout);
 }
 
-void summary_print_json(const struct summary *summary)
+struct json_object *summary_json(const struct summary *summary)
 {
 	const struct settings *settings = &summary->instance->settings;
 	struct json_object *root = json_object_new_object(), *member;
@@ -102,5 +102,5 @@ void summary_print_json(const struct summary *summary)
 	member = put_array(root, "programs");
 	for (size_t i = 0; i < summary->program_count; i++)
 		put_program(append_object(member), &summary->programs[i]);
-	print_json(root, "\n");
+	return root;
 }

@@ -127,7 +127,7 @@ static bool set_times(const struct restorer *restorer, struct saved_flow *saved)
 	saved->flow.seen = restorer->now - (uint32_t)idle;
 	/* The next packet of unanswered UDP must go through the new conntrack. */
 	saved->flow.kernel_seen =
-		restorer->now - config->conntrack_interval - 1;
+		short_stamp(restorer->now - 2 * config->conntrack_interval);
 	return idle <= config->lifetime[saved->flow.timer];
 }
 

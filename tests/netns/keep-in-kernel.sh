@@ -109,7 +109,7 @@ test_what_netfilter_changes_holds() {
 }
 
 test_ban_stops_a_live_flow() {
-	load --keep-in-kernel "$C1"
+	load --keep-in-kernel "$C1" --no-recheck
 	stream kept C1 tcp "$S1"
 	stream offloaded C2 tcp "$S1"
 	forbid R forward "ip daddr $S1"
@@ -117,18 +117,12 @@ test_ban_stops_a_live_flow() {
 	still_flowing offloaded
 }
 
-# Conntrack has no entry for an offloaded flow, so the flow cannot go back to the
-# kernel and must end.
-variants reload_ends_offloaded_flows native-ctflush
-test_reload_ends_offloaded_flows() {
-	load
-	stream ended C1 tcp "$S1"
-	stream other C2 tcp "$S1"
-	flowing ended other
-	load --keep-in-kernel "$C1"
-	stalled ended
-	stop ended
-	still_flowing other
-	stop other
-	kept C1 tcp "$S1"
+variants reload_returns_offloaded_flows native-ctflush
+test_reload_returns_offloaded_flows() {
+	load --trust "$C3"
+	stream returned C1 tcp "$S1"
+	stream trusted C3 tcp "$S1"
+	flowing returned trusted
+	load --trust "$C3" --keep-in-kernel "$C1,$C3"
+	flowing_by kernel returned trusted
 }

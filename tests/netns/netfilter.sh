@@ -45,7 +45,7 @@ test_new_syn_is_judged_again() {
 
 variants ban_and_flush native-stateful tc-open
 test_ban_and_flush() {
-	load
+	load --no-recheck
 	open_streams
 	forbid R forward "ip saddr $C1"
 	flowing udp tcp

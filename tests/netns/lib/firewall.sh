@@ -65,6 +65,14 @@ dnat() {
 	EOF
 }
 
+masquerade() {
+	rules R <<-EOF
+		table ip nat {
+			chain postrouting { type nat hook postrouting priority srcnat; oifname wan0 masquerade; }
+		}
+	EOF
+}
+
 # In the ctflush variants, empties R's conntrack table. An offloaded flow bypasses
 # netfilter, so its entry expires after a minute; this saves the wait.
 flush_conntrack() {

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Conntrack hears nothing of an offloaded flow. Most entries may expire, but not those
+ * that hold what xnat does not: a translation of netfilter's, or a mark.
+ */
+#pragma once
+
+#include "datapath/gc.h"
+
+#define KEEPALIVE_SECONDS 60
+
+/*
+ * For the flows that netfilter translates, and that have been idle for less than
+ * `seconds`. Ends those whose entries have been deleted.
+ */
+int keepalive_translated(struct table *table, uint32_t seconds);
+/* A flow with a new mark becomes due, as that may now change its route. Returns how many. */
+int keepalive_marked(struct table *table);
+/* Deletes netfilter's translations of the flows that pass the test. */
+int keepalive_end(struct table *table, flow_test *test, const void *ctx);

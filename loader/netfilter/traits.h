@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What a ruleset's verdicts depend on, as far as that decides when flows are rechecked. */
+#pragma once
+
+#include "util/util.h"
+
+/* A set that rules look up only by a packet's whole address, if at all. */
+struct address_set {
+	uint32_t id; /* see set_id() */
+	bool is_used;
+	bool has_intervals;
+};
+
+struct ruleset_traits {
+	bool changes_silently; /* by the time, or by sets that change with no event */
+	bool uses_ct_mark;
+	bool has_nat_chain;
+	VECTOR(struct address_set) sets;
+};
+
+/* Replaces them. Of a ruleset that cannot be read, it assumes the worst. */
+void traits_read(struct ruleset_traits *traits);
+void traits_free(struct ruleset_traits *traits);
+/* NULL for any other set. */
+const struct address_set *traits_set(const struct ruleset_traits *traits,
+				     uint8_t family, const char *table,
+				     const char *name);
