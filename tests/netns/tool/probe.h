@@ -18,6 +18,7 @@ union endpoint {
 	struct sockaddr_in6 v6;
 };
 
+void args_begin(char **words, int count);
 /* Arguments are NAME=VALUE. A NULL fallback makes one mandatory. */
 const char *arg_text(const char *name, const char *fallback);
 long arg_number(const char *name, long fallback);
