@@ -1,0 +1,17 @@
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# Where xnat means to differ from masquerade. Both transcripts pass through this
+# script before they are compared. A fault of xnat's does not belong here.
+
+# Outside ports differ. masquerade shares one between hosts that talk to different
+# servers, which RFC 4787 REQ-3 forbids, and both choose at random after a clash.
+s/:[0-9]+ \(outside\)/:PORT/
+
+# A SYN to a closed port of the router gets no RST, because it may be half of a
+# simultaneous open (RFC 5382 REQ-4).
+/^ +unsolicited[0-9]+:/ s/Connection refused/no answer/
+
+# A hairpinned packet comes from its sender's outside address (RFC 4787 REQ-9a).
+# masquerade gives it the router's address on the LAN.
+/^ +hairpin[0-9]+:/ s/192\.168\.1\.1:PORT/203.0.113.X:PORT/
+/^ +hairpin[0-9]+:/ s/203\.0\.113\.[0-9]+:PORT/203.0.113.X:PORT/
