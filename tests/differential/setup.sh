@@ -54,9 +54,9 @@ step_wan_mtu() {
 	configure G "link set isp mtu $1"
 }
 
-# far_mtu BYTES: of the link between G and S2.
+# far_mtu BYTES: from G to S2. Only ICMP errors tell anyone of it.
 step_far_mtu() {
-	configure G "link set s2 mtu $1"
+	configure G "route add $S2 dev s2 mtu lock $1"
 }
 
 step_modem() {
