@@ -75,6 +75,20 @@ step_remake_lan() {
 	wait_for "the links" links_are_up R C3
 }
 
+# replace_gateway NN: G's MAC address now ends so.
+step_replace_gateway() {
+	configure G "link set isp address ${MAC[G]%:*}:$1"
+	step_flush_neighbours
+}
+
+# age PROTOCOL PORT: conntrack's entry for a flow from that port of C1 expires, as it
+# does only if the flow bypasses netfilter. A trusted flow never had one, and without
+# a stateful firewall there may be no conntrack.
+step_age() {
+	with_xnat && [[ $FIREWALL == stateful && ${SETTINGS[*]} != *--trust* ]] || return 0
+	succeeds on R conntrack -D -p "$1" -s "$C1" --sport "$2"
+}
+
 # route HOST W|W2: R now reaches the host through that WAN.
 step_route() {
 	if [[ $2 == W ]]; then

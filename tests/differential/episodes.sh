@@ -32,7 +32,7 @@ shared_flow() {
 		tuples+=("$tuple")
 	fi
 	new_flow "$@"
-	flow_of[$tuple]=$FLOW
+	flow_of+=(["$tuple"]=$FLOW)
 }
 
 # pick_flow PATTERN: sets TUPLE and FLOW to those of an open flow whose tuple matches.
@@ -99,7 +99,7 @@ episode_use() {
 episode_fragments() {
 	local count direction order id
 	for count in 1 2 3; do
-		pick_flow 'udp [CS]*' || return 0
+		pick_flow 'udp*' || return 0
 		pick_direction direction
 		pick order 123 132 213 231 312 321 12 13 23 31 2
 		pick id 1 2
@@ -124,7 +124,7 @@ episode_inbound() {
 	local protocol server port offset
 	pick protocol udp tcp
 	pick server S1 S2
-	pick port "${forwards[@]}"
+	pick port 8080 8080 8081 8081 22
 	draw offset 2
 	if one_in 5; then
 		private_flow "$protocol" "$server" "${wan_to[$server]}:999" unsolicited
@@ -134,6 +134,29 @@ episode_inbound() {
 			"${wan_to[$server]}:$port"
 		warm_up
 	fi
+}
+
+# Between two LANs, to the router, and out from the port that a forward leads to.
+episode_local() {
+	local protocol client
+	pick protocol udp tcp
+	pick client C1 C2
+	if [[ ${clients[*]} == *C3 ]] && one_in 2; then
+		shared_flow "$protocol" "C3:$shared_port" "$client:80"
+	elif one_in 2; then
+		shared_flow "$protocol" "$client:$shared_port" LAN:22
+	else
+		shared_flow udp "$client:80" S1:7
+	fi
+	warm_up
+}
+
+# Conntrack sees no more of an offloaded flow, and forgets it within minutes.
+episode_aged() {
+	local protocol
+	pick protocol udp udp tcp
+	shared_flow "$protocol" "C1:$((++private_port))" S1:7
+	printf '%s\n' "talk $FLOW 3" "age $protocol $private_port"
 }
 
 episode_hairpin() {
@@ -165,17 +188,11 @@ episode_router_rebinds() {
 	printf 'talk %s 1\n' "$FLOW" "$moved"
 }
 
-episode_end() {
-	pick_flow 'tcp*' || return 0
-	end_flow "$FLOW"
-	new_flow_on_tuple
-}
-
-new_flow_on_tuple() {
+episode_reuse_tuple() {
 	local protocol from to
+	pick_flow 'tcp*' || return 0
 	read -r protocol from to <<<"$TUPLE"
-	new_flow "$protocol" "$from" "$to"
-	flow_of[$TUPLE]=$FLOW
+	shared_flow "$protocol" "$from" "$to"
 	warm_up
 }
 
@@ -215,6 +232,7 @@ print_upheaval() {
 		pick number 2 2 77 78
 		echo "renumber_wan $number"
 		;;
+	replace_gateway) echo "replace_gateway $((episode + 10))" ;;
 	route)
 		if [[ ${wan_to[$2]} == W ]]; then wan_to[$2]=W2; else wan_to[$2]=W; fi
 		echo "route $2 ${wan_to[$2]}"

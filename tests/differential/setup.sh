@@ -1,14 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034 # play and disturb.sh read the variables.
 #
 # The steps that come before any traffic. They vary the network that
 # tests/netns/lib/topology.sh draws, and give R its rules.
 #
-# Beside that network's hosts, a scenario can name W and W2, which are R's addresses
-# on wan0 and wan1, and M, a modem in a second subnet on wan0.
+# Beside that network's hosts, a scenario can name LAN, W and W2, which are R's addresses
+# on lan0, wan0 and wan1, and M, a modem in a second subnet on wan0.
 
 readonly W2=100.64.0.2 G2=100.64.0.1 MODEM=10.9.9.1 R_MODEM=10.9.9.2
-# shellcheck disable=SC2034 # For firewall.sh.
 FIREWALL=open
 LANS=(lan0 lan1) WANS=(wan0) SETTINGS=()
 WAN_ADDRESS=$W WAN_MTU='' HAS_MODEM='' OFFLOADS=''
@@ -19,6 +18,7 @@ name_hosts() {
 		traffic host "$host" "address=${!host}"
 	done
 	traffic host R address=0.0.0.0
+	traffic host LAN netns=R "address=$R_LAN0"
 	traffic host W netns=R "address=$W"
 	traffic host W2 netns=R "address=$W2"
 	traffic host M netns=G "address=$MODEM"
@@ -66,13 +66,11 @@ step_modem() {
 }
 
 step_offloads() {
-	# shellcheck disable=SC2034 # For play.
 	OFFLOADS=yes
 	default_offloads
 }
 
 step_stateful_firewall() {
-	# shellcheck disable=SC2034 # For firewall.sh.
 	FIREWALL=stateful
 	load_firewall
 	permit input 'iifname "br0"'

@@ -41,7 +41,7 @@ struct arrival {
 
 static int ping_socket(uint16_t id)
 {
-	union endpoint local = { .v4 = { AF_INET, htons(id) } };
+	union endpoint local = { .v4 = { AF_INET, .sin_port = htons(id) } };
 	int fd = (int)must(socket(AF_INET, SOCK_DGRAM, IPPROTO_ICMP), "socket");
 
 	must(bind(fd, &local.any, sizeof(local)), "bind");

@@ -52,6 +52,16 @@ static void send_fragment(int fd, struct iphdr ip, struct udp_datagram *whole,
 	must(sendmsg(fd, &message, 0), "send a fragment");
 }
 
+static uint32_t source_toward(int fd, const struct sockaddr_in *to)
+{
+	union endpoint local = { .v4 = *to };
+	socklen_t size = sizeof(local);
+
+	must(connect(fd, &local.any, size), "connect");
+	must(getsockname(fd, &local.any, &size), "getsockname");
+	return local.v4.sin_addr.s_addr;
+}
+
 void fragments_send(const struct port *from, const struct sockaddr_in *to,
 		    const uint8_t *payload, const struct datagram *datagram)
 {
@@ -62,7 +72,6 @@ void fragments_send(const struct port *from, const struct sockaddr_in *to,
 			    .id = htons(datagram->id),
 			    .ttl = datagram->ttl,
 			    .protocol = IPPROTO_UDP,
-			    .saddr = from->host->address.s_addr,
 			    .daddr = to->sin_addr.s_addr };
 	int fd;
 
@@ -71,10 +80,11 @@ void fragments_send(const struct port *from, const struct sockaddr_in *to,
 	whole.udp.len = htons(sizeof(whole.udp) + datagram->size);
 	whole.udp.check = 0;
 	memcpy(whole.payload, payload, datagram->size);
-	set_checksum(&whole, &ip);
 
 	host_enter(from->host);
 	fd = (int)must(socket(AF_INET, SOCK_RAW, IPPROTO_RAW), "raw socket");
+	ip.saddr = source_toward(fd, to);
+	set_checksum(&whole, &ip);
 	for (const char *digit = datagram->order; *digit; digit++) {
 		send_fragment(fd, ip, &whole, *digit - '1');
 		settle();

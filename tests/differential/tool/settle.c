@@ -31,7 +31,7 @@ static void move_to(int cpu)
 void settle_init(void)
 {
 	struct ifreq up = { .ifr_name = "lo", .ifr_flags = IFF_UP };
-	union endpoint self = { .v4 = { AF_INET, htons(7) } };
+	union endpoint self = { .v4 = { AF_INET, .sin_port = htons(7) } };
 
 	must(sched_getaffinity(0, sizeof(allowed), &allowed), "affinity");
 	home_cpu = (int)must(sched_getcpu(), "sched_getcpu");
