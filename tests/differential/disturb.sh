@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # shellcheck shell=bash
 #
-# The steps that disturb a running router. Packets may be lost from a change of a link
-# or an address until `catch_up`, so a scenario only blurts in between.
+# The steps that disturb a running router. From a change of a link, an address or a
+# route until `catch_up`, a scenario only blurts.
 
 step_pause_monitor() {
 	! with_xnat || kill -STOP "$(monitors)"

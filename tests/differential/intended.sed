@@ -15,3 +15,11 @@ s/:[0-9]+ \(outside\)/:PORT/
 # masquerade gives it the router's address on the LAN.
 /^ +hairpin[0-9]+:/ s/192\.168\.1\.1:PORT/203.0.113.X:PORT/
 /^ +hairpin[0-9]+:/ s/203\.0\.113\.[0-9]+:PORT/203.0.113.X:PORT/
+
+# The scenarios themselves allow for these two.
+#
+# xnat does not reassemble, and nftables sends no ICMP error about a fragment. So
+# `reject` answers a fragmented datagram only if some rule uses conntrack, which does.
+#
+# The monitor must attach xnat to a new link, and tell it of a new address or route.
+# Packets may be lost until it has.
