@@ -83,16 +83,16 @@ void route_event_visit(struct nlmsghdr *event, route_visitor *visit, void *ctx)
 	visit_route(event, &walk);
 }
 
-bool route_covers(const struct route *outer, const struct route *inner)
+bool route_covers(const struct route *wide, const struct route *narrow)
 {
-	uint32_t bits = outer->length;
+	uint32_t bits = wide->length;
 
-	if (outer->ipv6 != inner->ipv6 || outer->length > inner->length)
+	if (wide->ipv6 != narrow->ipv6 || wide->length > narrow->length)
 		return false;
 	for (size_t i = 0; bits; i++) {
 		const uint32_t here = MIN(bits, 32);
 
-		if (ntohl(outer->addr.word[i] ^ inner->addr.word[i]) >>
+		if (ntohl(wide->addr.word[i] ^ narrow->addr.word[i]) >>
 		    (32 - here))
 			return false;
 		bits -= here;

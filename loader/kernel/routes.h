@@ -24,8 +24,8 @@ typedef void route_visitor(const struct route *route, void *ctx);
 int routes_walk(bool with_ipv6, route_visitor *visit, void *ctx);
 /* A route with no next hop, such as a blackhole, is visited with an ifindex of 0. */
 void route_event_visit(struct nlmsghdr *event, route_visitor *visit, void *ctx);
-/* Whether the prefix of `outer` holds all of `inner`'s. */
-bool route_covers(const struct route *outer, const struct route *inner);
+/* Whether the prefix of `wide` holds all of `narrow`'s. */
+bool route_covers(const struct route *wide, const struct route *narrow);
 
 /* The interface that the router would send by, or 0. */
 uint32_t routes_interface_to(__be32 addr);
