@@ -44,6 +44,7 @@ INLINE int ingress(struct __sk_buff *skb, const enum ingress_kind kind)
 {
 	const __u32 egress = tc_fastpath(skb, kind == INGRESS_STATELESS);
 	struct tc_ctx ctx = {};
+	int action;
 
 	if (likely(egress))
 		return skb_redirect(skb, egress);
@@ -51,7 +52,9 @@ INLINE int ingress(struct __sk_buff *skb, const enum ingress_kind kind)
 		return TC_ACT_UNSPEC;
 	/* A multipath route would go by the NIC's hash, and bpf_fib_lookup not. */
 	bpf_set_hash_invalid(skb);
-	return tc_finish(&ctx, ingress_stages(&ctx, kind));
+	action = tc_finish(&ctx, ingress_stages(&ctx, kind));
+	return action == TC_ACT_SHOT && ingress_refuse(&ctx) ? TC_ACT_REDIRECT
+							     : action;
 }
 
 INLINE int ingress_with_table(struct __sk_buff *skb,

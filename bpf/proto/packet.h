@@ -69,6 +69,12 @@ INLINE bool packet_opens_flow(const struct packet *packet)
 	return packet->key.echo != XNAT_ECHO_REPLY;
 }
 
+INLINE bool packet_may_be_reset(const struct packet *packet)
+{
+	return (packet->tcp_flags & (TCP_ACK | TCP_RST)) == TCP_ACK &&
+	       !is_later_fragment(packet);
+}
+
 /* Reads and checks an IP header; returns its size, or 0. */
 INLINE __u32 ip_read(struct __sk_buff *skb, struct packet *packet, __u32 offset,
 		     struct iphdr *ip)

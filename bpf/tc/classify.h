@@ -166,6 +166,25 @@ INLINE bool is_hairpin(struct tc_ctx *ctx)
 		!(dnat->bypassed || tc_find_flow(ctx, key)));
 }
 
+/* The firewall rejects a hairpin in the name of a host that its sender never addressed. */
+INLINE enum xnat_outcome classify_from_router(const struct tc_ctx *ctx)
+{
+	const struct packet *packet = ctx->packet;
+	const struct xnat_key rejected = key_reversed(&packet->key);
+	struct flow_request *request = ctx->request;
+
+	if (!nat_applies(ctx) || !(packet->tcp_flags & TCP_RST) ||
+	    !pending_dnat_find(&ctx->run, &rejected, &request->dnat) ||
+	    !dnat_is_hairpin(&request->dnat) || request->dnat.bypassed)
+		return XNAT_OUT_ROUTER;
+	request->to.saddr = request->dnat.outside.addr;
+	request->to.sport = request->dnat.outside.port;
+	verifier_merge();
+	return packet_translate(ctx->skb, packet, &request->to)
+		       ? XNAT_OUT_ROUTER
+		       : XNAT_DROP_INTERNAL;
+}
+
 /* For any interface that does not translate what leaves by it. */
 INLINE enum xnat_outcome classify_no_snat(struct tc_ctx *ctx)
 {
@@ -173,7 +192,7 @@ INLINE enum xnat_outcome classify_no_snat(struct tc_ctx *ctx)
 	struct flow_request *request = ctx->request;
 
 	if (!hook->iif)
-		return XNAT_OUT_ROUTER;
+		return classify_from_router(ctx);
 	if (!nat_applies(ctx))
 		return classify_routed(ctx);
 	if (!hook->in.role)

@@ -74,13 +74,17 @@ INLINE bool ingress_iif_is_valid(struct tc_ctx *ctx)
 	return true;
 }
 
-/* The route no longer leads to an interface that the flow may use. */
+/*
+ * The route no longer leads to an interface that the flow may use. A connection that has
+ * moved to another WAN is reset from here, since the firewall may call its packets invalid.
+ */
 INLINE enum xnat_outcome ingress_lost_route(struct tc_ctx *ctx,
 					    const struct xnat_link *to)
 {
 	/* The monitor may yet find that this is the flow's own, made anew. */
 	if (is_unknown_ifindex(ctx->scratch->ingress.route.fib.ifindex))
 		return XNAT_UP_NO_ROUTE;
+	ctx->scratch->outcome = XNAT_UP_NO_ROUTE;
 	if (ctx->ref.flow->kind == XNAT_NAT && to && to->role == XNAT_WAN) {
 		/* A LAN that is down leaves its hosts to the default route. */
 		if (ctx->ref.half->side == XNAT_OUTSIDE)
@@ -88,9 +92,12 @@ INLINE enum xnat_outcome ingress_lost_route(struct tc_ctx *ctx,
 		/* A DHCP client may be about to put the same address back. */
 		if (!to->addr)
 			return XNAT_DROP_NO_ADDRESS;
+		if (packet_may_be_reset(ctx->packet))
+			ctx->scratch->outcome = XNAT_DROP_FLOW_ENDED;
 	}
+	verifier_merge();
 	flow_kill(&ctx->ref);
-	return XNAT_UP_NO_ROUTE;
+	return ctx->scratch->outcome;
 }
 
 /* An error does not keep its flow alive, and a datagram does so only once. */

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * TC egress: telling a host that its packet gets no flow. A new flow is refused by ICMP
+ * Telling a host that its packet gets no flow. A new flow is refused by ICMP
  * (RFC 5508 REQ-8), and a connection whose flow is gone by a RST.
  */
 #pragma once
@@ -135,7 +135,7 @@ INLINE bool connection_is_gone(const struct tc_ctx *ctx)
 {
 	const enum xnat_outcome outcome = ctx->scratch->outcome;
 
-	if ((ctx->packet->tcp_flags & (TCP_ACK | TCP_RST)) != TCP_ACK)
+	if (!packet_may_be_reset(ctx->packet))
 		return false;
 	return outcome == XNAT_DROP_FLOW_ENDED ||
 	       (outcome == XNAT_DROP_NO_FLOW &&
@@ -173,4 +173,13 @@ INLINE enum xnat_outcome egress_refuse(const struct tc_ctx *ctx)
 	else if (connection_is_gone(ctx))
 		state->refused = refuse_by_reset(ctx, &refusal);
 	return ctx->scratch->outcome;
+}
+
+/* Returns whether the packet is now a RST for its sender. */
+INLINE bool ingress_refuse(const struct tc_ctx *ctx)
+{
+	struct refusal refusal __attribute__((aligned(8))) = {};
+
+	return features.nat && ctx->scratch->outcome == XNAT_DROP_FLOW_ENDED &&
+	       refuse_by_reset(ctx, &refusal);
 }

@@ -41,6 +41,9 @@ void doctor_check_trust(struct doctor *doctor);
 int doctor_check_traffic(struct doctor *doctor);
 void doctor_check_speed(struct doctor *doctor);
 
+/* For an inbound sample that the firewall accepts. Returns false with a finding. */
+bool doctor_check_mark(struct doctor *doctor, struct sample sample);
+
 /* Names the rule or policy, as the subject of a sentence. */
 const char *doctor_name_culprit(struct doctor *doctor,
 				const struct culprit *culprit);

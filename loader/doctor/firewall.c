@@ -169,7 +169,7 @@ static bool try_inbound(struct doctor *doctor, struct sample sample)
 	for_each_item(wan, doctor->wans) {
 		sample.in = *wan;
 		if (!nft_eval_drops(&doctor->env.ruleset, &sample, &culprit))
-			return true;
+			return doctor_check_mark(doctor, sample);
 	}
 	if (culprit.chain)
 		report_inbound(doctor, &sample, &culprit);

@@ -16,7 +16,14 @@ s/:[0-9]+ \(outside\)/:PORT/
 /^ +hairpin[0-9]+:/ s/192\.168\.1\.1:PORT/203.0.113.X:PORT/
 /^ +hairpin[0-9]+:/ s/203\.0\.113\.[0-9]+:PORT/203.0.113.X:PORT/
 
-# The scenarios themselves allow for these two.
+# The router's error about a hairpinned packet comes from its address on the LAN, as
+# its other errors do. masquerade gives it the WAN's.
+/^ +hairpin[0-9]+:.*ICMP/ s/(192\.168\.[0-9]\.1|203\.0\.113\.[0-9]+)\b/ROUTER/
+
+# The scenarios themselves allow for these three.
+#
+# A rule that overwrites the whole mark erases xnat's, by which the firewall knows a
+# port forward. `xnat doctor` names such a rule.
 #
 # xnat does not reassemble, and nftables sends no ICMP error about a fragment. So
 # `reject` answers a fragmented datagram only if some rule uses conntrack, which does.

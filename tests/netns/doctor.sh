@@ -485,3 +485,17 @@ test_conntrack_is_the_limit() {
 	exits 1 on R unshare --mount sh -c "mount --bind $WORK/limit $limit && $XNAT doctor -j"
 	expect "the finding" "$(jq -r '.findings[].id' <<<"$OUT")" = conntrack-full
 }
+
+variants mark_is_erased native-stateful
+test_mark_is_erased() {
+	local chain="table ip marks { chain in { type filter hook prerouting priority mangle;"
+	permit_marked
+	serve C1
+	load --forward "tcp:8080=$C1:7"
+	rules R <<<"$chain ip saddr $S1 meta mark set meta mark | 0x10; }; }"
+	finds
+	ask S1 tcp "$W" dport=8080
+	rules R <<<"$chain ip saddr $S1 meta mark set 0x10; }; }"
+	finds fault:mark-erased:lan0
+	unanswered S1 tcp "$W" dport=8080
+}
