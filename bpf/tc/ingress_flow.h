@@ -92,7 +92,8 @@ INLINE enum xnat_outcome ingress_lost_route(struct tc_ctx *ctx,
 		/* A DHCP client may be about to put the same address back. */
 		if (!to->addr)
 			return XNAT_DROP_NO_ADDRESS;
-		if (packet_may_be_reset(ctx->packet))
+		if (packet_may_be_reset(ctx->packet) &&
+		    ctx->ref.flow->origin != XNAT_NETFILTER)
 			ctx->scratch->outcome = XNAT_DROP_FLOW_ENDED;
 	}
 	verifier_merge();

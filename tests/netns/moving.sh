@@ -83,10 +83,11 @@ test_out() {
 	stream hairpin C3 tcp "$W" dport=8080
 	stream routed C3 tcp "$C2"
 	spawn ping C1 ping -i 0.05 -n "$S1"
+	moving 3 kept
 	masquerade
 	moving 5 udp tcp kept in hairpin routed
 	succeeds xnat unload
-	expect_match "unload" "$OUT" "handed to netfilter's NAT: 8$"
+	expect_match "unload" "$OUT" "handed to netfilter's NAT: 7$"
 	expect_match "unload" "$OUT" "IP forwarding stays on"
 	expect "warnings" "$ERR" = ""
 	moving "$ROUNDS" udp tcp kept in hairpin routed
