@@ -137,7 +137,10 @@ stop_board() {
 		wait "${children[@]}" || true
 	fi
 	for ns in "$lan_ns" "$wan_ns"; do
-		[[ ! -e /run/netns/$ns ]] || ip netns delete "$ns"
+		[[ -e /run/netns/$ns ]] || continue
+		# A server's child outlives it if an unload has cut its connection.
+		ip netns pids "$ns" | xargs -r kill 2>/dev/null || true
+		ip netns delete "$ns"
 	done
 	children=()
 	rm -rf "${work:?}"/*
