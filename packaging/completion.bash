@@ -26,12 +26,12 @@ _xnat_offer_flags() {
 		_xnat_offer --config --lan --wan --wait --mode --poll --dispatch \
 			--no-nat --stateless --max-flows --max-flows-per-host \
 			--udp-timeout --tcp-timeout --tcp-transitory-timeout \
-			--icmp-timeout --no-mss-clamp --keep-in-kernel --trust \
+			--icmp-timeout --no-mss-clamp --no-recheck --keep-in-kernel --trust \
 			--outside-address --outside-ports --nat-from --no-nat-to \
 			--filtering --forward --map-address --map-protocol \
 			--default-host --deny-in --allow-in --mark --mark-replies
 		;;
-	flows | flush | events) _xnat_offer "$filter" ;;
+	flows | flush | recheck | events) _xnat_offer "$filter" ;;
 	top) _xnat_offer "$filter" --interval --count ;;
 	forward) _xnat_offer --lifetime ;;
 	esac
@@ -40,7 +40,7 @@ _xnat_offer_flags() {
 _xnat_takes_value() {
 	case $1 in
 	--json | --verbose | --help | --version | --*=*) return 1 ;;
-	--wait | --no-nat | --stateless | --no-mss-clamp | --deny-in | --mark-replies) return 1 ;;
+	--wait | --no-nat | --stateless | --no-mss-clamp | --no-recheck | --deny-in | --mark-replies) return 1 ;;
 	esac
 	[[ $1 == -c || $1 == --?* ]]
 }
@@ -63,7 +63,7 @@ _xnat_offer_operands() {
 	case $#:${1-} in
 	0:)
 		_xnat_offer load run unload status doctor top stats flows hosts \
-			events metrics flush forward save restore showconf check monitor
+			events metrics flush recheck forward save restore showconf check monitor
 		;;
 	*:load | *:run) _xnat_offer_interfaces ;;
 	1:forward) _xnat_offer add del ;;

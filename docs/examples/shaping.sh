@@ -10,7 +10,7 @@
 #
 # Download shaping must see every packet, so xnat stops offloading new flows.
 # Flows that are already offloaded stay unshaped until they end, or until you
-# run `xnat flush`.
+# run `xnat recheck`.
 set -eu
 
 if [ $# -ne 3 ] && [ "$#:${2-}" != 2:off ]; then

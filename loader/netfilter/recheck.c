@@ -187,6 +187,10 @@ static void tend_armed(struct pass *pass, struct scan *scan,
 			     flow_is_offloaded(flow) &&
 			     flow->origin != XNAT_NETFILTER;
 
+	/* This also makes an entry that a killed command did not get to. */
+	if (pass->options.renews && is_below(pass, ROOM_FOR_ACTIVE) &&
+	    scan_idle_seconds(scan, flow) < 2 * RECHECK_RENEW_SECONDS)
+		provide_entry(pass, scan, flow, true);
 	if (!has_outstayed(scan, flow)) {
 		invalidate_armed_sides(scan, flow);
 		note_work(pass, RECHECK_SETTLING);
@@ -197,9 +201,6 @@ static void tend_armed(struct pass *pass, struct scan *scan,
 		take_entry_back(pass, scan, flow);
 		flow->kernel_seen = short_stamp(scan->now);
 		note_work(pass, RECHECK_WATCHING);
-	} else if (pass->options.renews &&
-		   scan_idle_seconds(scan, flow) < 2 * RECHECK_RENEW_SECONDS) {
-		provide_entry(pass, scan, flow, true);
 	}
 }
 

@@ -95,6 +95,51 @@ test_out() {
 	expect "lost packets" "$(grep -c lost "$WORK/udp" || true)" -eq 0
 }
 
+# killed_at POINT ARGUMENT...: the streams pause meanwhile, or their packets would meet
+# the half-made state and not the next command's.
+killed_at() {
+	signal udp STOP
+	succeeds ip netns exec R "$TOOLS/probe" kill-at "$1" "$XNAT" "${@:2}"
+	succeeds xnat "${@:2}"
+	signal udp CONT
+}
+
+# Each flow takes two changes: its entry is deleted, and another is made.
+variants killed_midway native-stateful
+test_killed_midway() {
+	local point
+	open_masqueraded
+	stop first-udp first-tcp
+	for point in conntrack.{1..4}; do
+		killed_at "$point" load "${INTERFACES[@]}"
+		rules R <<<"delete table ip nat"
+		retry flowing udp tcp
+		masquerade
+		killed_at "$point" unload
+		moving 3 udp tcp
+	done
+	expect_same_ports udp tcp
+}
+
+# guide_commands HEADING: the indented lines under it, for this router.
+guide_commands() {
+	sed -n "/^#* $1\$/,/^#/s/^    //p" "$LIB/../../../docs/guide.md" |
+		sed 's/eth0/lan0/g; s/eth1/wan0/g'
+}
+
+variants as_the_guide_says native-stateful
+test_as_the_guide_says() {
+	local script="xnat() { \"$XNAT\" \"\$@\"; };"
+	open_masqueraded
+	succeeds ip netns exec R bash -ec "$script $(guide_commands "Moving in")"
+	expect_no_match "the ruleset" "$(on R nft list ruleset)" masquerade
+	retry flowing udp tcp
+	succeeds ip netns exec R bash -ec "$script $(guide_commands "Moving out")"
+	exits 1 xnat status
+	moving "$ROUNDS" udp tcp
+	expect_same_ports udp tcp
+}
+
 variants out_before_masquerade_is_back native-stateful
 test_out_before_masquerade_is_back() {
 	load

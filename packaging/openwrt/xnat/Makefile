@@ -27,6 +27,7 @@ define Package/xnat
   CATEGORY := Network
   TITLE := Fast path for routing and NAT, at XDP and TC
   DEPENDS := @(i386||x86_64) $(BPF_DEPENDS) +kmod-sched-core +kmod-sched-bpf \
+	+kmod-nf-conntrack-netlink \
 	+libbpf +libxdp +libnl-route +libnl-genl +libnl-nf +libjson-c +libinih +zlib
 endef
 

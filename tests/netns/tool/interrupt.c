@@ -16,6 +16,8 @@
 #include <linux/bpf.h>
 #include <linux/ethtool.h>
 #include <linux/net.h>
+#include <linux/netfilter/nfnetlink.h>
+#include <linux/netfilter/nfnetlink_conntrack.h>
 #include <linux/rtnetlink.h>
 #include <linux/sockios.h>
 #include <net/if.h>
@@ -25,6 +27,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ptrace.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
@@ -84,9 +87,24 @@ static const char *message_kind(uintptr_t address)
 		return "del-filter";
 	case RTM_SETLINK:
 		return "xdp";
+	case NFNL_SUBSYS_CTNETLINK << 8 | IPCTNL_MSG_CT_NEW:
+	case NFNL_SUBSYS_CTNETLINK << 8 | IPCTNL_MSG_CT_DELETE:
+		return "conntrack";
 	default:
 		return NULL;
 	}
+}
+
+static const char *sendmsg_kind(uintptr_t address)
+{
+	struct msghdr message;
+	struct iovec first;
+
+	peek(address, &message, sizeof(message));
+	peek((uintptr_t)message.msg_iov, &first, sizeof(first));
+	return first.iov_len < sizeof(struct nlmsghdr)
+		       ? NULL
+		       : message_kind((uintptr_t)first.iov_base);
 }
 
 static const char *ioctl_kind(uint64_t request, uintptr_t argument)
@@ -135,7 +153,6 @@ static const char *socketcall_kind(uint64_t call, uintptr_t address)
 }
 #endif
 
-/* libbpf makes every netlink request that changes something, and by send. */
 static const char *kind_of(uint64_t number, const uint64_t *arguments)
 {
 	switch (number) {
@@ -143,6 +160,8 @@ static const char *kind_of(uint64_t number, const uint64_t *arguments)
 		return bpf_kind(arguments[0]);
 	case SYS_sendto:
 		return message_kind(arguments[1]);
+	case SYS_sendmsg:
+		return sendmsg_kind(arguments[1]);
 #ifdef SYS_socketcall
 	case SYS_socketcall:
 		return socketcall_kind(arguments[0], arguments[1]);
