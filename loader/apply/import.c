@@ -103,7 +103,8 @@ static bool make_flow(const struct importer *importer,
 }
 
 /* Fails unless netfilter hides the host behind an address that a WAN may send from. */
-static bool set_address(const struct importer *importer, struct xnat_flow *flow)
+static bool set_address(const struct importer *importer, struct xnat_flow *flow,
+			bool *is_routed_by_fib)
 {
 	const __be32 addr = flow->key[XNAT_OUTSIDE].tuple.daddr;
 	const struct maps *maps = &importer->instance->maps;
@@ -114,6 +115,8 @@ static bool set_address(const struct importer *importer, struct xnat_flow *flow)
 	    map_read(maps, MAP_ADDRS, addr, &own) || own.role == XNAT_LAN ||
 	    own.is_private)
 		return false;
+	*is_routed_by_fib = own.role != XNAT_WAN ||
+			    own.ifindex == flow->end[XNAT_OUTSIDE].ifindex;
 	if (own.role == XNAT_WAN)
 		flow->end[XNAT_OUTSIDE].ifindex = own.ifindex;
 	map_read(maps, MAP_LINKS, flow->end[XNAT_OUTSIDE].ifindex, &wan);
@@ -181,24 +184,39 @@ static bool is_present(const struct importer *importer,
 	return false;
 }
 
+/*
+ * A flow that is offloaded before its entry is replaced loses no packet, even if this is
+ * killed in between. That will not do if the entry decides its path.
+ */
+static bool may_be_offloaded_first(const struct conntrack_entry *entry,
+				   const struct xnat_flow *flow)
+{
+	return flow->origin != XNAT_NETFILTER && !entry->mark &&
+	       entry->status & IPS_SEEN_REPLY;
+}
+
 static void import_entry(const struct conntrack_entry *entry, void *ctx)
 {
 	static const struct xnat_addresses6 none;
 	struct importer *importer = ctx;
 	struct xnat_count counts[XNAT_SIDES];
 	struct xnat_flow flow;
+	bool is_routed_by_fib;
 	int outcome;
 
 	if (importer->error || !may_be_imported(entry) ||
 	    !make_flow(importer, entry, &flow) ||
-	    !set_address(importer, &flow) ||
+	    !set_address(importer, &flow, &is_routed_by_fib) ||
 	    ipsec_covers(&importer->revalidation.ipsec, &flow, &none))
 		return;
 	choose_origin(importer, entry, &flow);
 	if (is_present(importer, &flow))
 		return;
-	for (int side = 0; side < XNAT_SIDES; side++)
+	for (int side = 0; side < XNAT_SIDES; side++) {
 		counts[side] = entry->counts[side ^ flow.originator];
+		if (is_routed_by_fib && may_be_offloaded_first(entry, &flow))
+			flow.recheck[side] = XNAT_RECHECK_DUE;
+	}
 	outcome = table_enter(&importer->instance->table, XNAT_IMPORT, &flow,
 			      &none, counts);
 	importer->error = MIN(outcome, 0);
@@ -207,9 +225,14 @@ static void import_entry(const struct conntrack_entry *entry, void *ctx)
 		return;
 	}
 	importer->result->taken++;
-	/* If this fails, or is killed, the monitor's next renewal does it. */
-	entry_establish(importer->conntrack, &flow, &none, entry->timeout,
-			flow.origin == XNAT_NETFILTER, false);
+	/* If this fails, or is killed, the monitor's next pass does it. */
+	if (flow.recheck[XNAT_INSIDE] == XNAT_RECHECK_DUE)
+		conntrack_delete(importer->conntrack,
+				 &entry->tuple[CT_ORIGINAL]);
+	else
+		entry_establish(importer->conntrack, &flow, &none,
+				entry->timeout, flow.origin == XNAT_NETFILTER,
+				false);
 }
 
 int import_all(struct instance *instance, struct import_result *result)

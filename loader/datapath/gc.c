@@ -7,9 +7,6 @@
 #include "kernel/conntrack.h"
 #include "kernel/netfilter.h"
 
-/* Twice the time for which conntrack keeps a handshake that it has not seen the end of. */
-#define HANDSHAKE_SECONDS 120
-
 struct sweep {
 	struct table *table;
 	struct nl_sock *conntrack; /* NULL if it has no entries */
@@ -33,8 +30,7 @@ static bool has_stale_entry(const struct scan *scan,
 		return false;
 	return flow->recheck[XNAT_INSIDE] | flow->recheck[XNAT_OUTSIDE] ||
 	       (flow->timer == XNAT_TIMER_TCP &&
-		short_stamp_age(flow->kernel_seen, scan->now) <
-			HANDSHAKE_SECONDS * scan->config.second);
+		scan_may_have_entry(scan, flow));
 }
 
 static int sweep_commit(struct sweep *sweep)

@@ -4,6 +4,9 @@
 
 #include "datapath/table.h"
 
+/* Twice the time for which conntrack keeps a handshake that it has not seen the end of. */
+#define HANDSHAKE_SECONDS 120
+
 struct scan {
 	struct table *table;
 	struct xnat_config config;
@@ -37,6 +40,14 @@ static inline uint32_t scan_idle_seconds(const struct scan *scan,
 	return older_than(flow->seen, 0, scan->now)
 		       ? (scan->now - flow->seen) / scan->config.second
 		       : 0;
+}
+
+/* Whether conntrack may still have the entry that the flow's first packets made. */
+static inline bool scan_may_have_entry(const struct scan *scan,
+				       const struct xnat_flow *flow)
+{
+	return short_stamp_age(flow->kernel_seen, scan->now) <
+	       HANDSHAKE_SECONDS * scan->config.second;
 }
 
 /* Of a live flow. */

@@ -101,12 +101,22 @@ static void mark_changed(struct firewall *firewall, struct instance *instance)
 		firewall->work = RECHECK_WAITING;
 }
 
+static void import(struct firewall *firewall, struct instance *instance,
+		   typeof(import_all) *run)
+{
+	struct import_result result = {};
+
+	run(instance, &result);
+	if (result.taken)
+		firewall->work = RECHECK_WAITING;
+}
+
 /* The owner may have just deleted masquerade, so its idle connections are taken too. */
 static void apply_changes(struct firewall *firewall, struct instance *instance)
 {
 	if (firewall->changes.rules) {
 		if (firewall->has_imports || import_is_wanted(instance))
-			import_all(instance, &(struct import_result){});
+			import(firewall, instance, import_all);
 		traits_read(&firewall->traits);
 		firewall->has_imports = false;
 		firewall->is_in_use = netfilter_is_in_use();
@@ -138,7 +148,7 @@ static void run_pass(struct firewall *firewall, struct instance *instance,
 			     (struct recheck_options){
 				     firewall->traits.uses_ct_mark, renews });
 
-	/* After a failure it tries again only at each tick. */
+	firewall->has_failed = work < 0;
 	firewall->work = work < 0 ? RECHECK_IDLE : (enum recheck_work)work;
 	firewall->last_pass = clock_milliseconds();
 }
@@ -156,15 +166,19 @@ void firewall_step(struct firewall *firewall, struct instance *instance,
 	if (is_first)
 		firewall->last_whole = clock_milliseconds() - WHOLE_INTERVAL_MS;
 	join(firewall, instance, listener);
+	/* iptables-legacy sends no event. */
+	if (is_tick && !firewall->is_in_use && has_legacy_table(NULL))
+		firewall->changes.any = firewall->changes.rules = true;
 	if (is_tick && firewall->is_in_use)
 		tick(firewall, instance, renews);
 	if (is_first || !changes_left_ms(firewall))
 		apply_changes(firewall, instance);
 	if (import_is_wanted(instance)) {
 		firewall->has_imports = true;
-		import_wanted(instance, &(struct import_result){});
+		import(firewall, instance, import_wanted);
 	}
-	if (is_first || (is_tick && firewall->is_in_use) ||
+	if (is_first ||
+	    (is_tick && firewall->is_in_use && !firewall->has_failed) ||
 	    !left_ms(firewall->last_pass, pass_interval_ms[firewall->work]))
 		run_pass(firewall, instance, renews);
 }

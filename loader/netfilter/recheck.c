@@ -152,12 +152,16 @@ static void take_entry_back(struct pass *pass, struct scan *scan,
 		pass->entries--;
 }
 
-/* If it ever speaks again, the firewall takes it for new. */
+/*
+ * If it ever speaks again, the firewall must take it for new. An entry that is left from
+ * its first packets would let a new connection on the same ports pass as established.
+ */
 static void stop_offloading(struct pass *pass, struct scan *scan,
 			    struct xnat_flow *flow)
 {
 	if (has_side(flow, XNAT_RECHECK_ARMED) ||
-	    has_side(flow, XNAT_RECHECK_DONE))
+	    has_side(flow, XNAT_RECHECK_DONE) ||
+	    scan_may_have_entry(scan, flow))
 		take_entry_back(pass, scan, flow);
 	for (int side = 0; side < XNAT_SIDES; side++) {
 		struct xnat_half *half = scan_half(scan, side);

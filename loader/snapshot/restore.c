@@ -5,6 +5,8 @@
 #include <bpf/bpf.h>
 
 #include "datapath/clock.h"
+#include "kernel/netfilter.h"
+#include "netfilter/entry.h"
 #include "util/report.h"
 
 static bool is_same_interface(const struct xnat_attachment *link,
@@ -100,6 +102,8 @@ int restorer_open(struct restorer *restorer, struct instance *instance,
 	if (error)
 		return error;
 
+	if (netfilter_is_in_use())
+		restorer->conntrack = conntrack_connect();
 	restorer->ifindexes = calloc(count + 1, sizeof(*restorer->ifindexes));
 	restorer->links = calloc(count + 1, sizeof(*restorer->links));
 	if (!restorer->ifindexes || !restorer->links)
@@ -113,6 +117,7 @@ int restorer_open(struct restorer *restorer, struct instance *instance,
 void restorer_close(struct restorer *restorer)
 {
 	revalidation_close(&restorer->revalidation);
+	free_socket(&restorer->conntrack);
 	free(restorer->ifindexes);
 	free(restorer->links);
 }
@@ -224,6 +229,20 @@ enum restore_result restorer_prepare(const struct restorer *restorer,
 	return check_conflicts(restorer, saved);
 }
 
+/* Or a stateful firewall would drop what the remote end sends first. */
+static void tell_conntrack(const struct restorer *restorer,
+			   const struct saved_flow *saved)
+{
+	const struct xnat_flow *flow = &saved->flow;
+
+	if (restorer->conntrack && !flow_is_offloaded(flow) &&
+	    flow_state_of(flow, saved->counts) == XNAT_ESTABLISHED)
+		entry_establish(restorer->conntrack, flow, &saved->addresses,
+				restorer->config.lifetime[flow->timer] /
+					restorer->config.second,
+				false, true);
+}
+
 int restorer_enter(const struct restorer *restorer, struct saved_flow *saved)
 {
 	const enum restore_result result = restorer_prepare(restorer, saved);
@@ -235,8 +254,10 @@ int restorer_enter(const struct restorer *restorer, struct saved_flow *saved)
 			      &saved->flow, &saved->addresses, saved->counts);
 	if (outcome < 0)
 		return outcome;
-	if (outcome == XNAT_CONTINUE)
+	if (outcome == XNAT_CONTINUE) {
+		tell_conntrack(restorer, saved);
 		return RESTORE_DONE;
+	}
 	return outcome == XNAT_DROP_TABLE_FULL ? RESTORE_NO_ROOM
 					       : RESTORE_CLASHING;
 }

@@ -22,6 +22,7 @@ struct restorer {
 	struct instance *instance;
 	struct revalidation revalidation;
 	struct xnat_config config; /* only its times */
+	struct nl_sock *conntrack; /* NULL unless netfilter is in use */
 	uint32_t now;
 	uint64_t downtime_ms;
 	/* For each of the file's interfaces. */

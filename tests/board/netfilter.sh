@@ -19,6 +19,7 @@ masquerade() {
 
 # With random ports, the server sees whether a flow is still the same.
 moves_in_and_out() {
+	board xnat unload
 	start_firewall
 	masquerade
 	open_flows 40 >"$work/first"

@@ -260,7 +260,7 @@ test_reload_and_flush() {
 	load6 --max-flows 1024
 	open_streams6
 	for room in 4096 256; do
-		load --max-flows "$room"
+		load --max-flows "$room" --no-recheck
 		flowing_at_best udp tcp
 	done
 	expect "the flow" \

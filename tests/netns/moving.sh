@@ -95,27 +95,23 @@ test_out() {
 	expect "lost packets" "$(grep -c lost "$WORK/udp" || true)" -eq 0
 }
 
-# killed_at POINT ARGUMENT...: the streams pause meanwhile, or their packets would meet
-# the half-made state and not the next command's.
+# killed_at POINT ARGUMENT...: and then runs the command again.
 killed_at() {
-	signal udp STOP
 	succeeds ip netns exec R "$TOOLS/probe" kill-at "$1" "$XNAT" "${@:2}"
 	succeeds xnat "${@:2}"
-	signal udp CONT
 }
 
-# Each flow takes two changes: its entry is deleted, and another is made.
 variants killed_midway native-stateful
 test_killed_midway() {
 	local point
 	open_masqueraded
 	stop first-udp first-tcp
-	for point in conntrack.{1..4}; do
-		killed_at "$point" load "${INTERFACES[@]}"
+	for point in 1 2; do
+		killed_at "conntrack.$point" load "${INTERFACES[@]}"
 		rules R <<<"delete table ip nat"
 		retry flowing udp tcp
 		masquerade
-		killed_at "$point" unload
+		killed_at "conntrack.$((point + 1))" unload
 		moving 3 udp tcp
 	done
 	expect_same_ports udp tcp
@@ -150,6 +146,19 @@ test_out_before_masquerade_is_back() {
 	tune R ipv4.ip_forward=1
 	ask C1 udp "$S1" sport=4000
 	expect "C1" "$ANSWER" = "S1 $W:4000"
+}
+
+variants restart_keeps_a_flow_in_the_kernel native-stateful
+test_restart_keeps_a_flow_in_the_kernel() {
+	load --keep-in-kernel "$C1"
+	ask C1 udp "$S1" sport=4000 rounds=3
+	succeeds xnat save "$WORK/flows"
+	succeeds xnat unload
+	load --keep-in-kernel "$C1"
+	succeeds xnat restore "$WORK/flows"
+	count first C1 "udp dport 4000"
+	frame G
+	expect_count first 1
 }
 
 test_unload_says_what_it_turns_off() {

@@ -68,6 +68,18 @@ test_established_flows_stay_accepted() {
 	unanswered C1 udp "$S1"
 }
 
+variants closed_connection_is_not_reopened native-stateful
+test_closed_connection_is_not_reopened() {
+	load
+	talk C1 tcp "$S1" sport=4000
+	rules R <<-EOF
+		flush chain inet filter forward
+		add rule inet filter forward ct state established accept
+	EOF
+	wait_for "conntrack to be rid of it" yields -eq 0 entries_of "$C1"
+	unanswered C1 tcp "$S1" sport=4000
+}
+
 measured_by_kernel() {
 	measure
 	echo "$BY_KERNEL"

@@ -147,3 +147,29 @@ test_trusted_flow_is_answered_by_the_other_wan() {
 	ask C1 tcp "$S1" rounds=5
 	ask C1 udp "$S1" rounds=5
 }
+
+# No packet has a mark until the flow is offloaded.
+variants connection_is_pinned_to_the_backup native-stateful
+test_connection_is_pinned_to_the_backup() {
+	rules R <<-EOF
+		table ip pinning {
+			chain prerouting {
+				type filter hook prerouting priority mangle
+				iifname lan0 ct mark 1 meta mark set 1
+			}
+			chain postrouting {
+				type filter hook postrouting priority mangle
+				oifname wan1 ct state new ct mark set 1
+			}
+		}
+	EOF
+	load_both
+	configure R "rule add fwmark 1 table 100" "route replace default via $G1"
+	stream tcp C1 tcp "$S1" sport=4000
+	wait_for "the flow to return to the kernel" yields = kernel flow tcp 4000 .carrier
+	configure R "route replace default via $G"
+	moving "$((2 * ROUNDS))" tcp
+	expect "the connection" "$(seen_as tcp)" = "S1 $W1:4000"
+	stop tcp
+	talk_all C2 "$S1" "$W"
+}
