@@ -15,6 +15,7 @@
 #define WHOLE_INTERVAL_MS 500
 #define SILENT_INTERVAL_MS 50000
 #define TICK_SECONDS 5
+#define NO_GENERATION UINT32_MAX
 
 static const uint32_t pass_interval_ms[] = {
 	[RECHECK_IDLE] = UINT32_MAX,
@@ -89,6 +90,13 @@ bool firewall_poll(struct firewall *firewall, const struct instance *instance,
 	       (firewall->traits.has_nat_chain && import_is_wanted(instance));
 }
 
+static void pass_at_once(struct firewall *firewall)
+{
+	firewall->work = RECHECK_WAITING;
+	firewall->last_pass =
+		clock_milliseconds() - pass_interval_ms[RECHECK_WAITING];
+}
+
 static void mark_changed(struct firewall *firewall, struct instance *instance)
 {
 	const struct ruleset_changes *changes = &firewall->changes;
@@ -98,7 +106,7 @@ static void mark_changed(struct firewall *firewall, struct instance *instance)
 	if (!instance->settings.no_recheck &&
 	    (changes->all_flows || changes->range_count) &&
 	    recheck_mark(&instance->table, changes_concern, changes) > 0)
-		firewall->work = RECHECK_WAITING;
+		pass_at_once(firewall);
 }
 
 static void import(struct firewall *firewall, struct instance *instance,
@@ -108,13 +116,22 @@ static void import(struct firewall *firewall, struct instance *instance,
 
 	run(instance, &result);
 	if (result.taken)
-		firewall->work = RECHECK_WAITING;
+		pass_at_once(firewall);
 }
 
-/* The owner may have just deleted masquerade, so its idle connections are taken too. */
-static void apply_changes(struct firewall *firewall, struct instance *instance)
+/* Returns the generation that it has acted on. */
+static uint32_t apply_changes(struct firewall *firewall,
+			      struct instance *instance,
+			      const struct listener *listener)
 {
+	const uint32_t generation = nftables_generation();
+
+	if (listener->sockets[RULESET_EVENTS])
+		changes_read(&firewall->changes,
+			     listener->sockets[RULESET_EVENTS],
+			     &firewall->traits);
 	if (firewall->changes.rules) {
+		/* The owner may have deleted masquerade, so idle connections are taken too. */
 		if (firewall->has_imports || import_is_wanted(instance))
 			import(firewall, instance, import_all);
 		traits_read(&firewall->traits);
@@ -123,7 +140,7 @@ static void apply_changes(struct firewall *firewall, struct instance *instance)
 	}
 	mark_changed(firewall, instance);
 	firewall->changes = (struct ruleset_changes){};
-	publish_ruleset(instance, nftables_generation());
+	return generation;
 }
 
 static void tick(struct firewall *firewall, struct instance *instance,
@@ -156,13 +173,15 @@ static void run_pass(struct firewall *firewall, struct instance *instance,
 void firewall_step(struct firewall *firewall, struct instance *instance,
 		   struct listener *listener, bool is_tick)
 {
-	const bool is_first = !firewall->last_pass;
+	const bool is_first = !firewall->has_started;
 	const bool renews =
 		is_first ||
 		(is_tick &&
 		 ++firewall->ticks % (RECHECK_RENEW_SECONDS / TICK_SECONDS) ==
 			 0);
+	uint32_t generation = NO_GENERATION;
 
+	firewall->has_started = true;
 	if (is_first)
 		firewall->last_whole = clock_milliseconds() - WHOLE_INTERVAL_MS;
 	join(firewall, instance, listener);
@@ -172,7 +191,7 @@ void firewall_step(struct firewall *firewall, struct instance *instance,
 	if (is_tick && firewall->is_in_use)
 		tick(firewall, instance, renews);
 	if (is_first || !changes_left_ms(firewall))
-		apply_changes(firewall, instance);
+		generation = apply_changes(firewall, instance, listener);
 	if (import_is_wanted(instance)) {
 		firewall->has_imports = true;
 		import(firewall, instance, import_wanted);
@@ -181,4 +200,6 @@ void firewall_step(struct firewall *firewall, struct instance *instance,
 	    (is_tick && firewall->is_in_use && !firewall->has_failed) ||
 	    !left_ms(firewall->last_pass, pass_interval_ms[firewall->work]))
 		run_pass(firewall, instance, renews);
+	if (generation != NO_GENERATION)
+		publish_ruleset(instance, generation);
 }

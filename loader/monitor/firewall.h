@@ -15,6 +15,7 @@ struct firewall {
 	uint32_t last_pass;
 	uint32_t last_whole; /* when all flows were last marked */
 	uint32_t ticks;
+	bool has_started;
 	bool is_in_use;
 	bool has_failed; /* a pass has, so there is none until the next change */
 	bool has_imports; /* netfilter has translated for a LAN since the rules last changed */

@@ -304,7 +304,7 @@ static int mark(struct scan *scan, struct xnat_flow *flow, void *ctx)
 	addresses = scan_addresses(scan, flow);
 	if (marking->test && !marking->test(flow, &addresses, marking->ctx))
 		return 0;
-	marking->count += flow->state > XNAT_FINISHED;
+	marking->count++;
 	change_sides(flow, XNAT_RECHECK_NONE, XNAT_RECHECK_DUE);
 	change_sides(flow, XNAT_RECHECK_DONE, XNAT_RECHECK_DUE);
 	if (marking->at_once) {

@@ -83,6 +83,7 @@ struct json_object *summary_json(const struct summary *summary)
 	member = put_object(root, "monitor");
 	put_bool(member, "running", summary->monitor);
 	put_number(member, "pid", summary->monitor > 0 ? summary->monitor : 0);
+	put_bool(member, "has_seen_ruleset", summary->ruleset_is_seen);
 	member = put_object(root, "flows");
 	put_number(member, "used", summary->table.used);
 	put_number(member, "active", summary->table.active);

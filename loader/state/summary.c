@@ -4,6 +4,7 @@
 
 #include <net/if_arp.h>
 
+#include "kernel/netfilter.h"
 #include "kernel/driver.h"
 #include "kernel/sysctl.h"
 #include "kernel/tc.h"
@@ -218,6 +219,14 @@ static void gather_interface(struct summary *summary,
 		     "packets from a veth with checksum offload take the slower TC path; to avoid that, run 'ethtool -K PEER tx off'");
 }
 
+static bool ruleset_is_seen(const struct instance *instance)
+{
+	struct xnat_clock clock = {};
+
+	return !map_read(&instance->maps, MAP_CLOCK, 0, &clock) &&
+	       clock.ruleset == nftables_generation() + 1;
+}
+
 int summary_gather(struct summary *summary, const struct instance *instance,
 		   struct network *net, pid_t monitor)
 {
@@ -230,6 +239,7 @@ int summary_gather(struct summary *summary, const struct instance *instance,
 		.instance = instance,
 		.net = net,
 		.monitor = monitor,
+		.ruleset_is_seen = ruleset_is_seen(instance),
 		.jit = true,
 	};
 	add_program(summary, instance->record.ingress_id);

@@ -58,6 +58,7 @@ struct summary {
 	size_t program_count;
 	struct xnat_table table;
 	pid_t monitor; /* as lock_monitor_pid gives it */
+	bool ruleset_is_seen; /* it has acted on the latest change to nftables */
 	bool jit;
 };
 

@@ -133,7 +133,6 @@ forwarded_to() {
 	serve "$1"
 	load
 	expect_answer S1 "$W" 8080 "$1 $S1:5000"
-	expect_in_kernel "$((4 * ROUNDS))"
 }
 
 variants port_is_forwarded_to_a_lan_host "$EACH_FIREWALL" tc-stateful
@@ -158,6 +157,7 @@ test_container() {
 		}
 	EOF
 	forwarded_to BOX 192.168.9.2
+	expect_in_kernel "$((4 * ROUNDS))"
 	start_measuring
 	ask BOX tcp "$S1" "rounds=$ROUNDS"
 	expect_match "the container's own flow" "$ANSWER" "^S1 $W:"

@@ -82,7 +82,7 @@ test_netfilters_dnat_from_before_goes_on() {
 	frame G "src=$VOID" sport=7000 dport=5000
 	expect_count requests 2
 	frame C1 "dst=$VOID" sport=6000 dport=7000
-	expect_count replies 1
+	expect_count replies 2
 }
 
 variants nothing_is_trusted_beside_ipsec native-open tc-open

@@ -8,9 +8,16 @@
 #               related packets, and whatever comes from a LAN
 #   ctflush     the same, and conntrack is flushed once a flow is offloaded
 
-# rules HOST: loads nftables rules from standard input.
+# rules HOST: loads nftables rules from standard input. In R it waits for the monitor to
+# act on them, so that no recheck falls into a later measurement.
 rules() {
-	on "$1" nft -f -
+	on "$1" nft -f - || return
+	[[ $1 != R ]] || wait_for "the monitor to see the rules" ruleset_is_seen
+}
+
+ruleset_is_seen() {
+	[[ -z $(pgrep --runstates D,R,S --exact xnat) ||
+		$(on R "$XNAT" status -j 2>&1) != *'"running":true,'*'"has_seen_ruleset":false'* ]]
 }
 
 load_firewall() {
