@@ -43,6 +43,9 @@ void doctor_check_trust(struct doctor *doctor);
 int doctor_check_traffic(struct doctor *doctor);
 void doctor_check_speed(struct doctor *doctor);
 
+/* For an inbound sample that the firewall accepts. Returns false with a finding. */
+bool doctor_check_mark(struct doctor *doctor, struct sample sample);
+
 bool doctor_is_wan(const struct doctor *doctor, uint32_t ifindex);
 /* Whether all new flows from these hosts to a WAN bypass netfilter. */
 bool doctor_trusts(const struct doctor *doctor, struct xnat_prefix hosts);

@@ -83,16 +83,16 @@ void route_event_visit(struct nlmsghdr *event, route_visitor *visit, void *ctx)
 	visit_route(event, &walk);
 }
 
-bool route_covers(const struct route *outer, const struct route *inner)
+bool route_covers(const struct route *wide, const struct route *narrow)
 {
-	uint32_t bits = outer->length;
+	uint32_t bits = wide->length;
 
-	if (outer->ipv6 != inner->ipv6 || outer->length > inner->length)
+	if (wide->ipv6 != narrow->ipv6 || wide->length > narrow->length)
 		return false;
 	for (size_t i = 0; bits; i++) {
 		const uint32_t here = MIN(bits, 32);
 
-		if (ntohl(outer->addr.word[i] ^ inner->addr.word[i]) >>
+		if (ntohl(wide->addr.word[i] ^ narrow->addr.word[i]) >>
 		    (32 - here))
 			return false;
 		bits -= here;
@@ -138,9 +138,9 @@ static bool put_query(struct nl_msg *request, const struct route_query *query)
 		 nla_put_u16(request, RTA_DPORT, htons(query->port)));
 }
 
-struct route_answer routes_lookup(const struct route_query *query)
+static struct route_answer ask_route(struct nl_sock *socket,
+				     const struct route_query *query)
 {
-	struct nl_sock *socket AUTO_SOCKET = netlink_connect(NETLINK_ROUTE);
 	const struct rtmsg header = { .rtm_family = AF_INET,
 				      .rtm_dst_len = 32,
 				      .rtm_src_len = query->iif ? 32 : 0 };
@@ -148,15 +148,31 @@ struct route_answer routes_lookup(const struct route_query *query)
 		netlink_request(RTM_GETROUTE, 0, &header, sizeof(header));
 	struct route_answer answer = { .error = -ENOMEM };
 
-	if (socket && request && put_query(request, query) &&
-	    !nl_socket_modify_err_cb(socket, NL_CB_CUSTOM, take_error, &answer))
-		netlink_ask(socket, request, take_answer, &answer);
+	if (!socket || !request || !put_query(request, query))
+		return answer;
+	nl_socket_modify_err_cb(socket, NL_CB_CUSTOM, take_error, &answer);
+	netlink_ask(socket, request, take_answer, &answer);
+	nl_socket_modify_err_cb(socket, NL_CB_DEFAULT, NULL, NULL);
 	return answer;
+}
+
+struct route_answer routes_lookup(const struct route_query *query)
+{
+	struct nl_sock *socket AUTO_SOCKET = netlink_connect(NETLINK_ROUTE);
+
+	return ask_route(socket, query);
+}
+
+uint32_t routes_ask_interface(struct nl_sock *socket, __be32 addr)
+{
+	return ask_route(socket, &(struct route_query){ .to = addr }).ifindex;
 }
 
 uint32_t routes_interface_to(__be32 addr)
 {
-	return routes_lookup(&(struct route_query){ .to = addr }).ifindex;
+	struct nl_sock *socket AUTO_SOCKET = netlink_connect(NETLINK_ROUTE);
+
+	return routes_ask_interface(socket, addr);
 }
 
 /* Only a default route covers 240/4. */

@@ -24,8 +24,8 @@ typedef void route_visitor(const struct route *route, void *ctx);
 int routes_walk(bool with_ipv6, route_visitor *visit, void *ctx);
 /* A route with no next hop, such as a blackhole, is visited with an ifindex of 0. */
 void route_event_visit(struct nlmsghdr *event, route_visitor *visit, void *ctx);
-/* Whether the prefix of `outer` holds all of `inner`'s. */
-bool route_covers(const struct route *outer, const struct route *inner);
+/* Whether the prefix of `wide` holds all of `narrow`'s. */
+bool route_covers(const struct route *wide, const struct route *narrow);
 
 /* A packet to route. With no `iif`, it is the router's own. */
 struct route_query {
@@ -47,5 +47,7 @@ struct route_answer {
 struct route_answer routes_lookup(const struct route_query *query);
 /* The interface that the router would send by, or 0. */
 uint32_t routes_interface_to(__be32 addr);
+/* The same, for a caller that asks often. */
+uint32_t routes_ask_interface(struct nl_sock *socket, __be32 addr);
 /* The same for its default route. */
 uint32_t routes_uplink(void);

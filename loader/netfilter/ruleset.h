@@ -34,6 +34,7 @@ struct nft_set {
 	const char *name;
 	uint32_t object_type; /* of a map of objects, else NO_NUMBER */
 	bool has_intervals;
+	bool is_dynamic; /* elements come with packets, or time out */
 	bool was_asked, is_read;
 	VECTOR(const struct nlattr *) elements;
 };
@@ -68,3 +69,7 @@ const char *nft_family_name(const struct nft_table *table);
 const struct nlattr *nft_child(const struct nlattr *parent, int type);
 uint32_t nft_number(const struct nlattr *parent, int type);
 const char *nft_text(const struct nlattr *parent, int type);
+/* The same for a message's own attributes. */
+const struct nlattr *nft_field(struct nlmsghdr *message, int type);
+const char *nft_field_text(struct nlmsghdr *message, int type);
+uint8_t nft_family(const struct nlmsghdr *message);

@@ -68,7 +68,7 @@ static void put_timeouts(struct json_object *object,
 	put_number(object, "icmp", settings->icmp_timeout);
 }
 
-void summary_print_json(const struct summary *summary)
+struct json_object *summary_json(const struct summary *summary)
 {
 	const struct settings *settings = &summary->instance->settings;
 	struct json_object *root = json_object_new_object(), *member;
@@ -83,6 +83,7 @@ void summary_print_json(const struct summary *summary)
 	member = put_object(root, "monitor");
 	put_bool(member, "running", summary->monitor);
 	put_number(member, "pid", summary->monitor > 0 ? summary->monitor : 0);
+	put_bool(member, "has_seen_ruleset", summary->ruleset_is_seen);
 	member = put_object(root, "flows");
 	put_number(member, "used", summary->table.used);
 	put_number(member, "active", summary->table.active);
@@ -102,5 +103,5 @@ void summary_print_json(const struct summary *summary)
 	member = put_array(root, "programs");
 	for (size_t i = 0; i < summary->program_count; i++)
 		put_program(append_object(member), &summary->programs[i]);
-	print_json(root, "\n");
+	return root;
 }

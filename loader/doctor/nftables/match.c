@@ -5,6 +5,7 @@
 #include <netinet/in.h>
 
 #include <linux/netfilter/nf_tables_compat.h>
+#include <linux/netfilter/xt_addrtype.h>
 #include <linux/netfilter/xt_conntrack.h>
 
 #include <netlink/attr.h>
@@ -293,6 +294,20 @@ static enum match run_xt_conntrack(const struct matcher *matcher,
 		       : match;
 }
 
+/* `-m addrtype --dst-type LOCAL`, which guards Docker's DNAT rules. */
+static enum match run_xt_addrtype(const struct matcher *matcher,
+				  const struct nlattr *data)
+{
+	struct xt_addrtype_info_v1 info = {};
+
+	nla_memcpy(&info, nft_child(data, NFTA_MATCH_INFO), sizeof(info));
+	return matcher->sample->is_transit &&
+			       nft_number(data, NFTA_MATCH_REV) == 1 &&
+			       info.dest == XT_ADDRTYPE_LOCAL && !info.flags
+		       ? MATCH_NEVER
+		       : MATCH_MAYBE;
+}
+
 static enum match run_xt_match(struct matcher *matcher,
 			       const struct nlattr *data)
 {
@@ -300,6 +315,8 @@ static enum match run_xt_match(struct matcher *matcher,
 
 	if (strcmp(name, "conntrack") == 0)
 		return run_xt_conntrack(matcher, data);
+	if (strcmp(name, "addrtype") == 0)
+		return run_xt_addrtype(matcher, data);
 	return strcmp(name, "comment") == 0 ? MATCH_ALWAYS : MATCH_MAYBE;
 }
 

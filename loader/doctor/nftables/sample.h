@@ -20,6 +20,7 @@ struct sample {
 	uint16_t more_ports; /* after that one, which a remedy must cover too */
 	uint32_t mark, mark_mask;
 	bool is_answer; /* else the first of its flow, unless `is_data` */
+	bool is_transit; /* its destination is known not to be the router */
 	bool is_data; /* of an established flow, past any handshake */
 };
 

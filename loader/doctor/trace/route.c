@@ -134,6 +134,7 @@ int trace_route(struct trace *trace)
 			trace,
 			"The connection is for the router itself, and no port forward of xnat's matches it. Your input and DNAT rules decide, which doctor does not follow.");
 	}
+	sample->is_transit = true;
 	if (!is_forwarding(sample->in))
 		return stop_at_forwarding(trace);
 	sample->out =
