@@ -80,7 +80,7 @@ static void check_masquerade(struct doctor *doctor)
 	       .interface = lan->name,
 	       .message = FORMAT(
 		       doctor,
-		       "%s is a masquerade or SNAT rule. It %s of the traffic from %s, and xnat cannot offload that traffic.",
+		       "%s is a masquerade or SNAT rule. It %s of the traffic from %s before xnat can, so new flows cost more.",
 		       doctor_name_culprit(doctor, &culprit),
 		       culprit.certain ? "translates all"
 				       : "may translate some",

@@ -113,7 +113,7 @@ struct finding dhcp_relay_finding(struct doctor *doctor, __be32 relay,
 		.id = "dhcp-relay",
 		.message = FORMAT(
 			doctor,
-			"xnat translates what %s relays to the DHCP server %s. The server answers to the relay's LAN address, which is in the request, and xnat lets no such packet in from a WAN.",
+			"%s relays DHCP to %s through a WAN. The server answers to the relay's LAN address, which is in the request, and xnat lets no such packet in from a WAN.",
 			address_word(relay).text, to.text),
 		.remedy = FORMAT(
 			doctor,
@@ -123,14 +123,35 @@ struct finding dhcp_relay_finding(struct doctor *doctor, __be32 relay,
 	};
 }
 
-static bool is_unanswered_relay(const struct xnat_flow *flow)
+static bool is_relayed(const struct xnat_key *key)
 {
-	const struct xnat_key *key = &flow->key[XNAT_INSIDE];
-
 	return key->protocol == IPPROTO_UDP &&
 	       key->tuple.sport == htons(DHCP_SERVER_PORT) &&
-	       key->tuple.dport == htons(DHCP_SERVER_PORT) &&
-	       !flow->end[XNAT_OUTSIDE].has_sent;
+	       key->tuple.dport == htons(DHCP_SERVER_PORT);
+}
+
+/* A relay on the router has no flow, only a record of what it has sent. */
+void doctor_check_own_relay(struct doctor *doctor)
+{
+	const int fd = doctor->instance->maps.fd[MAP_OWN_PORTS];
+	const struct settings *settings = doctor->env.settings;
+	struct xnat_key key = {};
+
+	for (uint32_t i = 0, max = 2 * map_size(fd);
+	     i < max && !bpf_map_get_next_key(fd, i ? &key : NULL, &key); i++) {
+		struct finding finding;
+
+		if (!is_relayed(&key) || !is_unicast(key.tuple.daddr) ||
+		    prefixes_contain(settings->lists.no_nat_to,
+				     settings->lengths.no_nat_to,
+				     key.tuple.daddr))
+			continue;
+		finding = dhcp_relay_finding(doctor, key.tuple.saddr,
+					     key.tuple.daddr);
+		finding.severity = SEVERITY_NOTE;
+		findings_add(&doctor->findings, finding);
+		return;
+	}
 }
 
 static int check_flow(const struct table_entry *entry, void *ctx)
@@ -141,7 +162,7 @@ static int check_flow(const struct table_entry *entry, void *ctx)
 
 	if (entry->flow->kind != XNAT_NAT)
 		return 0;
-	if (is_unanswered_relay(entry->flow)) {
+	if (is_relayed(key) && !entry->flow->end[XNAT_OUTSIDE].has_sent) {
 		finding = dhcp_relay_finding(survey->doctor, key->tuple.saddr,
 					     key->tuple.daddr);
 	} else if (survey->refused && !has_ports(key->protocol)) {

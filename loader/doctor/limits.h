@@ -22,5 +22,7 @@ struct finding dhcp_relay_finding(struct doctor *doctor, __be32 relay,
 				  __be32 server);
 #define DHCP_SERVER_PORT 67
 
+/* For a router that has dropped packets from a WAN to a LAN address. */
+void doctor_check_own_relay(struct doctor *doctor);
 /* `refused`: some flow has found no port. Sets `*portless` if such a flow may be why. */
 int doctor_check_protocols(struct doctor *doctor, bool refused, bool *portless);

@@ -265,6 +265,7 @@ static struct remedy accept_by_firewalld(const struct request *request)
 	const char *policy = request->inbound ? "xnat-in" : "xnat-out";
 	const char *chain = request->drop.cause.chain->name;
 	struct doctor *doctor = request->doctor;
+	const char *edit = FORMAT(doctor, FIREWALL_CMD " --policy %s", policy);
 
 	if (request->sample->is_answer || strstr(chain, "_policy_") ||
 	    request->drop.base.chain->hook != NF_INET_FORWARD)
@@ -278,38 +279,21 @@ static struct remedy accept_by_firewalld(const struct request *request)
 		.command = FORMAT(
 			doctor,
 			FIREWALL_CMD
-			" --new-policy %s; " FIREWALL_CMD
-			" --policy %s --add-ingress-zone %s --add-egress-zone %s --add-rich-rule \"rule family=ipv4 %s accept\" && firewall-cmd --reload",
-			policy, policy,
-			firewalld_zone(doctor, request->sample->in),
-			firewalld_zone(doctor, request->sample->out),
+			" --new-policy %s; %s --add-ingress-zone %s && %s --add-egress-zone %s && %s --add-rich-rule \"rule family=ipv4 %s accept\" && firewall-cmd --reload",
+			policy, edit,
+			firewalld_zone(doctor, request->sample->in), edit,
+			firewalld_zone(doctor, request->sample->out), edit,
 			firewalld_match(request)),
 		.is_narrow = true,
 	};
-}
-
-struct judgement doctor_judge(struct doctor *doctor,
-			      const struct sample *sample)
-{
-	static const uint32_t hooks[] = { NF_INET_PRE_ROUTING, NF_INET_FORWARD,
-					  NF_INET_POST_ROUTING };
-	struct judgement worst = {};
-
-	for (size_t i = 0; i < ARRAY_SIZE(hooks) && !worst.base.certain; i++) {
-		const struct judgement here =
-			nft_eval_hook(&doctor->env.ruleset, sample, hooks[i]);
-
-		if (here.base.certain || !worst.base.chain)
-			worst = here;
-	}
-	return worst;
 }
 
 struct remedy remedy_accept(struct doctor *doctor, const struct sample *sample,
 			    bool inbound)
 {
 	const struct request request = { doctor, sample, inbound,
-					 doctor_judge(doctor, sample) };
+					 nft_eval_path(&doctor->env.ruleset,
+						       sample) };
 	const struct culprit *base = &request.drop.base;
 	const struct culprit *cause = &request.drop.cause;
 	const struct nft_chain *user =

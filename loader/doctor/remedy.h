@@ -17,6 +17,3 @@ struct remedy remedy_accept(struct doctor *doctor, const struct sample *sample,
 struct remedy remedy_unmasquerade(struct doctor *doctor,
 				  const struct nft_rule *rule,
 				  const struct device *lan, bool now);
-/* The first hook's verdict that drops it for certain, or else any that may. */
-struct judgement doctor_judge(struct doctor *doctor,
-			      const struct sample *sample);

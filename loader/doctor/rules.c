@@ -4,7 +4,6 @@
 
 #include "doctor/bypass.h"
 #include "doctor/nftables/scope.h"
-#include "doctor/remedy.h"
 #include "kernel/neighbours.h"
 
 #define MAX_NAMED_HOSTS 4
@@ -34,7 +33,7 @@ static struct judgement judge_hosts(const struct search *search,
 		const struct sample sample = sample_outbound(
 			search->lan, *wan, hosts, doctor->env.settings->mark);
 
-		judgement = doctor_judge(doctor, &sample);
+		judgement = nft_eval_path(&doctor->env.ruleset, &sample);
 		if (!judgement.base.certain)
 			break;
 	}

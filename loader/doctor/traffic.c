@@ -328,6 +328,8 @@ int doctor_check_traffic(struct doctor *doctor)
 	check_table(doctor, &watch, live);
 	check_host_limit(doctor, &watch);
 	check_ports(doctor, &watch, portless);
+	if (total(&watch, XNAT_DROP_WAN_TO_LAN))
+		doctor_check_own_relay(doctor);
 	check_conntrack(doctor);
 	check_checksums(doctor, &watch);
 	return check_xdp_queues(doctor);

@@ -45,8 +45,7 @@ test_steps() {
 	follows nothing "$S1" --to "$W:8080"
 	says "forwards it to $C1:80"
 	ask S1 tcp "$W" dport=8080
-	permit forward "iifname wan0"
-	follows nat:wan-to-lan "$S1" --to "$C1:80"
+	follows forward:wan-to-lan "$S1" --to "$C1:80"
 }
 
 test_bad_options() {
@@ -158,6 +157,19 @@ test_limits_of_nat() {
 	follows nat:host-limit "$C2"
 	succeeds xnat doctor -j
 	expect_match "doctor" "$OUT" "$C2 is at its limit, with 8 flows"
+}
+
+test_dhcp_relay_on_the_router() {
+	route_lans_from_wan
+	load
+	serve G 67
+	ask R udp "$G" sport=67 dport=67
+	serve R 67
+	unanswered G udp "$R_LAN0" dport=67
+	finds note:dhcp-relay
+	remedy dhcp-relay
+	finds
+	ask G udp "$R_LAN0" dport=67
 }
 
 # The chains are laid out as these tools do it.

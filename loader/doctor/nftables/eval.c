@@ -270,8 +270,8 @@ static verdicts_t run_base_chain(struct eval *eval,
 			chain->drops ? DROPPED : ACCEPTED);
 }
 
-struct judgement nft_eval_hook(struct ruleset *ruleset,
-			       const struct sample *sample, uint32_t hook)
+static struct judgement run_hook(struct ruleset *ruleset,
+				 const struct sample *sample, uint32_t hook)
 {
 	struct eval eval = eval_begin(ruleset, sample);
 	struct judgement worst = {};
@@ -300,11 +300,28 @@ struct judgement nft_eval_hook(struct ruleset *ruleset,
 	return worst;
 }
 
+struct judgement nft_eval_path(struct ruleset *ruleset,
+			       const struct sample *sample)
+{
+	static const uint32_t hooks[] = { NF_INET_PRE_ROUTING, NF_INET_FORWARD,
+					  NF_INET_POST_ROUTING };
+	struct judgement worst = {};
+
+	for (size_t i = 0; i < ARRAY_SIZE(hooks) && !worst.base.certain; i++) {
+		const struct judgement here =
+			run_hook(ruleset, sample, hooks[i]);
+
+		if (here.base.certain || !worst.base.chain)
+			worst = here;
+	}
+	return worst;
+}
+
 bool nft_eval_drops(struct ruleset *ruleset, const struct sample *sample,
 		    struct culprit *culprit)
 {
 	const struct culprit base =
-		nft_eval_hook(ruleset, sample, NF_INET_FORWARD).base;
+		run_hook(ruleset, sample, NF_INET_FORWARD).base;
 
 	if (base.certain)
 		*culprit = base;

@@ -18,8 +18,9 @@ struct judgement {
 	struct culprit cause; /* the rule or policy that drops */
 };
 
-struct judgement nft_eval_hook(struct ruleset *ruleset,
-			       const struct sample *sample, uint32_t hook);
+/* Of the first hook that drops it for certain, or else of the first that may. */
+struct judgement nft_eval_path(struct ruleset *ruleset,
+			       const struct sample *sample);
 /*
  * Whether a forward chain drops every packet that the sample stands for. The
  * culprit is that chain's own rule, even if the rule only jumps.

@@ -51,8 +51,10 @@ static int judge(struct trace *trace)
 {
 	struct doctor *doctor = trace->doctor;
 	const struct sample answer = doctor_answer_to(doctor, &trace->sample);
-	const struct culprit first = doctor_judge(doctor, &trace->sample).cause;
-	const struct culprit reply = doctor_judge(doctor, &answer).cause;
+	const struct culprit first =
+		nft_eval_path(&doctor->env.ruleset, &trace->sample).cause;
+	const struct culprit reply =
+		nft_eval_path(&doctor->env.ruleset, &answer).cause;
 	struct diversion diversion = {};
 
 	if (first.certain)

@@ -1,13 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The steps that xnat decides: a port forward on the way in, and the NAT on the way out. */
+/* The last step: whether xnat opens a flow, and translates it. */
 #include "doctor/trace/steps.h"
 
 #include <netinet/in.h>
 
-#include "datapath/clock.h"
-#include "datapath/rule_index.h"
 #include "doctor/limits.h"
-#include "doctor/next_hops.h"
 
 /* What the table holds that stands in the connection's way. */
 struct census {
@@ -18,86 +15,6 @@ struct census {
 	uint32_t ports; /* of the pool, that are taken */
 	bool is_taken[UINT16_MAX + 1];
 };
-
-static bool is_shared_address(const struct doctor *doctor, __be32 addr)
-{
-	const struct settings *settings = doctor->env.settings;
-
-	for_each_item(own, doctor->env.net->addresses)
-		if (own->addr == addr && doctor_is_wan(doctor, own->ifindex))
-			return true;
-	return ranges_contain(settings->lists.addresses,
-			      settings->lengths.addresses, ntohl(addr));
-}
-
-static struct xnat_key key_of(const struct connection *connection)
-{
-	return (struct xnat_key){
-		.tuple = { connection->host, connection->to, 0,
-			   htons(connection->port) },
-		.protocol = connection->protocol,
-	};
-}
-
-/* By the datapath's own search. Only rules that are in force are in the settings. */
-static int find_targets(const struct trace *trace, struct xnat_target *inside,
-			struct xnat_target *outside)
-{
-	const struct xnat_key key = key_of(&trace->connection);
-	const uint32_t now = clock_seconds();
-	const uint32_t ticks =
-		(uint32_t)(now * UINT64_C(1000000000) >> XNAT_TICK_SHIFT);
-	struct rule_index index = {};
-	const int error =
-		rule_index_build(&index, trace->doctor->env.settings, now);
-
-	if (!error && index.items) {
-		rule_find_inbound(
-			index.items, &key,
-			is_shared_address(trace->doctor, key.tuple.daddr),
-			ticks, inside);
-		rule_find_outbound(index.items, &key, ticks, outside);
-	}
-	rule_index_free(&index);
-	return error;
-}
-
-int trace_forward(struct trace *trace)
-{
-	struct doctor *doctor = trace->doctor;
-	const struct settings *settings = doctor->env.settings;
-	struct xnat_target target = {}, outside = {};
-	const int error = find_targets(trace, &target, &outside);
-	uint32_t out;
-
-	if (!target.origin && is_shared_address(doctor, trace->connection.to) &&
-	    doctor_is_wan(doctor, trace->sample.in->ifindex))
-		target = (struct xnat_target){
-			.addr = settings->default_host,
-			.port = htons(trace->connection.port),
-		};
-	if (error || !target.addr)
-		return error;
-	out = routes_interface_to(target.addr);
-	if (!out || doctor_is_wan(doctor, out))
-		return trace_stop(trace,
-				  stray_target_finding(doctor, target.addr,
-						       "The port forward"));
-	trace->inbound = true;
-	trace->sample.destination = prefix_of(target.addr, 32);
-	trace->sample.port = trace->connection.port ? ntohs(target.port) : 0;
-	trace->sample.mark = settings->mark;
-	if (!target.origin)
-		return UNSURE(
-			trace,
-			"xnat sends it to the default host, %s, unless the router itself uses that port.",
-			address_word(target.addr).text);
-	return PASSES(trace, "xnat forwards it to %s%s.",
-		      address_word(target.addr).text,
-		      trace->sample.port
-			      ? FORMAT(doctor, ":%u", trace->sample.port)
-			      : "");
-}
 
 static bool is_pool_port(const struct settings *settings, uint16_t port)
 {
@@ -169,7 +86,7 @@ static int check_outside(struct trace *trace, const struct census *census)
 	struct doctor *doctor = trace->doctor;
 	const __be32 addr = network_address(doctor->env.net, wan->ifindex, 0);
 	struct xnat_target inside = {}, mapped = {};
-	const int error = find_targets(trace, &inside, &mapped);
+	const int error = trace_find_targets(trace, &inside, &mapped);
 
 	if (error)
 		return error;
@@ -262,30 +179,6 @@ static const struct device *find_detached(const struct trace *trace)
 	return NULL;
 }
 
-static bool is_exempt(const struct settings *settings, __be32 inside,
-		      __be32 remote)
-{
-	return settings->no_nat ||
-	       lists_exempt(&settings->lists, &settings->lengths, inside,
-			    remote);
-}
-
-static int trace_from_wan(struct trace *trace)
-{
-	const struct connection *connection = &trace->connection;
-
-	if (!trace->doctor->instance->loaded ||
-	    is_exempt(trace->doctor->env.settings, connection->to,
-		      connection->host))
-		return PASSES(trace, "It is routed without translation.");
-	return STOPS(
-		trace, "wan-to-lan", .interface = trace->sample.in->name,
-		.message =
-			"xnat drops what a WAN sends through the router to any address but the router's own.",
-		.remedy =
-			"Add a port forward and connect to the WAN's address, or exempt the remote host with no-nat-to.");
-}
-
 static int trace_outward(struct trace *trace)
 {
 	struct doctor *doctor = trace->doctor;
@@ -301,8 +194,8 @@ static int trace_outward(struct trace *trace)
 			FORMAT(doctor, "%s %s it, in place of xnat.",
 			       doctor_name_culprit(doctor, &rule),
 			       rule.certain ? "translates" : "may translate"));
-	if (is_exempt(doctor->env.settings, trace->connection.host,
-		      trace->connection.to) ||
+	if (trace_is_exempt(trace, trace->connection.host,
+			    trace->connection.to) ||
 	    (!by_xnat && out != doctor->env.uplink))
 		return PASSES(
 			trace,
@@ -324,6 +217,6 @@ int trace_nat(struct trace *trace)
 	if (trace->inbound)
 		return translate(trace);
 	return doctor_is_wan(trace->doctor, trace->sample.in->ifindex)
-		       ? trace_from_wan(trace)
+		       ? PASSES(trace, "It is routed without translation.")
 		       : trace_outward(trace);
 }

@@ -41,6 +41,11 @@ static inline int trace_stop(struct trace *trace, struct finding finding)
 	return trace_add(trace, STEP_STOPS, finding.message);
 }
 
+/* What the port forwards and mappings make of its destination, and of its source. */
+int trace_find_targets(const struct trace *trace, struct xnat_target *inside,
+		       struct xnat_target *outside);
+bool trace_is_exempt(const struct trace *trace, __be32 inside, __be32 remote);
+
 /* In order. An error is a failure to look, and has been reported. */
 int trace_source(struct trace *trace);
 int trace_forward(struct trace *trace);
