@@ -234,13 +234,17 @@ static struct remedy accept_by_ufw(const struct request *request)
 	};
 }
 
+/* A policy misses an interface that has the default zone only for want of another. */
 static const char *firewalld_zone(struct doctor *doctor,
 				  const struct device *dev)
 {
+	const char *name = QUOTE(doctor, dev->name);
+
 	return FORMAT(
 		doctor,
-		"\"$(firewall-cmd --get-zone-of-interface %s || firewall-cmd --get-default-zone)\"",
-		QUOTE(doctor, dev->name));
+		"\"$(firewall-cmd --get-zone-of-interface %s || { " FIREWALL_CMD
+		" -q --add-interface %s; firewall-cmd --get-default-zone; })\"",
+		name, name);
 }
 
 static const char *firewalld_match(const struct request *request)
