@@ -8,6 +8,8 @@ LLVM_STRIP ?= llvm-strip
 PKG_CONFIG ?= pkg-config
 CFLAGS     ?= -O2 -g
 BPF_CFLAGS ?= -O2
+# Where `forward add --keep` writes. It must outlast a reboot.
+STATE_DIRECTORY := /var/lib/xnat
 # WERROR=1 makes every warning an error.
 WERROR     ?=
 
@@ -52,6 +54,7 @@ $(BUILD)/%.o: %.c
 	$(CC) $(HOST_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 $(BUILD)/loader/datapath/objects.o: $(BPF_OBJECTS)
+$(BUILD)/loader/state/kept.o: HOST_FLAGS += -DSTATE_DIRECTORY='"$(STATE_DIRECTORY)"'
 $(BUILD)/loader/datapath/objects.o: HOST_FLAGS += -DBPF_BUILD='"$(BPF_BUILD)"'
 
 # The stamp's name holds the version, so only a new one rebuilds anything.

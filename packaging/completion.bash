@@ -33,7 +33,7 @@ _xnat_offer_flags() {
 		;;
 	flows | flush | events) _xnat_offer "$filter" ;;
 	top) _xnat_offer "$filter" --interval --count ;;
-	forward) _xnat_offer --lifetime ;;
+	forward) _xnat_offer --lifetime --keep ;;
 	esac
 }
 

@@ -1,14 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* xnat forward: lists, adds and deletes port forwards. */
+/* xnat forward: lists, adds, renews and deletes port forwards. */
 #include "apply/load.h"
 #include "cmd/verbs.h"
 #include "config/rules.h"
 #include "output/json.h"
+#include "state/kept.h"
 #include "state/lock.h"
 #include "state/undo_log.h"
 #include "util/report.h"
 
-static void put_forward(struct json_object *object, const struct rule *rule)
+static void put_forward(struct json_object *object, const struct rule *rule,
+			bool is_kept)
 {
 	const struct xnat_rule *match = &rule->match;
 	const struct word text = rule_word(rule);
@@ -28,11 +30,14 @@ static void put_forward(struct json_object *object, const struct rule *rule)
 		put_number(object, "expires", rule->lifetime);
 	else
 		put_text(object, "expires", NULL);
+	put_bool(object, "kept", is_kept);
 }
 
-static void print_forwards(const struct settings *settings, bool json)
+static void print_forwards(const struct settings *settings,
+			   const struct kept *kept, bool json)
 {
 	struct json_object *array = json ? json_object_new_array() : NULL;
+	uint32_t at = 0;
 
 	for (uint32_t i = 0; i < settings->rule_count; i++) {
 		const struct rule *rule = &settings->rules[i];
@@ -41,7 +46,8 @@ static void print_forwards(const struct settings *settings, bool json)
 		if (rule->match.origin != XNAT_FORWARD)
 			continue;
 		if (json)
-			put_forward(append_object(array), rule);
+			put_forward(append_object(array), rule,
+				    rules_contain(kept->forwards, rule, &at));
 		else
 			puts(word.text);
 	}
@@ -52,10 +58,14 @@ static void print_forwards(const struct settings *settings, bool json)
 static int list(const struct command *command)
 {
 	struct instance *instance AUTO_INSTANCE = NULL;
-	const int error = instance_require(&instance, NULL);
+	struct kept kept AUTO_KEPT = {};
+	const int error = instance_require(&instance, NULL)
+				  ?: kept_read(&kept, instance->settings_time);
 
 	if (!error)
-		print_forwards(&instance->settings, command->json);
+		print_forwards(command->keep ? kept.forwards
+					     : &instance->settings,
+			       &kept, command->json);
 	return error;
 }
 
@@ -73,13 +83,49 @@ static int load_with_rules(struct instance *old, struct network *net,
 	return apply_load(next, old, net, lock_fd);
 }
 
+static int edit_to_add(struct settings *settings, struct kept *kept,
+		       const struct rule *rule, bool keep)
+{
+	struct problem problem;
+	uint32_t at = 0;
+
+	if (!rule_renew(settings, rule, &problem) ||
+	    !settings_validate(settings, &problem))
+		return fail(-EINVAL, "%s", problem.text);
+	if (keep && !rule_renew(kept->forwards, rule, &problem))
+		return fail(-EINVAL, "among the kept forwards: %s",
+			    problem.text);
+	if (keep)
+		return kept_stage(kept);
+	if (!rules_contain(kept->forwards, rule, &at))
+		return kept->has_expired ? kept_stage(kept) : 0;
+	warn("without --keep, %s is no longer kept, and the next load removes it",
+	     rule_word(rule).text);
+	rule_remove(kept->forwards, &kept->forwards->rules[at]);
+	return kept_stage(kept);
+}
+
+/* A kept forward that the last load left out is only in the file. */
+static int edit_to_delete(struct settings *settings, struct kept *kept,
+			  const char *text)
+{
+	const bool is_kept = forward_is_listed(kept->forwards, text);
+	const bool is_only_kept = is_kept && !forward_is_listed(settings, text);
+	struct problem problem;
+
+	if ((!is_only_kept && !forward_remove(settings, text, &problem)) ||
+	    (is_kept && !forward_remove(kept->forwards, text, &problem)))
+		return fail(-EINVAL, "%s", problem.text);
+	return is_kept || kept->has_expired ? kept_stage(kept) : 0;
+}
+
 /* With no `added`, it removes the forward that the command names. */
 static int change(const struct command *command, const struct rule *added)
 {
 	AUTO_CLOSE int lock_fd = lock_for_change();
 	struct instance *instance AUTO_INSTANCE = NULL;
 	struct network net AUTO_NETWORK = {};
-	struct problem problem;
+	struct kept kept AUTO_KEPT = {};
 	int error = lock_fd < 0
 			    ? lock_fd
 			    : instance_require_locked(&instance, &net, lock_fd);
@@ -87,18 +133,20 @@ static int change(const struct command *command, const struct rule *added)
 	/* A killed command may have stored rules that are not in force yet. */
 	if (!error && undo_log_intent())
 		error = instance_write_settings(instance);
+	error = error ?: kept_read(&kept, instance->settings_time);
+	if (!error)
+		error = added ? edit_to_add(&instance->settings, &kept, added,
+					    command->keep)
+			      : edit_to_delete(&instance->settings, &kept,
+					       command->operands[1]);
 	if (error)
 		return error;
-	if (!(added ? rule_add(&instance->settings, added, &problem)
-		    : forward_remove(&instance->settings, command->operands[1],
-				     &problem)) ||
-	    !settings_validate(&instance->settings, &problem))
-		return fail(-EINVAL, "%s", problem.text);
 	error = map_is_current(&instance->maps, MAP_RULES) && !undo_log_intent()
 			? apply_rules(instance)
 			: load_with_rules(instance, &net, lock_fd);
+	error = error ?: kept_commit(&kept);
 	if (!error && command->json)
-		print_forwards(&instance->settings, true);
+		print_forwards(&instance->settings, &kept, true);
 	return error;
 }
 
@@ -126,6 +174,10 @@ int verb_forward(const struct command *command)
 		return fail(
 			-EUSAGE,
 			"--lifetime works only with 'xnat forward add FORWARD'");
+	if (command->keep && strcmp(action, "del") == 0)
+		return fail(
+			-EUSAGE,
+			"'xnat forward del' takes no --keep; it always deletes the kept forward too");
 	if (count == 2 && strcmp(action, "del") == 0)
 		return change(command, NULL);
 	if (count <= 1 && strcmp(action, "list") == 0)

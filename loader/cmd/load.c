@@ -3,9 +3,11 @@
 #include "apply/load.h"
 #include "apply/preflight.h"
 #include "cmd/verbs.h"
+#include "config/rules.h"
 #include "datapath/clock.h"
 #include "doctor/environment.h"
 #include "output/status.h"
+#include "state/kept.h"
 #include "state/lock.h"
 #include "util/report.h"
 
@@ -21,6 +23,23 @@ static void print_sysctls(const struct instance *next,
 			printf("turned on /proc/sys/net/%s until 'xnat unload'\n",
 			       saved->path);
 	}
+}
+
+static void warn_of_removed_forwards(const struct settings *next,
+				     const struct settings *old)
+{
+	const struct rule *first = NULL;
+	uint32_t removed = 0, at = 0;
+
+	for (uint32_t i = 0; i < old->rule_count; i++)
+		if (old->rules[i].match.origin == XNAT_FORWARD &&
+		    !rules_contain(next, &old->rules[i], &at) && !removed++)
+			first = &old->rules[i];
+	if (first)
+		warn("this load removed the forward %s%s. To keep a forward, put it in the config file, or use 'xnat forward add --keep'",
+		     rule_word(first).text,
+		     removed > 1 ? word_printf(" and %u more", removed - 1).text
+				 : "");
 }
 
 static void print_firewall_notice(const struct settings *settings)
@@ -96,6 +115,7 @@ int load_and_report(const struct command *command, int lock_fd)
 		return error;
 	settings_copy(&next->settings, &command->settings);
 	next->settings_time = clock_seconds();
+	kept_merge(&next->settings, next->settings_time);
 	error = preflight_interfaces(&next->settings, &net)
 			?: apply_load(next, old, &net, lock_fd);
 	if (error) {
@@ -107,6 +127,7 @@ int load_and_report(const struct command *command, int lock_fd)
 	/* A console that is stopped would otherwise hold up the monitor. */
 	if (!lock_is_service())
 		lock_release(lock_fd);
+	warn_of_removed_forwards(&next->settings, &old->settings);
 	/* The load has succeeded, even if it cannot be described. */
 	print_result(command, next, old, lock_fd);
 	return 0;

@@ -5,7 +5,7 @@
 #include "apply/publish.h"
 #include "cmd/verbs.h"
 #include "output/json.h"
-#include "snapshot/downtime.h"
+#include "state/downtime.h"
 #include "snapshot/reader.h"
 #include "snapshot/restore.h"
 #include "state/lock.h"

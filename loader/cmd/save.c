@@ -3,7 +3,7 @@
 #include "cmd/verbs.h"
 #include "datapath/clock.h"
 #include "output/flow.h"
-#include "snapshot/downtime.h"
+#include "state/downtime.h"
 #include "snapshot/validate.h"
 #include "snapshot/writer.h"
 #include "state/instance.h"

@@ -3,6 +3,7 @@
 #include "apply/unload.h"
 #include "cmd/verbs.h"
 #include "output/json.h"
+#include "state/kept.h"
 #include "state/lock.h"
 #include "util/report.h"
 
@@ -10,8 +11,12 @@ int verb_unload(const struct command *command)
 {
 	AUTO_CLOSE int lock_fd = lock_for_change();
 	bool found = false;
-	const int error = lock_fd < 0 ? lock_fd : apply_unload(lock_fd, &found);
+	int error;
 
+	if (lock_fd < 0)
+		return lock_fd;
+	kept_checkpoint();
+	error = apply_unload(lock_fd, &found);
 	if (error)
 		return error;
 	if (!found)

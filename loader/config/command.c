@@ -14,6 +14,7 @@ enum {
 	OPTION_PORT,
 	OPTION_PROTOCOL,
 	OPTION_LIFETIME,
+	OPTION_KEEP,
 	OPTION_INTERVAL,
 	OPTION_COUNT,
 	FIRST_SETTING, /* plus a setting's place in the table */
@@ -41,6 +42,8 @@ static const struct flag {
 	  "flows, flush, top, events: only this protocol" },
 	{ OPTION_LIFETIME, TAKES_LIFETIME, "lifetime", "TIME",
 	  "forward add: remove it after this time" },
+	{ OPTION_KEEP, TAKES_LIFETIME, "keep", NULL,
+	  "forward add: let it outlive loads and reboots" },
 	{ OPTION_INTERVAL, TAKES_PACE, "interval", "TIME",
 	  "top: the time between refreshes (2s)" },
 	{ OPTION_COUNT, TAKES_PACE, "count", "COUNT",
@@ -146,6 +149,9 @@ static bool read_flag(struct command *command, int value,
 		return read_protocol(optarg, &filter->protocol, problem);
 	case OPTION_LIFETIME:
 		return read_time(optarg, &command->lifetime, problem);
+	case OPTION_KEEP:
+		command->keep = true;
+		return true;
 	case OPTION_INTERVAL:
 		return read_time(optarg, &command->interval, problem);
 	case OPTION_COUNT:

@@ -22,6 +22,7 @@ struct command {
 	struct settings settings;
 	struct filter filter;
 	uint32_t lifetime;
+	bool keep;
 	uint32_t interval; /* seconds, or 0 */
 	uint32_t count;
 	char **operands;

@@ -169,14 +169,9 @@ static bool overlap(const struct xnat_rule *a, const struct xnat_rule *b)
 		 b->remote.mask);
 }
 
-bool rule_add(struct settings *settings, const struct rule *rule,
-	      struct problem *problem)
+bool rule_append(struct settings *settings, const struct rule *rule,
+		 struct problem *problem)
 {
-	for (uint32_t i = 0; i < settings->rule_count; i++)
-		if (overlap(&settings->rules[i].match, &rule->match))
-			return refuse(problem, "%s overlaps %s",
-				      rule_word(rule).text,
-				      rule_word(&settings->rules[i]).text);
 	if (settings->rule_count == MAX_RULES)
 		return refuse(
 			problem,
@@ -186,7 +181,42 @@ bool rule_add(struct settings *settings, const struct rule *rule,
 	return true;
 }
 
-static void rule_remove(struct settings *settings, struct rule *rule)
+bool rule_add(struct settings *settings, const struct rule *rule,
+	      struct problem *problem)
+{
+	for (uint32_t i = 0; i < settings->rule_count; i++)
+		if (overlap(&settings->rules[i].match, &rule->match))
+			return refuse(problem, "%s overlaps %s",
+				      rule_word(rule).text,
+				      rule_word(&settings->rules[i]).text);
+	return rule_append(settings, rule, problem);
+}
+
+bool rules_contain(const struct settings *settings, const struct rule *rule,
+		   uint32_t *at)
+{
+	for (uint32_t left = settings->rule_count; left; left--, ++*at) {
+		if (*at >= settings->rule_count)
+			*at = 0;
+		if (!memcmp(&settings->rules[*at].match, &rule->match,
+			    sizeof(rule->match)))
+			return true;
+	}
+	return false;
+}
+
+bool rule_renew(struct settings *settings, const struct rule *rule,
+		struct problem *problem)
+{
+	uint32_t at = 0;
+
+	if (!rules_contain(settings, rule, &at))
+		return rule_add(settings, rule, problem);
+	settings->rules[at].lifetime = rule->lifetime;
+	return true;
+}
+
+void rule_remove(struct settings *settings, struct rule *rule)
 {
 	const struct rule *end = &settings->rules[--settings->rule_count];
 
@@ -206,6 +236,19 @@ static bool is_selected(const struct xnat_rule *match,
 	       (!given->remote.mask ||
 		(match->remote.addr == given->remote.addr &&
 		 match->remote.mask == given->remote.mask));
+}
+
+bool forward_is_listed(const struct settings *settings, const char *text)
+{
+	struct problem problem;
+	struct rule given;
+
+	if (!read_partial_forward(text, &given, &problem))
+		return false;
+	for (uint32_t i = 0; i < settings->rule_count; i++)
+		if (is_selected(&settings->rules[i].match, &given.match))
+			return true;
+	return false;
 }
 
 bool forward_remove(struct settings *settings, const char *text,

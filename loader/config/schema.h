@@ -17,6 +17,9 @@ char *setting_text(const struct setting *setting,
 		   const struct settings *settings);
 void settings_print(const struct settings *settings, FILE *to);
 
+/* Whether one more rule would agree with the settings that are not rules. */
+bool settings_allow_rule(const struct settings *settings,
+			 const struct rule *rule, struct problem *problem);
 /* Checks what no single setting can. */
 bool settings_validate(const struct settings *settings,
 		       struct problem *problem);

@@ -76,6 +76,15 @@ static bool validate_rule(const struct settings *settings,
 	return true;
 }
 
+bool settings_allow_rule(const struct settings *settings,
+			 const struct rule *rule, struct problem *problem)
+{
+	if (settings->no_nat)
+		return refuse(problem, "no-nat is set, and %s needs NAT",
+			      rule_word(rule).text);
+	return validate_rule(settings, rule, problem);
+}
+
 bool settings_validate(const struct settings *settings, struct problem *problem)
 {
 	const uint32_t wans = settings_count_role(settings, XNAT_WAN);

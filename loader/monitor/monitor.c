@@ -16,6 +16,7 @@
 #include "kernel/tcx.h"
 #include "monitor/reconcile.h"
 #include "monitor/service.h"
+#include "state/kept.h"
 #include "state/lock.h"
 #include "state/pins.h"
 #include "state/undo_log.h"
@@ -205,8 +206,10 @@ static int reconcile_step(struct monitor *monitor)
 		publish_heartbeat(instance);
 	publish_watch(instance, WATCH_SECONDS);
 	/* Another rule may apply where an expired one did. */
-	if (instance->has_expired_rules && !undo_log_intent())
+	if (instance->has_expired_rules && !undo_log_intent()) {
 		apply_rules(monitor->instance);
+		kept_checkpoint();
+	}
 	if (is_orphan(monitor))
 		return clean_up_orphan(monitor);
 	return monitor->pending.needs_reload ? reload(monitor) : KEEP_RUNNING;

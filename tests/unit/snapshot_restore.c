@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What `restore` makes of clocks, and of interfaces' names. */
-#include "snapshot/downtime.h"
+#include "state/downtime.h"
 #include "snapshot/restore.h"
 #include "snapshot_sample.h"
 #include "unit.h"

@@ -37,13 +37,15 @@ endef
 
 define Package/xnat/conffiles
 /etc/xnat.conf
+/etc/xnat/
 endef
 
 define Build/Prepare
 	$(XNAT_TREE)/scripts/package/copy-source $(PKG_BUILD_DIR)
 endef
 
-MAKE_FLAGS += CLANG='$(CLANG)' LLVM_STRIP='$(LLVM_STRIP)' \
+# /var is in RAM, where kept forwards would not outlast a reboot.
+MAKE_FLAGS += STATE_DIRECTORY=/etc/xnat CLANG='$(CLANG)' LLVM_STRIP='$(LLVM_STRIP)' \
 	BPF_CFLAGS='-O2 -nostdlibinc -isystem $(STAGING_DIR)/usr/include -isystem $(TOOLCHAIN_DIR)/include'
 
 define Package/xnat/install

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Estimating how long ago a file was saved. */
-#include "snapshot/downtime.h"
+#include "state/downtime.h"
 
 #include "datapath/clock.h"
 
