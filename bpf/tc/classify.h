@@ -32,11 +32,25 @@ INLINE void request_inbound_source(const struct tc_ctx *ctx,
 	request->to.sport = request->dnat.outside.port;
 }
 
+/* For a packet whose reply has found its flow. It needs no more translation. */
+INLINE enum xnat_outcome request_netfilter_flow(const struct tc_ctx *ctx)
+{
+	struct egress_state *state = &ctx->scratch->egress;
+
+	if (!ctx->hook->iif)
+		return XNAT_OUT_ROUTER;
+	state->by_netfilter = ctx->request->inward = true;
+	state->open.half = half_index(ctx->ref.half->flow, ctx->ref.half->side);
+	return request_flow(ctx, XNAT_NAT);
+}
+
 /* The router's own packet needs a flow only if another has its very tuple. */
 INLINE enum xnat_outcome classify_local(struct tc_ctx *ctx)
 {
 	const struct packet *packet = ctx->packet;
 	const struct xnat_key reply = key_reversed(&packet->key);
+	/* Then netfilter has translated it. */
+	const bool from_lan = ctx->hook->in.role & XNAT_LAN;
 
 	if (packet->kind != PACKET_FLOW)
 		return egress_accept(ctx);
@@ -48,15 +62,19 @@ INLINE enum xnat_outcome classify_local(struct tc_ctx *ctx)
 			return request_flow(ctx, XNAT_LOCAL);
 	} else if (tc_find_flow(ctx, &reply) &&
 		   ctx->ref.flow->kind != XNAT_ROUTED) {
+		if (ctx->ref.flow->origin == XNAT_NETFILTER)
+			return request_netfilter_flow(ctx);
 		if (has_ports(packet->key.protocol))
 			return request_flow(ctx, XNAT_LOCAL);
 		/* Its tunnel has no port to move to, so the host must give way. */
 		flow_kill(&ctx->ref);
 	}
+	verifier_merge();
 	/* Anyone can make the router send these two, from any port. */
 	if (!(packet->tcp_flags & TCP_RST) &&
-	    packet->key.echo != XNAT_ECHO_REPLY)
-		local_record(&ctx->run, &packet->key);
+	    packet->key.echo != XNAT_ECHO_REPLY &&
+	    local_record(&ctx->run, &packet->key, from_lan) && from_lan)
+		bpf_map_push_elem(&xnat_to_import, &packet->key, BPF_EXIST);
 	return egress_accept(ctx);
 }
 
@@ -166,6 +184,25 @@ INLINE bool is_hairpin(struct tc_ctx *ctx)
 		!(dnat->bypassed || tc_find_flow(ctx, key)));
 }
 
+/* The firewall rejects a hairpin in the name of a host that its sender never addressed. */
+INLINE enum xnat_outcome classify_from_router(const struct tc_ctx *ctx)
+{
+	const struct packet *packet = ctx->packet;
+	const struct xnat_key rejected = key_reversed(&packet->key);
+	struct flow_request *request = ctx->request;
+
+	if (!nat_applies(ctx) || !(packet->tcp_flags & TCP_RST) ||
+	    !pending_dnat_find(&ctx->run, &rejected, &request->dnat) ||
+	    !dnat_is_hairpin(&request->dnat) || request->dnat.bypassed)
+		return XNAT_OUT_ROUTER;
+	request->to.saddr = request->dnat.outside.addr;
+	request->to.sport = request->dnat.outside.port;
+	verifier_merge();
+	return packet_translate(ctx->skb, packet, &request->to)
+		       ? XNAT_OUT_ROUTER
+		       : XNAT_DROP_INTERNAL;
+}
+
 /* For any interface that does not translate what leaves by it. */
 INLINE enum xnat_outcome classify_no_snat(struct tc_ctx *ctx)
 {
@@ -173,7 +210,7 @@ INLINE enum xnat_outcome classify_no_snat(struct tc_ctx *ctx)
 	struct flow_request *request = ctx->request;
 
 	if (!hook->iif)
-		return XNAT_OUT_ROUTER;
+		return classify_from_router(ctx);
 	if (!nat_applies(ctx))
 		return classify_routed(ctx);
 	if (!hook->in.role)

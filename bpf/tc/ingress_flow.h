@@ -74,13 +74,17 @@ INLINE bool ingress_iif_is_valid(struct tc_ctx *ctx)
 	return true;
 }
 
-/* The route no longer leads to an interface that the flow may use. */
+/*
+ * The route no longer leads to an interface that the flow may use. A connection that has
+ * moved to another WAN is reset from here, since the firewall may call its packets invalid.
+ */
 INLINE enum xnat_outcome ingress_lost_route(struct tc_ctx *ctx,
 					    const struct xnat_link *to)
 {
 	/* The monitor may yet find that this is the flow's own, made anew. */
 	if (is_unknown_ifindex(ctx->scratch->ingress.route.fib.ifindex))
 		return XNAT_UP_NO_ROUTE;
+	ctx->scratch->outcome = XNAT_UP_NO_ROUTE;
 	if (ctx->ref.flow->kind == XNAT_NAT && to && to->role == XNAT_WAN) {
 		/* A LAN that is down leaves its hosts to the default route. */
 		if (ctx->ref.half->side == XNAT_OUTSIDE)
@@ -88,9 +92,13 @@ INLINE enum xnat_outcome ingress_lost_route(struct tc_ctx *ctx,
 		/* A DHCP client may be about to put the same address back. */
 		if (!to->addr)
 			return XNAT_DROP_NO_ADDRESS;
+		if (packet_may_be_reset(ctx->packet) &&
+		    ctx->ref.flow->origin != XNAT_NETFILTER)
+			ctx->scratch->outcome = XNAT_DROP_FLOW_ENDED;
 	}
+	verifier_merge();
 	flow_kill(&ctx->ref);
-	return XNAT_UP_NO_ROUTE;
+	return ctx->scratch->outcome;
 }
 
 /* An error does not keep its flow alive, and a datagram does so only once. */
@@ -160,6 +168,9 @@ INLINE bool ingress_track(struct tc_ctx *ctx)
 	    syn_reopens_flow(ref, packet->tcp_flags))
 		ref->flow->flags &= ~XNAT_TRUSTED;
 	flow_track_any(&ctx->run, ref, packet->tcp_flags);
+	if (*sender_recheck(ref) == XNAT_RECHECK_ARMED)
+		*sender_recheck(ref) = XNAT_RECHECK_SENT;
+	verifier_merge();
 	/* The firewall sees every SYN that is not trusted. */
 	return (!(packet->tcp_flags & TCP_SYN) ||
 		syn_is_trusted(ref, packet->tcp_flags)) &&
@@ -213,7 +224,8 @@ INLINE bool ingress_prepare_dnat(const struct tc_ctx *ctx)
 	const struct xnat_key *key = &ctx->packet->key;
 	struct flow_request *request = ctx->request;
 
-	if (tc_action(ctx->scratch->outcome) == TC_ACT_SHOT || !features.nat)
+	if (tc_action(ctx->scratch->outcome) == TC_ACT_SHOT || !features.nat ||
+	    flow->origin == XNAT_NETFILTER)
 		return false;
 	if (flow->kind == XNAT_HAIRPIN && ctx->packet->kind == PACKET_FLOW) {
 		request->to.saddr = key->tuple.saddr;
