@@ -72,6 +72,8 @@ static int run_checks(struct doctor *doctor)
 	doctor_check_routing(doctor);
 	error = doctor_check_firewall(doctor);
 	if (!error && doctor->instance->loaded) {
+		doctor_check_helpers(doctor);
+		doctor_check_deny_in(doctor);
 		doctor_check_trust(doctor);
 		error = doctor_check_traffic(doctor);
 		doctor_check_speed(doctor);

@@ -6,7 +6,7 @@
 #include "cmd/verbs.h"
 #include "config/rules.h"
 #include "datapath/clock.h"
-#include "doctor/environment.h"
+#include "doctor/helpers.h"
 #include "output/status.h"
 #include "state/kept.h"
 #include "state/lock.h"
@@ -94,6 +94,7 @@ static void print_result(const struct command *command,
 {
 	struct network net AUTO_NETWORK = {};
 	struct summary summary AUTO_SUMMARY = {};
+	struct environment env CLEANUP(environment_free) = {};
 	const pid_t monitor =
 		lock_is_service() ? getpid() : lock_monitor_pid(lock_fd);
 
@@ -117,7 +118,9 @@ static void print_result(const struct command *command,
 		     imported->left);
 	if (!summary.jit)
 		warn("the BPF JIT is off, so xnat is slow; run 'sysctl net.core.bpf_jit_enable=1' in the host's network namespace (the kernel needs CONFIG_BPF_JIT), then load again");
-	warn_of_setup(next, &net);
+	environment_read(&env, &next->settings, &net);
+	warn_of_setup(next, &env);
+	warn_of_helpers(next, &env);
 }
 
 int load_and_report(const struct command *command, int lock_fd)

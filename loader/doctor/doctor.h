@@ -37,6 +37,8 @@ void doctor_check_programs(struct doctor *doctor);
 void doctor_check_links(struct doctor *doctor);
 void doctor_check_routing(struct doctor *doctor);
 int doctor_check_firewall(struct doctor *doctor);
+void doctor_check_helpers(struct doctor *doctor);
+void doctor_check_deny_in(struct doctor *doctor);
 void doctor_check_trust(struct doctor *doctor);
 int doctor_check_traffic(struct doctor *doctor);
 void doctor_check_speed(struct doctor *doctor);

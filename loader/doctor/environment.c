@@ -2,9 +2,12 @@
 /* Signs of a wrong setup, which `load` warns of and `doctor` reports. */
 #include "doctor/environment.h"
 
+#include "doctor/nftables/services.h"
 #include "kernel/routes.h"
 #include "topology/modes.h"
 #include "util/report.h"
+
+#define HTTPS_PORT 443
 
 bool roles_look_swapped(const struct environment *env, const struct device *lan,
 			const struct device *wan, struct word *sign)
@@ -36,6 +39,24 @@ bool lan_hosts(const struct environment *env, const struct device *lan,
 	return subnet;
 }
 
+/* Whether the rule is the one that translates some helper's flows. */
+static bool serves_helper(struct environment *env, struct sample sample,
+			  const struct nft_rule *rule)
+{
+	struct services helpers CLEANUP(services_free) = {};
+
+	services_find(&helpers, &env->ruleset, STATEMENT_HELPER, sample);
+	for_each_item(service, helpers.list) {
+		const struct sample first = sample_with_helper(sample, service);
+		struct culprit culprit;
+
+		if (nft_eval_translates(&env->ruleset, &first, &culprit) &&
+		    culprit.rule == rule)
+			return true;
+	}
+	return false;
+}
+
 bool is_shadowed(struct environment *env, const struct device *lan,
 		 const struct device *wan, struct culprit *culprit)
 {
@@ -43,6 +64,12 @@ bool is_shadowed(struct environment *env, const struct device *lan,
 		sample_outbound(lan, wan, prefix_of(0, 0), env->settings->mark);
 
 	lan_hosts(env, lan, &sample.source);
+	if (!nft_eval_translates(&env->ruleset, &sample, culprit))
+		return false;
+	if (culprit->certain || !serves_helper(env, sample, culprit->rule))
+		return true;
+	/* A rule for a helper's ports is needed, but it may cover more or hide another. */
+	sample.port = HTTPS_PORT;
 	return nft_eval_translates(&env->ruleset, &sample, culprit);
 }
 
@@ -90,11 +117,10 @@ static void warn_of_lan(const struct instance *instance,
 	}
 }
 
-void warn_of_setup(const struct instance *instance, const struct network *net)
+void warn_of_setup(const struct instance *instance, struct environment *env)
 {
-	struct environment env CLEANUP(environment_free) = {};
+	const struct network *net = env->net;
 
-	environment_read(&env, &instance->settings, net);
 	for_each_attachment(iface, instance) {
 		const struct device *dev = network_device(net, iface->ifindex);
 
@@ -102,7 +128,7 @@ void warn_of_setup(const struct instance *instance, const struct network *net)
 			continue;
 		if (iface->role == XNAT_LAN &&
 		    !iflist_is_discovered(&instance->iflist, iface))
-			warn_of_lan(instance, &env, dev);
+			warn_of_lan(instance, env, dev);
 		if (iface->mode == XNAT_MODE_NATIVE &&
 		    !supports_xdp_xmit(instance->settings.mode, iface, dev))
 			warn("native XDP cannot send to %s%s, so packets that leave there take the slower TC path",

@@ -26,4 +26,4 @@ bool lan_hosts(const struct environment *env, const struct device *lan,
 bool is_shadowed(struct environment *env, const struct device *lan,
 		 const struct device *wan, struct culprit *culprit);
 
-void warn_of_setup(const struct instance *instance, const struct network *net);
+void warn_of_setup(const struct instance *instance, struct environment *env);

@@ -2,6 +2,8 @@
 /* Collecting findings, and the strings that they point to. */
 #include "doctor/findings.h"
 
+#include "config/words.h"
+
 #include <ctype.h>
 #include <stdarg.h>
 
@@ -50,4 +52,17 @@ const char *findings_quote(struct findings *findings, const char *text)
 		done = findings_text(findings, "%s%.*s'\\''", done,
 				     (int)(quote - text), text);
 	return findings_text(findings, "'%s%s'", done, text);
+}
+
+const char *findings_list_services(struct findings *findings,
+				   const struct services *services)
+{
+	const char *text = "";
+
+	for_each_item(service, services->list)
+		text = findings_text(
+			findings, "%s%s%s:%s", text, *text ? "," : "",
+			protocol_word(service->protocol).text,
+			ports_word(service->first, service->last).text);
+	return text;
 }

@@ -2,6 +2,7 @@
 /* The faults and notes that the checks produce. */
 #pragma once
 
+#include "doctor/nftables/services.h"
 #include "util/util.h"
 
 enum severity {
@@ -31,5 +32,8 @@ void findings_free(struct findings *findings);
 /* These texts last as long as the findings. */
 PRINTF(2, 3)
 const char *findings_text(struct findings *findings, const char *format, ...);
+/* As a setting lists them: tcp:21,udp:69. */
+const char *findings_list_services(struct findings *findings,
+				   const struct services *services);
 /* As one word for a shell. */
 const char *findings_quote(struct findings *findings, const char *text);

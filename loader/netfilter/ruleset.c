@@ -178,6 +178,7 @@ static bool take_set(const struct dump *dump, struct nlmsghdr *message)
 	const struct nft_set set = {
 		.table = table_of(dump->ruleset, message, NFTA_SET_TABLE),
 		.name = nft_field_text(message, NFTA_SET_NAME),
+		.object_type = number_of(nft_field(message, NFTA_SET_OBJ_TYPE)),
 		.has_intervals =
 			has_flag(message, NFTA_SET_FLAGS, NFT_SET_INTERVAL),
 		.is_dynamic = has_flag(message, NFTA_SET_FLAGS,

@@ -31,6 +31,7 @@ struct nft_chain {
 struct nft_set {
 	const struct nft_table *table;
 	const char *name;
+	uint32_t object_type; /* of a map to objects, or NO_NUMBER */
 	bool has_intervals;
 	bool is_dynamic; /* elements come with packets, or time out */
 	bool was_asked, is_read;

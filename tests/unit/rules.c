@@ -201,3 +201,29 @@ TEST(forwards_end_with_their_lifetimes)
 	assert_forwards(&settings, "forward = tcp:3=10.0.0.1,for=1s\n"
 				   "forward = tcp:4=10.0.0.1\n");
 }
+
+static bool renews(struct settings *settings, const char *text)
+{
+	struct problem problem;
+	struct rule rule;
+
+	assert_true(forward_read(text, &rule, &problem));
+	return rule_renew(settings, &rule, &problem);
+}
+
+TEST(only_the_same_forward_is_renewed)
+{
+	struct settings settings = *parsed("forward = tcp:1-2=10.0.0.1,for=9\n"
+					   "forward = tcp:3=10.0.0.1,for=9\n");
+
+	assert_true(renews(&settings, "tcp:1-2=10.0.0.1:1-2,for=1h"));
+	assert_true(renews(&settings, "tcp:3=10.0.0.1"));
+	assert_true(renews(&settings, "udp:3=10.0.0.1"));
+	assert_false(renews(&settings, "tcp:1=10.0.0.1"));
+	assert_false(renews(&settings, "tcp:3=10.0.0.2"));
+	assert_false(renews(&settings, "tcp:3=10.0.0.1:4"));
+	assert_false(renews(&settings, "tcp:3=10.0.0.1,from=9.0.0.0/8"));
+	assert_forwards(&settings, "forward = tcp:1-2=10.0.0.1,for=1h\n"
+				   "forward = tcp:3=10.0.0.1\n"
+				   "forward = udp:3=10.0.0.1\n");
+}

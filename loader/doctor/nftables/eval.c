@@ -43,6 +43,8 @@ struct eval {
 	action_visitor *visit; /* or NULL */
 	void *ctx;
 	size_t visited;
+	const struct nlattr *wanted; /* a statement, or NULL */
+	bool *reached;
 };
 
 struct verdict_map {
@@ -241,6 +243,9 @@ static verdicts_t run_rule(struct eval *eval, const struct nft_rule *rule)
 			run_ending(eval, &matcher, name, data);
 		enum match match;
 
+		if (expression == eval->wanted)
+			*eval->reached |= match_expression(&matcher, name,
+							   data) != MATCH_NEVER;
 		/* A jump has named the rule that drops. */
 		note_action(eval, rule->chain, rule,
 			    verdicts & DROPPED && eval->visited == visited
@@ -324,6 +329,23 @@ void nft_eval_actions(struct ruleset *ruleset, const struct sample *sample,
 			note_action(&eval, chain, NULL, "drop");
 	}
 	eval_end(&eval);
+}
+
+bool nft_eval_reaches(struct ruleset *ruleset, const struct sample *sample,
+		      const struct nlattr *statement)
+{
+	struct eval eval = eval_begin(ruleset, sample);
+	const struct nft_rule *last;
+	bool reached = false;
+
+	eval.wanted = statement;
+	eval.reached = &reached;
+	for_each_item(chain, ruleset->chains)
+		if (chain->hook == NF_INET_PRE_ROUTING ||
+		    chain->hook == NF_INET_FORWARD)
+			run_base_chain(&eval, chain, &last);
+	eval_end(&eval);
+	return reached;
 }
 
 bool nft_eval_translates(struct ruleset *ruleset, const struct sample *sample,

@@ -20,6 +20,9 @@ bool nft_eval_drops(struct ruleset *ruleset, const struct sample *sample,
 /* Whether a masquerade or SNAT rule may translate some of it. */
 bool nft_eval_translates(struct ruleset *ruleset, const struct sample *sample,
 			 struct culprit *culprit);
+/* Whether some of it may get as far as that statement, before or as it is forwarded. */
+bool nft_eval_reaches(struct ruleset *ruleset, const struct sample *sample,
+		      const struct nlattr *statement);
 
 /* `action` is a verb, such as "drop". */
 typedef void action_visitor(const struct culprit *culprit, const char *action,

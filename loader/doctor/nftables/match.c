@@ -237,13 +237,12 @@ static enum match find_key(const struct nft_set *set, struct bits bits,
 	return best;
 }
 
-enum match match_lookup(struct matcher *matcher, const struct nlattr *data,
-			element_visitor *visit, void *ctx)
+static enum match find_in_set(struct matcher *matcher, const char *name,
+			      struct bits key, element_visitor *visit,
+			      void *ctx)
 {
-	const struct bits key = registers(matcher, data, NFTA_LOOKUP_SREG);
 	const struct nft_set *set =
-		ruleset_set(matcher->ruleset, matcher->table,
-			    nft_text(data, NFTA_LOOKUP_SET));
+		ruleset_set(matcher->ruleset, matcher->table, name);
 
 	if (!set) {
 		visit(NULL, ctx);
@@ -251,6 +250,14 @@ enum match match_lookup(struct matcher *matcher, const struct nlattr *data,
 	}
 	return (set->has_intervals ? find_interval : find_key)(set, key, visit,
 							       ctx);
+}
+
+enum match match_lookup(struct matcher *matcher, const struct nlattr *data,
+			element_visitor *visit, void *ctx)
+{
+	return find_in_set(matcher, nft_text(data, NFTA_LOOKUP_SET),
+			   registers(matcher, data, NFTA_LOOKUP_SREG), visit,
+			   ctx);
 }
 
 static void ignore_element(const struct nlattr *element, void *ctx)
@@ -267,6 +274,17 @@ static enum match run_lookup(struct matcher *matcher, const struct nlattr *data)
 	destination(matcher, data, NFTA_LOOKUP_DREG);
 	return inverted_if(
 		nft_number(data, NFTA_LOOKUP_FLAGS) == NFT_LOOKUP_F_INV, found);
+}
+
+/* A map may have no object for the key, and a limit or a quota may end the rule. */
+static enum match run_objref(struct matcher *matcher, const struct nlattr *data)
+{
+	const enum match found =
+		find_in_set(matcher, nft_text(data, NFTA_OBJREF_SET_NAME),
+			    registers(matcher, data, NFTA_OBJREF_SET_SREG),
+			    ignore_element, NULL);
+
+	return MIN(found, MATCH_MAYBE);
 }
 
 /* `-m conntrack --ctstate`, which `-m state` stands for too. */
@@ -316,6 +334,7 @@ enum match match_expression(struct matcher *matcher, const char *name,
 		{ "ct", run_ct },	  { "bitwise", run_bitwise },
 		{ "cmp", run_cmp },	  { "range", run_range },
 		{ "lookup", run_lookup }, { "match", run_xt_match },
+		{ "objref", run_objref },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)

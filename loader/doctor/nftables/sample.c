@@ -126,7 +126,8 @@ void sample_ct(const struct sample *sample, uint32_t key, bool may_be_untracked,
 		load_word(to, state, ~doubt);
 	/* Conntrack knows nothing of xnat's translation. */
 	else if (key == NFT_CT_STATUS)
-		load_word(to, 0, IPS_NAT_MASK);
+		load_word(to, sample->has_helper ? IPS_HELPER : 0,
+			  IPS_NAT_MASK | IPS_HELPER);
 	else if (key == NFT_CT_DIRECTION)
 		load_short(to, &(uint8_t){ sample->is_answer },
 			   sizeof(uint8_t));

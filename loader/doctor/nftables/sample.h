@@ -18,6 +18,7 @@ struct sample {
 	uint8_t protocol;
 	uint16_t port; /* of the destination; 0 for any */
 	uint32_t mark, mark_mask;
+	bool has_helper; /* a rule has assigned one */
 	bool is_answer; /* else the first of its flow */
 };
 
