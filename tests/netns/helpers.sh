@@ -26,7 +26,7 @@ assign_helpers() {
 # serve_files HOST
 serve_files() {
 	need vsftpd dnsmasq curl tftp
-	mkdir -p -m 755 "$FILES" "$WORK/empty"
+	mkdir -m 755 "$FILES" "$WORK/empty"
 	head -c 20000 /dev/urandom >"$FILES/file"
 	printf '%s\n' listen=YES anonymous_enable=YES "anon_root=$FILES" \
 		"secure_chroot_dir=$WORK/empty" connect_from_port_20=YES seccomp_sandbox=NO \

@@ -120,3 +120,15 @@ test_each_namespace_has_its_own() {
 		"mount -t tmpfs tmpfs /run/netns && '$XNAT' forward add tcp:81=$C1 --keep"
 	expect_forwards "tcp:80=$C1"
 }
+
+test_added_to_the_former_release() {
+	need_release 4
+	private_disk
+	serve C1
+	XNAT=$OLD_XNAT load --forward "tcp:8080=$C1:7,for=10m"
+	stream tcp S1 tcp "$W" dport=8080
+	succeeds xnat forward add "tcp:8080=$C1:7,for=1h" --keep
+	load
+	expect_lifetime 8080 3600
+	flowing tcp
+}

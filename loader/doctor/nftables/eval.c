@@ -243,7 +243,7 @@ static verdicts_t run_rule(struct eval *eval, const struct nft_rule *rule)
 			run_ending(eval, &matcher, name, data);
 		enum match match;
 
-		if (expression == eval->wanted)
+		if (eval->reached && expression == eval->wanted)
 			*eval->reached |= match_expression(&matcher, name,
 							   data) != MATCH_NEVER;
 		/* A jump has named the rule that drops. */
