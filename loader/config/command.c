@@ -193,6 +193,15 @@ static bool is_abbreviated(const char *given, const struct option *option)
 	return strcspn(given + 2, "=") != strlen(option->name);
 }
 
+static int fail_without_value(const struct parser *parser, const char *given)
+{
+	const struct option *option = find_option(parser, optopt);
+
+	return given[1] == '-' && option && is_abbreviated(given, option)
+		       ? fail_unknown(parser, given)
+		       : fail(-EUSAGE, "%s needs a value", given);
+}
+
 static int parse_options(struct parser *parser, int argc, char **argv)
 {
 	const char *letters = find_option(parser, 'c') ? ":jvhVc:" : ":jvhV";
@@ -213,7 +222,7 @@ static int parse_options(struct parser *parser, int argc, char **argv)
 		    is_abbreviated(given, &parser->options[index]))
 			error = fail_unknown(parser, given);
 		else if (value == ':')
-			error = fail(-EUSAGE, "%s needs a value", given);
+			error = fail_without_value(parser, given);
 		else if (value == '?')
 			error = fail_option(parser, given);
 		else
