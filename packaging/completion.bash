@@ -39,7 +39,7 @@ _xnat_offer_flags() {
 
 _xnat_takes_value() {
 	case $1 in
-	--json | --verbose | --help | --version | --*=*) return 1 ;;
+	--json | --verbose | --help | --version | --keep | --*=*) return 1 ;;
 	--wait | --no-nat | --stateless | --no-mss-clamp | --no-recheck | --deny-in | --mark-replies) return 1 ;;
 	esac
 	[[ $1 == -c || $1 == --?* ]]
