@@ -10,6 +10,9 @@
 #include "tc/translate.h"
 #include "tc/learn.h"
 
+/* For a packet that is translated with no flow. */
+#define NO_HALF (~0U)
+
 INLINE enum xnat_outcome request_flow(const struct tc_ctx *ctx,
 				      enum xnat_kind kind)
 {
@@ -39,7 +42,7 @@ INLINE enum xnat_outcome request_netfilter_flow(const struct tc_ctx *ctx)
 
 	if (!ctx->hook->iif)
 		return XNAT_OUT_ROUTER;
-	state->by_netfilter = ctx->request->inward = true;
+	state->has_half = ctx->request->inward = true;
 	state->open.half = half_index(ctx->ref.half->flow, ctx->ref.half->side);
 	return request_flow(ctx, XNAT_NAT);
 }
@@ -197,10 +200,9 @@ INLINE enum xnat_outcome classify_from_router(const struct tc_ctx *ctx)
 		return XNAT_OUT_ROUTER;
 	request->to.saddr = request->dnat.outside.addr;
 	request->to.sport = request->dnat.outside.port;
-	verifier_merge();
-	return packet_translate(ctx->skb, packet, &request->to)
-		       ? XNAT_OUT_ROUTER
-		       : XNAT_DROP_INTERNAL;
+	ctx->scratch->egress.has_half = true;
+	ctx->scratch->egress.open.half = NO_HALF;
+	return request_flow(ctx, XNAT_HAIRPIN);
 }
 
 /* For any interface that does not translate what leaves by it. */

@@ -28,6 +28,19 @@ struct error_state {
 	struct xnat_target sender; /* what a rule makes of the error's source */
 };
 
+/* What a packet that gets no flow may be turned into. */
+struct refusal {
+	struct iphdr ip;
+	union {
+		struct {
+			struct icmp_header icmp;
+			struct iphdr quote;
+			__u8 quoted_transport[8];
+		};
+		struct tcp_header tcp;
+	};
+};
+
 struct ingress_state {
 	struct route route;
 	struct rule_check rule;
@@ -41,7 +54,7 @@ struct egress_state {
 	struct open_state open;
 	struct route route;
 	bool opened; /* it is its flow's first */
-	bool by_netfilter; /* which has translated it; `open.half` has its replies' key */
+	bool has_half; /* classifying has set `open.half` and the request's `to` */
 	bool is_rechecked; /* conntrack has been given an entry for its flow */
 	bool foreign_source; /* it leaves by a WAN, and its source is not the router's */
 	bool private_source; /* or it is, but on an interface that the WAN may not know */
@@ -58,6 +71,7 @@ struct tc_scratch {
 	struct error_state error;
 	struct mss_state mss;
 	struct route guard;
+	struct refusal refusal __attribute__((aligned(8)));
 	struct bpf_xfrm_state xfrm;
 	struct ingress_state ingress;
 	struct egress_state egress;
@@ -109,7 +123,7 @@ INLINE bool tc_ctx_init(struct tc_ctx *ctx, struct __sk_buff *skb,
 		ctx->hook->oif = skb->ifindex;
 		ctx->hook->iif = skb->ingress_ifindex;
 		ctx->request->inward = ctx->request->has_dnat = false;
-		scratch->egress.by_netfilter = scratch->egress.opened = false;
+		scratch->egress.has_half = scratch->egress.opened = false;
 		scratch->egress.refused = scratch->egress.reason = 0;
 	}
 	WORD(scratch->mss.known) = 0;

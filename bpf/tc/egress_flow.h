@@ -82,7 +82,7 @@ INLINE enum xnat_outcome egress_get_flow(struct tc_ctx *ctx)
 {
 	struct open_state *open = &ctx->scratch->egress.open;
 
-	if (ctx->scratch->egress.by_netfilter)
+	if (ctx->scratch->egress.has_half)
 		return XNAT_CONTINUE;
 	open->in_the_way = 0;
 	if (flow_find(&ctx->ref, &ctx->request->key)) {

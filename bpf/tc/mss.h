@@ -117,7 +117,8 @@ INLINE enum xnat_outcome egress_clamp_mss(const struct tc_ctx *ctx)
 	const __u32 *outcome = &ctx->scratch->outcome;
 
 	if (!(ctx->packet->tcp_flags & TCP_SYN) ||
-	    (*outcome != XNAT_BY_KERNEL && *outcome != XNAT_BY_KERNEL_FULL) ||
+	    (*outcome != XNAT_BY_KERNEL && *outcome != XNAT_BY_KERNEL_FULL &&
+	     *outcome != XNAT_BY_KERNEL_ALTERED) ||
 	    (hook->out.role != XNAT_WAN && !is_from_wan(hook)))
 		return *outcome;
 	ctx->scratch->mss.tuple = ctx->packet->key.tuple;

@@ -7,8 +7,6 @@
 
 #include "datapath/gc.h"
 
-#define KEEPALIVE_SECONDS 60
-
 /*
  * For the flows that netfilter translates, and that have been idle for less than
  * `seconds`. Ends those whose entries have been deleted.

@@ -5,7 +5,6 @@
 #include "datapath/scan.h"
 #include "kernel/netfilter.h"
 #include "netfilter/entry.h"
-#include "netfilter/keepalive.h"
 #include "util/report.h"
 
 /* Sixteenths of conntrack's table. Above CROWDED, silent flows give their entries back. */

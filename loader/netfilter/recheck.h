@@ -19,6 +19,8 @@ enum recheck_work {
 
 /* The seconds between passes that `renew`. */
 #define RECHECK_RENEW_SECONDS 20
+/* The timeout of an entry that the monitor keeps alive. */
+#define KEEPALIVE_SECONDS (3 * RECHECK_RENEW_SECONDS)
 
 struct recheck_options {
 	bool keeps_marks; /* an entry that has a mark is not taken back */

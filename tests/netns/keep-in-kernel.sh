@@ -105,6 +105,10 @@ test_what_netfilter_changes_holds() {
 	kept C1 tcp "$S1" sport=4002
 	not_kept C1 udp "$S1" sport=4003
 	expect_count unchanged 0
+	configure R "link set wan0 mtu 1400"
+	count clamped G "tcp option maxseg size 1360"
+	ask C1 tcp "$S1" sport=4000
+	expect_count clamped 1
 	expect "packets counted" "$(outcome kernel_altered)" -ge "$((3 * ROUNDS))"
 }
 

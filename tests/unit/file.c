@@ -23,6 +23,7 @@ static const char canonical[] =
 	"icmp-timeout = 25h\n"
 	"no-mss-clamp = yes\n"
 	"keep-in-kernel = mark:0x10/0xf0\n"
+	"no-recheck = yes\n"
 	"trust = 192.168.1.0/24\n"
 	"outside-address = 203.0.113.8-203.0.113.11\n"
 	"outside-ports = 1024-65535\n"
