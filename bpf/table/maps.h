@@ -137,10 +137,17 @@ struct run {
  */
 INLINE void *map_at(void *map, __u32 key)
 {
-	__u64 whole = key;
+	__u64 whole;
 
 	if (__builtin_constant_p(key) && !key)
 		return bpf_map_lookup_elem(map, lists.zeros);
+	if (__builtin_constant_p(key)) {
+		whole = key;
+	} else {
+		/* To widen the key would make the kernel patch in a zero extension on i386. */
+		ONCE(whole) = 0;
+		ONCE(WORD(&whole)) = key;
+	}
 	return bpf_map_lookup_elem(map, &whole);
 }
 
