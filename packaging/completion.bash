@@ -34,13 +34,13 @@ _xnat_offer_flags() {
 	flows | flush | recheck | events) _xnat_offer "$filter" ;;
 	top) _xnat_offer "$filter" --interval --count ;;
 	doctor) _xnat_offer --host --to --protocol ;;
-	forward) _xnat_offer --lifetime ;;
+	forward) _xnat_offer --lifetime --keep ;;
 	esac
 }
 
 _xnat_takes_value() {
 	case $1 in
-	--json | --verbose | --help | --version | --*=*) return 1 ;;
+	--json | --verbose | --help | --version | --keep | --*=*) return 1 ;;
 	--wait | --no-nat | --stateless | --no-mss-clamp | --no-recheck | --deny-in | --mark-replies) return 1 ;;
 	esac
 	[[ $1 == -c || $1 == --?* ]]

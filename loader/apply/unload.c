@@ -5,6 +5,7 @@
 #include "apply/attach.h"
 #include "apply/spawn.h"
 #include "apply/sysctls.h"
+#include "state/kept.h"
 #include "state/lock.h"
 #include "state/pins.h"
 #include "state/undo_log.h"
@@ -47,6 +48,7 @@ int apply_unload(int lock_fd, bool *found)
 		error = remove_instance(instance, &net);
 	else
 		undo_log_end(true);
+	kept_checkpoint();
 	lock_remove();
 	return error;
 }

@@ -4,9 +4,11 @@
 #include "apply/load.h"
 #include "apply/preflight.h"
 #include "cmd/verbs.h"
+#include "config/rules.h"
 #include "datapath/clock.h"
-#include "doctor/environment.h"
+#include "doctor/helpers.h"
 #include "output/status.h"
+#include "state/kept.h"
 #include "state/lock.h"
 #include "util/report.h"
 
@@ -22,6 +24,23 @@ static void print_sysctls(const struct instance *next,
 			printf("turned on /proc/sys/net/%s until 'xnat unload'\n",
 			       saved->path);
 	}
+}
+
+static void warn_of_removed_forwards(const struct settings *next,
+				     const struct settings *old)
+{
+	const struct rule *first = NULL;
+	uint32_t removed = 0, at = 0;
+
+	for (uint32_t i = 0; i < old->rule_count; i++)
+		if (old->rules[i].match.origin == XNAT_FORWARD &&
+		    !rules_contain(next, &old->rules[i], &at) && !removed++)
+			first = &old->rules[i];
+	if (first)
+		warn("this load removed the forward %s%s. To keep a forward, put it in the config file, or use 'xnat forward add --keep'",
+		     rule_word(first).text,
+		     removed > 1 ? word_printf(" and %u more", removed - 1).text
+				 : "");
 }
 
 static void print_firewall_notice(const struct settings *settings)
@@ -75,6 +94,7 @@ static void print_result(const struct command *command,
 {
 	struct network net AUTO_NETWORK = {};
 	struct summary summary AUTO_SUMMARY = {};
+	struct environment env CLEANUP(environment_free) = {};
 	const pid_t monitor =
 		lock_is_service() ? getpid() : lock_monitor_pid(lock_fd);
 
@@ -98,7 +118,9 @@ static void print_result(const struct command *command,
 		     imported->left);
 	if (!summary.jit)
 		warn("the BPF JIT is off, so xnat is slow; run 'sysctl net.core.bpf_jit_enable=1' in the host's network namespace (the kernel needs CONFIG_BPF_JIT), then load again");
-	warn_of_setup(next, &net);
+	environment_read(&env, &next->settings, &net);
+	warn_of_setup(next, &env);
+	warn_of_helpers(next, &env);
 }
 
 int load_and_report(const struct command *command, int lock_fd)
@@ -113,6 +135,7 @@ int load_and_report(const struct command *command, int lock_fd)
 		return error;
 	settings_copy(&next->settings, &command->settings);
 	next->settings_time = clock_seconds();
+	kept_merge(&next->settings, next->settings_time);
 	error = preflight_interfaces(&next->settings, &net)
 			?: apply_load(next, old, &net, lock_fd);
 	if (error) {
@@ -125,6 +148,7 @@ int load_and_report(const struct command *command, int lock_fd)
 	/* A console that is stopped would otherwise hold up the monitor. */
 	if (!lock_is_service())
 		lock_release(lock_fd);
+	warn_of_removed_forwards(&next->settings, &old->settings);
 	/* The load has succeeded, even if it cannot be described. */
 	print_result(command, &imported, next, old, lock_fd);
 	return 0;

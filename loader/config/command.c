@@ -17,6 +17,7 @@ enum {
 	OPTION_DESTINATION,
 	OPTION_CONNECTION_PROTOCOL,
 	OPTION_LIFETIME,
+	OPTION_KEEP,
 	OPTION_INTERVAL,
 	OPTION_COUNT,
 	FIRST_SETTING, /* plus a setting's place in the table */
@@ -50,6 +51,8 @@ static const struct flag {
 	  "doctor: of this protocol (tcp)" },
 	{ OPTION_LIFETIME, TAKES_LIFETIME, "lifetime", "TIME",
 	  "forward add: remove it after this time" },
+	{ OPTION_KEEP, TAKES_LIFETIME, "keep", NULL,
+	  "forward add: let it outlive loads and reboots" },
 	{ OPTION_INTERVAL, TAKES_PACE, "interval", "TIME",
 	  "top: the time between refreshes (2s)" },
 	{ OPTION_COUNT, TAKES_PACE, "count", "COUNT",
@@ -164,6 +167,9 @@ static bool read_flag(struct command *command, int value,
 				     problem);
 	case OPTION_LIFETIME:
 		return read_time(optarg, &command->lifetime, problem);
+	case OPTION_KEEP:
+		command->keep = true;
+		return true;
 	case OPTION_INTERVAL:
 		return read_time(optarg, &command->interval, problem);
 	case OPTION_COUNT:
@@ -205,6 +211,15 @@ static bool is_abbreviated(const char *given, const struct option *option)
 	return strcspn(given + 2, "=") != strlen(option->name);
 }
 
+static int fail_without_value(const struct parser *parser, const char *given)
+{
+	const struct option *option = find_option(parser, optopt);
+
+	return given[1] == '-' && option && is_abbreviated(given, option)
+		       ? fail_unknown(parser, given)
+		       : fail(-EUSAGE, "%s needs a value", given);
+}
+
 static int parse_options(struct parser *parser, int argc, char **argv)
 {
 	const char *letters = find_option(parser, 'c') ? ":jvhVc:" : ":jvhV";
@@ -225,7 +240,7 @@ static int parse_options(struct parser *parser, int argc, char **argv)
 		    is_abbreviated(given, &parser->options[index]))
 			error = fail_unknown(parser, given);
 		else if (value == ':')
-			error = fail(-EUSAGE, "%s needs a value", given);
+			error = fail_without_value(parser, given);
 		else if (value == '?')
 			error = fail_option(parser, given);
 		else

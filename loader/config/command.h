@@ -25,6 +25,7 @@ struct command {
 	struct filter filter;
 	struct connection connection;
 	uint32_t lifetime;
+	bool keep;
 	uint32_t interval; /* seconds, or 0 */
 	uint32_t count;
 	char **operands;

@@ -17,6 +17,7 @@
 #include "monitor/firewall.h"
 #include "monitor/reconcile.h"
 #include "monitor/service.h"
+#include "state/kept.h"
 #include "state/lock.h"
 #include "state/pins.h"
 #include "state/undo_log.h"
@@ -216,8 +217,10 @@ static int reconcile_step(struct monitor *monitor)
 		firewall_step(&monitor->firewall, monitor->instance,
 			      &monitor->listener, tick_is_due(monitor));
 	/* Another rule may apply where an expired one did. */
-	if (instance->has_expired_rules && !undo_log_intent())
+	if (instance->has_expired_rules && !undo_log_intent()) {
 		apply_rules(monitor->instance);
+		kept_checkpoint();
+	}
 	if (is_orphan(monitor))
 		return clean_up_orphan(monitor);
 	return monitor->pending.needs_reload ? reload(monitor) : KEEP_RUNNING;

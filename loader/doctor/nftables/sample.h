@@ -22,6 +22,7 @@ struct sample {
 	bool is_answer; /* else the first of its flow, unless `is_data` */
 	bool is_transit; /* its destination is known not to be the router */
 	bool is_data; /* of an established flow, past any handshake */
+	bool has_helper; /* a rule has assigned one */
 };
 
 /* Values that are only partly known. */
