@@ -24,7 +24,7 @@ struct nft_chain {
 	const char *name;
 	uint32_t hook; /* NO_NUMBER for one that is only jumped to */
 	bool drops; /* by its policy */
-	bool is_nat; /* so it sees only a connection's first packet */
+	bool is_nat;
 	uint32_t uses; /* by its own rules, and by jumps to it */
 	size_t first_rule, rule_count;
 };
@@ -32,7 +32,7 @@ struct nft_chain {
 struct nft_set {
 	const struct nft_table *table;
 	const char *name;
-	uint32_t object_type; /* of a map of objects, else NO_NUMBER */
+	uint32_t object_type; /* of a map to objects, or NO_NUMBER */
 	bool has_intervals;
 	bool is_dynamic; /* elements come with packets, or time out */
 	bool was_asked, is_read;
