@@ -13,9 +13,7 @@ enum {
 	OPTION_HOST = 256,
 	OPTION_PORT,
 	OPTION_PROTOCOL,
-	OPTION_SOURCE,
 	OPTION_DESTINATION,
-	OPTION_CONNECTION_PROTOCOL,
 	OPTION_LIFETIME,
 	OPTION_KEEP,
 	OPTION_INTERVAL,
@@ -37,18 +35,14 @@ static const struct flag {
 	{ 'V', TAKES_NOTHING, "version", NULL, "show the version" },
 	{ 'c', TAKES_SETTINGS, "config", "FILE",
 	  "load, run: read settings from a file first" },
-	{ OPTION_HOST, TAKES_FILTER, "host", "PREFIX",
-	  "flows, flush, top, events: only this host" },
+	{ OPTION_HOST, TAKES_FILTER | TAKES_CONNECTION, "host", "PREFIX",
+	  "flows, flush, top, events, doctor: this host" },
 	{ OPTION_PORT, TAKES_FILTER, "port", "PORTS",
 	  "flows, flush, top, events: only these ports" },
-	{ OPTION_PROTOCOL, TAKES_FILTER, "protocol", "PROTOCOL",
-	  "flows, flush, top, events: only this protocol" },
-	{ OPTION_SOURCE, TAKES_CONNECTION, "host", "ADDRESS",
-	  "doctor: follow a connection from this host" },
+	{ OPTION_PROTOCOL, TAKES_FILTER | TAKES_CONNECTION, "protocol",
+	  "PROTOCOL", "flows, flush, top, events, doctor: protocol" },
 	{ OPTION_DESTINATION, TAKES_CONNECTION, "to", "ADDRESS:PORT",
-	  "doctor: to there, not to the Internet" },
-	{ OPTION_CONNECTION_PROTOCOL, TAKES_CONNECTION, "protocol", "PROTOCOL",
-	  "doctor: of this protocol (tcp)" },
+	  "doctor --host: the connection's destination" },
 	{ OPTION_LIFETIME, TAKES_LIFETIME, "lifetime", "TIME",
 	  "forward add: remove it after this time" },
 	{ OPTION_KEEP, TAKES_LIFETIME, "keep", NULL,
@@ -68,6 +62,7 @@ struct given_setting {
 
 struct parser {
 	struct command *command;
+	enum takes takes;
 	struct option options[MAX_OPTIONS];
 	/* These wait until the file has been read. */
 	struct given_setting *given;
@@ -144,27 +139,28 @@ static bool read_count(const char *text, uint32_t *count,
 	return true;
 }
 
-static bool read_flag(struct command *command, int value,
+static bool read_flag(const struct parser *parser, int value,
 		      struct problem *problem)
 {
+	const bool follows = parser->takes == TAKES_CONNECTION;
+	struct command *command = parser->command;
+	struct connection *connection = &command->connection;
 	struct filter *filter = &command->filter;
 
 	switch (value) {
 	case OPTION_HOST:
-		return filter_read_host(filter, optarg, problem);
+		return follows ? connection_read_host(connection, optarg,
+						      problem)
+			       : filter_read_host(filter, optarg, problem);
 	case OPTION_PORT:
 		return read_ports(optarg, &filter->ports, problem);
 	case OPTION_PROTOCOL:
-		return read_protocol(optarg, &filter->protocol, problem);
-	case OPTION_SOURCE:
-		return connection_read_host(&command->connection, optarg,
-					    problem);
-	case OPTION_DESTINATION:
-		return connection_read_destination(&command->connection, optarg,
-						   problem);
-	case OPTION_CONNECTION_PROTOCOL:
-		return read_protocol(optarg, &command->connection.protocol,
+		return read_protocol(optarg,
+				     follows ? &connection->protocol
+					     : &filter->protocol,
 				     problem);
+	case OPTION_DESTINATION:
+		return connection_read_destination(connection, optarg, problem);
 	case OPTION_LIFETIME:
 		return read_time(optarg, &command->lifetime, problem);
 	case OPTION_KEEP:
@@ -200,7 +196,7 @@ static int take_option(struct parser *parser, const struct option *option)
 	if (option->has_arg && parser->seen[option->val])
 		return fail(-EUSAGE, "--%s may be given once", option->name);
 	parser->seen[option->val] = true;
-	if (!read_flag(parser->command, option->val, &problem))
+	if (!read_flag(parser, option->val, &problem))
 		return fail(-EUSAGE, "--%s: %s", option->name, problem.text);
 	return 0;
 }
@@ -300,7 +296,9 @@ int command_parse(struct command *command, int argc, char **argv,
 {
 	AUTO_FREE struct given_setting *given =
 		calloc((size_t)argc, sizeof(*given));
-	struct parser parser = { .command = command, .given = given };
+	struct parser parser = { .command = command,
+				 .takes = takes,
+				 .given = given };
 	int error;
 
 	if (!given)
