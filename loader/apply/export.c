@@ -17,7 +17,8 @@
 struct exporter {
 	struct instance *instance;
 	struct export_result *result;
-	struct nl_sock *conntrack, *routes;
+	struct nl_sock *conntrack;
+	struct route_asker routes;
 	struct ruleset_traits traits;
 	struct ipsec_policies ipsec;
 	uint32_t room;
@@ -28,15 +29,16 @@ struct exporter {
 static void exporter_close(struct exporter *exporter)
 {
 	free_socket(&exporter->conntrack);
-	free_socket(&exporter->routes);
+	free_socket(&exporter->routes.socket);
 	traits_free(&exporter->traits);
 	ipsec_free_policies(&exporter->ipsec);
 }
 
-/* An eighth stays free for new connections. */
-static uint32_t conntrack_room(void)
+/* Some room stays free for new connections, and idle flows leave more. */
+static uint32_t conntrack_room(bool for_busy)
 {
-	const uint32_t most = conntrack_max() - conntrack_max() / 8;
+	const uint32_t max = conntrack_max();
+	const uint32_t most = max - max / (for_busy ? 64 : 8);
 	const uint32_t count = conntrack_count();
 
 	return most > count ? most - count : 0;
@@ -63,7 +65,7 @@ static int export_flow(struct scan *scan, struct xnat_flow *flow, void *ctx)
 				with_nat, exporter->room);
 	/* An entry that was replaced has taken no room. */
 	if (exporter->room && !--exporter->room)
-		exporter->room = conntrack_room();
+		exporter->room = conntrack_room(exporter->takes_busy);
 	if (!with_nat)
 		return 0;
 	/* From now on its packets reach the kernel untranslated. */
@@ -79,10 +81,10 @@ enum place {
 	PLACE_OUTSIDE
 };
 
-static enum place place_of(const struct exporter *exporter, __be32 addr)
+static enum place place_of(struct exporter *exporter, __be32 addr)
 {
 	const uint32_t ifindex =
-		is_unicast(addr) ? routes_ask_interface(exporter->routes, addr)
+		is_unicast(addr) ? routes_ask_interface(&exporter->routes, addr)
 				 : 0;
 	const struct xnat_attachment *iface =
 		instance_iface(exporter->instance, ifindex);
@@ -93,7 +95,7 @@ static enum place place_of(const struct exporter *exporter, __be32 addr)
 }
 
 /* Masquerade passes over a connection that conntrack already knows. */
-static bool would_leak(const struct exporter *exporter,
+static bool would_leak(struct exporter *exporter,
 		       const struct conntrack_entry *entry)
 {
 	const struct settings *settings = &exporter->instance->settings;
@@ -118,7 +120,7 @@ static bool would_leak(const struct exporter *exporter,
 static void remove_if_leaking(const struct conntrack_entry *entry, void *ctx)
 {
 	const struct conntrack_tuple *tuple = &entry->tuple[CT_ORIGINAL];
-	const struct exporter *exporter = ctx;
+	struct exporter *exporter = ctx;
 
 	if (!tuple->key.ipv6 && !entry->has_zone &&
 	    would_leak(exporter, entry) &&
@@ -139,11 +141,11 @@ int export_flows(struct instance *instance, struct export_result *result)
 	if (!exporter.conntrack)
 		return 0;
 	traits_read(&exporter.traits);
-	exporter.routes = netlink_connect(NETLINK_ROUTE);
-	exporter.room = conntrack_room();
+	exporter.room = conntrack_room(true);
 	exporter.tcp_timeout = conntrack_timeout(true);
 	error = table_scan(&instance->table, export_flow, &exporter);
 	exporter.takes_busy = false;
+	exporter.room = conntrack_room(false);
 	error = error ?: table_scan(&instance->table, export_flow, &exporter)
 		      ?: ipsec_read_policies(&exporter.ipsec);
 	if (error || instance->settings.no_nat || !conntrack_count())

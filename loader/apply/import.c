@@ -13,12 +13,17 @@
 
 /* The monitor has other work too. */
 #define MAX_WANTED 1024
+#define ENTRIES_PER_CLOCK 256
 
 struct importer {
 	struct instance *instance;
 	struct import_result *result;
 	struct revalidation revalidation;
-	struct nl_sock *conntrack, *routes;
+	struct nl_sock *conntrack;
+	struct route_asker routes;
+	uint32_t now;
+	uint32_t seen; /* entries; the clock is read for every so many */
+	bool table_was_empty;
 	int error;
 };
 
@@ -26,14 +31,13 @@ static void importer_close(struct importer *importer)
 {
 	revalidation_close(&importer->revalidation);
 	free_socket(&importer->conntrack);
-	free_socket(&importer->routes);
+	free_socket(&importer->routes.socket);
 }
 
 static int importer_open(struct importer *importer)
 {
 	importer->conntrack = conntrack_connect();
-	importer->routes = netlink_connect(NETLINK_ROUTE);
-	if (!importer->conntrack || !importer->routes)
+	if (!importer->conntrack)
 		return fail(-EIO, "cannot open a netlink socket for conntrack");
 	return revalidation_open(&importer->revalidation, importer->instance,
 				 importer->instance->settings.filtering);
@@ -52,11 +56,11 @@ static bool may_be_imported(const struct conntrack_entry *entry)
 			: has_ports(key->protocol) || !key_ports(key));
 }
 
-static struct xnat_flow_end end_of(const struct importer *importer,
+static struct xnat_flow_end end_of(struct importer *importer,
 				   const struct conntrack_entry *entry, int dir)
 {
 	const uint32_t ifindex = routes_ask_interface(
-		importer->routes, entry->tuple[dir].key.tuple.saddr);
+		&importer->routes, entry->tuple[dir].key.tuple.saddr);
 	const struct xnat_attachment *iface =
 		instance_iface(importer->instance, ifindex);
 	const bool replied = entry->status & IPS_SEEN_REPLY;
@@ -71,7 +75,7 @@ static struct xnat_flow_end end_of(const struct importer *importer,
 }
 
 /* The first packet each way goes through the kernel, which shows if the rest need not. */
-static bool make_flow(const struct importer *importer,
+static bool make_flow(struct importer *importer,
 		      const struct conntrack_entry *entry,
 		      struct xnat_flow *flow)
 {
@@ -96,7 +100,9 @@ static bool make_flow(const struct importer *importer,
 	}
 	if (protocol == IPPROTO_TCP && !tcp_is_established(flow))
 		flow->timer = XNAT_TIMER_TRANSITORY;
-	table_now(&importer->instance->table, &flow->seen);
+	if (importer->seen++ % ENTRIES_PER_CLOCK == 0)
+		table_now(&importer->instance->table, &importer->now);
+	flow->seen = importer->now;
 	flow->kernel_seen = short_stamp(flow->seen);
 	return flow->end[XNAT_INSIDE].role == XNAT_LAN &&
 	       flow->end[XNAT_OUTSIDE].role == XNAT_WAN;
@@ -164,7 +170,7 @@ static void choose_origin(const struct importer *importer,
 		*flow = own;
 }
 
-/* One that netfilter no longer translates that way gives way. */
+/* One that has finished, or that netfilter no longer translates that way, gives way. */
 static bool is_present(const struct importer *importer,
 		       const struct xnat_flow *flow)
 {
@@ -172,13 +178,15 @@ static bool is_present(const struct importer *importer,
 	struct xnat_flow found;
 	struct xnat_half half;
 
-	if (!table_find(table, &flow->key[XNAT_INSIDE], &half) ||
-	    map_read(table->maps, MAP_FLOWS, half.flow, &found) ||
-	    found.state <= XNAT_FINISHED)
+	/* A walk may come to an entry twice, unless that has been replaced. */
+	if ((importer->table_was_empty && flow->origin != XNAT_NETFILTER) ||
+	    !table_find(table, &flow->key[XNAT_INSIDE], &half) ||
+	    map_read(table->maps, MAP_FLOWS, half.flow, &found))
 		return false;
-	if (found.origin != XNAT_NETFILTER ||
-	    (flow->origin == XNAT_NETFILTER &&
-	     memcmp(found.key, flow->key, sizeof(found.key)) == 0))
+	if (found.state > XNAT_FINISHED &&
+	    (found.origin != XNAT_NETFILTER ||
+	     (flow->origin == XNAT_NETFILTER &&
+	      memcmp(found.key, flow->key, sizeof(found.key)) == 0)))
 		return true;
 	table_evict_rivals(table, &found, true);
 	return false;
@@ -239,13 +247,16 @@ int import_all(struct instance *instance, struct import_result *result)
 {
 	struct importer importer CLEANUP(
 		importer_close) = { .instance = instance, .result = result };
+	struct xnat_table state;
 	int error;
 
 	if (instance->settings.no_nat || !conntrack_count())
 		return 0;
-	error = importer_open(&importer);
+	error = importer_open(&importer)
+			?: table_state(&instance->table, &state);
 	if (error)
 		return error;
+	importer.table_was_empty = !state.used;
 	error = conntrack_walk(IPS_SRC_NAT, IPS_SRC_NAT, import_entry,
 			       &importer)
 			?: conntrack_walk(IPS_DST_NAT, IPS_NAT_MASK,

@@ -88,13 +88,16 @@ int table_enter(struct table *table, enum xnat_operation operation,
 	bool has_made_room = false;
 
 	request.flow.state = state;
-	if (state > XNAT_FINISHED && operation != XNAT_ADOPT)
+	if (state > XNAT_FINISHED && operation == XNAT_RESTORE)
 		table_evict_rivals(table, flow, false);
 	for (int i = 0; i < ENTER_TRIES; i++) {
 		outcome = control_run(table, &request);
 		if (outcome == XNAT_DROP_TABLE_FULL && state > XNAT_FINISHED &&
 		    !has_made_room && make_room(table))
 			has_made_room = true;
+		else if (outcome == XNAT_DROP_NO_PORT &&
+			 operation == XNAT_IMPORT && !i)
+			table_evict_rivals(table, flow, false);
 		else if (outcome != XNAT_DROP_INTERNAL)
 			break;
 	}

@@ -111,7 +111,7 @@ static void warn_of_lan(const struct instance *instance,
 			warn("%s and %s have overlapping subnets, so some hosts cannot be reached. Give the LAN another subnet.",
 			     lan->name, wan->name);
 		if (is_shadowed(env, lan, wan, &culprit)) {
-			warn("a masquerade or SNAT rule in table %s, chain %s translates traffic from %s, so xnat cannot offload that traffic. Delete the rule.",
+			warn("a masquerade or SNAT rule in table %s, chain %s translates new connections from %s before xnat can, which is slower. Delete the rule; no connection will be cut.",
 			     culprit.chain->table->name, culprit.chain->name,
 			     lan->name);
 			return;

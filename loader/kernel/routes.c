@@ -163,7 +163,7 @@ struct route_answer routes_lookup(const struct route_query *query)
 	return ask_route(socket, query);
 }
 
-uint32_t routes_ask_interface(struct nl_sock *socket, __be32 addr)
+static uint32_t ask_interface(struct nl_sock *socket, __be32 addr)
 {
 	return ask_route(socket, &(struct route_query){ .to = addr }).ifindex;
 }
@@ -172,7 +172,26 @@ uint32_t routes_interface_to(__be32 addr)
 {
 	struct nl_sock *socket AUTO_SOCKET = netlink_connect(NETLINK_ROUTE);
 
-	return routes_ask_interface(socket, addr);
+	return ask_interface(socket, addr);
+}
+
+uint32_t routes_ask_interface(struct route_asker *asker, __be32 addr)
+{
+	typeof(*asker->answers) *answer =
+		&asker->answers[ntohl(addr) * 0x9e3779b1U >>
+				(32 - ROUTE_ASKER_BITS)];
+
+	if (!asker->socket) {
+		asker->socket = netlink_connect(NETLINK_ROUTE);
+		if (!asker->socket)
+			return 0;
+		nl_socket_disable_msg_peek(asker->socket);
+	}
+	if (answer->addr != addr) {
+		answer->addr = addr;
+		answer->ifindex = ask_interface(asker->socket, addr);
+	}
+	return answer->ifindex;
 }
 
 /* Only a default route covers 240/4. */

@@ -45,9 +45,19 @@ struct route_answer {
 };
 
 struct route_answer routes_lookup(const struct route_query *query);
+#define ROUTE_ASKER_BITS 8
+
+/* For many lookups in a moment, as it remembers answers. It starts as zeros. */
+struct route_asker {
+	struct nl_sock *socket; /* for the caller to free */
+	struct {
+		__be32 addr;
+		uint32_t ifindex;
+	} answers[1 << ROUTE_ASKER_BITS];
+};
+
+uint32_t routes_ask_interface(struct route_asker *asker, __be32 addr);
 /* The interface that the router would send by, or 0. */
 uint32_t routes_interface_to(__be32 addr);
-/* The same, for a caller that asks often. */
-uint32_t routes_ask_interface(struct nl_sock *socket, __be32 addr);
 /* The same for its default route. */
 uint32_t routes_uplink(void);
