@@ -51,7 +51,8 @@ INLINE bool filtering_admits(const struct run *run, const struct xnat_key *key,
 	    key->protocol == IPPROTO_ICMP)
 		return false;
 	binding = binding_find(&permit.port);
-	if (!binding || binding->inside_addr == key->tuple.daddr ||
+	if (!binding || binding->is_netfilters ||
+	    binding->inside_addr == key->tuple.daddr ||
 	    (features.filtering != XNAT_FILTER_ADDRESS_PORT &&
 	     expiry_has_passed(binding->expires, run->now)) ||
 	    (!hairpin && features.filtering == XNAT_FILTER_ADDRESS &&

@@ -238,6 +238,7 @@ INLINE void binding_get(const struct run *run, struct binding_change *change,
 		binding->inside_addr = key->tuple.saddr;
 		binding->inside_port = key->tuple.sport;
 		binding->expires = 0;
+		binding->is_netfilters = false;
 	} else {
 		return;
 	}

@@ -82,15 +82,17 @@ INLINE void adopt_finish(const struct run *run, struct insertion *new,
 	const struct xnat_port port = flow_port_of(&new->flow, XNAT_INSIDE);
 	const struct xnat_half *half = half_at(new->slot, XNAT_INSIDE);
 	const struct xnat_flow *flow = map_at(&xnat_flows, new->slot);
-	const struct xnat_binding *binding;
+	struct xnat_binding *binding;
 
 	if (!half || !flow)
 		return;
 	insert_finish(new);
 	binding = binding_at(half->binding);
-	if (binding && binding_is_for(binding, key) &&
-	    port.port != key->tuple.sport)
-		binding_move(key, port.addr, port.port, BPF_NOEXIST);
+	if (binding && binding_is_for(binding, key)) {
+		binding->is_netfilters |= flow->origin == XNAT_NETFILTER;
+		if (port.port != key->tuple.sport)
+			binding_move(key, port.addr, port.port, BPF_NOEXIST);
+	}
 	if (flags & XNAT_HOLDS_PORT << XNAT_OUTSIDE)
 		hairpin_get_port(run, new);
 	flow_extend_admission(flow, half->binding, true);

@@ -146,10 +146,12 @@ INLINE bool flow_rule_may_expire(const struct xnat_flow *flow)
 	return rules && rules->timed;
 }
 
+/* With neither a rule nor a pool, a fixed address is that of a WAN's other subnet. */
 INLINE bool flow_fits_wan(const struct xnat_flow *flow,
 			  const struct xnat_link *wan)
 {
-	return flow->flags & XNAT_FIXED_ADDR ||
+	return (flow->flags & XNAT_FIXED_ADDR &&
+		(features.address_count | flow->origin | wan->has_subnets)) ||
 	       wan->addr == flow->key[XNAT_OUTSIDE].tuple.daddr;
 }
 

@@ -47,6 +47,20 @@ INLINE enum xnat_outcome request_netfilter_flow(const struct tc_ctx *ctx)
 	return request_flow(ctx, XNAT_NAT);
 }
 
+/* Masquerade has given a host's packet the very tuple that its flow had from xnat. */
+INLINE void give_flow_to_netfilter(const struct tc_ctx *ctx)
+{
+	const struct tc_scratch *ingress = map_at(&xnat_work, HOOK_INGRESS);
+	struct xnat_flow *flow = ctx->ref.flow;
+
+	if (!ingress || flow->origin == XNAT_NETFILTER ||
+	    !words_equal(words_of(&ingress->packet.key),
+			 words_of(&flow->key[XNAT_INSIDE])))
+		return;
+	flow->origin = XNAT_NETFILTER;
+	bpf_map_push_elem(&xnat_to_import, &ctx->packet->key, BPF_EXIST);
+}
+
 /* The router's own packet needs a flow only if another has its very tuple. */
 INLINE enum xnat_outcome classify_local(struct tc_ctx *ctx)
 {
@@ -65,6 +79,9 @@ INLINE enum xnat_outcome classify_local(struct tc_ctx *ctx)
 			return request_flow(ctx, XNAT_LOCAL);
 	} else if (tc_find_flow(ctx, &reply) &&
 		   ctx->ref.flow->kind != XNAT_ROUTED) {
+		if (from_lan)
+			give_flow_to_netfilter(ctx);
+		verifier_merge();
 		if (ctx->ref.flow->origin == XNAT_NETFILTER)
 			return request_netfilter_flow(ctx);
 		if (has_ports(packet->key.protocol))

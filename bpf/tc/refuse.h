@@ -135,15 +135,11 @@ INLINE bool connection_is_gone(const struct tc_ctx *ctx)
 		 rule_clock() >= config.resets_from));
 }
 
-/* What IPsec has decrypted seems to come from a WAN, and is not answered in clear. */
 INLINE bool sender_may_be_told(const struct tc_ctx *ctx)
 {
-	const struct hook_state *hook = ctx->hook;
-
 	return features.nat && ctx->request->kind == XNAT_NAT &&
 	       !ctx->packet->has_options && !is_later_fragment(ctx->packet) &&
-	       (hook->in.role == XNAT_LAN ||
-		(hook->iif && !link_find(hook->iif)));
+	       ctx->hook->in.role == XNAT_LAN;
 }
 
 /* For a packet that got no flow. The kernel forwards what needs no translation. */

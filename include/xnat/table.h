@@ -52,7 +52,8 @@ struct xnat_binding {
 	__u32 next; /* in its bucket's chain, or 0 */
 	__be32 inside_addr;
 	__be16 inside_port;
-	__u16 pad;
+	bool is_netfilters; /* whose rules say who may send to it */
+	__u8 pad;
 	__u32 refcount;
 	__u32 active; /* those of its flows that are opening or established */
 	__u32 established;

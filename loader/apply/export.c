@@ -7,7 +7,6 @@
 #include "kernel/netfilter.h"
 #include "kernel/routes.h"
 #include "netfilter/entry.h"
-#include "netfilter/traits.h"
 #include "util/report.h"
 
 /* If conntrack cannot hold all, the flows that have spoken this lately come first. */
@@ -19,10 +18,10 @@ struct exporter {
 	struct export_result *result;
 	struct nl_sock *conntrack;
 	struct route_asker routes;
-	struct ruleset_traits traits;
 	struct ipsec_policies ipsec;
 	uint32_t room;
 	uint32_t tcp_timeout;
+	bool masquerades;
 	bool takes_busy;
 };
 
@@ -30,7 +29,6 @@ static void exporter_close(struct exporter *exporter)
 {
 	free_socket(&exporter->conntrack);
 	free_socket(&exporter->routes.socket);
-	traits_free(&exporter->traits);
 	ipsec_free_policies(&exporter->ipsec);
 }
 
@@ -54,7 +52,7 @@ static int export_flow(struct scan *scan, struct xnat_flow *flow, void *ctx)
 	if (flow->state <= XNAT_FINISHED || !scan_is_live(scan, flow) ||
 	    (scan_idle_seconds(scan, flow) < BUSY_SECONDS) !=
 		    exporter->takes_busy ||
-	    !(with_nat ? exporter->traits.has_nat_chain
+	    !(with_nat ? exporter->masquerades || flow->origin == XNAT_NETFILTER
 		       : flow_is_offloaded(flow)))
 		return 0;
 	addresses = scan_addresses(scan, flow);
@@ -89,6 +87,9 @@ static enum place place_of(struct exporter *exporter, __be32 addr)
 	const struct xnat_attachment *iface =
 		instance_iface(exporter->instance, ifindex);
 
+	/* The WAN may be down, or reached only by a policy rule. */
+	if (!ifindex && is_unicast(addr))
+		return PLACE_OUTSIDE;
 	if (ifindex <= LOOPBACK_IFINDEX)
 		return PLACE_OTHER;
 	return iface && iface->role == XNAT_WAN ? PLACE_OUTSIDE : PLACE_INSIDE;
@@ -128,19 +129,20 @@ static void remove_if_leaking(const struct conntrack_entry *entry, void *ctx)
 		exporter->result->removed++;
 }
 
-int export_flows(struct instance *instance, struct export_result *result)
+int export_flows(struct instance *instance, bool masquerades,
+		 struct export_result *result)
 {
 	struct exporter exporter CLEANUP(exporter_close) = {
 		.instance = instance,
 		.result = result,
 		.conntrack = netfilter_is_in_use() ? conntrack_connect() : NULL,
+		.masquerades = masquerades,
 		.takes_busy = true,
 	};
 	int error;
 
 	if (!exporter.conntrack)
 		return 0;
-	traits_read(&exporter.traits);
 	exporter.room = conntrack_room(true);
 	exporter.tcp_timeout = conntrack_timeout(true);
 	error = table_scan(&instance->table, export_flow, &exporter);

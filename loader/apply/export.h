@@ -11,4 +11,6 @@ struct export_result {
 		removed; /* entries whose packets would have left untranslated */
 };
 
-int export_flows(struct instance *instance, struct export_result *result);
+/* Unless it `masquerades`, netfilter gets back only the translations that were its own. */
+int export_flows(struct instance *instance, bool masquerades,
+		 struct export_result *result);

@@ -65,9 +65,12 @@ static struct xnat_flow_end end_of(struct importer *importer,
 		instance_iface(importer->instance, ifindex);
 	const bool replied = entry->status & IPS_SEEN_REPLY;
 
+	/* The WAN may be down, or reached only by a policy rule. */
+	const enum xnat_role other = ifindex ? XNAT_NO_ROLE : XNAT_WAN;
+
 	return (struct xnat_flow_end){
 		.ifindex = ifindex,
-		.role = iface ? iface->role : XNAT_NO_ROLE,
+		.role = ifindex && iface ? iface->role : other,
 		.has_sent = dir == CT_ORIGINAL || replied,
 		.acked = replied &&
 			 entry->tuple[dir].key.protocol == IPPROTO_TCP,
@@ -128,7 +131,7 @@ static bool set_address(const struct importer *importer, struct xnat_flow *flow,
 	map_read(maps, MAP_LINKS, flow->end[XNAT_OUTSIDE].ifindex, &wan);
 	if (addr != wan.addr)
 		flow->flags |= XNAT_FIXED_ADDR;
-	return true;
+	return flow->end[XNAT_OUTSIDE].ifindex;
 }
 
 static bool may_be_own(const struct importer *importer,
@@ -183,6 +186,11 @@ static bool is_present(const struct importer *importer,
 	    !table_find(table, &flow->key[XNAT_INSIDE], &half) ||
 	    map_read(table->maps, MAP_FLOWS, half.flow, &found))
 		return false;
+	/* Conntrack has not seen its FINs. */
+	if (found.origin == XNAT_NETFILTER &&
+	    found.timer == XNAT_TIMER_CLOSED &&
+	    memcmp(found.key, flow->key, sizeof(found.key)) == 0)
+		return true;
 	if (found.state > XNAT_FINISHED &&
 	    (found.origin != XNAT_NETFILTER ||
 	     (flow->origin == XNAT_NETFILTER &&
@@ -233,6 +241,7 @@ static void import_entry(const struct conntrack_entry *entry, void *ctx)
 		return;
 	}
 	importer->result->taken++;
+	importer->result->netfilters += flow.origin == XNAT_NETFILTER;
 	/* If this fails, or is killed, the monitor's next pass does it. */
 	if (flow.recheck[XNAT_INSIDE] == XNAT_RECHECK_DUE)
 		conntrack_delete(importer->conntrack,

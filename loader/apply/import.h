@@ -10,6 +10,7 @@
 
 struct import_result {
 	uint32_t taken;
+	uint32_t netfilters; /* those of them that it goes on translating */
 	uint32_t left; /* for want of room, or of its port */
 };
 

@@ -251,6 +251,18 @@ void publish_expects_restore(const struct instance *instance, bool expects)
 	map_write(&instance->maps, MAP_CONFIG, 0, &config);
 }
 
+void publish_no_resets(const struct instance *instance, uint32_t seconds)
+{
+	const uint32_t until = rule_ticks(clock_seconds() + seconds);
+	struct xnat_config config = {};
+
+	if (map_read(&instance->maps, MAP_CONFIG, 0, &config) ||
+	    config.resets_from >= until)
+		return;
+	config.resets_from = until;
+	map_write(&instance->maps, MAP_CONFIG, 0, &config);
+}
+
 static int publish_config(const struct instance *instance,
 			  const struct network *net)
 {

@@ -21,6 +21,8 @@ void publish_prune(const struct instance *instance);
 void publish_heartbeat(const struct instance *instance);
 /* While a restore is expected, a connection that has no flow is not reset. */
 void publish_expects_restore(const struct instance *instance, bool expects);
+/* The same for at least so many seconds. */
+void publish_no_resets(const struct instance *instance, uint32_t seconds);
 
 /* Expires the next hops that were cached for long, since a route may have changed. */
 void publish_nexthop_change(const struct instance *instance);

@@ -16,8 +16,10 @@ static int flush(const struct filter *filter)
 	if (lock_fd < 0)
 		return lock_fd;
 	result = instance_require_locked(&instance, NULL, lock_fd)
-			 ?: keepalive_end(&instance->table, filter_matches, filter) ?: table_flush(&instance->table, filter_matches,
-					filter);
+			 ?: keepalive_end(&instance->table, filter_matches,
+					  filter);
+	if (result >= 0)
+		result = table_flush(&instance->table, filter_matches, filter);
 	if (result > 0)
 		publish_expects_restore(instance, false);
 	return result;

@@ -85,6 +85,9 @@ static void print_imported(const struct import_result *imported)
 	if (imported->taken)
 		printf("connections taken over from netfilter's NAT: %u\n",
 		       imported->taken);
+	if (imported->netfilters)
+		printf("     %u of them match no setting of xnat's, and end if you delete your last NAT chain\n",
+		       imported->netfilters);
 }
 
 static void print_result(const struct command *command,

@@ -5,6 +5,7 @@
 #include "apply/unload.h"
 #include "cmd/verbs.h"
 #include "doctor/environment.h"
+#include "kernel/netfilter.h"
 #include "kernel/sysctl.h"
 #include "output/json.h"
 #include "state/lock.h"
@@ -69,7 +70,9 @@ static int hand_over(struct unloading *unloading)
 		return error;
 	unloading->was_forwarding = lan_forwards(instance);
 	unloading->masquerades = masquerades(instance, &net);
-	export_flows(instance, &unloading->exported);
+	export_flows(instance,
+		     unloading->masquerades || has_legacy_table("nat"),
+		     &unloading->exported);
 	/* The owner has put masquerade back, and so wants a router still. */
 	if (unloading->masquerades && unloading->exported.handed &&
 	    undo_log_intent() != INTENT_UNLOAD)

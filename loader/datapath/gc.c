@@ -26,10 +26,10 @@ static void sweep_close(struct sweep *sweep)
 static bool has_stale_entry(const struct scan *scan,
 			    const struct xnat_flow *flow)
 {
-	if (flow->kind != XNAT_NAT || flow->origin == XNAT_NETFILTER)
+	if (flow->kind == XNAT_LOCAL || flow->origin == XNAT_NETFILTER)
 		return false;
 	return flow->recheck[XNAT_INSIDE] | flow->recheck[XNAT_OUTSIDE] ||
-	       (flow->timer == XNAT_TIMER_TCP &&
+	       (flow->kind == XNAT_NAT && flow->timer == XNAT_TIMER_TCP &&
 		scan_may_have_entry(scan, flow));
 }
 
@@ -49,9 +49,11 @@ static int collect_if_due(struct scan *scan, struct xnat_flow *flow, void *ctx)
 		if (!flow_went_unanswered(flow, scan->config.second, scan->now))
 			return 0;
 	} else if (sweep->conntrack && has_stale_entry(scan, flow)) {
-		conntrack_delete(sweep->conntrack,
-				 &(struct conntrack_tuple){
-					 .key = flow->key[XNAT_INSIDE] });
+		struct conntrack_tuple tuple = { flow->key[XNAT_INSIDE],
+						 scan_addresses(scan, flow) };
+
+		tuple.key.tuple = flow_inside_tuple(flow, XNAT_INSIDE);
+		conntrack_delete(sweep->conntrack, &tuple);
 	}
 	sweep->request.indexes[sweep->count++] = scan->index;
 	return sweep->count == XNAT_GC_BATCH ? sweep_commit(sweep) : 0;

@@ -74,6 +74,7 @@ void prog_config_trim_for_xdp(struct prog_config *prog)
 	prog->features.nat = features.nat;
 	prog->features.stateless = features.stateless;
 	prog->features.filtering = features.filtering;
+	prog->features.address_count = !!features.address_count;
 	prog->features.host_flows = features.host_flows;
 	prog->features.host_share = features.host_share;
 	prog->features.host_inbound = features.host_inbound;

@@ -39,16 +39,21 @@ bool nftables_is_loaded(void)
 	return conntrack_max() || !access("/sys/module/nf_tables", F_OK);
 }
 
-bool has_legacy_table(const char *name)
+static bool lists_table(const char *path, const char *name)
 {
-	FILE *list CLEANUP(close_stream) =
-		fopen("/proc/net/ip_tables_names", "re");
+	FILE *list CLEANUP(close_stream) = fopen(path, "re");
 	char found[32];
 
 	while (list && fscanf(list, "%31s", found) == 1)
 		if (!name || strcmp(found, name) == 0)
 			return true;
 	return false;
+}
+
+bool has_legacy_table(const char *name)
+{
+	return lists_table("/proc/net/ip_tables_names", name) ||
+	       (!name && lists_table("/proc/net/ip6_tables_names", NULL));
 }
 
 static int note_table(struct nl_msg *message, void *found)

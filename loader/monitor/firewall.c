@@ -15,6 +15,7 @@
 #define WHOLE_INTERVAL_MS 500
 #define SILENT_INTERVAL_MS 50000
 #define TICK_SECONDS 5
+#define IMPORT_HOLD_SECONDS 3
 #define NO_GENERATION UINT32_MAX
 
 static const uint32_t pass_interval_ms[] = {
@@ -119,6 +120,22 @@ static void import(struct firewall *firewall, struct instance *instance,
 		pass_at_once(firewall);
 }
 
+static bool is_netfilters(const struct xnat_flow *flow,
+			  const struct xnat_addresses6 *addresses,
+			  const void *ctx)
+{
+	(void)addresses;
+	(void)ctx;
+	return flow->origin == XNAT_NETFILTER;
+}
+
+/* With no NAT chain, the kernel translates by its entries no more. */
+static void end_netfilters_flows(struct table *table)
+{
+	if (keepalive_end(table, is_netfilters, NULL) > 0)
+		table_flush(table, is_netfilters, NULL);
+}
+
 /* Returns the generation that it has acted on. */
 static uint32_t apply_changes(struct firewall *firewall,
 			      struct instance *instance,
@@ -135,6 +152,8 @@ static uint32_t apply_changes(struct firewall *firewall,
 		if (firewall->has_imports || import_is_wanted(instance))
 			import(firewall, instance, import_all);
 		traits_read(&firewall->traits);
+		if (!firewall->traits.has_nat_chain)
+			end_netfilters_flows(&instance->table);
 		firewall->has_imports = false;
 		firewall->is_in_use = netfilter_is_in_use();
 	}
@@ -154,7 +173,8 @@ static void tick(struct firewall *firewall, struct instance *instance,
 				     renews ? 3 * RECHECK_RENEW_SECONDS
 					    : TICK_SECONDS);
 	if (firewall->traits.uses_ct_mark)
-		keepalive_marked(&instance->table);
+		keepalive_marked(&instance->table,
+				 !instance->settings.no_recheck);
 }
 
 static void run_pass(struct firewall *firewall, struct instance *instance,
@@ -186,7 +206,8 @@ void firewall_step(struct firewall *firewall, struct instance *instance,
 		firewall->last_whole = clock_milliseconds() - WHOLE_INTERVAL_MS;
 	join(firewall, instance, listener);
 	/* iptables-legacy sends no event. */
-	if (is_tick && !firewall->is_in_use && has_legacy_table(NULL))
+	if (is_tick &&
+	    firewall->traits.has_legacy_tables != has_legacy_table(NULL))
 		firewall->changes.any = firewall->changes.rules = true;
 	if (is_tick && firewall->is_in_use)
 		tick(firewall, instance, renews);
@@ -194,12 +215,15 @@ void firewall_step(struct firewall *firewall, struct instance *instance,
 		generation = apply_changes(firewall, instance, listener);
 	if (import_is_wanted(instance)) {
 		firewall->has_imports = true;
+		/* Such a connection has no flow yet, and its packets may skip that NAT. */
+		publish_no_resets(instance, IMPORT_HOLD_SECONDS);
 		import(firewall, instance, import_wanted);
 	}
 	if (is_first ||
 	    (is_tick && firewall->is_in_use && !firewall->has_failed) ||
 	    !left_ms(firewall->last_pass, pass_interval_ms[firewall->work]))
-		run_pass(firewall, instance, renews);
+		run_pass(firewall, instance,
+			 renews || generation != NO_GENERATION);
 	if (generation != NO_GENERATION)
 		publish_ruleset(instance, generation);
 }

@@ -75,7 +75,7 @@ static void take_elements(struct reading *reading, struct nlmsghdr *header)
 	const struct nlattr *element;
 	int left;
 
-	if (!set || !list) {
+	if (!set || set->has_other_keys || !list) {
 		reading->changes->all_flows = true;
 		return;
 	}

@@ -28,6 +28,9 @@ static struct conntrack_entry entry_of(const struct xnat_flow *flow,
 		.tcp_state = TCP_CONNTRACK_ESTABLISHED,
 	};
 
+	/* GRE's tracker has no timeout for an entry that no packet made. */
+	if (flow->key[XNAT_INSIDE].protocol == IPPROTO_GRE)
+		entry.status |= IPS_FIXED_TIMEOUT;
 	for (uint32_t dir = 0; dir < CT_DIRECTIONS; dir++) {
 		const uint32_t side = (flow->originator ^ dir) & 1;
 		struct conntrack_tuple *tuple = &entry.tuple[dir];
@@ -68,7 +71,7 @@ static bool translates_alike(const struct conntrack_entry *found,
 static int update(struct nl_sock *socket, struct conntrack_entry *found,
 		  const struct conntrack_entry *wanted)
 {
-	found->status |= wanted->status;
+	found->status |= wanted->status & ~IPS_FIXED_TIMEOUT;
 	found->timeout = wanted->timeout;
 	if (found->tcp_state < TCP_CONNTRACK_ESTABLISHED)
 		found->tcp_state = TCP_CONNTRACK_ESTABLISHED;

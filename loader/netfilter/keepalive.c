@@ -15,6 +15,7 @@ struct keepalive {
 		[2]; /* conntrack's own: of other protocols, and of TCP */
 	flow_test *test;
 	const void *ctx;
+	int ended;
 	VECTOR(struct xnat_key) newly_marked;
 };
 
@@ -148,7 +149,7 @@ static bool is_newly_marked(const struct xnat_flow *flow,
 		       compare_keys);
 }
 
-int keepalive_marked(struct table *table)
+int keepalive_marked(struct table *table, bool rechecks)
 {
 	struct keepalive keepalive CLEANUP(keepalive_close) = {
 		.table = table,
@@ -160,31 +161,34 @@ int keepalive_marked(struct table *table)
 	conntrack_walk(IPS_SEEN_REPLY, IPS_SEEN_REPLY | IPS_NAT_MASK,
 		       renew_marked, &keepalive);
 	VECTOR_SORT(keepalive.newly_marked, compare_keys);
-	return keepalive.newly_marked.count
+	return rechecks && keepalive.newly_marked.count
 		       ? recheck_mark(table, is_newly_marked, &keepalive)
 		       : 0;
 }
 
 static int end_translated(struct scan *scan, struct xnat_flow *flow, void *ctx)
 {
-	const struct keepalive *keepalive = ctx;
+	struct keepalive *keepalive = ctx;
 	const struct conntrack_tuple tuple = { .key = flow->key[XNAT_INSIDE] };
 
 	if (flow->origin == XNAT_NETFILTER && scan_is_live(scan, flow) &&
-	    keepalive->test(flow, &tuple.addresses, keepalive->ctx))
+	    keepalive->test(flow, &tuple.addresses, keepalive->ctx)) {
 		conntrack_delete(keepalive->conntrack, &tuple);
+		keepalive->ended++;
+	}
 	return 0;
 }
 
 int keepalive_end(struct table *table, flow_test *test, const void *ctx)
 {
 	struct keepalive keepalive CLEANUP(keepalive_close) = {
-		.conntrack = conntrack_count() ? conntrack_connect() : NULL,
+		.conntrack = conntrack_connect(),
 		.test = test,
 		.ctx = ctx,
 	};
 
 	return keepalive.conntrack
 		       ? table_scan(table, end_translated, &keepalive)
+				 ?: keepalive.ended
 		       : 0;
 }

@@ -12,7 +12,7 @@
  * `seconds`. Ends those whose entries have been deleted.
  */
 int keepalive_translated(struct table *table, uint32_t seconds);
-/* A flow with a new mark becomes due, as that may now change its route. Returns how many. */
-int keepalive_marked(struct table *table);
-/* Deletes netfilter's translations of the flows that pass the test. */
+/* With `rechecks`, a flow with a new mark becomes due, as that may change its route. */
+int keepalive_marked(struct table *table, bool rechecks);
+/* Deletes netfilter's translations of the flows that pass the test. Returns how many. */
 int keepalive_end(struct table *table, flow_test *test, const void *ctx);

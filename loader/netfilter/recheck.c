@@ -10,7 +10,10 @@
 /* Sixteenths of conntrack's table. Above CROWDED, silent flows give their entries back. */
 #define ROOM_FOR_IDLE 6
 #define CROWDED 8
+#define ROOM_FOR_DROPPED 14
 #define ROOM_FOR_ACTIVE 15
+/* However full it is, rechecks may take so many from entries that the kernel can evict. */
+#define OWN_SHARE 4
 
 /* How long an armed flow may hold an entry that is needed; less if one side has passed. */
 #define PATIENCE_MS 1500
@@ -21,7 +24,9 @@ struct pass {
 	struct nl_sock *conntrack; /* NULL if the kernel has none */
 	uint32_t entries, max_entries;
 	enum recheck_work work;
-	bool has_idle_flows; /* that are due */
+	uint32_t own_entries; /* at most */
+	bool has_due_flows;
+	bool is_full;
 	int error; /* libnl's */
 };
 
@@ -42,6 +47,14 @@ static bool is_below(const struct pass *pass, uint32_t sixteenths)
 {
 	return 16 * (uint64_t)pass->entries <
 	       (uint64_t)pass->max_entries * sixteenths;
+}
+
+static bool has_room_for_active(const struct pass *pass)
+{
+	return !pass->is_full &&
+	       (is_below(pass, ROOM_FOR_ACTIVE) ||
+		16 * (uint64_t)pass->own_entries <
+			(uint64_t)pass->max_entries * OWN_SHARE);
 }
 
 static void note_work(struct pass *pass, enum recheck_work work)
@@ -98,7 +111,22 @@ static bool due_side_is_active(struct scan *scan, const struct xnat_flow *flow)
 	return false;
 }
 
-/* Returns whether its packets may go to the kernel. One that is not offloaded has an entry. */
+/* One that is not offloaded has an entry, and conntrack refuses ICMPv6 in IPv4. */
+static bool needs_entry(const struct pass *pass, const struct xnat_flow *flow)
+{
+	const struct xnat_key *key = &flow->key[XNAT_INSIDE];
+
+	return pass->conntrack && flow_is_offloaded(flow) &&
+	       (key->ipv6 || key->protocol != XNAT_ICMP6);
+}
+
+/* Netfilter's own translation keeps its entry all along. */
+static bool takes_room(const struct pass *pass, const struct xnat_flow *flow)
+{
+	return needs_entry(pass, flow) && flow->origin != XNAT_NETFILTER;
+}
+
+/* Returns whether its packets may go to the kernel. */
 static bool provide_entry(struct pass *pass, struct scan *scan,
 			  const struct xnat_flow *flow, bool may_add)
 {
@@ -106,7 +134,7 @@ static bool provide_entry(struct pass *pass, struct scan *scan,
 	struct xnat_addresses6 addresses;
 	int error;
 
-	if (!pass->conntrack || !flow_is_offloaded(flow))
+	if (!needs_entry(pass, flow))
 		return true;
 	if (pass->error)
 		return false;
@@ -115,11 +143,13 @@ static bool provide_entry(struct pass *pass, struct scan *scan,
 				scan_seconds_left(scan, flow) +
 					2 * RECHECK_RENEW_SECONDS,
 				by_netfilter, may_add && !by_netfilter);
-	if (!error && may_add)
+	if (!error && may_add && !by_netfilter) {
 		pass->entries++;
+		pass->own_entries++;
+	}
 	if (error == -NLE_NOMEM)
-		pass->entries = pass->max_entries;
-	else if (error != -NLE_OBJ_NOTFOUND && error != -NLE_EXIST)
+		pass->is_full = true;
+	else if (error && error != -NLE_OBJ_NOTFOUND && error != -NLE_EXIST)
 		pass->error = error;
 	/* Netfilter has dropped its translation, and will judge the packets as new. */
 	return !error || (by_netfilter && error == -NLE_OBJ_NOTFOUND);
@@ -140,7 +170,7 @@ static void take_entry_back(struct pass *pass, struct scan *scan,
 	const struct conntrack_tuple tuple = entry_tuple(flow, &addresses);
 	struct conntrack_entry entry;
 
-	if (!pass->conntrack || !flow_is_offloaded(flow))
+	if (!needs_entry(pass, flow))
 		return;
 	if (flow->origin == XNAT_NETFILTER ||
 	    (pass->options.keeps_marks &&
@@ -182,62 +212,89 @@ static bool has_outstayed(const struct scan *scan, const struct xnat_flow *flow)
 	       ms * scan->config.second / 1000;
 }
 
-/* A side that is silent becomes due again. One that the firewall drops needs no entry. */
+/* Both sides go to the kernel, so that either can make a new entry once it is accepted. */
+static void release_dropped(struct pass *pass, struct scan *scan,
+			    struct xnat_flow *flow)
+{
+	change_sides(flow, XNAT_RECHECK_NONE, XNAT_RECHECK_DUE);
+	change_sides(flow, XNAT_RECHECK_DONE, XNAT_RECHECK_DUE);
+	change_sides(flow, XNAT_RECHECK_DUE, XNAT_RECHECK_ARMED);
+	invalidate_armed_sides(scan, flow);
+	take_entry_back(pass, scan, flow);
+}
+
+static void release_silent(struct pass *pass, struct scan *scan,
+			   struct xnat_flow *flow)
+{
+	change_sides(flow, XNAT_RECHECK_ARMED, XNAT_RECHECK_DUE);
+	pass->has_due_flows = true;
+	if (has_side(flow, XNAT_RECHECK_SENT))
+		return;
+	change_sides(flow, XNAT_RECHECK_DONE, XNAT_RECHECK_NONE);
+	take_entry_back(pass, scan, flow);
+}
+
 static void tend_armed(struct pass *pass, struct scan *scan,
 		       struct xnat_flow *flow)
 {
-	const bool crowded = pass->conntrack && !is_below(pass, CROWDED) &&
-			     flow_is_offloaded(flow) &&
-			     flow->origin != XNAT_NETFILTER;
+	const bool is_dropped = has_side(flow, XNAT_RECHECK_SENT);
 
+	if (!flow_is_offloaded(flow))
+		return;
 	/* This also makes an entry that a killed command did not get to. */
-	if (pass->options.renews && is_below(pass, ROOM_FOR_ACTIVE) &&
-	    scan_idle_seconds(scan, flow) < 2 * RECHECK_RENEW_SECONDS)
-		provide_entry(pass, scan, flow, true);
+	if (pass->options.renews &&
+	    scan_idle_seconds(scan, flow) < 2 * RECHECK_RENEW_SECONDS) {
+		if (!provide_entry(pass, scan, flow, false) &&
+		    is_below(pass, ROOM_FOR_DROPPED - 1))
+			provide_entry(pass, scan, flow, true);
+	}
 	if (!has_outstayed(scan, flow)) {
 		invalidate_armed_sides(scan, flow);
 		note_work(pass, RECHECK_SETTLING);
-	} else if (crowded) {
-		if (!has_side(flow, XNAT_RECHECK_SENT))
-			change_sides(flow, XNAT_RECHECK_ARMED,
-				     XNAT_RECHECK_DUE);
-		take_entry_back(pass, scan, flow);
-		flow->kernel_seen = short_stamp(scan->now);
-		note_work(pass, RECHECK_WATCHING);
+	} else if (takes_room(pass, flow) &&
+		   !is_below(pass, is_dropped ? ROOM_FOR_DROPPED : CROWDED)) {
+		(is_dropped ? release_dropped : release_silent)(pass, scan,
+								flow);
+		return;
 	}
-}
-
-static void tend_due(struct pass *pass, struct scan *scan,
-		     struct xnat_flow *flow)
-{
-	if (!due_side_is_active(scan, flow))
-		pass->has_idle_flows = true;
-	else if ((flow->origin == XNAT_NETFILTER || !pass->conntrack ||
-		  !flow_is_offloaded(flow) || is_below(pass, ROOM_FOR_ACTIVE) ||
-		  has_side(flow, XNAT_RECHECK_SENT)) &&
-		 provide_entry(pass, scan, flow, true))
-		arm(pass, scan, flow);
-	else
-		note_work(pass, RECHECK_WAITING);
+	pass->own_entries += takes_room(pass, flow);
 }
 
 static int tend(struct scan *scan, struct xnat_flow *flow, void *ctx)
 {
 	const enum xnat_recheck furthest =
 		MAX(flow->recheck[XNAT_INSIDE], flow->recheck[XNAT_OUTSIDE]);
+	struct pass *pass = ctx;
 
 	if (furthest == XNAT_RECHECK_NONE)
 		return 0;
 	if (furthest == XNAT_RECHECK_DONE) {
-		take_entry_back(ctx, scan, flow);
+		take_entry_back(pass, scan, flow);
 		change_sides(flow, XNAT_RECHECK_DONE, XNAT_RECHECK_NONE);
 	} else if (flow->state <= XNAT_FINISHED || !scan_is_live(scan, flow)) {
-		stop_offloading(ctx, scan, flow);
+		stop_offloading(pass, scan, flow);
 	} else if (has_side(flow, XNAT_RECHECK_DUE)) {
-		tend_due(ctx, scan, flow);
+		pass->has_due_flows = true;
 	} else {
-		tend_armed(ctx, scan, flow);
+		tend_armed(pass, scan, flow);
 	}
+	return 0;
+}
+
+static int arm_active(struct scan *scan, struct xnat_flow *flow, void *ctx)
+{
+	struct pass *pass = ctx;
+
+	if (!has_side(flow, XNAT_RECHECK_DUE))
+		return 0;
+	if (!has_side(flow, XNAT_RECHECK_SENT) &&
+	    !due_side_is_active(scan, flow))
+		pass->has_due_flows = true;
+	else if ((!takes_room(pass, flow) || has_room_for_active(pass)) &&
+		 provide_entry(pass, scan, flow, true))
+		arm(pass, scan, flow);
+	else
+		note_work(pass, RECHECK_WAITING);
 	return 0;
 }
 
@@ -248,8 +305,7 @@ static int arm_idle(struct scan *scan, struct xnat_flow *flow, void *ctx)
 
 	if (!has_side(flow, XNAT_RECHECK_DUE) || !scan_is_live(scan, flow))
 		return 0;
-	if ((flow->origin == XNAT_NETFILTER || !pass->conntrack ||
-	     is_below(pass, ROOM_FOR_IDLE)) &&
+	if ((!takes_room(pass, flow) || is_below(pass, ROOM_FOR_IDLE)) &&
 	    provide_entry(pass, scan, flow, true))
 		arm(pass, scan, flow);
 	else
@@ -271,7 +327,11 @@ int recheck_pass(struct table *table, struct recheck_options options)
 	struct pass pass CLEANUP(pass_close) = pass_open(options);
 	int error = table_scan(table, tend, &pass);
 
-	if (!error && pass.has_idle_flows && pass.work != RECHECK_WAITING)
+	if (!error && pass.has_due_flows) {
+		pass.has_due_flows = false;
+		error = table_scan(table, arm_active, &pass);
+	}
+	if (!error && pass.has_due_flows && pass.work != RECHECK_WAITING)
 		error = table_scan(table, arm_idle, &pass);
 	return error ?: pass_result(&pass);
 }
@@ -296,6 +356,7 @@ static int mark(struct scan *scan, struct xnat_flow *flow, void *ctx)
 {
 	struct marking *marking = ctx;
 	struct xnat_addresses6 addresses;
+	bool has_entry;
 
 	if (!may_be_rechecked(flow, marking->at_once) ||
 	    !scan_is_live(scan, flow))
@@ -304,13 +365,15 @@ static int mark(struct scan *scan, struct xnat_flow *flow, void *ctx)
 	if (marking->test && !marking->test(flow, &addresses, marking->ctx))
 		return 0;
 	marking->count++;
+	/* One that is amid a recheck has its entry, and must not wait for room. */
+	has_entry = has_side(flow, XNAT_RECHECK_DONE) &&
+		    flow->state > XNAT_FINISHED;
 	change_sides(flow, XNAT_RECHECK_NONE, XNAT_RECHECK_DUE);
 	change_sides(flow, XNAT_RECHECK_DONE, XNAT_RECHECK_DUE);
-	if (marking->at_once) {
-		if (flow->state > XNAT_FINISHED)
-			provide_entry(marking->at_once, scan, flow, true);
-		arm(marking->at_once, scan, flow);
-	}
+	if (marking->at_once && flow->state > XNAT_FINISHED)
+		provide_entry(marking->at_once, scan, flow, true);
+	if (marking->at_once || has_entry)
+		arm(marking->at_once ?: &(struct pass){}, scan, flow);
 	return 0;
 }
 

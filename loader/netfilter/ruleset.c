@@ -211,7 +211,8 @@ static int take_message(struct nl_msg *message, void *ctx)
 	const uint8_t family = nft_family(nlmsg_hdr(message));
 	struct nl_msg **kept;
 
-	if (family != NFPROTO_IPV4 && family != NFPROTO_INET)
+	if (family != NFPROTO_IPV4 && family != NFPROTO_INET &&
+	    !(family == NFPROTO_IPV6 && dump->ruleset->with_ipv6))
 		return NL_OK;
 	/* NOLINTNEXTLINE(bugprone-sizeof-expression): of pointers. */
 	kept = VECTOR_ADD(dump->ruleset->messages);
@@ -285,7 +286,7 @@ void ruleset_free(struct ruleset *ruleset)
 	VECTOR_FREE(ruleset->tables);
 	VECTOR_FREE(ruleset->messages);
 	free_socket(&ruleset->socket);
-	*ruleset = (struct ruleset){};
+	*ruleset = (struct ruleset){ .with_ipv6 = ruleset->with_ipv6 };
 }
 
 const struct nft_set *ruleset_set(struct ruleset *ruleset,

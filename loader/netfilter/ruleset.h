@@ -46,6 +46,7 @@ struct ruleset {
 	VECTOR(struct nft_chain) chains;
 	VECTOR(struct nft_rule) rules;
 	VECTOR(struct nft_set) sets;
+	bool with_ipv6; /* set by the caller, to read the tables of IPv6 too */
 	bool untracks; /* some rule keeps packets from conntrack */
 };
 

@@ -68,10 +68,10 @@ static void note_set(struct ruleset_traits *traits,
 	for_each_item(set, ruleset->sets)
 		if (set->table == table && strcmp(set->name, name) == 0)
 			traits->changes_silently |= set->is_dynamic;
-	if (found && by_address)
-		found->is_used = true;
-	else if (found)
-		*found = traits->sets.items[--traits->sets.count];
+	if (!found)
+		return;
+	found->is_used = true;
+	found->has_other_keys |= !by_address;
 }
 
 /* iptables-nft's extensions. Any of these may give another answer with no event. */
@@ -131,17 +131,40 @@ static void note_rule(struct ruleset_traits *traits,
 	}
 }
 
+/* Such a set need not be declared so, and any chain may fill it. */
+static void find_filled_sets(struct ruleset *ruleset,
+			     const struct nft_rule *rule)
+{
+	const struct nlattr *expression;
+	int left;
+
+	nla_for_each_nested(expression, rule->expressions, left) {
+		const char *name =
+			nft_text(nft_child(expression, NFTA_EXPR_DATA),
+				 NFTA_DYNSET_SET_NAME);
+
+		if (!is_named(expression, "dynset"))
+			continue;
+		for_each_item(set, ruleset->sets)
+			set->is_dynamic |= set->table == rule->chain->table &&
+					   strcmp(set->name, name) == 0;
+	}
+}
+
 void traits_read(struct ruleset_traits *traits)
 {
-	struct ruleset ruleset CLEANUP(ruleset_free) = {};
-	const bool is_unknown =
-		!ruleset_read(&ruleset) || has_legacy_table(NULL);
+	struct ruleset ruleset CLEANUP(ruleset_free) = { .with_ipv6 = true };
+	const bool has_legacy = has_legacy_table(NULL);
+	const bool is_unknown = !ruleset_read(&ruleset) || has_legacy;
 
-	traits_free(traits);
-	traits->changes_silently = traits->uses_ct_mark = is_unknown;
+	traits->sets.count = 0;
+	traits->has_legacy_tables = has_legacy;
+	traits->changes_silently = is_unknown;
+	traits->uses_ct_mark |= is_unknown;
 	traits->has_nat_chain = has_legacy_table("nat");
 	for_each_item(chain, ruleset.chains)
-		traits->has_nat_chain |= chain->is_nat;
+		traits->has_nat_chain |=
+			chain->is_nat && chain->table->family != NFPROTO_IPV6;
 	for_each_item(set, ruleset.sets) {
 		struct address_set *added =
 			set->table ? VECTOR_ADD(traits->sets) : NULL;
@@ -152,6 +175,8 @@ void traits_read(struct ruleset_traits *traits)
 			set_id(set->table->family, set->table->name, set->name);
 		added->has_intervals = set->has_intervals;
 	}
+	for_each_item(rule, ruleset.rules)
+		find_filled_sets(&ruleset, rule);
 	for_each_item(rule, ruleset.rules)
 		note_rule(traits, &ruleset, rule);
 }

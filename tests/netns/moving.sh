@@ -11,7 +11,6 @@ open_masqueraded() {
 	stream first-tcp C2 tcp "$S1" sport=4001
 	stream udp C1 udp "$S1" sport=4000
 	stream tcp C1 tcp "$S1" sport=4001
-	SEEN=$(seen_as udp)
 }
 
 expect_same_ports() {
@@ -197,4 +196,74 @@ test_netfilters_own_nat() {
 	succeeds xnat unload
 	tune R ipv4.ip_forward=1
 	moving "$ROUNDS" tcp
+}
+
+variants netfilters_rules_say_who_may_send native-stateful
+test_netfilters_rules_say_who_may_send() {
+	dnat "ip saddr $S1 udp dport 5000 dnat to $C1:7; ip saddr $S2 udp dport 5000 dnat to $C2:7"
+	permit forward "ct status dnat"
+	permit_marked
+	serve C1
+	serve C2
+	load --filtering endpoint
+	stream udp S1 udp "$W" dport=5000
+	retry flowing udp
+	ask S2 udp "$W" dport=5000
+	expect_match "who answered S2" "$ANSWER" "^C2 "
+}
+
+variants last_nat_chain_goes native-stateful
+test_last_nat_chain_goes() {
+	tune R ipv4.ip_forward=1
+	configure R "address add 203.0.113.9/24 dev wan0"
+	rules R <<<"table ip nat { chain out { type nat hook postrouting priority srcnat
+		oifname wan0 snat to 203.0.113.9; }; }"
+	stream udp C1 udp "$S1" sport=4000
+	load
+	expect_match "load" "$OUT" "1 of them match no setting"
+	rules R <<<"delete table ip nat"
+	wait_for "a flow of xnat's own" yields = "S1 $W:4000" last_answer udp
+}
+
+variants wan_is_reached_by_a_policy_rule native-stateful
+test_wan_is_reached_by_a_policy_rule() {
+	configure R "route delete default" "route add default via $G table 100" \
+		"rule add priority 10 table main" "rule add priority 20 from 192.168.0.0/16 table 100"
+	open_masqueraded
+	load
+	rules R <<<"delete table ip nat"
+	moving "$ROUNDS" udp tcp
+	expect_same_ports udp tcp
+	stop udp tcp first-udp first-tcp
+	ask C1 udp "$S1" sport=4100 rounds=3
+	succeeds xnat unload
+	masquerade
+	ask C1 udp "$S1" sport=4100
+}
+
+variants masquerade_chooses_a_flows_own_port native-stateful
+test_masquerade_chooses_a_flows_own_port() {
+	tune R ipv4.ip_forward=1
+	load --keep-in-kernel "$C1"
+	stream udp C1 udp "$S1" sport=4000
+	masquerade
+	on R conntrack -F 2>/dev/null
+	moving "$ROUNDS" udp
+	rules R <<<"delete table ip nat"
+	moving "$ROUNDS" udp
+	expect_same_ports udp
+}
+
+# As Docker's rule does.
+variants restart_beside_a_rule_for_others native-stateful
+test_restart_beside_a_rule_for_others() {
+	rules R <<<"table ip nat { chain out { type nat hook postrouting priority srcnat
+		ip saddr 172.17.0.0/16 masquerade; }; }"
+	permit_marked
+	serve C2
+	load --forward "tcp:8080=$C2:7"
+	stream in S1 tcp "$W" dport=8080
+	succeeds xnat unload
+	load
+	stalled in
 }

@@ -200,3 +200,63 @@ test_rule_that_depends_on_the_time() {
 	done
 	expect_only_c2_goes_on
 }
+
+# small_conntrack ENTRIES: the real limit is the machine's, so xnat is shown another.
+small_conntrack() {
+	echo "$1" >"$WORK/max"
+	on R mount --bind "$WORK/max" /proc/sys/net/netfilter/nf_conntrack_max
+}
+
+variants flows_take_turns_in_a_small_conntrack native-ctflush
+test_flows_take_turns_in_a_small_conntrack() {
+	local streams=(udp{1..6}) name
+	small_conntrack 4
+	load
+	for name in "${streams[@]}"; do
+		stream "$name" C1 udp "$S1"
+	done
+	on R nft add table inet first
+	forbid R forward "ip saddr $C1"
+	retry stalled "${streams[@]}"
+	rules R <<<"delete table inet forbidden"
+	retry flowing "${streams[@]}"
+}
+
+variants conntrack_is_full_of_others native-stateful
+test_conntrack_is_full_of_others() {
+	small_conntrack 16
+	load
+	stream udp C1 udp "$S1"
+	frame C2 "dst=$VOID" flows=16
+	forbid R forward "ip saddr $C1"
+	retry stalled udp
+}
+
+# Conntrack refuses the second protocol, and has a tracker of its own for the first.
+variants other_protocols native-ctflush
+test_other_protocols() {
+	rules R <<<"insert rule inet filter forward ip protocol 58 accept"
+	serve_protocol 47 S1
+	serve_protocol 58 S1
+	load
+	stream gre C2 47 "$S1"
+	stream odd C2 58 "$S1"
+	stream udp C1 udp "$S1"
+	forbid R forward "ip saddr $C1"
+	retry stalled udp
+	stop udp
+	retry flowing gre odd
+}
+
+variants marks_outlast_a_restart_of_the_firewall native-stateful
+test_marks_outlast_a_restart_of_the_firewall() {
+	local marks="table inet marks { chain forward { type filter hook forward priority mangle
+		ct state new ct mark set 7; ct mark != 7 drop; }; }"
+	rules R <<<"$marks"
+	load
+	stream udp C1 udp "$S1"
+	rules R <<<"delete table inet marks"
+	elapse 1
+	rules R <<<"$marks"
+	retry flowing udp
+}

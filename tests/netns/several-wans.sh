@@ -148,6 +148,16 @@ test_trusted_flow_is_answered_by_the_other_wan() {
 	ask C1 udp "$S1" rounds=5
 }
 
+test_subnet_address_stays_on_its_wan() {
+	configure G "address add 10.9.0.1/24 dev isp"
+	configure R "address add 10.9.0.2/24 dev wan0" "route add $S2 via 10.9.0.1"
+	load_both
+	stream udp C1 udp "$S2" sport=4000
+	expect "at first" "$(last_answer udp)" = "S2 10.9.0.2:4000"
+	configure R "route replace $S2 via $G1"
+	wait_for "the other WAN's address" yields = "S2 $W1:4000" last_answer udp
+}
+
 # No packet has a mark until the flow is offloaded.
 variants connection_is_pinned_to_the_backup native-stateful
 test_connection_is_pinned_to_the_backup() {
