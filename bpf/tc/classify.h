@@ -71,8 +71,11 @@ INLINE enum xnat_outcome classify_local(struct tc_ctx *ctx)
 
 	if (packet->kind != PACKET_FLOW)
 		return egress_accept(ctx);
-	/* RFC 5382 REQ-4: that SYN may be half of a host's simultaneous open. */
-	if (packet->refuses_syn && !ctx->hook->iif)
+	/*
+	 * RFC 5382 REQ-4: that SYN may be half of a host's simultaneous open. A RST that
+	 * no socket has sent is the work of the owner's reject rule.
+	 */
+	if (packet->refuses_syn && !ctx->hook->iif && ctx->skb->sk)
 		return XNAT_DROP_SYN_ANSWER;
 	if (tc_find_flow(ctx, &packet->key)) {
 		if (ctx->ref.flow->kind == XNAT_LOCAL)

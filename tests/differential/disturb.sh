@@ -96,6 +96,8 @@ step_route() {
 	else
 		configure R "route replace ${!1} via $G2"
 	fi
+	# intended.sed says why.
+	with_xnat || on R conntrack -D -p udp -d "${!1}" &>/dev/null || true
 }
 
 # unrelated_route N

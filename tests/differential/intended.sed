@@ -20,7 +20,10 @@ s/:[0-9]+ \(outside\)/:PORT/
 # its other errors do. masquerade gives it the WAN's.
 /^ +hairpin[0-9]+:.*ICMP/ s/(192\.168\.[0-9]\.1|203\.0\.113\.[0-9]+)\b/ROUTER/
 
-# The scenarios themselves allow for these three.
+# The scenarios themselves allow for these four.
+#
+# When a route moves to another WAN, masquerade loses the next datagram of each old
+# flow, and xnat does not.
 #
 # A rule that overwrites the whole mark erases xnat's, by which the firewall knows a
 # port forward. `xnat doctor` names such a rule.

@@ -140,6 +140,15 @@ test_port_is_forwarded_to_a_lan_host() {
 	forwarded_to C1 "$C1"
 }
 
+test_forwarded_port_is_rejected() {
+	dnat "iifname wan0 tcp dport 8080 dnat to $C1:7"
+	rules R <<<"table ip closed { chain forward { type filter hook forward priority filter
+		tcp dport 7 reject with tcp reset; }; }"
+	load
+	unanswered S1 tcp "$W" dport=8080
+	expect_match "S1's connection" "$ERR" refused
+}
+
 # As Docker sets one up.
 variants container "$EACH_FIREWALL" tc-stateful
 test_container() {
