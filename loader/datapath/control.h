@@ -9,6 +9,7 @@
 struct table {
 	const struct maps *maps;
 	int control_fd; /* -1 until it is needed */
+	bool has_rechecks; /* table_gc() has seen a flow amid one */
 };
 
 /* Finds the program that another process has loaded for this table, or loads one. */

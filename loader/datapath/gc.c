@@ -46,6 +46,8 @@ static int collect_if_due(struct scan *scan, struct xnat_flow *flow, void *ctx)
 	struct sweep *sweep = ctx;
 
 	if (scan_is_live(scan, flow)) {
+		if (flow->recheck[XNAT_INSIDE] | flow->recheck[XNAT_OUTSIDE])
+			sweep->table->has_rechecks = true;
 		if (!flow_went_unanswered(flow, scan->config.second, scan->now))
 			return 0;
 	} else if (sweep->conntrack && has_stale_entry(scan, flow)) {
@@ -66,6 +68,7 @@ int table_gc(struct table *table)
 		.conntrack = conntrack_count() ? conntrack_connect() : NULL,
 	};
 
+	table->has_rechecks = false;
 	return table_scan(table, collect_if_due, &sweep)
 		       ?: sweep_commit(&sweep);
 }

@@ -220,7 +220,8 @@ void firewall_step(struct firewall *firewall, struct instance *instance,
 		import(firewall, instance, import_wanted);
 	}
 	if (is_first ||
-	    (is_tick && firewall->is_in_use && !firewall->has_failed) ||
+	    (is_tick && instance->table.has_rechecks &&
+	     !firewall->has_failed) ||
 	    !left_ms(firewall->last_pass, pass_interval_ms[firewall->work]))
 		run_pass(firewall, instance,
 			 renews || generation != NO_GENERATION);

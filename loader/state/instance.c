@@ -30,7 +30,8 @@ struct instance *instance_new(void)
 	maps_init(&instance->maps);
 	instance->rules_fd = -1;
 	instance->programs = (struct tc_programs){ -1, -1 };
-	instance->table = (struct table){ &instance->maps, -1 };
+	instance->table =
+		(struct table){ .maps = &instance->maps, .control_fd = -1 };
 	return instance;
 }
 

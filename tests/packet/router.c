@@ -25,7 +25,7 @@ static struct programs variants[VARIANTS];
 bool router_create(void)
 {
 	maps_init(&router.maps);
-	router.table = (struct table){ &router.maps, -1 };
+	router.table = (struct table){ .maps = &router.maps, .control_fd = -1 };
 	return !maps_create(
 		       &router.maps,
 		       &(struct map_sizes){
