@@ -27,7 +27,12 @@ test_every_packet_is_counted() {
 	done
 	frame G "dst=$C1" size=72 rounds=7
 	expect_dropped 7
-	expect_offloaded 1990 10
+	# Beside a firewall, the first batch waits in the kernel for a reply.
+	if [[ $FIREWALL == open ]]; then
+		expect_offloaded 1990 10
+	else
+		expect_offloaded 1790 210
+	fi
 	expect "packets by the kernel" "$BY_KERNEL" -eq "$FORWARDED"
 	expect "packets passed" "$((BY_XDP + BY_TC + BY_KERNEL))" -eq 2000
 	after=$(xnat stats -j)

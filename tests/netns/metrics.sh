@@ -26,7 +26,12 @@ test_totals_outlast_flows() {
 	start_measuring
 	exchange 4000 30 50
 	exchange 4001 20 10
-	expect_offloaded 90 20
+	# Beside a firewall, what has had no reply stays in the kernel.
+	if [[ $FIREWALL == open ]]; then
+		expect_offloaded 90 20
+	else
+		expect_offloaded 50 60
+	fi
 	expect "C1" "$(host "$C1")" = "2 2 50 5000 60 6000"
 	succeeds xnat flush --port 4000
 	expect "C1 after a flush" "$(host "$C1")" = "1 2 50 5000 60 6000"
