@@ -14,6 +14,7 @@ test_documented_rules() {
 	commands=$(sed -n '/^    iptables -A FORWARD/ { s/eth0/lan0/; s/eth1/wan0/; p }' \
 		"$LIB/../../../docs/install.md")
 	on R sh -ec "$commands"
+	await_recheck
 	talk C1 tcp "$S1"
 	talk S1 tcp "$W" dport=8080
 	unanswered C3 udp "$S1"

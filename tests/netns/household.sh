@@ -20,7 +20,7 @@ test_stateful_firewall() {
 	talk_all C1 "$S1" "$W"
 	open_streams
 	on R conntrack -F 2>/dev/null
-	succeeds on R nft -f "$EXAMPLE.nft"
+	rules R <"$EXAMPLE.nft"
 	flowing udp tcp
 
 	ask C1 tcp "$R_LAN0" dport=22

@@ -37,12 +37,14 @@ start_miniupnpd() {
 map_by_upnp() {
 	succeeds on "$1" upnpc -u "http://$R_LAN0:5000/rootDesc.xml" -a "${!1}" "${@:2}"
 	expect_match "upnpc" "$OUT" "is redirected to internal ${!1}:$2"
+	await_recheck
 }
 
 # map_by_natpmp HOST INSIDE-PORT OUTSIDE-PORT PROTOCOL
 map_by_natpmp() {
 	succeeds on "$1" natpmpc -g "$R_LAN0" -a "$3" "$2" "$4" 3600
 	expect_match "natpmpc" "$OUT" "Mapped public port $3 "
+	await_recheck
 }
 
 variants mapped_port_is_used_outward native-stateful

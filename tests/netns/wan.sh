@@ -187,8 +187,10 @@ test_source_is_in_the_next_hops_subnet() {
 	talk_all C1 "$S1" "$W"
 
 	stream page C1 tcp "$modem" sport=4001
-	succeeds xnat save "$WORK/flows"
 	signal page STOP
+	# R would reset an ACK that came while xnat is away.
+	elapse 0.5
+	succeeds xnat save "$WORK/flows"
 	succeeds xnat unload
 	load
 	succeeds xnat restore "$WORK/flows"

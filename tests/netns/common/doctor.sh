@@ -22,6 +22,7 @@ finds() {
 in_router() {
 	succeeds ip netns exec R env "XNAT=$XNAT" bash -eo pipefail -c \
 		"xnat() { \"\$XNAT\" \"\$@\"; }; $1"
+	await_recheck
 }
 
 # remedy ID: runs the commands that the last report gave for it.

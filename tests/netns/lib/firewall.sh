@@ -8,11 +8,15 @@
 #               related packets, and whatever comes from a LAN
 #   ctflush     the same, and conntrack is flushed once a flow is offloaded
 
-# rules HOST: loads nftables rules from standard input. In R it waits for the monitor to
-# act on them, so that no recheck falls into a later measurement.
+# rules HOST: loads nftables rules from standard input.
 rules() {
 	on "$1" nft -f - || return
-	[[ $1 != R ]] || wait_for "the monitor to see the rules" ruleset_is_seen
+	[[ $1 != R ]] || await_recheck
+}
+
+# After a change to R's rules, so that no recheck falls into a later measurement.
+await_recheck() {
+	wait_for "the monitor to see the rules" ruleset_is_seen
 }
 
 ruleset_is_seen() {
