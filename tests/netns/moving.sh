@@ -76,7 +76,9 @@ test_out() {
 	serve C2
 	permit_marked
 	load --forward "tcp:8080=$C2:7" --keep-in-kernel udp:4002
-	open_remapped_streams
+	occupy C2 4000
+	stream udp C1 udp "$S1" sport=4000 wait=3000
+	stream tcp C1 tcp "$S1" sport=4000
 	stream kept C1 udp "$S1" sport=4002
 	stream in S1 tcp "$W" dport=8080
 	stream hairpin C3 tcp "$W" dport=8080
@@ -110,6 +112,7 @@ test_killed_midway() {
 		rules R <<<"delete table ip nat"
 		retry flowing udp tcp
 		masquerade
+		moving 3 udp tcp
 		killed_at "conntrack.$((point + 1))" unload
 		moving 3 udp tcp
 	done

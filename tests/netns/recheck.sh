@@ -6,7 +6,7 @@
 open_two_hosts() {
 	stream udp1 C1 udp "$S1"
 	stream tcp1 C1 tcp "$S1"
-	stream udp2 C2 udp "$S1"
+	stream udp2 C2 udp "$S1" wait=3000
 	stream tcp2 C2 tcp "$S1"
 	flowing udp1 tcp1 udp2 tcp2
 }
