@@ -69,7 +69,7 @@ boot_board() {
 	# Held open for reading too, so that a dead board raises no SIGPIPE.
 	exec {to_board}<>"$work/in"
 	ip netns exec "$lan_ns" scripts/board/boot --lan tap:lan0 --wan tap:wan0 \
-		--console "$work/console" --timeout 1200 "$@" tests/board/agent \
+		--console "$work/console" --timeout 2400 "$@" tests/board/agent \
 		<"$work/in" >"$work/out" 2>"$work/boot.log" &
 	children+=($!)
 	exec {from_board}<"$work/out"

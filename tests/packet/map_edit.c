@@ -75,6 +75,23 @@ void entries_edit(enum map map, void (*edit)(void *value))
 					  &changed, NULL));
 }
 
+/* Few entries are ever set, and on the emulated board each write counts. */
+static void array_clear(struct entries *all)
+{
+	uint8_t *zeros = calloc(all->count, all->stride);
+	uint32_t set = 0;
+
+	for (uint32_t i = 0; i < all->count; i++)
+		if (memcmp(all->values + i * all->stride, zeros, all->stride) !=
+		    0)
+			memmove(key_at(all, set++), key_at(all, i),
+				all->info.key_size);
+	if (set)
+		must(bpf_map_update_batch(all->fd, all->keys, zeros, &set,
+					  NULL));
+	free(zeros);
+}
+
 void entries_clear(enum map map)
 {
 	AUTO_ENTRIES all = entries_read(map);
@@ -85,9 +102,7 @@ void entries_clear(enum map map)
 			;
 	} else if (all.info.type == BPF_MAP_TYPE_ARRAY ||
 		   all.info.type == BPF_MAP_TYPE_PERCPU_ARRAY) {
-		memset(all.values, 0, all.count * all.stride);
-		must(bpf_map_update_batch(all.fd, all.keys, all.values,
-					  &all.count, NULL));
+		array_clear(&all);
 	} else {
 		must(bpf_map_delete_batch(all.fd, all.keys, &all.count, NULL));
 	}
