@@ -5,7 +5,7 @@
  */
 #include "kernel/neighbours.h"
 
-#include <netinet/if_ether.h>
+#include <net/if_arp.h>
 #include <netpacket/packet.h>
 #include <poll.h>
 #include <time.h>
@@ -16,6 +16,13 @@
 
 #define TRIES 3
 #define TRY_MILLISECONDS 333
+
+/* musl's struct ether_arp comes in a header that clashes with the kernel's. */
+struct arp_packet {
+	struct arphdr header;
+	uint8_t sender_mac[ETH_ALEN], sender_addr[sizeof(__be32)];
+	uint8_t target_mac[ETH_ALEN], target_addr[sizeof(__be32)];
+};
 
 struct walk {
 	neighbour_visitor *visit;
@@ -94,15 +101,15 @@ static int send_request(int fd, const struct network *net,
 				  .sll_protocol = htons(ETH_P_ARP),
 				  .sll_ifindex = (int)probe->dev->ifindex,
 				  .sll_halen = ETH_ALEN };
-	struct ether_arp request = {
-		.ea_hdr = { htons(ARPHRD_ETHER), htons(ETH_P_IP), ETH_ALEN,
+	struct arp_packet request = {
+		.header = { htons(ARPHRD_ETHER), htons(ETH_P_IP), ETH_ALEN,
 			    sizeof(source), htons(ARPOP_REQUEST) },
 	};
 
 	memset(to.sll_addr, UINT8_MAX, ETH_ALEN);
-	memcpy(request.arp_sha, probe->dev->mac, ETH_ALEN);
-	memcpy(request.arp_spa, &source, sizeof(source));
-	memcpy(request.arp_tpa, &probe->addr, sizeof(probe->addr));
+	memcpy(request.sender_mac, probe->dev->mac, ETH_ALEN);
+	memcpy(request.sender_addr, &source, sizeof(source));
+	memcpy(request.target_addr, &probe->addr, sizeof(probe->addr));
 	/* A link that is down, or too busy to take it, has a silent neighbour. */
 	if (sendto(fd, &request, sizeof(request), MSG_DONTWAIT,
 		   (struct sockaddr *)&to, sizeof(to)) >= 0 ||
@@ -115,22 +122,23 @@ static void read_reply(int fd, const struct probes *probes)
 {
 	struct sockaddr_ll from = {};
 	socklen_t size = sizeof(from);
-	struct ether_arp reply;
+	struct arp_packet reply;
 
 	if (recvfrom(fd, &reply, sizeof(reply), MSG_DONTWAIT,
 		     (struct sockaddr *)&from,
 		     &size) != (ssize_t)sizeof(reply) ||
-	    reply.arp_op != htons(ARPOP_REPLY))
+	    reply.header.ar_op != htons(ARPOP_REPLY))
 		return;
 	for_each_item(probe, *probes) {
 		if (probe->dev->ifindex != (uint32_t)from.sll_ifindex ||
-		    memcmp(reply.arp_spa, &probe->addr, sizeof(__be32)) != 0)
+		    memcmp(reply.sender_addr, &probe->addr, sizeof(__be32)) !=
+			    0)
 			continue;
-		probe->result =
-			probe->is_static && memcmp(probe->static_mac,
-						   reply.arp_sha, ETH_ALEN) != 0
-				? ARP_WRONG_ENTRY
-				: ARP_ANSWERED;
+		probe->result = probe->is_static && memcmp(probe->static_mac,
+							   reply.sender_mac,
+							   ETH_ALEN) != 0
+					? ARP_WRONG_ENTRY
+					: ARP_ANSWERED;
 	}
 }
 
